@@ -1,0 +1,102 @@
+"""Turn text into the terms that keyword search stores and looks for.
+
+A text's terms are those of its space-separated chunks, one after another, and `probe(term)` always occurs in
+the `haystack` of a chunk that yields the term. Those two rules let a scan skip most of the tokenising.
+"""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+import Stemmer
+
+from ctx_runtime.recall import stop_words
+
+TERMS_VERSION = 1
+
+_LONGEST_TERM = 64
+_UNSPACED = (
+    "\u0e00-\u0eff\u1100-\u11ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+    "\U00020000-\U000323af"
+)
+# Indic vowel signs are marks, which `\w` leaves out, yet they stand inside words.
+_LETTERS = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
+_TOKEN = re.compile(rf"([{_UNSPACED}]+)|({_LETTERS}(?:[_-]+{_LETTERS})*)")
+_PART_BORDER = re.compile(r"[_-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+# A stemmer may not be shared between threads.
+_local = threading.local()
+
+
+def terms(text: str) -> list[str]:
+    """The text's terms in order, with repeats."""
+    return [term for chunk in chunks(text) for term in chunk_terms(chunk)]
+
+
+def words(text: str) -> list[tuple[str, str]]:
+    """Each term beside the lower-cased word that it came from."""
+    return [pair for chunk in chunks(text) for pair in _words(chunk)]
+
+
+def chunks(text: str) -> list[str]:
+    return _plain(text).split()
+
+
+def chunk_terms(chunk: str) -> tuple[str, ...]:
+    return _remembered_terms(chunk) if len(chunk) <= 24 else _remembered_terms.__wrapped__(chunk)
+
+
+def haystack(text: str) -> str:
+    return _plain(text).casefold().replace("_", "").replace("-", "")
+
+
+def probe(term: str) -> str:
+    """The part of a term that stemming cannot have rewritten."""
+    return term[:-1] if len(term) > 2 and term[-1] in "eily" else term
+
+
+def is_unspaced(term: str) -> bool:
+    """Whether the term is of a script that is indexed by characters and pairs of them."""
+    return not term.isascii() and (token := _TOKEN.match(term)) is not None and token[1] is not None
+
+
+@lru_cache(maxsize=8192)
+def _remembered_terms(chunk: str) -> tuple[str, ...]:
+    return tuple([term for term, _ in _words(chunk)])
+
+
+def _plain(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+
+
+def _words(chunk: str) -> Iterator[tuple[str, str]]:
+    for run, name in _TOKEN.findall(chunk):
+        if run:
+            for piece in stop_words.CHINESE.split(run):
+                pairs = [piece[at : at + 2] for at in range(len(piece) - 1)]
+                yield from ((gram, gram) for gram in (*pairs, *piece))
+            continue
+        parts = _PART_BORDER.split(name)
+        if len(parts) > 1:
+            # Joined, `order_id` and `orderId` are one term, and rarer than either part.
+            yield _stem("".join(parts).casefold()), name.lower()
+        for part in parts:
+            word = part.casefold()
+            # In capitals, NOT and FOR are usually keywords of some language.
+            if word not in stop_words.ENGLISH or (len(part) > 1 and part.isupper()):
+                yield _stem(word), part.lower()
+
+
+def _stem(word: str) -> str:
+    word = word[:_LONGEST_TERM]
+    try:
+        stemmer = _local.stemmer
+    except AttributeError:
+        stemmer = _local.stemmer = Stemmer.Stemmer("english", 0)
+    stem: str = stemmer.stemWord(word)
+    return stem if word.startswith(probe(stem)) else word

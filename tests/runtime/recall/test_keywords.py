@@ -1,0 +1,131 @@
+import random
+import sqlite3
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ctx_runtime.recall.corpus import ScannedCorpus, StoredCorpus
+from ctx_runtime.recall.keywords import rank
+
+
+def stored():
+    db = sqlite3.connect(":memory:")
+    StoredCorpus.create(db)
+    return StoredCorpus(db)
+
+
+@pytest.fixture(params=[stored, ScannedCorpus])
+def corpus(request):
+    return request.param()
+
+
+def fill(corpus, *texts):
+    for key, text in enumerate(texts):
+        corpus.add(key, f"m{key}", "memory", text)
+
+
+def found(corpus, query, shelves=("memory",)):
+    return [match.record_id for match in rank(corpus, query, shelves, 10).matches]
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("登录", "修复了登录超时的问题"),
+        ("券", "优惠券不能叠加"),
+        ("ログイン", "ログインに失敗する"),
+        ("로그인", "로그인이 실패합니다"),
+        ("order_id", "parseOrderId rejects blanks"),
+        ("parseOrderId", "the order is parsed first"),
+        ("websocket", "WebSocket frames"),
+        ("pay.py", "see src/pay.py"),
+        ("retrying", "three retries"),
+        ("CAFE", "le café"),
+        ("ａｐｉ", "the API"),
+        ('3.5"disk', 'a 3.5"disk drive'),
+        ("a:b", "ratio a:b"),
+        ("(x", "f(x)"),
+        ("NOT", "NOT NULL columns"),
+    ],
+)
+def test_a_query_finds_its_text_however_either_is_written(corpus, query, text):
+    fill(corpus, text, "something unrelated")
+    assert found(corpus, query) == ["m0"]
+
+
+@pytest.mark.parametrize("query", ["*", "", '"', "the of", "\x00", "\ud800"])
+def test_a_query_without_terms_finds_nothing(corpus, query):
+    fill(corpus, "the star of * it")
+    assert found(corpus, query) == []
+
+
+def test_partial_matches_follow_full_ones_and_name_the_users_words(corpus):
+    fill(corpus, "signature only", "verify the signature", "other")
+    ranking = rank(corpus, "Verifying signatures", ["memory"], 10)
+    assert [(m.record_id, m.matched_terms) for m in ranking.matches] == [
+        ("m1", ("verifying", "signatures")),
+        ("m0", ("signatures",)),
+    ]
+    assert ranking.total == 2
+
+
+def test_a_key_holds_only_its_latest_text_on_its_latest_shelf(corpus):
+    fill(corpus, "alpha", "alpha")
+    corpus.add(0, "m0", "unverified", "beta")
+    corpus.remove(1)
+    assert found(corpus, "alpha beta") == []
+    assert found(corpus, "alpha beta", ["unverified"]) == ["m0"]
+
+
+def test_a_rolled_back_write_leaves_no_trace():
+    db = sqlite3.connect(":memory:", isolation_level=None)
+    StoredCorpus.create(db)
+    corpus = StoredCorpus(db)
+    db.execute("BEGIN")
+    fill(corpus, "alpha")
+    before = rank(corpus, "alpha beta", ["memory"], 5)
+    db.execute("SAVEPOINT request")
+    fill(corpus, "beta", "alpha beta")
+    db.execute("ROLLBACK TO request")
+    assert rank(corpus, "alpha beta", ["memory"], 5) == before
+
+
+def test_purging_erases_the_words_of_removed_texts():
+    db = sqlite3.connect(":memory:", isolation_level=None)
+    db.execute("PRAGMA secure_delete = ON")
+    StoredCorpus.create(db)
+    corpus = StoredCorpus(db)
+    fill(corpus, "zanzibar", "alpha")
+    corpus.remove(0)
+    corpus.purge()
+    assert b"zanzibar" not in db.serialize()
+    assert found(corpus, "alpha") == ["m1"]
+
+
+PIECES = ["dying", "happy", "possibility", "orderId", "order_id", "登录", "的", "İ", "ß", "Σ", "é", " ", "-"]
+TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=8).map("".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.lists(TEXTS, max_size=8), TEXTS)
+def test_both_corpora_rank_any_text_alike(texts, query):
+    one, other = stored(), ScannedCorpus()
+    fill(one, *texts)
+    fill(other, *texts)
+    for asked in (query, *texts):
+        assert rank(one, asked, ["memory"], 5) == rank(other, asked, ["memory"], 5)
+
+
+def test_both_corpora_rank_alike_under_pruning_whatever_their_keys():
+    chance = random.Random(1)
+    vocabulary = [f"w{n}" for n in range(300)]
+    weights = [1 / (n + 1) for n in range(300)]
+    one, other = stored(), ScannedCorpus()
+    for key in range(4000):
+        text = " ".join(chance.choices(vocabulary, weights, k=chance.randint(3, 9)))
+        one.add(key, f"m{key}", "memory", text)
+        other.add(9000 - key, f"m{key}", "memory", text)
+    for length in [1, 2, 8, 30] * 8:
+        query = " ".join(chance.choices(vocabulary, weights, k=length))
+        assert rank(one, query, ["memory"], 10) == rank(other, query, ["memory"], 10)
