@@ -1,0 +1,32 @@
+"""What a Memory's evidence looked like when it was verified, and the flag that says it no longer does."""
+
+from typing import Literal
+
+from attrs import frozen
+
+
+@frozen
+class Fingerprint:
+    """Hashes of one project file, or of a range of its lines. No content is held."""
+
+    evidence: str
+    """The entry of the Memory's evidence that this stands for, as it was typed."""
+    path: str
+    digest: str
+    commit: str | None = None
+    first_line: int | None = None
+    last_line: int | None = None
+    anchor: str | None = None
+    """The hash of the range's first line, by which it is found again after a move."""
+    copies: int = 1
+    """How often the file held these lines, so that a twin is not taken for the moved range."""
+    version: int = 1
+
+
+@frozen
+class ReviewNeeded:
+    """Derived for one worktree at read time, and never stored."""
+
+    reason: Literal["evidence_changed", "evidence_deleted"]
+    paths: tuple[str, ...]
+    since_commit: str | None = None

@@ -1,0 +1,170 @@
+"""Where a worktree stands, read from Git's own files, and the one way in which ctx runs `git`."""
+
+import os
+import sys
+from typing import Literal
+
+from attrs import frozen
+
+from ctx_runtime.model.activity import Head
+
+_BRANCHES = "refs/heads/"
+_REFTABLE_PLACEHOLDER = "ref: refs/heads/.invalid"
+_SYMBOLIC_DEPTH = 5
+_TIMEOUT_SECONDS = 20
+
+# A repository's configuration can name programs for Git to start. Callers keep to plumbing that never
+# compares working files, which would run clean filters, and these settings close the other ways.
+_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "log.showSignature=false")
+_INHERITED = ("GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "",
+    "LC_ALL": "C",
+}
+
+
+@frozen
+class Repository:
+    top: str
+    git_dir: str
+    """This worktree's own HEAD, index and operation in progress."""
+    common_dir: str
+    """The refs and objects that all linked worktrees share."""
+
+    @property
+    def is_linked(self) -> bool:
+        return self.git_dir != self.common_dir
+
+    @property
+    def index_file(self) -> str:
+        return os.path.join(self.git_dir, "index")
+
+
+def repository_at(folder: str) -> Repository | None:
+    """The repository whose top level is exactly `folder`."""
+    git_dir = os.path.join(folder, ".git")
+    if not os.path.isdir(git_dir):
+        pointer = _read(git_dir)
+        if not pointer.startswith("gitdir:"):
+            return None
+        git_dir = os.path.normpath(os.path.join(folder, pointer.removeprefix("gitdir:").strip()))
+    if not os.path.isfile(os.path.join(git_dir, "HEAD")):
+        return None
+    common = _read(git_dir, "commondir")
+    return Repository(folder, git_dir, os.path.normpath(os.path.join(git_dir, common)) if common else git_dir)
+
+
+def find_repository(folder: str) -> Repository | None:
+    """The nearest repository at or above `folder`."""
+    folder = os.path.abspath(folder)
+    while (repository := repository_at(folder)) is None:
+        folder, name = os.path.split(folder)
+        if not name:
+            return None
+    return repository
+
+
+def read_head(worktree: str) -> Head:
+    """Never fails. During a rebase, the branch is the one being rebased."""
+    repository = find_repository(worktree)
+    return head_of(repository) if repository else Head()
+
+
+def head_of(repository: Repository) -> Head:
+    target = _read(repository.git_dir, "HEAD")
+    if target == _REFTABLE_PLACEHOLDER:
+        ref, commit = _ask_git_for_head(repository)
+    else:
+        ref, commit = _follow(repository, target)
+    ref = (
+        ref
+        or _read(repository.git_dir, "rebase-merge", "head-name")
+        or _read(repository.git_dir, "rebase-apply", "head-name")
+    )
+    branch = os.fsencode(ref.removeprefix(_BRANCHES)).decode("utf-8", "replace")
+    return Head(branch if ref.startswith(_BRANCHES) else None, commit if is_object_id(commit) else None)
+
+
+def operation_in_progress(repository: Repository) -> Literal["merge", "rebase"] | None:
+    def present(*parts: str) -> bool:
+        return os.path.exists(os.path.join(repository.git_dir, *parts))
+
+    if present("rebase-merge") or present("rebase-apply", "rebasing"):
+        return "rebase"
+    return "merge" if present("MERGE_HEAD") else None
+
+
+def is_object_id(text: str) -> bool:
+    """Stored commits can come from an imported file, so check one before it becomes an argument."""
+    return 7 <= len(text) <= 64 and not text.strip("0123456789abcdef")
+
+
+def run_git(worktree: str, *arguments: str) -> str | None:
+    """Return what `git` printed, or None if it is absent, failed or hung. It takes no lock, asks no
+    question and reaches no network."""
+    import subprocess
+
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}
+    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW
+    try:
+        done = subprocess.run(
+            ["git", "--no-pager", "-C", worktree, *settings, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=environment | _ENVIRONMENT,
+            timeout=_TIMEOUT_SECONDS,
+            creationflags=flags,
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return None
+    return done.stdout.decode("utf-8", "surrogateescape") if done.returncode == 0 else None
+
+
+def list_from_git(worktree: str, command: str, *arguments: str) -> list[str] | None:
+    """The fields that a command prints under `-z`."""
+    printed = run_git(worktree, command, "-z", *arguments)
+    return None if printed is None else printed.split("\0")[:-1]
+
+
+def _follow(repository: Repository, target: str) -> tuple[str, str]:
+    ref = ""
+    for _ in range(_SYMBOLIC_DEPTH):
+        if not target.startswith("ref:"):
+            break
+        ref = target.removeprefix("ref:").strip()
+        if not ref.startswith("refs/") or ".." in ref:
+            return "", ""
+        target = _read(repository.common_dir, ref) or _packed(repository, ref)
+    return ref, target
+
+
+def _packed(repository: Repository, ref: str) -> str:
+    refs = _read_bytes(os.path.join(repository.common_dir, "packed-refs"))
+    end = refs.find(b" " + os.fsencode(ref) + b"\n")
+    return refs[refs.rfind(b"\n", 0, end) + 1 : end].decode("ascii", "replace") if end > 0 else ""
+
+
+def _ask_git_for_head(repository: Repository) -> tuple[str, str]:
+    printed = run_git(repository.top, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+    if printed is None:
+        return (run_git(repository.top, "symbolic-ref", "--quiet", "HEAD") or "").strip(), ""
+    commit, _, ref = printed.strip().partition("\n")
+    return ("" if ref == "HEAD" else ref), commit
+
+
+def _read(*parts: str) -> str:
+    return _read_bytes(os.path.join(*parts)).decode("utf-8", "surrogateescape").strip()
+
+
+def _read_bytes(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except (OSError, ValueError):
+        return b""

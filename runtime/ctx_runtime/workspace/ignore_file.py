@@ -1,0 +1,63 @@
+"""One file of rules in gitignore syntax."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+from attrs import frozen
+
+from ctx_runtime.saved_text import read_saved
+
+
+@frozen
+class _Rule:
+    pattern: re.Pattern[str]
+    ignores: bool
+    folders_only: bool
+
+
+class IgnoreFile:
+    def __init__(self, lines: Iterable[str]) -> None:
+        rules = [_compile(line) for line in lines if line.strip() and not line.startswith("#")]
+        self._last_first = [rule for rule in reversed(rules) if rule]
+
+    def __bool__(self) -> bool:
+        return bool(self._last_first)
+
+    def verdict(self, path: str, is_folder: bool) -> bool | None:
+        """True to ignore, False to take back, None if no rule speaks of this very entry.
+
+        As in Git, the caller asks about each folder on the way down and stops at an ignored one.
+        """
+        path = unicodedata.normalize("NFC", path)
+        for rule in self._last_first:
+            if (is_folder or not rule.folders_only) and rule.pattern.fullmatch(path):
+                return rule.ignores
+        return None
+
+
+def read_lines(path: str) -> list[str]:
+    """No lines if there is no such file. Raises OSError if there is one that cannot be read."""
+    try:
+        return read_saved(path).split("\n") if os.path.isfile(path) else []
+    except FileNotFoundError:
+        return []
+
+
+@lru_cache(maxsize=4096)
+def _compile(line: str) -> _Rule | None:
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    line = unicodedata.normalize("NFC", line if line.endswith("\\ ") else line.rstrip())
+    glob = line.removeprefix("!").removesuffix("/")
+    # pathspec matches a final wildcard by prefix; spelled this way, it has to match a whole name.
+    folder, slash, name = glob.rpartition("/")
+    glob = folder + slash + {"*": "?*", "**": "**/?*"}.get(name, name)
+    try:
+        pattern = GitIgnoreSpecPattern("\\" + glob if glob.startswith(("!", "#")) else glob).regex
+    except (ValueError, re.error):
+        # Git, too, passes over a rule that it cannot parse.
+        return None
+    return _Rule(pattern, not line.startswith("!"), line.endswith("/")) if pattern else None

@@ -1,0 +1,210 @@
+"""Which paths of a worktree ctx may record: .contextignored, the built-in protections and .gitignore."""
+
+import ntpath
+import os
+import posixpath
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+from attrs import frozen
+
+from ctx_runtime.errors import Unavailable
+from ctx_runtime.workspace.git import Repository, find_repository, list_from_git, repository_at
+from ctx_runtime.workspace.ignore_file import IgnoreFile, read_lines
+from ctx_runtime.workspace.protections import BUILD_OUTPUT, is_protected
+from ctx_runtime.workspace.stamps import Stamp, stamp_of
+
+CONTEXTIGNORE = ".contextignored"
+GITIGNORE = ".gitignore"
+
+DEFAULT_CONTEXTIGNORE = """\
+# Paths that ctx must never record, in .gitignore syntax.
+# Keys, secret files, node_modules and .git are kept out whatever this file says.
+
+# Generated files
+dist/
+build/
+coverage/
+
+# Local settings, which often hold secrets
+.env
+.env.*
+"""
+
+# The protections already cover these, and unlike a plain rule they spare a tracked `src/build/`.
+_BUILT_IN = frozenset(DEFAULT_CONTEXTIGNORE.splitlines())
+
+
+@frozen
+class Admitted:
+    kept: tuple[str, ...] = ()
+    """Relative to the worktree, with forward slashes, each once."""
+    ignored: tuple[str, ...] = ()
+    """As the user typed them."""
+
+
+class PathRules:
+    """The rules for paths that a user names. Files are read on first use and then remembered."""
+
+    def __init__(self, worktree: str) -> None:
+        self.worktree = os.path.abspath(worktree)
+        self._folders: dict[str, bool] = {"": True}
+        self._read: dict[str, Stamp | None] = {}
+        self._tracked: frozenset[str] | None = None
+
+    def admit(self, paths: Sequence[str], cwd: str | None = None) -> Admitted:
+        kept, ignored = [], []
+        for typed in filter(None, map(str.strip, paths)):
+            path = self.relative(typed, cwd)
+            if path is not None and self.allows(path, self._names_folder(typed, path)):
+                kept.append(path)
+            else:
+                ignored.append(typed)
+        return Admitted(tuple(dict.fromkeys(kept)), tuple(dict.fromkeys(ignored)))
+
+    def relative(self, typed: str, cwd: str | None = None) -> str | None:
+        """The path from the worktree's top, or None if it leads outside."""
+        path = posixpath.normpath(typed.replace("\\", "/"))
+        if "\0" in path:
+            return None
+        if path.startswith("~/"):
+            path = os.path.expanduser(path)
+        if os.path.isabs(path):
+            return self._inside(path)
+        if path.startswith("/") or ntpath.isabs(path):
+            return None
+        from_top = os.path.join(self.worktree, path)
+        if cwd is not None:
+            from_cwd = os.path.join(cwd, path)
+            if path.split("/")[0] == ".." or (not os.path.lexists(from_top) and os.path.lexists(from_cwd)):
+                return self._inside(from_cwd)
+        return self._inside(from_top)
+
+    def allows(self, path: str, is_folder: bool = False) -> bool:
+        """Judge a normalised relative path, and every folder above it."""
+        if path == ".":
+            return True
+        parts = path.split("/")
+        folder = ""
+        for name in parts if is_folder else parts[:-1]:
+            folder = f"{folder}/{name}" if folder else name
+            if folder not in self._folders:
+                self._folders[folder] = self._allows_entry(folder, True)
+            if not self._folders[folder]:
+                return False
+        return is_folder or self._allows_entry(path, False)
+
+    def is_outdated(self) -> bool:
+        """Whether .contextignored, or anything of Git's that a verdict rested on, has changed since."""
+        if any(stamp_of(path) != stamp for path, stamp in self._read.items()):
+            return True
+        return self._tracked is not None and self._tracked != self._tracked_output()
+
+    @cached_property
+    def repository(self) -> Repository | None:
+        return find_repository(self.worktree)
+
+    def _allows_entry(self, path: str, is_folder: bool) -> bool:
+        parts = path.split("/")
+        if is_protected(parts[-1], is_folder) or self._is_ignored(path, is_folder):
+            return False
+        folders = parts if is_folder else parts[:-1]
+        if BUILD_OUTPUT.isdisjoint(folders):
+            return True
+        if folders[0] in BUILD_OUTPUT:
+            return False
+        if self._tracked is None:
+            self._tracked = self._tracked_output()
+        return path in self._tracked
+
+    def _is_ignored(self, path: str, is_folder: bool) -> bool:
+        return bool(self._contextignored.verdict(path, is_folder))
+
+    @cached_property
+    def _contextignored(self) -> IgnoreFile:
+        path = os.path.join(self.worktree, CONTEXTIGNORE)
+        self._read[path] = stamp_of(path)
+        if self._read[path] is None and self.repository and self.repository.is_linked:
+            # Until the file is committed, only the main worktree has it.
+            below_top = os.path.relpath(path, self.repository.top)
+            path = os.path.join(os.path.dirname(self.repository.common_dir), below_top)
+            self._read[path] = stamp_of(path)
+        try:
+            lines = [line.strip() for line in read_lines(path)]
+        except OSError as error:
+            raise Unavailable(f"Cannot read {path}: {error.strerror}. Make it readable.") from error
+        return IgnoreFile(line for line in lines if line not in _BUILT_IN)
+
+    def _tracked_output(self) -> frozenset[str]:
+        index = stamp_of(self.repository.index_file) if self.repository else None
+        return _tracked_in_build_folders(self.worktree, index) if index else frozenset()
+
+    def _names_folder(self, typed: str, path: str) -> bool:
+        return typed.endswith(("/", "\\")) or os.path.isdir(os.path.join(self.worktree, path))
+
+    def _inside(self, absolute: str) -> str | None:
+        absolute = os.path.normpath(absolute)
+        if (path := path_below(self.worktree, absolute)) is not None:
+            return path
+        # The project may be reached through a link, as /tmp is on macOS.
+        return path_below(os.path.realpath(self.worktree), os.path.realpath(absolute))
+
+
+class ObservedRules(PathRules):
+    """The rules for paths that ctx comes across by itself: Git's ignore files count as well."""
+
+    def __init__(self, worktree: str) -> None:
+        super().__init__(worktree)
+        self._gitignores: dict[str, tuple[tuple[int, IgnoreFile], ...]] = {}
+
+    def _is_ignored(self, path: str, is_folder: bool) -> bool:
+        if super()._is_ignored(path, is_folder):
+            return True
+        for start, rules in self._gitignores_over(path.rpartition("/")[0]):
+            if (verdict := rules.verdict(path[start:], is_folder)) is not None:
+                return verdict
+        # A linked worktree kept inside this one is observed on its own.
+        nested = repository_at(os.path.join(self.worktree, path)) if is_folder else None
+        return nested is not None and nested.is_linked
+
+    def _gitignores_over(self, folder: str) -> tuple[tuple[int, IgnoreFile], ...]:
+        """Nearest first, each with the length of its folder's prefix."""
+        if folder not in self._gitignores:
+            above = self._gitignores_over(folder.rpartition("/")[0]) if folder else self._excludes()
+            own = _git_rules(os.path.join(self.worktree, folder, GITIGNORE))
+            self._gitignores[folder] = ((len(folder) + 1 if folder else 0, own), *above) if own else above
+        return self._gitignores[folder]
+
+    def _excludes(self) -> tuple[tuple[int, IgnoreFile], ...]:
+        if self.repository is None or self.repository.top != self.worktree:
+            return ()
+        path = os.path.join(self.repository.common_dir, "info", "exclude")
+        self._read[path] = stamp_of(path)
+        return ((0, _git_rules(path)),)
+
+
+def path_below(top: str, absolute: str) -> str | None:
+    """`absolute` as a relative path with forward slashes, or None if it is not under `top`."""
+    prefix = os.path.join(top, "")
+    if not os.path.normcase(os.path.join(absolute, "")).startswith(os.path.normcase(prefix)):
+        return None
+    return absolute[len(prefix) :].replace(os.sep, "/") or "."
+
+
+def _git_rules(path: str) -> IgnoreFile:
+    try:
+        return IgnoreFile(read_lines(path))
+    except OSError:
+        return IgnoreFile(())
+
+
+@lru_cache(maxsize=16)
+def _tracked_in_build_folders(worktree: str, index: Stamp) -> frozenset[str]:
+    """Those files and every folder above them. `index` only keys the cache."""
+    globs = [f":(glob)*/**/{name}/**" for name in sorted(BUILD_OUTPUT)]
+    tracked: set[str] = set()
+    for path in list_from_git(worktree, "ls-files", "--recurse-submodules", "--", *globs) or ():
+        while path and path not in tracked:
+            tracked.add(path)
+            path = path.rpartition("/")[0]
+    return frozenset(tracked)
