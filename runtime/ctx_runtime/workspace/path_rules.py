@@ -3,7 +3,8 @@
 import ntpath
 import os
 import posixpath
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from attrs import frozen
@@ -94,12 +95,6 @@ class PathRules:
                 return False
         return is_folder or self._allows_entry(path, False)
 
-    def is_outdated(self) -> bool:
-        """Whether .contextignored, or anything of Git's that a verdict rested on, has changed since."""
-        if any(stamp_of(path) != stamp for path, stamp in self._read.items()):
-            return True
-        return self._tracked is not None and self._tracked != self._tracked_output()
-
     @cached_property
     def repository(self) -> Repository | None:
         return find_repository(self.worktree)
@@ -156,6 +151,26 @@ class ObservedRules(PathRules):
     def __init__(self, worktree: str) -> None:
         super().__init__(worktree)
         self._gitignores: dict[str, tuple[tuple[int, IgnoreFile], ...]] = {}
+        self._gitignore_stamps: dict[str, Stamp] = {}
+
+    def outdated_since(self, folders: Iterable[str] = ()) -> int | None:
+        """When something that these verdicts rest on was changed, in nanoseconds; None if nothing was.
+
+        Of the .gitignore files, only those directly in `folders` are looked at.
+        """
+        read = self._read | {
+            os.path.join(self.worktree, folder, GITIGNORE): self._gitignore_stamps.get(folder)
+            for folder in folders
+            if folder in self._gitignores
+        }
+        times = [
+            stamp[0] if stamp else time.time_ns()
+            for path, before in read.items()
+            if (stamp := stamp_of(path)) != before
+        ]
+        if self._tracked is not None and self._tracked != self._tracked_output():
+            times.append(time.time_ns())
+        return min(times, default=None)
 
     def _is_ignored(self, path: str, is_folder: bool) -> bool:
         if super()._is_ignored(path, is_folder):
@@ -171,7 +186,11 @@ class ObservedRules(PathRules):
         """Nearest first, each with the length of its folder's prefix."""
         if folder not in self._gitignores:
             above = self._gitignores_over(folder.rpartition("/")[0]) if folder else self._excludes()
-            own = _git_rules(os.path.join(self.worktree, folder, GITIGNORE))
+            path = os.path.join(self.worktree, folder, GITIGNORE)
+            own = None
+            if stamp := stamp_of(path):
+                self._gitignore_stamps[folder] = stamp
+                own = _git_rules(path)
             self._gitignores[folder] = ((len(folder) + 1 if folder else 0, own), *above) if own else above
         return self._gitignores[folder]
 
