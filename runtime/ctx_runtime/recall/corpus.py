@@ -1,24 +1,40 @@
-"""Where keyword search reads from: an FTS5 index in the cache, or texts scanned in memory.
+"""Where keyword search reads from: an inverted index in the cache, or texts scanned in memory.
 
 Both answer the same few questions with the same figures. All ranking is done above them, in `keywords`.
+
+The index is plain tables and not FTS5, which took three times as long to hand over the same postings, stalled
+a write now and then to merge its segments, and keeps the words of deleted texts.
 """
 
 import json
 import sqlite3
+from array import array
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple, Protocol
 
-from ctx_runtime.recall.terms import chunk_terms, chunks, haystack, probe, terms
+from ctx_runtime.recall.glossary import indexed_terms, probes
+from ctx_runtime.recall.terms import chunks, haystack
 
 # A posting is a text's key with the text's length in its low bits, so a first score needs no second look-up.
 LENGTH_BITS = 12
 LENGTH_MASK = (1 << LENGTH_BITS) - 1
+# Postings are kept by blocks of keys, so a write touches the same few pages however large the store is.
+_BLOCK_BITS = 11
 
 
 class ShelfSize(NamedTuple):
     texts: int
     length: int
+
+
+class Postings(NamedTuple):
+    """Each text that holds a term, and again in `repeats` for each further mention. In no set order."""
+
+    holders: Sequence[int]
+    repeats: Sequence[int]
 
 
 class Counted(NamedTuple):
@@ -39,11 +55,8 @@ class Corpus(Protocol):
 
     def size(self, shelf: str) -> ShelfSize: ...
 
-    def frequencies(self, shelf: str, wanted: Collection[str]) -> dict[str, int]:
-        """The number of texts that hold each term, for the terms that any text holds."""
-
-    def postings(self, shelf: str, term: str, *, repeated: bool = False) -> Sequence[int]:
-        """The texts that hold the term; with `repeated`, those that hold it more than once."""
+    def postings(self, shelf: str, wanted: Collection[str]) -> dict[str, Postings]:
+        """The postings of those terms that any text holds."""
 
     def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]: ...
 
@@ -57,18 +70,20 @@ def _posting(key: int, text: str) -> int:
 
 
 _SCHEMA = (
-    """CREATE TABLE IF NOT EXISTS recall_shelves (
-        number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, texts INTEGER NOT NULL, length INTEGER NOT NULL
+    """CREATE TABLE IF NOT EXISTS recall_blocks (
+        number INTEGER PRIMARY KEY, shelf TEXT NOT NULL, span INTEGER NOT NULL,
+        texts INTEGER NOT NULL, length INTEGER NOT NULL, UNIQUE (shelf, span)
     )""",
     """CREATE TABLE IF NOT EXISTS recall_texts (
-        key INTEGER PRIMARY KEY, posting INTEGER NOT NULL, shelf INTEGER NOT NULL, record_id TEXT NOT NULL,
+        key INTEGER PRIMARY KEY, posting INTEGER NOT NULL, block INTEGER NOT NULL, record_id TEXT NOT NULL,
         terms TEXT NOT NULL
     )""",
-    """CREATE VIRTUAL TABLE IF NOT EXISTS recall_postings USING fts5(
-        tokens, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '_'"
-    )""",
-    "CREATE VIRTUAL TABLE IF NOT EXISTS recall_vocabulary USING fts5vocab(recall_postings, row)",
+    """CREATE TABLE IF NOT EXISTS recall_postings (
+        block INTEGER NOT NULL, term TEXT NOT NULL, holders BLOB NOT NULL, repeats BLOB NOT NULL,
+        PRIMARY KEY (block, term)
+    ) WITHOUT ROWID""",
 )
+_LISTED_TEXTS = f"json_each(?) AS listed CROSS JOIN recall_texts ON recall_texts.key = value >> {LENGTH_BITS}"
 
 
 class StoredCorpus:
@@ -84,66 +99,78 @@ class StoredCorpus:
 
     def add(self, key: int, record_id: str, shelf: str, text: str) -> None:
         self.remove(key)
-        posting, found = _posting(key, text), terms(text)
+        posting = _posting(key, text)
+        found = [term for chunk in chunks(text) for term in indexed_terms(chunk)]
+        place = (shelf, key >> _BLOCK_BITS)
         self._db.execute(
-            """INSERT INTO recall_shelves (name, texts, length) VALUES (?, 1, ?)
-            ON CONFLICT (name) DO UPDATE SET texts = texts + 1, length = length + excluded.length""",
-            (shelf, posting & LENGTH_MASK),
+            """INSERT INTO recall_blocks (shelf, span, texts, length) VALUES (?, ?, 1, ?)
+            ON CONFLICT (shelf, span) DO UPDATE SET texts = texts + 1, length = length + excluded.length""",
+            (*place, posting & LENGTH_MASK),
         )
-        number = self._number(shelf)
+        (block,) = self._db.execute(
+            "SELECT number FROM recall_blocks WHERE shelf = ? AND span = ?", place
+        ).fetchone()
         self._db.execute(
             "INSERT INTO recall_texts VALUES (?, ?, ?, ?, ?)",
-            (key, posting, number, record_id, " ".join(found)),
+            (key, posting, block, record_id, " ".join(found)),
         )
-        self._db.execute(
-            "INSERT INTO recall_postings (rowid, tokens) VALUES (?, ?)", (posting, _tokens(number, found))
+        packed = array("q", [posting]).tobytes()
+        self._db.executemany(
+            """INSERT INTO recall_postings VALUES (?, ?, ?, ?) ON CONFLICT (block, term) DO UPDATE SET
+            holders = CAST(holders || excluded.holders AS BLOB),
+            repeats = CAST(repeats || excluded.repeats AS BLOB)""",
+            [(block, term, packed, packed * (count - 1)) for term, count in Counter(found).items()],
         )
 
     def remove(self, key: int) -> None:
         row = self._db.execute(
-            "SELECT posting, shelf, terms FROM recall_texts WHERE key = ?", (key,)
+            "SELECT posting, block, terms FROM recall_texts WHERE key = ?", (key,)
         ).fetchone()
         if row is None:
             return
-        posting, number, found = row
-        self._db.execute(
-            "INSERT INTO recall_postings (recall_postings, rowid, tokens) VALUES ('delete', ?, ?)",
-            (posting, _tokens(number, found.split())),
-        )
+        posting, block, found = row
+        for term, count in Counter(found.split()).items():
+            self._withdraw(posting, block, term, count)
         self._db.execute("DELETE FROM recall_texts WHERE key = ?", (key,))
         self._db.execute(
-            "UPDATE recall_shelves SET texts = texts - 1, length = length - ? WHERE number = ?",
-            (posting & LENGTH_MASK, number),
+            "UPDATE recall_blocks SET texts = texts - 1, length = length - ? WHERE number = ?",
+            (posting & LENGTH_MASK, block),
         )
 
-    def purge(self) -> None:
-        """Rewrite the index without the words of removed texts, which FTS5 otherwise keeps for a while."""
-        self._db.execute("INSERT INTO recall_postings (recall_postings) VALUES ('delete-all')")
-        rows = self._db.execute("SELECT posting, shelf, terms FROM recall_texts ORDER BY key")
-        self._db.executemany(
-            "INSERT INTO recall_postings (rowid, tokens) VALUES (?, ?)",
-            ((posting, _tokens(number, found.split())) for posting, number, found in rows),
-        )
+    def _withdraw(self, posting: int, block: int, term: str, count: int) -> None:
+        where = "WHERE block = ? AND term = ?"
+        row = self._db.execute(
+            f"SELECT holders, repeats FROM recall_postings {where}", (block, term)
+        ).fetchone()
+        holders, repeats = array("q", row[0]), array("q", row[1])
+        holders.remove(posting)
+        for _ in range(count - 1):
+            repeats.remove(posting)
+        if holders:
+            self._db.execute(
+                f"UPDATE recall_postings SET holders = ?, repeats = ? {where}",
+                (holders.tobytes(), repeats.tobytes(), block, term),
+            )
+        else:
+            self._db.execute(f"DELETE FROM recall_postings {where}", (block, term))
 
     def size(self, shelf: str) -> ShelfSize:
-        row = self._db.execute("SELECT texts, length FROM recall_shelves WHERE name = ?", (shelf,)).fetchone()
-        return ShelfSize(*row) if row else ShelfSize(0, 0)
-
-    def frequencies(self, shelf: str, wanted: Collection[str]) -> dict[str, int]:
-        rows = self._db.execute(
-            "SELECT value, doc FROM json_each(?) CROSS JOIN recall_vocabulary ON term = ? || value",
-            (json.dumps(list(wanted), ensure_ascii=False), f"{self._number(shelf)}_"),
-        )
-        return {term: texts for term, texts in rows if texts}
-
-    def postings(self, shelf: str, term: str, *, repeated: bool = False) -> Sequence[int]:
-        # One JSON array crosses into Python several times faster than a row for each posting.
-        (listed,) = self._db.execute(
-            "SELECT json_group_array(rowid) FROM recall_postings WHERE recall_postings MATCH ?",
-            (f'"{self._number(shelf)}{"r" if repeated else ""}_{term}"',),
+        texts, length = self._db.execute(
+            "SELECT sum(texts), sum(length) FROM recall_blocks WHERE shelf = ?", (shelf,)
         ).fetchone()
-        found: list[int] = json.loads(listed)
-        return found
+        return ShelfSize(texts or 0, length or 0)
+
+    def postings(self, shelf: str, wanted: Collection[str]) -> dict[str, Postings]:
+        rows = self._db.execute(
+            """SELECT term, holders, repeats FROM recall_blocks CROSS JOIN recall_postings ON block = number
+            WHERE shelf = ? AND term IN (SELECT value FROM json_each(?))""",
+            (shelf, json.dumps(list(wanted))),
+        )
+        found: defaultdict[str, tuple[array[int], array[int]]] = defaultdict(lambda: (array("q"), array("q")))
+        for term, holders, repeats in rows:
+            found[term][0].frombytes(holders)
+            found[term][1].frombytes(repeats)
+        return {term: Postings(*lists) for term, lists in found.items()}
 
     def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]:
         rows = self._db.execute(
@@ -160,19 +187,6 @@ class StoredCorpus:
             held = joined.split()
             counted.append(Counted(posting, record_id, {t: held.count(t) for t in asked.intersection(held)}))
         return counted
-
-    def _number(self, shelf: str) -> int:
-        row = self._db.execute("SELECT number FROM recall_shelves WHERE name = ?", (shelf,)).fetchone()
-        return int(row[0]) if row else 0
-
-
-_LISTED_TEXTS = f"json_each(?) AS listed CROSS JOIN recall_texts ON recall_texts.key = value >> {LENGTH_BITS}"
-
-
-def _tokens(shelf: int, found: Sequence[str]) -> str:
-    counts = Counter(found)
-    repeated = [f"{shelf}r_{term}" for term, count in counts.items() if count > 1]
-    return " ".join([f"{shelf}_{term}" for term in counts] + repeated)
 
 
 class ScannedCorpus:
@@ -193,12 +207,15 @@ class ScannedCorpus:
     def size(self, shelf: str) -> ShelfSize:
         return self._scan(shelf).size
 
-    def frequencies(self, shelf: str, wanted: Collection[str]) -> dict[str, int]:
+    def postings(self, shelf: str, wanted: Collection[str]) -> dict[str, Postings]:
         scan = self._scan(shelf)
-        return {term: len(holders) for term in wanted if (holders := scan.holders(term))}
-
-    def postings(self, shelf: str, term: str, *, repeated: bool = False) -> Sequence[int]:
-        return [posting for posting, count in self._scan(shelf).holders(term).items() if count > repeated]
+        return {
+            term: Postings(
+                list(held), [p for p, count in held.items() if count > 1 for _ in range(count - 1)]
+            )
+            for term in wanted
+            if (held := scan.holders(term))
+        }
 
     def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]:
         return sorted(postings, key=self._record_id)[:limit]
@@ -230,23 +247,26 @@ class _Scan:
 
     def __init__(self, texts: dict[int, str]) -> None:
         self.size = ShelfSize(len(texts), sum(posting & LENGTH_MASK for posting in texts))
-        self._texts = texts
-        self._places: list[tuple[str, str, list[int]]] | None = None
+        self._places: defaultdict[str, list[int]] = defaultdict(list)
+        for posting, text in texts.items():
+            for chunk in chunks(text):
+                self._places[chunk].append(posting)
+        self._chunks = list(self._places)
+        self._haystack = haystack(" ".join(self._chunks))
+        self._ends = list(accumulate(len(piece) + 1 for piece in self._haystack.split(" ")))
         self._holders: dict[str, Counter[int]] = {}
 
     def holders(self, term: str) -> Counter[int]:
         if term not in self._holders:
-            needle = probe(term)
             holders = self._holders[term] = Counter()
-            for _, chunk, postings in [place for place in self._chunks() if needle in place[0]]:
-                holders.update(postings * chunk_terms(chunk).count(term))
+            for chunk in {chunk for needle in probes(term) for chunk in self._containing(needle)}:
+                if count := indexed_terms(chunk).count(term):
+                    holders.update(self._places[chunk] * count)
         return self._holders[term]
 
-    def _chunks(self) -> list[tuple[str, str, list[int]]]:
-        if self._places is None:
-            places: defaultdict[str, list[int]] = defaultdict(list)
-            for posting, text in self._texts.items():
-                for chunk in chunks(text):
-                    places[chunk].append(posting)
-            self._places = [(haystack(chunk), chunk, postings) for chunk, postings in places.items()]
-        return self._places
+    def _containing(self, needle: str) -> Iterator[str]:
+        at = self._haystack.find(needle)
+        while at >= 0:
+            number = bisect_right(self._ends, at)
+            yield self._chunks[number]
+            at = self._haystack.find(needle, self._ends[number])

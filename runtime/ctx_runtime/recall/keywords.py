@@ -1,27 +1,32 @@
 """BM25 over a corpus, pruned so that its cost follows the query's rare words and not the store's size.
 
-A first pass reads the postings of the rarest terms, up to a budget, and keeps a pool of the best texts. A
-second scores the pool exactly, with every term. Nothing depends on keys, so every corpus gives one ranking.
+Only the most telling terms, up to a budget of postings, bring in texts. The commoner ones add to the scores
+of those texts and bring in none. Nothing depends on keys or their order, so every corpus gives one ranking.
 """
 
 import heapq
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ctx_runtime.recall.corpus import LENGTH_MASK, Corpus
-from ctx_runtime.recall.terms import is_unspaced, words
+from ctx_runtime.recall.corpus import LENGTH_MASK, Corpus, Postings, ShelfSize
+from ctx_runtime.recall.query import Asked, read
 
-_K1 = 0.9
+_K1 = 0.6
 _B = 0.4
-_SPARE_POOL = 30
-_MOST_TERMS = 64
+# How much of a word's weight another name for its idea earns.
+_SYNONYM = 0.85
+_MOST_TERMS = 96
 
 
 class Match(NamedTuple):
+    """`evidence` is the score on a scale that holds for any length of query and size of store."""
+
     record_id: str
     score: float
     matched_terms: tuple[str, ...]
+    evidence: float
 
 
 class Ranking(NamedTuple):
@@ -31,51 +36,102 @@ class Ranking(NamedTuple):
     total: int
 
 
-def rank(corpus: Corpus, query: str, shelves: Sequence[str], limit: int) -> Ranking:
+def rank(corpus: Corpus, query: str, shelves: Sequence[str], limit: int, *, prune: bool = True) -> Ranking:
     """The best `limit` texts that hold any of the query's terms, best first."""
-    asked: dict[str, str] = {}
-    for term, word in words(query):
-        asked.setdefault(term, word)
-    rankings = [_rank_shelf(corpus, asked, shelf, limit) for shelf in dict.fromkeys(shelves)]
+    asked = read(query)
+    rankings = [_rank_shelf(corpus, asked, shelf, limit, prune) for shelf in dict.fromkeys(shelves)]
     matches = sorted((m for r in rankings for m in r.matches), key=lambda m: (-m.score, m.record_id))
     return Ranking(tuple(matches[:limit]), sum(ranking.total for ranking in rankings))
 
 
-def _rank_shelf(corpus: Corpus, asked: dict[str, str], shelf: str, limit: int) -> Ranking:
+class _Term(NamedTuple):
+    weight: float
+    word: str
+    postings: Postings
+
+
+def _rank_shelf(corpus: Corpus, asked: list[Asked], shelf: str, limit: int, prune: bool) -> Ranking:
     size = corpus.size(shelf)
-    frequencies = corpus.frequencies(shelf, asked) if size.texts and asked else {}
-    if not frequencies:
+    wanted = _weigh(corpus, asked, shelf, size) if size.texts and limit > 0 else {}
+    if not wanted:
         return Ranking((), 0)
-    rarest = sorted(frequencies, key=lambda term: (frequencies[term], term))[:_MOST_TERMS]
-    weights = {
-        term: math.log(1 + (size.texts - frequencies[term] + 0.5) / (frequencies[term] + 0.5))
-        * (0.3 if len(term) == 1 and is_unspaced(term) else 1)
-        for term in rarest
-    }
     base, slope = _K1 * (1 - _B), _K1 * _B * size.texts / size.length
-    budget = 2000 + size.texts // 5
+    budget = 600 + size.texts // 16 if prune else math.inf
     sums: dict[int, float] = {}
-    for term in rarest:
-        budget -= frequencies[term]
-        if budget < 0 and len(sums) >= limit:
-            break
-        for repeated, weight in ((False, weights[term]), (True, weights[term] * 0.31)):
-            for posting in corpus.postings(shelf, term, repeated=repeated):
-                sums[posting] = sums.get(posting, 0.0) + weight
-    rough = {p: total / (1 + base + slope * (p & LENGTH_MASK)) for p, total in sums.items()}
+    for weight, _, (holders, repeats) in wanted.values():
+        budget -= len(holders)
+        known = sums.get
+        for posting in holders if budget >= 0 or len(sums) < limit else sums.keys() & holders:
+            sums[posting] = known(posting, 0.0) + weight
+        for posting, more in Counter(filter(sums.__contains__, repeats)).items():
+            damping = base + slope * (posting & LENGTH_MASK)
+            sums[posting] += weight * more * damping / (1 + more + damping)
+    # One rare word is the unit of evidence. A longer query has more chances to meet a text by accident, and
+    # so has a larger store.
+    unit = _rarity(1, size.texts) * (4 + sum(term.weight for term in asked)) ** 0.35 * _crowding(size.texts)
+    order = {word: place for place, word in enumerate(dict.fromkeys(term.word for term in asked))}
     matches = []
-    for posting, record_id, counts in corpus.count(shelf, _best(corpus, rough, limit + _SPARE_POOL), weights):
+    for posting, record_id, counts in corpus.count(shelf, _best(corpus, sums, base, slope, limit), wanted):
         damping = base + slope * (posting & LENGTH_MASK)
-        held = [term for term in asked if term in counts]
-        score = sum(weights[term] * counts[term] * (_K1 + 1) / (counts[term] + damping) for term in held)
-        matches.append(Match(record_id, score, tuple(dict.fromkeys(asked[term] for term in held))))
-    return Ranking(tuple(matches), max(len(sums), *frequencies.values()))
+        shares: dict[str, float] = {}
+        for term in sorted(counts):
+            weight, word, _ = wanted[term]
+            shares[word] = shares.get(word, 0) + weight * counts[term] * (_K1 + 1) / (counts[term] + damping)
+        score = sum(shares.values())
+        # One shared word is often a coincidence, so the strongest counts for half.
+        matches.append(
+            Match(record_id, score, _named(shares, order), (score - max(shares.values()) / 2) / unit)
+        )
+    return Ranking(tuple(matches), max(len(sums), *(len(term.postings.holders) for term in wanted.values())))
 
 
-def _best(corpus: Corpus, scores: dict[int, float], count: int) -> list[int]:
-    if len(scores) <= count:
-        return list(scores)
-    cut = heapq.nlargest(count, scores.values())[-1]
-    above = [posting for posting, score in scores.items() if score > cut]
-    tied = [posting for posting, score in scores.items() if score == cut]
-    return above + corpus.first_by_id(tied, count - len(above))
+def _weigh(corpus: Corpus, asked: list[Asked], shelf: str, size: ShelfSize) -> dict[str, _Term]:
+    """The terms and ideas that the shelf holds, those that tell most for their cost first."""
+    held = corpus.postings(shelf, {name for term in asked for name in (term.term, *term.ideas)})
+    wanted: dict[str, _Term] = {}
+    claims: dict[tuple[str, str], float] = {}
+    for term, word, weight, ideas in asked:
+        own = weight * _rarity(len(held[term].holders), size.texts) if term in held else 0
+        for idea in ideas:
+            if idea in held:
+                # A text with the word has its idea too, so the idea's share comes out of the word's weight.
+                share = _SYNONYM * weight * _rarity(len(held[idea].holders), size.texts) / len(ideas)
+                claims[idea, word] = claims.get((idea, word), 0) + share
+                own -= share
+        if own > 0:
+            wanted[term] = _Term(own, word, held[term])
+    for (idea, word), share in claims.items():
+        if idea not in wanted or share > wanted[idea].weight:
+            wanted[idea] = _Term(share, word, held[idea])
+    best = sorted(
+        wanted, key=lambda term: (len(wanted[term].postings.holders) / wanted[term].weight ** 2, term)
+    )
+    return {term: wanted[term] for term in best[:_MOST_TERMS]}
+
+
+def _rarity(frequency: int, texts: int) -> float:
+    # As if there were thirty more texts, none with the term: among a handful, every word would look common.
+    return math.log((texts + 31) / (frequency + 0.5))
+
+
+def _crowding(texts: int) -> float:
+    return 1 + 0.15 * math.log10(min(max(texts, 100), 20_000) / 100)
+
+
+def _best(corpus: Corpus, sums: dict[int, float], base: float, slope: float, count: int) -> list[int]:
+    if len(sums) <= count:
+        return list(sums)
+    scores = [total / (1 + base + slope * (posting & LENGTH_MASK)) for posting, total in sums.items()]
+    cut = heapq.nlargest(count, scores)[-1]
+    close = [(posting, score) for posting, score in zip(sums, scores, strict=True) if score >= cut]
+    above = [posting for posting, score in close if score > cut]
+    tied = [posting for posting, score in close if score == cut]
+    return above + (tied if len(close) == count else corpus.first_by_id(tied, count - len(above)))
+
+
+def _named(shares: dict[str, float], order: dict[str, int]) -> tuple[str, ...]:
+    """The matched words in the query's order, without single characters that a matched word contains."""
+    longer = "".join(word for word in shares if len(word) > 1 and not word.isascii())
+    return tuple(
+        sorted((word for word in shares if len(word) > 1 or word not in longer), key=order.__getitem__)
+    )

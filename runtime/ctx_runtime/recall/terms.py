@@ -8,13 +8,12 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
 
 import Stemmer
 
 from ctx_runtime.recall import stop_words
 
-TERMS_VERSION = 1
+TERMS_VERSION = 2
 
 _LONGEST_TERM = 64
 _UNSPACED = (
@@ -25,6 +24,14 @@ _UNSPACED = (
 _LETTERS = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|({_LETTERS}(?:[_-]+{_LETTERS})*)")
 _PART_BORDER = re.compile(r"[_-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+# Phrases that are also written as one word. Joined by a hyphen, they yield that word as well as their parts.
+_INSIDE_PHRASE = re.compile(
+    r" (?=(?:back|in|out|up|request|limit|key|zone|test|check|reader|office|party|notes)s?\b)"
+    r"(?:(?<=[Rr]oll )(?=back|out)|(?:(?<=\b[Ll]og )|(?<=\b[Ss]ign )|(?<=ogged )|(?<=\bsigned ))(?=in|out|up)"
+    r"|(?<=[Pp]ull )(?=req)|(?<=\b[Rr]ate )(?=limit)|(?:(?<=API )|(?<=api )|(?<=eign )|(?<=mary ))(?=key)"
+    r"|(?:(?<=[Tt]ime )|(?<=timed ))(?=zone|out)|(?<=\b[Ll]oad )(?=test)|(?<=ealth )(?=check)"
+    r"|(?<=creen )(?=reader)|(?<=back )(?=office)|(?<=hird )(?=party)|(?<=lease )(?=notes))"
+)
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 # A stemmer may not be shared between threads.
@@ -42,11 +49,11 @@ def words(text: str) -> list[tuple[str, str]]:
 
 
 def chunks(text: str) -> list[str]:
-    return _plain(text).split()
+    return _INSIDE_PHRASE.sub("-", _plain(text)).split()
 
 
-def chunk_terms(chunk: str) -> tuple[str, ...]:
-    return _remembered_terms(chunk) if len(chunk) <= 24 else _remembered_terms.__wrapped__(chunk)
+def chunk_terms(chunk: str) -> list[str]:
+    return [term for term, _ in _words(chunk)]
 
 
 def haystack(text: str) -> str:
@@ -61,11 +68,6 @@ def probe(term: str) -> str:
 def is_unspaced(term: str) -> bool:
     """Whether the term is of a script that is indexed by characters and pairs of them."""
     return not term.isascii() and (token := _TOKEN.match(term)) is not None and token[1] is not None
-
-
-@lru_cache(maxsize=8192)
-def _remembered_terms(chunk: str) -> tuple[str, ...]:
-    return tuple([term for term, _ in _words(chunk)])
 
 
 def _plain(text: str) -> str:
@@ -84,15 +86,15 @@ def _words(chunk: str) -> Iterator[tuple[str, str]]:
         parts = _PART_BORDER.split(name)
         if len(parts) > 1:
             # Joined, `order_id` and `orderId` are one term, and rarer than either part.
-            yield _stem("".join(parts).casefold()), name.lower()
+            yield stem("".join(parts).casefold()), name.lower()
         for part in parts:
             word = part.casefold()
             # In capitals, NOT and FOR are usually keywords of some language.
             if word not in stop_words.ENGLISH or (len(part) > 1 and part.isupper()):
-                yield _stem(word), part.lower()
+                yield stem(word), part.lower()
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     word = word[:_LONGEST_TERM]
     try:
         stemmer = _local.stemmer

@@ -1,5 +1,7 @@
+import hashlib
 import random
 import sqlite3
+from importlib import resources
 
 import pytest
 from hypothesis import given, settings
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 from ctx_runtime.recall.corpus import ScannedCorpus, StoredCorpus
 from ctx_runtime.recall.keywords import rank
+from ctx_runtime.recall.terms import TERMS_VERSION
 
 
 def stored():
@@ -46,6 +49,10 @@ def found(corpus, query, shelves=("memory",)):
         ('3.5"disk', 'a 3.5"disk drive'),
         ("a:b", "ratio a:b"),
         ("(x", "f(x)"),
+        ("db", "the database"),
+        ("怎么回滚", "Roll back with make"),
+        ("timeout", "登录超时"),
+        ("sign in", "the login form"),
         ("NOT", "NOT NULL columns"),
     ],
 )
@@ -91,19 +98,35 @@ def test_a_rolled_back_write_leaves_no_trace():
     assert rank(corpus, "alpha beta", ["memory"], 5) == before
 
 
-def test_purging_erases_the_words_of_removed_texts():
+def test_a_removed_text_leaves_none_of_its_words_in_the_file():
     db = sqlite3.connect(":memory:", isolation_level=None)
     db.execute("PRAGMA secure_delete = ON")
     StoredCorpus.create(db)
     corpus = StoredCorpus(db)
     fill(corpus, "zanzibar", "alpha")
     corpus.remove(0)
-    corpus.purge()
     assert b"zanzibar" not in db.serialize()
     assert found(corpus, "alpha") == ["m1"]
 
 
-PIECES = ["dying", "happy", "possibility", "orderId", "order_id", "登录", "的", "İ", "ß", "Σ", "é", " ", "-"]
+PIECES = [
+    "dying",
+    "roll back",
+    "db",
+    "数据库",
+    "happy",
+    "possibility",
+    "orderId",
+    "order_id",
+    "登录",
+    "的",
+    "İ",
+    "ß",
+    "Σ",
+    "é",
+    " ",
+    "-",
+]
 TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=8).map("".join)
 
 
@@ -129,3 +152,31 @@ def test_both_corpora_rank_alike_under_pruning_whatever_their_keys():
     for length in [1, 2, 8, 30] * 8:
         query = " ".join(chance.choices(vocabulary, weights, k=length))
         assert rank(one, query, ["memory"], 10) == rank(other, query, ["memory"], 10)
+
+
+def test_pruning_keeps_the_top_three_of_exhaustive_scoring():
+    chance = random.Random(2)
+    vocabulary = [f"w{n}" for n in range(5000)]
+    weights = [1 / (n + 5) for n in range(5000)]
+    corpus = ScannedCorpus()
+    fill(
+        corpus, *(" ".join(chance.choices(vocabulary, weights, k=chance.randint(8, 25))) for _ in range(5000))
+    )
+    queries = [" ".join(chance.choices(vocabulary, weights, k=length)) for length in [2, 8, 30] * 30]
+    pairs = [
+        [rank(corpus, query, ["memory"], 3, prune=prune) for prune in (True, False)] for query in queries
+    ]
+    assert any(pruned.total < whole.total for pruned, whole in pairs)
+    assert sum(pruned.matches == whole.matches for pruned, whole in pairs) >= 0.95 * len(pairs)
+
+
+def test_the_request_after_a_long_paste_is_still_heard(corpus):
+    fill(corpus, "zanzibar needs a visa", "other")
+    paste = "\n".join(f"INFO step{n} finished" for n in range(20_000))
+    assert found(corpus, f"{paste}\nwhat about zanzibar?") == ["m0"]
+    assert found(corpus, f"{paste[:9000]}\nERROR no visa\n{paste[9000:20000]}") == ["m0"]
+
+
+def test_a_change_of_glossary_comes_with_a_new_terms_version():
+    glossary = resources.files("ctx_runtime.recall").joinpath("glossary.txt").read_text(encoding="utf-8")
+    assert (TERMS_VERSION, hashlib.sha256(glossary.encode()).hexdigest()[:12]) == (2, "4e111a3872fb")

@@ -1,0 +1,80 @@
+"""Read a prompt: keep the part that carries its subject, and weigh its terms."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from ctx_runtime.recall import stop_words
+from ctx_runtime.recall.glossary import chinese_names, ideas_of
+from ctx_runtime.recall.terms import is_unspaced, stem, words
+
+_EVERYDAY = 0.35
+_SHOP_TALK = 0.65
+_CHARACTER = 0.15
+# Many pairs of characters straddle two words.
+_PAIR = 0.55
+_SHORT = 0.5
+_EDGE = 700
+_MOST_ASKED = 256
+_MOST_READ = 100_000
+_LIBRARY_FRAME = re.compile(r"site-packages|dist-packages|node_modules|/lib/python|node:internal|/pkg/mod/")
+_FAULT = re.compile(r"error|exception|fail|panic|fatal|错误|异常|失败", re.IGNORECASE)
+
+
+class Asked(NamedTuple):
+    """One term of a query, the user's word for it, and the ideas that the word names."""
+
+    term: str
+    word: str
+    weight: float
+    ideas: tuple[str, ...]
+
+
+def signal(prompt: str) -> str:
+    """The prompt without the frames of libraries, and no longer than is worth searching with.
+
+    People put the request before or after what they paste, so a long prompt keeps its two ends, and from its
+    middle the lines that report a fault.
+    """
+    if len(prompt) > 2 * _MOST_READ:
+        prompt = f"{prompt[:_MOST_READ]}\n{prompt[-_MOST_READ:]}"
+    lines = dict.fromkeys(filter(None, map(str.strip, prompt.splitlines())))
+    text = "\n".join([line for line in lines if not _is_library_frame(line)] or lines)
+    if len(text) <= 3 * _EDGE:
+        return text
+    faults = [line[:200] for line in text[_EDGE:-_EDGE].splitlines() if _FAULT.search(line)]
+    return "\n".join((text[:_EDGE], "\n".join(faults)[:_EDGE], text[-_EDGE:]))
+
+
+def read(query: str) -> list[Asked]:
+    """The query's distinct terms, in order."""
+    text = signal(query)
+    asked: dict[str, Asked] = {}
+    for term, word in words(text):
+        if term not in asked:
+            asked[term] = Asked(term, word, _weight(term), ideas_of(term) if term.isascii() else ())
+    for name in () if text.isascii() else chinese_names(text):
+        # A known word weighs as much as an English one, shared among the pairs that it is indexed by.
+        pairs = [name[at : at + 2] for at in range(max(1, len(name) - 1))]
+        weight = _common().get(name, 1) / len(pairs)
+        asked.update({pair: Asked(pair, name, weight, ideas_of(name)) for pair in pairs})
+    if len(asked) <= _MOST_ASKED:
+        return list(asked.values())
+    return sorted(asked.values(), key=lambda term: -term.weight)[:_MOST_ASKED]
+
+
+def _is_library_frame(line: str) -> bool:
+    return line.startswith(("File ", "at ", "/")) and _LIBRARY_FRAME.search(line) is not None
+
+
+def _weight(term: str) -> float:
+    usual = _common().get(term, 1)
+    if is_unspaced(term):
+        return usual * (_CHARACTER if len(term) == 1 else _PAIR)
+    return _SHORT if len(term) == 1 or (term.isdigit() and len(term) < 3) else usual
+
+
+@cache
+def _common() -> dict[str, float]:
+    everyday = map(stem, stop_words.EVERYDAY_ENGLISH + stop_words.EVERYDAY_CHINESE)
+    return dict.fromkeys(map(stem, stop_words.SHOP_TALK), _SHOP_TALK) | dict.fromkeys(everyday, _EVERYDAY)
