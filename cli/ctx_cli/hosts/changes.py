@@ -1,0 +1,158 @@
+"""Changes to files: shown as a diff, or applied all together or not at all."""
+
+import difflib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from attrs import frozen
+
+from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.saved_text import decode_saved
+
+_CREDENTIAL = re.compile(
+    r"""((?:key|token|secret|password|authorization)["']? *[:=] *)(?:"[^"\n]*"|'[^'\n]*')""", re.IGNORECASE
+)
+
+
+@frozen
+class Link:
+    target: Path
+
+
+Content = bytes | Link | None
+
+
+@frozen
+class Change:
+    """None stands for no file. Deleting one also removes the folders below `keep` that it leaves empty."""
+
+    path: Path
+    before: Content
+    after: Content
+    private: bool = False
+    keep: Path | None = None
+
+    @property
+    def kind(self) -> str:
+        return "create" if self.before is None else "delete" if self.after is None else "modify"
+
+    def diff(self) -> str:
+        """Often read by an agent, so it has no lines of context and hides what looks like a credential."""
+        before, after, name = _lines(self.before), _lines(self.after), str(self.path)
+        lines = difflib.unified_diff(before, after, name, name, n=0, lineterm="")
+        return _CREDENTIAL.sub(r'\1"***"', "\n".join(lines))
+
+
+def read_file(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise InvalidRequest(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_link(path: Path) -> Content:
+    return Link(path.readlink()) if path.is_symlink() else read_file(path)
+
+
+def existing_folder(path: Path) -> Path:
+    return next(folder for folder in path.parents if folder.exists())
+
+
+def back_up(changes: Sequence[Change], backups: Path) -> Path | None:
+    """Copy each file that is about to change into a new private folder, under its whole path."""
+    saved = {change.path: change.before for change in changes if isinstance(change.before, bytes)}
+    if not saved:
+        return None
+    try:
+        backups.mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix=f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-", dir=backups))
+        for path, content in saved.items():
+            copy = folder.joinpath(re.sub(r"\W", "", path.drive), *path.parts[1:])
+            _write(copy, content, private=True)
+    except OSError as error:
+        raise Unavailable(f"Cannot back up to {backups}: {error.strerror}. Nothing was changed.") from error
+    return folder
+
+
+def apply_all(changes: Sequence[Change]) -> None:
+    """On any failure, an interrupt included, every file gets its old content back."""
+    done: list[tuple[Change, Path]] = []
+    try:
+        for change in changes:
+            found = read_link(change.path) if isinstance(change.after, Link) else read_file(change.path)
+            if found != change.before:
+                raise Unavailable(f"{change.path} changed meanwhile. Nothing was changed; run this again.")
+            done.append((change, existing_folder(change.path)))
+            _set(change, change.after, change.keep)
+    except BaseException as error:
+        stuck = _roll_back(done)
+        if isinstance(error, OSError) or stuck:
+            outcome = f"Restore from the backup: {', '.join(stuck)}" if stuck else "Nothing was changed"
+            reason = getattr(error, "strerror", None) or "interrupted"
+            raise Unavailable(f"Cannot write {change.path}: {reason}. {outcome}.") from error
+        raise
+
+
+def _roll_back(done: Sequence[tuple[Change, Path]]) -> list[str]:
+    stuck = []
+    for change, keep in reversed(done):
+        try:
+            _set(change, change.before, keep)
+        except OSError:
+            if change is not done[-1][0]:
+                stuck.append(str(change.path))
+    return stuck
+
+
+def _set(change: Change, content: Content, keep: Path | None) -> None:
+    # Writing to what a link points at is what keeps a linked configuration a link.
+    path = change.path if isinstance(change.after, Link) else Path(os.path.realpath(change.path))
+    if isinstance(content, bytes):
+        _write(path, content, private=change.private)
+        return
+    path.unlink(missing_ok=True)
+    if content:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to(content.target)
+        return
+    for folder in change.path.parents:
+        if keep not in folder.parents or folder.is_symlink():
+            break
+        # Python leaves its compiled copy of a plugin beside it.
+        if os.listdir(folder) == ["__pycache__"]:
+            shutil.rmtree(folder / "__pycache__")
+        if os.listdir(folder):
+            break
+        folder.rmdir()
+
+
+def _write(path: Path, content: bytes, *, private: bool) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    exists = path.exists()
+    if exists and not os.access(path, os.W_OK):
+        raise PermissionError(0, "it is read-only")
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    mode = 0o600 if private or exists else 0o666
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if exists:
+            shutil.copymode(path, draft)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _lines(content: Content) -> list[str]:
+    if isinstance(content, Link):
+        return [f"link to {content.target}"]
+    return decode_saved(content or b"").splitlines()

@@ -1,0 +1,110 @@
+"""What is wrong with the host integrations, and the remedy for each: the `--host` part of `ctx doctor`."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from attrs import frozen
+
+from ctx_cli.hosts.changes import read_file
+from ctx_cli.hosts.config.document import Document
+from ctx_cli.hosts.config.json_text import JsonText
+from ctx_cli.hosts.config.toml_text import TomlText
+from ctx_cli.hosts.config.tree import KeyPath, lookup
+from ctx_cli.hosts.layout import Site
+from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.seal import State
+from ctx_cli.hosts.survey import Survey, survey
+from ctx_cli.hosts.table import HOSTS, Host, host_named
+from ctx_runtime.errors import CtxError
+
+# Settings by which a host runs no hooks at all.
+_OFF_SWITCHES: dict[str, tuple[KeyPath, bool]] = {
+    "claude": (("disableAllHooks",), True),
+    "qwen": (("disableAllHooks",), True),
+    "gemini": (("hooksConfig", "enabled"), False),
+}
+
+
+@frozen
+class Finding:
+    host: str
+    level: Literal["ok", "warning", "error"]
+    message: str
+    remedy: str | None = None
+
+
+def host_findings(project: Path, machine: Machine, name: str | None = None) -> list[Finding]:
+    """Check one host, or each that is on this machine or has any of our parts. Writes nothing."""
+    findings: list[Finding] = []
+    for host in [host_named(name)] if name else HOSTS.values():
+        try:
+            findings += _check(host, project, machine, asked=name is not None)
+        except CtxError as error:
+            findings.append(Finding(host.name, "error", str(error), "Repair the file, then check again."))
+    return findings
+
+
+def _check(host: Host, project: Path, machine: Machine, *, asked: bool) -> list[Finding]:
+    scopes = [True] if host.user_only else [False, True]
+    surveys = [survey(host, Site(machine, project, user)) for user in scopes]
+    installed = [found for found in surveys if found.is_installed]
+    if not installed:
+        missing = Finding(
+            host.name, "warning", f"{host.title} does not use ctx.", _run(surveys[0], "install")
+        )
+        return [missing] if asked or host.is_present(machine) else []
+    faults = [finding for found in installed for finding in _faults(found)]
+    faults += _unreachable(installed[0])
+    scope = " and ".join("the user" if found.site.user else "this project" for found in installed)
+    return faults or [Finding(host.name, "ok", f"{host.title} has ctx installed for {scope}.")]
+
+
+def _faults(found: Survey) -> Iterator[Finding]:
+    name, refresh = found.host.name, _run(found, "refresh")
+    for part in found.having(State.CONFLICT):
+        yield Finding(name, "error", f"{part} is taken by something else.", f"Rename or remove it. {refresh}")
+    if missing := found.having(State.MISSING):
+        yield Finding(name, "error", f"Missing: {'; '.join(map(str, missing))}.", refresh)
+    if outdated := found.having(State.OUTDATED):
+        yield Finding(name, "warning", f"From another release: {'; '.join(map(str, outdated))}.", refresh)
+    for part in found.having(State.EDITED):
+        remedy = f"Keep it, or delete it to get ours back. {refresh}"
+        yield Finding(name, "warning", f"{part} was written or changed by hand.", remedy)
+    if switch := _OFF_SWITCHES.get(name):
+        path = found.layout.settings_path
+        if lookup(Document(path, JsonText("jsonc"), read_file(path)).data, switch[0]) is switch[1]:
+            yield Finding(name, "error", f"{path} switches all hooks off.", f"Remove {switch[0][-1]} there.")
+    if name == "codex":
+        yield from _codex_gates(found)
+
+
+def _codex_gates(found: Survey) -> Iterator[Finding]:
+    path = found.host.user_folder(found.site.machine) / "config.toml"
+    settings = Document(path, TomlText(), read_file(path)).data
+    folders = (found.site.project, *found.site.project.parents)
+    levels = [lookup(settings, ("projects", str(folder), "trust_level")) for folder in folders]
+    if not found.site.user and "trusted" not in levels:
+        yield Finding(
+            "codex", "warning", "Codex does not trust this folder.", found.host.project_approvals[0]
+        )
+    approved = lookup(settings, ("hooks", "state"))
+    prefix = f"{found.layout.settings_path}:"
+    if not (isinstance(approved, dict) and any(key.startswith(prefix) for key in approved)):
+        yield Finding("codex", "warning", "Codex has not approved the hooks.", found.host.approvals[0])
+
+
+def _unreachable(found: Survey) -> Iterator[Finding]:
+    machine, name = found.site.machine, found.host.name
+    if machine.windows:
+        if not machine.which("ctx"):
+            yield Finding(name, "error", "ctx is not on PATH.", "Add its folder to the user's PATH.")
+    elif not os.access(machine.launcher, os.X_OK):
+        message = f"{machine.launcher} does not lead to ctx, so the host finds ctx only through its PATH."
+        yield Finding(name, "warning" if machine.which("ctx") else "error", message, _run(found, "refresh"))
+
+
+def _run(found: Survey, action: str) -> str:
+    scope = " --user" if found.site.user and not found.host.user_only else ""
+    return f"Run `ctx integrate {found.host.name} {action}{scope} --apply`."

@@ -1,0 +1,25 @@
+"""The commands by which a host starts ctx. They are the same text on every POSIX machine."""
+
+import shlex
+
+from ctx_cli.hosts.machine import LAUNCHER_FOLDER
+from ctx_cli.hosts.seal import BLANK
+
+# The link comes first because other programs are called ctx too.
+_FIND = f'PATH="$HOME/{LAUNCHER_FOLDER}:$PATH"'
+
+
+def hook_command(host: str, event: str, *, windows: bool, own_shell: bool = False) -> str:
+    """With `own_shell` the result is one simple command, which a host may extend with a redirection."""
+    call = f"ctx hook {host} {event}"
+    if windows:
+        # The one form that cmd, PowerShell and Git Bash all read alike.
+        return call
+    # A teammate without ctx gets neither noise nor, in Gemini, a prompt blocked by exit code 127.
+    script = f"{_FIND} {call} 2>/dev/null || true # {BLANK}"
+    return f"/bin/sh -c {shlex.quote(script)}" if own_shell else script
+
+
+def server_command(*, windows: bool) -> list[str]:
+    call = ["ctx", "agent", "serve"]
+    return call if windows else ["/bin/sh", "-c", f'{_FIND} exec ctx "$@" # {BLANK}', *call]

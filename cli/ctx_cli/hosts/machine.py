@@ -1,0 +1,47 @@
+"""What an installation depends on outside the project."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Mapping
+from pathlib import Path
+
+from attrs import frozen
+
+# The same on every machine, so that a committed command can name it relative to the home folder.
+LAUNCHER_FOLDER = ".local/share/fluffy-context/bin"
+
+
+@frozen
+class Machine:
+    home: Path
+    user_store: Path
+    environ: Mapping[str, str]
+    program: Path | None
+    windows: bool = False
+
+    @classmethod
+    def current(cls, user_store: Path) -> "Machine":
+        return cls(Path.home(), user_store, dict(os.environ), _running_program(), sys.platform == "win32")
+
+    @property
+    def launcher(self) -> Path:
+        """A link to `program`, through which a host finds ctx whatever its PATH."""
+        return self.home / LAUNCHER_FOLDER / "ctx"
+
+    def moved(self, variable: str) -> Path | None:
+        """The path that an environment variable names, if it is set."""
+        value = self.environ.get(variable, "").strip()
+        return Path(value).expanduser().absolute() if value else None
+
+    def which(self, name: str) -> str | None:
+        return shutil.which(name, path=self.environ.get("PATH", ""))
+
+
+def _running_program() -> Path | None:
+    beside_python = shutil.which("ctx", path=sysconfig.get_path("scripts"))
+    for candidate in (sys.argv[0], beside_python, shutil.which("ctx")):
+        if candidate and Path(candidate).stem == "ctx" and Path(candidate).is_file():
+            return Path(candidate).resolve()
+    return None

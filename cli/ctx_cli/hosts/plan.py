@@ -1,0 +1,140 @@
+"""Decide which files installing, refreshing or uninstalling would change, and carry that out."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from attrs import frozen
+
+from ctx_cli.hosts.changes import Change, Link, apply_all, back_up, existing_folder, read_file, read_link
+from ctx_cli.hosts.config.document import Document
+from ctx_cli.hosts.config.tree import ABSENT
+from ctx_cli.hosts.layout import Config, Site
+from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.receipt import Receipt, content_hash, read_receipt, receipt_change
+from ctx_cli.hosts.seal import State
+from ctx_cli.hosts.survey import Survey, entries_for, file_state
+from ctx_runtime.errors import InvalidRequest
+
+Action = Literal["install", "refresh", "uninstall"]
+
+
+@frozen
+class Plan:
+    found: Survey
+    changes: tuple[Change, ...]
+    receipts: tuple[Change, ...]
+
+
+def plan(found: Survey, action: Action) -> Plan:
+    """Raises `InvalidRequest` for a name conflict. Refreshing is installing, where we already are."""
+    steps: list[Change] = []
+    if action == "uninstall":
+        steps += _uninstall(found)
+    elif action == "install" or found.is_installed:
+        steps += _install(found)
+    steps = [step for step in steps if step.before != step.after]
+    receipts = found.site.machine.user_store / "integrations"
+    return Plan(
+        found,
+        changes=tuple(step for step in steps if step.path.parent != receipts),
+        receipts=tuple(step for step in steps if step.path.parent == receipts),
+    )
+
+
+def combined(plans: Sequence[Plan]) -> list[Change]:
+    """Each file once: plans share the launcher, and hosts or worktrees may share a linked folder."""
+    unique: dict[Path, Change] = {}
+    for change in (change for each in plans for change in each.changes):
+        real = change.path if isinstance(change.after, Link) else change.path.resolve()
+        if (first := unique.setdefault(real, change)).after != change.after:
+            raise InvalidRequest(f"{first.path} and {change.path} are one file. Install one host at a time.")
+    return list(unique.values())
+
+
+def carry_out(plans: Sequence[Plan], machine: Machine) -> Path | None:
+    """Apply the plans as one. Return the folder of the backup, if any file needed one."""
+    changes = combined(plans)
+    receipts = {receipt.path: receipt for each in plans for receipt in each.receipts}
+    backup = back_up(changes, machine.user_store / "backups" / "integrations")
+    apply_all([*changes, *receipts.values()])
+    return backup
+
+
+def _install(found: Survey) -> Iterator[Change]:
+    if conflicts := found.having(State.CONFLICT):
+        names = "; ".join(map(str, conflicts))
+        raise InvalidRequest(f"Already taken by something else: {names}. Rename or remove that first.")
+    machine, layout = found.site.machine, found.layout
+    if machine.program and not machine.windows and machine.program != machine.launcher:
+        yield Change(machine.launcher, read_link(machine.launcher), Link(machine.program))
+    # Files come first, so that a host which reloads its settings never meets a plugin that is not there.
+    for file in (*layout.plugin, *layout.skill()):
+        if (state := file_state(file)) in (State.MISSING, State.OUTDATED):
+            yield Change(file.path, read_file(file.path), file.text.encode())
+        if state is State.MISSING:
+            yield receipt_change(machine.user_store, file.path, Receipt(None, "", existing_folder(file.path)))
+    yield from (Change(path, read_file(path), None, keep=layout.skill_folder) for path in found.leftovers)
+    for config in layout.configs:
+        yield from _install_config(config, found.site)
+
+
+def _install_config(config: Config, site: Site) -> Iterator[Change]:
+    saved = read_file(config.path)
+    document = Document(config.path, config.syntax, saved)
+    states = [(entry, entry.state(document)) for entry in entries_for(config, document)]
+    due = [entry for entry, state in states if state in (State.MISSING, State.OUTDATED)]
+    if not due:
+        return
+    for key, value in config.required.items():
+        if document.get((key,)) is ABSENT:
+            document.put((key,), value)
+    for entry in due:
+        entry.install(document)
+    yield Change(config.path, saved, document.encoded(), private=site.user)
+
+    written = content_hash(document.encoded())
+    receipt = Receipt(saved, written, existing_folder(config.path))
+    earlier = read_receipt(site.machine.user_store, config.path)
+    if earlier and any(state.is_present for _, state in states):
+        untouched = earlier.written == content_hash(saved)
+        receipt = Receipt(earlier.original, written if untouched else "", earlier.existing_folder)
+    yield receipt_change(site.machine.user_store, config.path, receipt)
+
+
+def _uninstall(found: Survey) -> Iterator[Change]:
+    site, layout = found.site, found.layout
+    for config in layout.configs:
+        receipt = read_receipt(site.machine.user_store, config.path)
+        saved = read_file(config.path)
+        yield from _take_out(config.path, saved, _without_us(config, saved, receipt), site)
+    ours = [file.path for file in (*layout.plugin, *layout.skill()) if file_state(file).is_ours]
+    for path in (*found.leftovers, *ours):
+        yield from _take_out(path, read_file(path), None, site)
+
+
+def _take_out(path: Path, saved: bytes | None, left: bytes | None, site: Site) -> Iterator[Change]:
+    if left != saved:
+        receipt = read_receipt(site.machine.user_store, path)
+        top = site.machine.home if site.user else site.project
+        yield Change(path, saved, left, keep=receipt.existing_folder if receipt else top)
+        yield receipt_change(site.machine.user_store, path, None)
+
+
+def _without_us(config: Config, saved: bytes | None, receipt: Receipt | None) -> bytes | None:
+    document = Document(config.path, config.syntax, saved)
+    ours = [entry for entry in entries_for(config, document) if entry.state(document).is_ours]
+    if not ours:
+        return saved
+    original = Document(config.path, config.syntax, receipt.original if receipt else None)
+    for entry in ours:
+        entry.uninstall(document, original.data)
+    untouched = receipt is not None and receipt.written == content_hash(saved)
+    if untouched or document.data == config.required:
+        for key in config.required:
+            if key not in original.data and key in document.data:
+                document.remove((key,), original.data)
+    if receipt and receipt.original is not None and document.data == original.data:
+        return receipt.original if untouched else document.encoded()
+    holds_nothing = not document.text.strip("{} \t\r\n")
+    return None if holds_nothing and not config.path.is_symlink() else document.encoded()

@@ -1,0 +1,58 @@
+"""How things were before the first installation, kept in the user's store so that uninstalling can be exact.
+
+A receipt never decides what is ours; the markers do. Without one, as in a fresh clone, uninstalling works,
+and only cannot know whether an empty container or folder was there before.
+"""
+
+import base64
+import hashlib
+import json
+import os
+from pathlib import Path
+
+from attrs import frozen
+
+from ctx_cli.hosts.changes import Change, read_file
+
+_FORMAT = 1
+
+
+@frozen
+class Receipt:
+    """`written` is the hash of what we last wrote, or empty once somebody else has changed the file since."""
+
+    original: bytes | None
+    written: str
+    existing_folder: Path
+
+
+def content_hash(content: bytes | None) -> str:
+    return hashlib.sha256(content or b"").hexdigest()
+
+
+def read_receipt(user_store: Path, subject: Path) -> Receipt | None:
+    try:
+        stored = json.loads(read_file(_path(user_store, subject)) or b"")
+        original = None if stored["original"] is None else base64.b64decode(stored["original"])
+        receipt = Receipt(original, stored["written"], Path(stored["existingFolder"]))
+        return receipt if stored["format"] == _FORMAT else None
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def receipt_change(user_store: Path, subject: Path, receipt: Receipt | None) -> Change:
+    path, content = _path(user_store, subject), None
+    if receipt:
+        stored = {
+            "format": _FORMAT,
+            "path": str(subject),
+            "original": None if receipt.original is None else base64.b64encode(receipt.original).decode(),
+            "written": receipt.written,
+            "existingFolder": str(receipt.existing_folder),
+        }
+        content = json.dumps(stored).encode()
+    return Change(path, read_file(path), content, private=True, keep=user_store)
+
+
+def _path(user_store: Path, subject: Path) -> Path:
+    return user_store / "integrations" / f"{content_hash(os.fsencode(subject))[:24]}.json"
