@@ -13,7 +13,7 @@ _QUIET_SECONDS = 0.1
 _LONGEST_DEBOUNCE = 0.5
 
 # Asking a shard wakes a thread, so with many shards we ask less often and idle at the same cost.
-_TICK_PER_SHARD, _SHORTEST_TICK, _LONGEST_TICK = 0.05, 0.2, 1.0
+_TICK_PER_SHARD, _SHORTEST_TICK, _LONGEST_TICK = 0.025, 0.2, 1.0
 
 # Work yields this often and for this long, leaving the interpreter to the tasks that serve requests.
 _WORK_SECONDS = _REST_SECONDS = 0.002

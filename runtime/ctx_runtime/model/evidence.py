@@ -13,9 +13,11 @@ class Fingerprint:
     """The entry of the Memory's evidence that this stands for, as it was typed."""
     path: str
     digest: str
+    """Of the whole file."""
     commit: str | None = None
     first_line: int | None = None
     last_line: int | None = None
+    lines_digest: str | None = None
     anchor: str | None = None
     """The hash of the range's first line, by which it is found again after a move."""
     copies: int = 1
@@ -30,3 +32,18 @@ class ReviewNeeded:
     reason: Literal["evidence_changed", "evidence_deleted"]
     paths: tuple[str, ...]
     since_commit: str | None = None
+
+
+@frozen
+class Drift:
+    """How far a worktree has moved since a checkpoint. The counts are None if Git has lost its commit."""
+
+    since_commit: str | None = None
+    commits_ahead: int | None = 0
+    commits_behind: int | None = 0
+    """Commits that the checkpoint stood on and HEAD lacks, as after a rebase, a reset or a switch."""
+    changed_files: tuple[str, ...] = ()
+
+    @property
+    def has_moved(self) -> bool:
+        return self.commits_ahead != 0 or self.commits_behind != 0 or bool(self.changed_files)

@@ -123,7 +123,7 @@ def run_git(worktree: str, *arguments: str) -> str | None:
         )
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
-    return done.stdout.decode("utf-8", "surrogateescape") if done.returncode == 0 else None
+    return _decode(done.stdout) if done.returncode == 0 else None
 
 
 def list_from_git(worktree: str, command: str, *arguments: str) -> list[str] | None:
@@ -159,7 +159,12 @@ def _ask_git_for_head(repository: Repository) -> tuple[str, str]:
 
 
 def _read(*parts: str) -> str:
-    return _read_bytes(os.path.join(*parts)).decode("utf-8", "surrogateescape").strip()
+    return _decode(_read_bytes(os.path.join(*parts)).strip())
+
+
+def _decode(data: bytes) -> str:
+    # As `os.fsdecode`, which on Windows would refuse damaged bytes.
+    return data.decode(sys.getfilesystemencoding(), "surrogateescape")
 
 
 def _read_bytes(path: str) -> bytes:

@@ -1,0 +1,102 @@
+"""Hashes of a file and of its lines, blind to line ends and byte-order marks, and cached by its stats."""
+
+import hashlib
+import os
+import threading
+import zlib
+from collections import OrderedDict
+
+from attrs import frozen
+
+from ctx_runtime.saved_text import detect_encoding
+from ctx_runtime.workspace.stamps import Stamp, is_settled
+
+_LINE = 4
+_DIGEST_CHARS = 32
+_LARGEST_TEXT = 4 << 20
+_CACHE_BYTES = 16 << 20
+_ENTRY_BYTES = 600
+
+
+@frozen
+class ContentHashes:
+    digest: str
+    lines: bytes = b""
+    """A checksum of each line. Binary and very large files have none, and are compared whole."""
+
+    @property
+    def line_count(self) -> int:
+        return len(self.lines) // _LINE
+
+    def anchor(self, line: int) -> str:
+        return self.lines[(line - 1) * _LINE : line * _LINE].hex()
+
+    def lines_digest(self, first: int, count: int) -> str:
+        return _digest(self.lines[(first - 1) * _LINE : (first - 1 + count) * _LINE])
+
+    def find(self, anchor: str, count: int, lines_digest: str) -> list[int]:
+        """The first line of every run of `count` lines that has this digest."""
+        try:
+            wanted = bytes.fromhex(anchor)
+        except ValueError:
+            return []
+        found, at = [], -1
+        while (at := self.lines.find(wanted, at + 1)) >= 0:
+            if at % _LINE == 0 and self.lines_digest(at // _LINE + 1, count) == lines_digest:
+                found.append(at // _LINE + 1)
+        return found
+
+
+class HashCache:
+    """Safe to share between threads. The least recently used files leave first."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._entries: OrderedDict[str, tuple[Stamp, ContentHashes]] = OrderedDict()
+        self._bytes = 0
+
+    def get(self, path: str, stamp: Stamp) -> ContentHashes | None:
+        with self._lock:
+            entry = self._entries.get(path)
+            if entry is None or entry[0] != stamp:
+                return None
+            self._entries.move_to_end(path)
+            return entry[1]
+
+    def read(self, path: str, stamp: Stamp) -> ContentHashes:
+        """Hash a regular file whose stamp was just taken. Raises OSError."""
+        settled = is_settled(stamp)
+        hashes = hash_file(path)
+        if settled:
+            with self._lock:
+                self._drop(path)
+                self._entries[path] = (stamp, hashes)
+                self._bytes += len(hashes.lines) + _ENTRY_BYTES
+                while self._bytes > _CACHE_BYTES:
+                    self._drop(next(iter(self._entries)))
+        return hashes
+
+    def _drop(self, path: str) -> None:
+        if entry := self._entries.pop(path, None):
+            self._bytes -= len(entry[1].lines) + _ENTRY_BYTES
+
+
+def hash_file(path: str) -> ContentHashes:
+    with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > _LARGEST_TEXT:
+            return ContentHashes(hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_CHARS])
+        data = file.read()
+    try:
+        # Strictly, since a replacement character could hide an edit.
+        data = data.decode(detect_encoding(data)).encode()
+    except UnicodeError:
+        pass
+    if b"\0" in data:
+        return ContentHashes(_digest(data))
+    lines = data.splitlines()
+    checksums = b"".join([zlib.crc32(line).to_bytes(_LINE, "big") for line in lines])
+    return ContentHashes(_digest(b"\n".join(lines)), checksums)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:_DIGEST_CHARS]
