@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
+
+from ctx_runtime.model.convert import OPTIONAL
 
 
 @frozen
@@ -18,8 +20,8 @@ class FileChange:
     path: str
     kind: Literal["created", "modified", "deleted"]
     file_type: Literal["file", "directory", "symlink", "unknown"] = "file"
-    size_bytes: int | None = None
-    mtime_ms: int | None = None
+    size_bytes: int | None = field(default=None, metadata=OPTIONAL)
+    mtime_ms: int | None = field(default=None, metadata=OPTIONAL)
 
 
 @frozen
@@ -37,3 +39,39 @@ class HeadMoved:
 
 
 Observation = FilesChanged | HeadMoved
+
+# Types of event in the activity stream. The subject of the first three is the worktree's id.
+FILES_CHANGED = "files.changed"
+HEAD_MOVED = "git.moved"
+# Its body has `intent`: a short, scrubbed form of a prompt.
+PROMPT_SEEN = "prompt.seen"
+# Its subject is the name under which the operation is counted.
+OPERATION_USED = "operation.used"
+
+
+@frozen
+class FileActivity:
+    """Changes merged by path. After a storm, `changes` is a sample and `path_count` the whole number."""
+
+    paths: tuple[str, ...]
+    changes: tuple[FileChange, ...]
+    path_count: int
+    coalesced: bool
+    truncated: bool
+
+
+@frozen
+class GitActivity:
+    cause: str
+    before: Head
+    after: Head
+
+
+@frozen(kw_only=True)
+class OperationUse:
+    succeeded: bool
+    duration_ms: float
+    input_chars: int
+    input_bytes: int
+    output_chars: int
+    output_bytes: int

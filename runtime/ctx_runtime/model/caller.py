@@ -1,0 +1,17 @@
+"""Who is asking, from where and when."""
+
+from attrs import frozen
+
+
+@frozen(kw_only=True)
+class Caller:
+    # The folder of the caller's checkout that corresponds to the project root.
+    worktree: str
+    cwd: str
+    branch: str | None
+    commit: str | None
+    # cli, hook, mcp, api or inbox
+    channel: str
+    host: str | None = None
+    session: str | None = None
+    now: str

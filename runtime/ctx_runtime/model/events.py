@@ -1,0 +1,38 @@
+"""An event is the only thing that changes a store. Each concerns one record, so it can be erased."""
+
+from typing import Literal
+
+from attrs import frozen
+
+from ctx_runtime.model.context import Context, Focus, Note, Snapshot
+from ctx_runtime.model.convert import Json, to_json
+from ctx_runtime.model.memory import Deadend, Knowledge, Use
+from ctx_runtime.model.record import Record
+
+StreamName = Literal["records", "activity", "turns"]
+STREAMS: tuple[StreamName, ...] = ("records", "activity", "turns")
+
+RECORD_CLASSES: dict[str, type[Record]] = {
+    cls.KIND: cls for cls in (Snapshot, Context, Note, Knowledge, Deadend, Use, Focus)
+}
+
+# The body of a tombstone lists the lines that were erased, as {"erased": [sequence numbers]}.
+TOMBSTONE = "record.forgotten"
+
+
+@frozen
+class Event:
+    stream: StreamName
+    type: str
+    record_id: str
+    body: Json
+
+
+def stored(verb: str, record: Record, **provenance: object) -> Event:
+    """`<kind>.<verb>`, holding the whole of a sealed record as it now is."""
+    return Event("records", f"{record.KIND}.{verb}", record.key, {"record": to_json(record), **provenance})
+
+
+def observed(type: str, subject: str, body: object) -> Event:
+    """Something that happened, for the activity stream. `subject` is what it is looked up by."""
+    return Event("activity", type, subject, to_json(body))

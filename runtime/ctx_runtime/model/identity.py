@@ -1,0 +1,86 @@
+"""JSON as JavaScript writes it, and the hashes and ids built on that."""
+
+import hashlib
+import json
+import math
+import os
+import re
+
+from ctx_runtime.model.clock import epoch_ms
+
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_sorted = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
+_indented = json.JSONEncoder(ensure_ascii=False, indent=2).encode
+
+# Signs that Python's own encoder may have differed from JavaScript's: in a number, or in key order.
+_MAY_DIFFER = re.compile(rb"\.0\b|e[+-]\d|NaN|Infinity|[\xf0-\xf4]")
+
+
+def compact_json(value: object) -> bytes:
+    """UTF-8 with no spaces and keys in their given order. Lone surrogates are escaped."""
+    return _utf8(_compact(value))
+
+
+def indented_json(value: object) -> bytes:
+    return _utf8(_indented(value))
+
+
+def canonical_json(value: object) -> str:
+    """Compact JSON with keys sorted by UTF-16 code unit, and numbers as JavaScript prints them."""
+    return _canonical_bytes(value).decode()
+
+
+def content_hash(value: object) -> str:
+    """The SHA-256 of the canonical JSON, as 64 lowercase hex digits."""
+    return sha256(_canonical_bytes(value))
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def path_id(path: str) -> str:
+    return sha256(os.fsencode(path))[:16]
+
+
+def new_id(prefix: str, at: str) -> str:
+    remaining, digits = epoch_ms(at), ""
+    while remaining > 0:
+        remaining, digit = divmod(remaining, 36)
+        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+    return f"{prefix}-{digits}-{os.urandom(4).hex()}"
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")
+
+
+def _canonical_bytes(value: object) -> bytes:
+    quick = _utf8(_sorted(value))
+    return _utf8(_as_javascript(value)) if _MAY_DIFFER.search(quick) else quick
+
+
+def _as_javascript(value: object) -> str:
+    if isinstance(value, dict):
+        keys = sorted(value, key=lambda key: str(key).encode("utf-16-be", "surrogatepass"))
+        return "{" + ",".join(f"{_compact(str(key))}:{_as_javascript(value[key])}" for key in keys) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(_as_javascript, value)) + "]"
+    return _number(value) if isinstance(value, float) else _compact(value)
+
+
+def _number(value: float) -> str:
+    if not math.isfinite(value):
+        return "null"
+    if value == 0:
+        return "0"
+    mantissa, _, exponent = repr(value).partition("e")
+    if not exponent:
+        return mantissa.removesuffix(".0")
+    power = int(exponent)
+    sign, digits = "-" * (value < 0), mantissa.lstrip("-").replace(".", "")
+    if 0 < power < 21:
+        return sign + digits.ljust(power + 1, "0")
+    if -7 < power < 0:
+        return f"{sign}0.{'0' * (-power - 1)}{digits}"
+    return f"{mantissa}e{power:+d}"

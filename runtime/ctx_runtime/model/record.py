@@ -1,0 +1,96 @@
+"""What every stored record has in common: an id, a revision and the revision it came from."""
+
+import copy
+from typing import Any, ClassVar, Self, TypeVar
+
+from attrs import Attribute, evolve, field, frozen
+
+from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.model.clock import parse_time
+from ctx_runtime.model.convert import OPTIONAL, UNKNOWN_KEYS, Json, json_key, to_json
+from ctx_runtime.model.identity import content_hash
+
+# Keys that say where a record is or how it was shown, not what it holds.
+_OUTSIDE_REVISION = ("revision", "earlierRevisions", "projectRoot", "reviewNeeded")
+_EARLIER_KEPT = 16
+
+R = TypeVar("R", bound="Record")
+
+
+@frozen(kw_only=True)
+class Record:
+    """A revision hashes the content and the parent revision, so an edit made elsewhere shows."""
+
+    KIND: ClassVar[str]
+    ID_FIELD: ClassVar[str]
+    # Lets a copy that is several edits ahead be told from one that was edited concurrently.
+    KEEPS_LINEAGE: ClassVar[bool] = False
+
+    revision: str | None = field(default=None, metadata=OPTIONAL)
+    parent_revision: str | None = field(default=None, metadata=OPTIONAL)
+    earlier_revisions: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    unknown_keys: Json = field(factory=dict, metadata=UNKNOWN_KEYS, hash=False)
+
+    @property
+    def key(self) -> str:
+        return str(getattr(self, self.ID_FIELD))
+
+    @property
+    def lineage(self) -> tuple[str, ...]:
+        """The revisions before this one, newest first, as far as the record tells."""
+        return (self.parent_revision, *self.earlier_revisions) if self.parent_revision else ()
+
+    def sealed(self) -> Self:
+        """Give the record the revision that its content calls for.
+
+        One that still matches its revision comes back as it is. Otherwise it was changed, by us
+        or by anyone else, and the revision that it carries becomes its parent.
+        """
+        content = to_json(self)
+        for key in _OUTSIDE_REVISION:
+            content.pop(key, None)
+        if self.revision is not None:
+            if content_hash(content)[:16] == self.revision:
+                return self
+            content["parentRevision"] = self.revision
+        return evolve(
+            self,
+            revision=content_hash(content)[:16],
+            parent_revision=self.revision or self.parent_revision,
+            earlier_revisions=self.lineage[:_EARLIER_KEPT] if self.KEEPS_LINEAGE and self.revision else (),
+        )
+
+    def revised(self, **changes: Any) -> Self:
+        return evolve(self, **changes).sealed()
+
+
+def not_blank(_: object, attribute: "Attribute[Any]", value: str | None) -> None:
+    if value is not None and not value.strip():
+        raise ValueError(f"{json_key(attribute)} is empty; give some text")
+
+
+def not_negative(_: object, attribute: "Attribute[Any]", value: float | None) -> None:
+    if value is not None and value < 0:
+        raise ValueError(f"{json_key(attribute)} must be 0 or more")
+
+
+def a_time(_: object, attribute: "Attribute[Any]", value: str | None) -> None:
+    try:
+        if value is not None:
+            parse_time(value)
+    except InvalidRequest as error:
+        raise ValueError(f"{json_key(attribute)}: {error}") from None
+
+
+def a_file_name(_: object, attribute: "Attribute[Any]", value: str) -> None:
+    """For the ids that name a file or folder, which must stay inside the store."""
+    if not value.replace("-", "").replace("_", "").replace(".", "").isalnum() or len(value) > 200:
+        raise ValueError(f"{json_key(attribute)} may hold only letters, digits, '-', '_' and '.'")
+
+
+def shown_with(record: R, **changes: object) -> R:
+    """A copy to show, not to store. It is not validated, since a text may be cut to nothing."""
+    shown = copy.copy(record)
+    for name, value in changes.items():
+        object.__setattr__(shown, name, value)
+    return shown

@@ -1,0 +1,79 @@
+"""Events on their way into the journal: applied at once in an open transaction, then made durable."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from ctx_runtime.model import clock
+from ctx_runtime.model.events import Event, StreamName
+from ctx_runtime.store import lines
+from ctx_runtime.store.index import Index, position
+from ctx_runtime.store.journal import Position, Stream
+from ctx_runtime.store.lines import Line
+
+
+class Batch:
+    def __init__(self, index: Index, streams: Mapping[StreamName, Stream]) -> None:
+        self._index = index
+        self._streams = streams
+        self._ends: dict[StreamName, Position] = {}
+        self._pending: dict[StreamName, list[tuple[Event, str, str | None]]] = defaultdict(list)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._pending.values()))
+
+    def streams(self) -> list[StreamName]:
+        return [name for name, pending in self._pending.items() if pending]
+
+    def next_seq(self, stream: StreamName) -> int:
+        if stream not in self._ends:
+            self._ends[stream] = position(self._index, stream)
+        return self._ends[stream].seq + len(self._pending[stream]) + 1
+
+    def add(self, events: Sequence[Event], request_id: str | None = None, at: str | None = None) -> None:
+        at = at or clock.now()
+        for event in events:
+            self._index.apply(event, self.next_seq(event.stream), at)
+            self._pending[event.stream].append((event, at, request_id))
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """If the block raises, what it added is taken back, and the rest of the batch stands."""
+        sizes = {stream: len(pending) for stream, pending in self._pending.items()}
+        self._index.db.execute("SAVEPOINT request")
+        try:
+            yield
+        except BaseException:
+            # SQLite ends the whole transaction by itself after some failures, a full disk among them.
+            if self._index.db.in_transaction:
+                self._index.db.execute("ROLLBACK TO request")
+            for stream, pending in self._pending.items():
+                del pending[sizes.get(stream, 0) :]
+            raise
+        finally:
+            if self._index.db.in_transaction:
+                self._index.db.execute("RELEASE request")
+
+    def append(self) -> dict[StreamName, Position]:
+        """One write and one fsync for each stream that has events. Returns where those now end."""
+        ends = {name: self._append_to(self._streams[name], self._pending[name]) for name in self.streams()}
+        self._pending.clear()
+        self._ends.clear()
+        return ends
+
+    def _append_to(self, stream: Stream, pending: list[tuple[Event, str, str | None]]) -> Position:
+        start = end = stream.next_write(self._ends[stream.name])
+        encoded, written = [], []
+        for number, (event, at, request_id) in enumerate(pending, 1):
+            last = number == len(pending)
+            raw = lines.encode(event, end.seq + 1, at, request_id, last, end.hash)
+            line = Line(
+                *(end.seq + 1, at, event.type, request_id, event.record_id, last, end.hash),
+                *(lines.hash_of(raw), event.body, end.segment, end.offset, len(raw)),
+            )
+            encoded.append(raw)
+            written.append(line)
+            end = Position.after(line)
+        self._index.advance(stream.name, written)
+        stream.append(start, encoded)
+        return end

@@ -1,0 +1,24 @@
+"""The user's own folder: settings, consent, backups and models, shared by all projects."""
+
+import os
+
+from ctx_runtime.model.identity import path_id
+from ctx_runtime.store.layout import Layout
+
+
+def home() -> str:
+    if chosen := os.environ.get("CTX_HOME"):
+        return os.path.abspath(os.path.expanduser(chosen))
+    import platformdirs
+
+    return platformdirs.user_data_dir("fluffy-context", appauthor=False)
+
+
+def user_layout() -> Layout:
+    """The user's store. It has a project's format, and a service like any project's."""
+    return Layout(os.path.join(home(), "user"))
+
+
+def project_folder(root: str, store_id: str) -> str:
+    """What the user keeps about one project. Neither a clone nor a copy of it has the same folder."""
+    return os.path.join(home(), "projects", f"{path_id(root)}-{store_id}")

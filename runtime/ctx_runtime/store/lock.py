@@ -1,0 +1,46 @@
+"""The operating system's lock that says who the writer is. It goes when its process does."""
+
+import os
+
+from filelock import FileLock, Timeout
+
+from ctx_runtime.store.founding import make_private_folder
+from ctx_runtime.store.layout import Layout
+from ctx_runtime.system import remove_file
+
+
+class WriterLock:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._lock = FileLock(layout.lock, mode=0o600, thread_local=False)
+        self._file: os.stat_result | None = None
+
+    def acquire(self) -> bool:
+        """Take the lock if it is free. Raises OSError if the store cannot be written."""
+        make_private_folder(self._layout.run)
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            return False
+        self._file = os.stat(self._layout.lock)
+        # Any lease was left by a dead service. From here on, lock and lease together mean a live one.
+        remove_file(self._layout.lease)
+        return True
+
+    def release(self) -> None:
+        self._file = None
+        self._lock.release()
+
+    @property
+    def intact(self) -> bool:
+        """False once the locked file is not the one on disk: someone else could then lock that."""
+        try:
+            return self._file is not None and os.path.samestat(self._file, os.stat(self._layout.lock))
+        except OSError:
+            return False
+
+    def is_free(self) -> bool:
+        free = self.acquire()
+        if free:
+            self.release()
+        return free

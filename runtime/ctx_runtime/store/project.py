@@ -1,0 +1,44 @@
+"""What all readers of one store share, apart from its records."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Hashable
+from typing import Generic, Literal, TypeVar
+
+from ctx_runtime.store.config import Config
+from ctx_runtime.store.layout import Layout
+
+T = TypeVar("T")
+Mode = Literal["v2", "v1-fallback"]
+
+
+class Recent(Generic[T]):
+    """The last few values that were put, for any thread."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._values: OrderedDict[Hashable, T] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable) -> T | None:
+        with self._lock:
+            return self._values.get(key)
+
+    def put(self, key: Hashable, value: T) -> None:
+        with self._lock:
+            self._values[key] = value
+            self._values.move_to_end(key)
+            if len(self._values) > self._capacity:
+                self._values.popitem(last=False)
+
+
+class Project:
+    def __init__(self, layout: Layout, mode: Mode = "v2") -> None:
+        self.layout = layout
+        self.mode = mode
+        self.config = Config(layout)
+        self.manifests = Recent[object](32)
+        # Why the v1 files were read, when they were.
+        self.fallback_reason: str | None = None
+        # What the fallback could not read. The writer sets such things aside instead.
+        self.faults: list[str] = []

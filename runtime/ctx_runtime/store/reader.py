@@ -1,0 +1,173 @@
+"""What a handler may ask of a store. It is the same in the service and in the fallback."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterator
+from typing import Any, TypeVar
+
+from attrs import frozen
+
+from ctx_runtime.errors import NotFound, StoreDamaged
+from ctx_runtime.model.context import Context, Snapshot, State
+from ctx_runtime.model.convert import Json, from_json
+from ctx_runtime.model.memory import MEMORY_CLASSES, Memory
+from ctx_runtime.model.record import Record
+from ctx_runtime.recall.corpus import Corpus
+from ctx_runtime.store.config import Settings
+from ctx_runtime.store.project import Project, Recent
+
+R = TypeVar("R", bound=Record)
+
+_LISTED_BY = {
+    "context": "ctx status",
+    "snapshot": "ctx activity",
+    "note": "ctx note list",
+    "knowledge": "ctx knowledge --all",
+    "deadend": "ctx deadends --all",
+}
+
+
+@frozen
+class Activity:
+    seq: int
+    at: str
+    type: str
+    subject: str
+    body: Json
+
+
+class Reader:
+    def __init__(self, project: Project, db: sqlite3.Connection, corpus: Corpus) -> None:
+        self.project = project
+        self.db = db
+        self.corpus = corpus
+        # Replayed States by Snapshot revision, so that a long chain is walked once.
+        self._states = Recent[Json](64)
+
+    @property
+    def root(self) -> str:
+        return self.project.layout.root
+
+    @property
+    def settings(self) -> Settings:
+        return self.project.config.load()
+
+    def find(self, cls: type[R], record_id: str) -> R | None:
+        row = self.db.execute(
+            "SELECT body FROM records WHERE id = ? AND kind = ?", (record_id, cls.KIND)
+        ).fetchone()
+        return self._load(cls, row[0]) if row else None
+
+    def require(self, cls: type[R], record_id: str) -> R:
+        if record := self.find(cls, record_id):
+            return record
+        raise NotFound(f"there is no {cls.__name__} {record_id!r}; `{_LISTED_BY[cls.KIND]}` lists them")
+
+    def memory(self, memory_id: str) -> Memory | None:
+        row = self.db.execute(
+            "SELECT kind, body FROM records WHERE id = ? AND +kind IN ('knowledge', 'deadend')", (memory_id,)
+        ).fetchone()
+        return self._load(MEMORY_CLASSES[row[0]], row[1]) if row else None
+
+    def records(
+        self,
+        cls: type[R],
+        *,
+        status: str | None = None,
+        owner: str | None = None,
+        newest_first: bool = False,
+        limit: int | None = None,
+    ) -> Iterator[R]:
+        """In file order unless `newest_first`. The owner is a Context's id, or a Use's Memory's.
+
+        A Note that was absorbed has the status `absorbed` here, so `open` means what it says.
+        """
+        filters = {"kind": cls.KIND, "status": status, "owner": owner}
+        chosen = {column: value for column, value in filters.items() if value is not None}
+        rows = self.db.execute(
+            f"SELECT body FROM records WHERE {' AND '.join(f'{column} = ?' for column in chosen)} "
+            f"ORDER BY {'at DESC, num DESC' if newest_first else 'num'} LIMIT ?",
+            (*chosen.values(), _sql_limit(limit)),
+        )
+        return (self._load(cls, body) for (body,) in rows)
+
+    def count(self, kind: str, status: str | None = None) -> int:
+        return int(
+            self.db.execute(
+                "SELECT total(n) FROM counts WHERE kind = ? AND status = coalesce(?, status)", (kind, status)
+            ).fetchone()[0]
+        )
+
+    def uses(self, memory_ids: Collection[str]) -> dict[str, int]:
+        """How often each Memory was said to have helped, for those that ever were."""
+        rows = self.db.execute(
+            "SELECT owner, count(*) FROM records "
+            "WHERE kind = 'use' AND owner IN (SELECT value FROM json_each(?)) GROUP BY owner",
+            (json.dumps(list(memory_ids)),),
+        )
+        return dict(rows)
+
+    def chain(self, snapshot_id: str | None) -> Iterator[Snapshot]:
+        """The Snapshot, then its ancestors back to the baseline."""
+        while snapshot_id is not None:
+            snapshot = self.find(Snapshot, snapshot_id)
+            if snapshot is None:
+                raise StoreDamaged(f"Snapshot {snapshot_id} is missing from its chain; run `ctx doctor`")
+            yield snapshot
+            snapshot_id = snapshot.parent_snapshot_id
+
+    def raw_state(self, snapshot_id: str | None) -> Json:
+        """The replayed State with its keys in the baseline's order, as its hash needs."""
+        state: Json = {}
+        unreplayed = []
+        for snapshot in self.chain(snapshot_id):
+            if known := self._states.get(snapshot.revision):
+                state = known
+                break
+            unreplayed.append(snapshot)
+        for snapshot in reversed(unreplayed):
+            state = snapshot.applied_to(state)
+        if unreplayed:
+            self._states.put(unreplayed[0].revision, state)
+        return state
+
+    def state(self, snapshot_id: str | None) -> State:
+        return from_json(self.raw_state(snapshot_id), State)
+
+    def activity(
+        self, type: str, subject: str | None = None, *, limit: int | None = None
+    ) -> Iterator[Activity]:
+        """Newest first. The fallback has none."""
+        where, values = ("AND subject = ?", (subject,)) if subject is not None else ("", ())
+        rows = self.db.execute(
+            f"SELECT seq, at, type, subject, body FROM activity WHERE type = ? {where} "
+            "ORDER BY seq DESC LIMIT ?",
+            (type, *values, _sql_limit(limit)),
+        )
+        return (Activity(seq, at, kind, about, json.loads(body)) for seq, at, kind, about, body in rows)
+
+    def knows_revision(self, record: Record) -> bool:
+        query = "SELECT 1 FROM revisions WHERE id = ? AND revision = ?"
+        return self.db.execute(query, (record.key, record.revision)).fetchone() is not None
+
+    def came_from_outside(self, record: Record) -> bool:
+        query = "SELECT 1 FROM revisions WHERE id = ? AND revision = ? AND imported"
+        return self.db.execute(query, (record.key, record.revision)).fetchone() is not None
+
+    def is_forgotten(self, record_id: str) -> bool:
+        return self.db.execute("SELECT 1 FROM tombstones WHERE id = ?", (record_id,)).fetchone() is not None
+
+    def noted(self, key: str) -> Any:
+        """A value that the index keeps about itself."""
+        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def _load(self, cls: type[R], body: bytes) -> R:
+        data = json.loads(body.decode())
+        if cls is Context:
+            data["projectRoot"] = self.root
+        return from_json(data, cls)
+
+
+def _sql_limit(limit: int | None) -> int:
+    return -1 if limit is None else min(limit, 2**62)

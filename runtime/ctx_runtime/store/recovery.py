@@ -1,0 +1,74 @@
+"""Bringing the index level with the journal, after a start, a crash or a change behind our back."""
+
+from ctx_runtime.store.aside import set_aside
+from ctx_runtime.store.index import Index, position
+from ctx_runtime.store.journal import START, JournalDamaged, Position, Stream
+from ctx_runtime.system import file_stamp
+
+
+class Diverged(Exception):
+    """The journal is sound, but is not the one from which the index was built."""
+
+
+def catch_up(index: Index, stream: Stream) -> None:
+    """Replay what the index has not seen, and set a torn last batch aside.
+
+    Segments that nobody has touched since we wrote them are not read. Raises JournalDamaged, with
+    everything before the damage applied, or Diverged.
+    """
+    end = position(index, stream.name)
+    stamps = {str(segment): stamp for segment, stamp in stream.stamps().items()}
+    seen = index.noted(f"stamps:{stream.name}") or {}
+    if stamps == seen:
+        return
+    touched = min(int(segment) for segment in {*stamps, *seen} if stamps.get(segment) != seen.get(segment))
+    if touched <= end.segment:
+        _check_seen(stream, _start_of(stream, touched), end)
+    for batch in stream.batches(end):
+        index.replay(stream.name, batch)
+        end = Position.after(batch[-1])
+    if torn := stream.bytes_after(end):
+        reason = "a write was cut short; it had not been acknowledged"
+        set_aside(index.project.layout, f"journal/{stream.name}/{end.segment:06d}.jsonl", torn, reason)
+    # Lines that a killed writer never synced are about to be answered for, so this syncs them too.
+    stream.cut(end)
+    note_stamps(index, stream)
+
+
+def note_stamps(index: Index, stream: Stream, segment: int | None = None) -> None:
+    """Remember the segments as they are now, or just the one that was appended to."""
+    key = f"stamps:{stream.name}"
+    if segment is None:
+        index.note(key, stream.stamps())
+    else:
+        index.note(key, (index.noted(key) or {}) | {str(segment): file_stamp(stream.path(segment))})
+
+
+def is_untouched(index: Index, stream: Stream) -> bool:
+    """Whether the segment that we would append to is as we left it."""
+    segment = position(index, stream.name).segment
+    return (index.noted(f"stamps:{stream.name}") or {}).get(str(segment)) == file_stamp(stream.path(segment))
+
+
+def _start_of(stream: Stream, segment: int) -> Position:
+    """Where to begin checking so that the link into `segment` is checked too."""
+    earlier = [number for number in stream.segments() if number < segment]
+    if len(earlier) < 2:
+        return START
+    first = stream.line_at(earlier[-1], 0)
+    return Position(first.seq - 1, first.previous, first.segment, 0)
+
+
+def _check_seen(stream: Stream, start: Position, end: Position) -> None:
+    if end == START:
+        return
+    reached = start
+    for batch in stream.batches(start):
+        reached = Position.after(batch[-1])
+        if reached.seq >= end.seq:
+            break
+    if reached.seq < end.seq and (stream.name == "records" or stream.bytes_after(reached)):
+        fault = f"lines {reached.seq + 1} to {end.seq} were acknowledged, and are missing"
+        raise JournalDamaged(stream.path(reached.segment), reached.segment, reached.offset, fault)
+    if reached != end:
+        raise Diverged(stream.name)

@@ -1,0 +1,160 @@
+"""Writing the v1 files behind the journal, so that the fallback and the other tool can read them."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.model import clock
+from ctx_runtime.model.context import Context
+from ctx_runtime.model.convert import Json, to_json
+from ctx_runtime.model.identity import indented_json, sha256
+from ctx_runtime.store import v1_format
+from ctx_runtime.store.aside import set_aside
+from ctx_runtime.store.index import Index, position
+from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.v1_intake import envelope_of, read_manifest
+from ctx_runtime.system import file_stamp, make_folder, read_file, remove_file, replace_file
+
+_OTHER_TOOLS_LOCKS = {
+    "context": "checkpoint",
+    "snapshot": "checkpoint",
+    "knowledge": "knowledge",
+    "deadend": "deadends",
+    "note": "notes",
+}
+_LOCK_STALE_SECONDS = 60
+
+
+class Busy(Exception):
+    """The other tool holds its lock, or has just changed the file. Try again after taking that in."""
+
+
+def is_behind(index: Index) -> bool:
+    return index.db.execute("SELECT 1 FROM v1_files WHERE state = 'stale'").fetchone() is not None
+
+
+def write_behind(index: Index) -> None:
+    """Rewrite each file that is not just as we would write it, and then the manifest. Raises Busy."""
+    layout = index.project.layout
+    end = position(index, "records")
+    rows = index.db.execute("SELECT path, stamp FROM v1_files WHERE state IN ('stale', 'foreign')").fetchall()
+    # A context.json must never name a Snapshot that is not there yet.
+    for path, stamp in sorted(rows, key=lambda row: "/snaps/" not in row[0]):
+        kind, _ = v1_format.contents_of(path)
+        with _other_tools_lock(layout, _OTHER_TOOLS_LOCKS.get(kind)):
+            if file_stamp(layout.path(path)) != stamp:
+                _refuse_to_overwrite(index, path)
+            _write(index, path, end.seq)
+    make_folder(layout.path("contexts"))
+    at = clock.now()
+    if any(path.startswith("contexts/") for path, _ in rows) or not os.path.exists(layout.path("index.json")):
+        with _other_tools_lock(layout, "checkpoint"):
+            keys = _keys_of(layout, "index.json") | {"journalPosition": end.seq}
+            replace_file(
+                layout.path("index.json"), [v1_format.context_index(index.records(Context), at, keys)]
+            )
+    read_manifest(layout)
+    digests = index.db.execute("SELECT path, digest FROM v1_files")
+    reflected = {"journalPosition": end.seq, "journal": to_json(end), "filesDigest": files_digest(digests)}
+    keys = {"initializedAt": at} | _keys_of(layout, "manifest.json") | reflected
+    replace_file(layout.manifest, [v1_format.manifest(layout.root, keys)])
+
+
+def files_digest(digests: Iterable[tuple[str, str]]) -> str:
+    """One hash of all the files, by which the fallback knows that nobody else has touched any."""
+    return sha256("".join(sorted(f"{path} {digest}\n" for path, digest in digests)).encode())
+
+
+def _refuse_to_overwrite(index: Index, path: str) -> None:
+    layout = index.project.layout
+    if "/snaps/" not in path:
+        raise Busy(path)
+    # Snapshots are looked at only with their Context, so no later look would take this one in.
+    if (data := read_file(layout.path(path))) is not None:
+        held = index.db.execute("SELECT body FROM records WHERE id = ?", (v1_format.contents_of(path)[1],))
+        if (data.rstrip(),) not in held:
+            set_aside(layout, path, data, "a Snapshot cannot be changed once it is saved")
+
+
+def _write(index: Index, path: str, seq: int) -> None:
+    layout = index.project.layout
+    kind, record_id = v1_format.contents_of(path)
+    chunks: Iterable[bytes]
+    if record_id is None:
+        rows = index.db.execute("SELECT body FROM records WHERE kind = ? ORDER BY num", (kind,))
+        chunks = v1_format.list_file((body for (body,) in rows), envelope_of(index, path), seq)
+    else:
+        row = index.db.execute(
+            "SELECT body FROM records WHERE id = ? AND kind = ?", (record_id, kind)
+        ).fetchone()
+        record = row and json.loads(row[0])
+        if not record or v1_format.file_of(kind, record) != path:
+            # Forgotten, or unusable and already kept aside.
+            remove_file(layout.path(path))
+            index.db.execute("DELETE FROM v1_files WHERE path = ?", (path,))
+            return
+        chunks = [
+            indented_json(record | {"projectRoot": layout.root}) if kind == "context" else row[0],
+            b"\n",
+        ]
+    digest = hashlib.sha256()
+
+    def hashed() -> Iterator[bytes]:
+        for chunk in chunks:
+            digest.update(chunk)
+            yield chunk
+
+    make_folder(os.path.dirname(layout.path(path)))
+    replace_file(layout.path(path), hashed())
+    index.db.execute(
+        "UPDATE v1_files SET state = 'ours', digest = ?, stamp = ? WHERE path = ?",
+        (digest.hexdigest(), file_stamp(layout.path(path)), path),
+    )
+
+
+def _keys_of(layout: Layout, path: str) -> Json:
+    data = read_file(layout.path(path))
+    try:
+        return v1_format.read_object(data or b"{}")
+    except (ValueError, v1_format.NewerFile) as fault:
+        set_aside(layout, path, data or b"", str(fault))
+        return {}
+
+
+@contextmanager
+def _other_tools_lock(layout: Layout, name: str | None) -> Iterator[None]:
+    if name is None:
+        yield
+        return
+    path = layout.path(f"locks/{name}.lock")
+    make_folder(os.path.dirname(path))
+    if _is_abandoned(path):
+        remove_file(path)
+    try:
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+    except FileExistsError:
+        raise Busy(path) from None
+    try:
+        with open(descriptor, "w") as file:
+            json.dump({"pid": os.getpid(), "createdAt": clock.now(), "writer": "ctx-python"}, file)
+        yield
+    finally:
+        remove_file(path)
+
+
+def _is_abandoned(path: str) -> bool:
+    """Only the one writer takes these locks for us, so one with our mark was left by a crash."""
+    try:
+        age = abs(time.time() - os.path.getmtime(path))
+        holder = json.loads(read_file(path) or b"")
+        taken = clock.parse_time(holder["createdAt"]).timestamp()
+        return holder.get("writer") == "ctx-python" or abs(time.time() - taken) > _LOCK_STALE_SECONDS
+    except FileNotFoundError:
+        return False
+    except (ValueError, KeyError, TypeError, AttributeError, InvalidRequest):
+        # Its holder may be between creating it and filling it.
+        return age > 1

@@ -1,0 +1,124 @@
+"""Everything that differs between Linux, macOS and Windows: durable files, and detached processes."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import subprocess
+    from collections.abc import Iterable
+
+_BINARY = getattr(os, "O_BINARY", 0)
+
+
+def open_private(path: str, flags: int) -> int:
+    """Open a descriptor, creating the file, if `flags` ask for that, for this user alone."""
+    return os.open(path, flags | _BINARY, 0o600)
+
+
+def sync_file(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        # macOS's fsync stops at the drive's cache. Not every file system has the stronger call.
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError:
+            pass
+    os.fsync(descriptor)
+
+
+def sync_folder(folder: str) -> None:
+    """Make the folder's entries survive a power cut. Windows has no such call, and needs none."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def make_folder(folder: str, mode: int = 0o777) -> None:
+    """Create the folder and any missing parent, durably."""
+    if os.path.isdir(folder):
+        return
+    parent = os.path.dirname(folder)
+    make_folder(parent)
+    try:
+        os.mkdir(folder, mode)
+    except FileExistsError:
+        if not os.path.isdir(folder):
+            raise
+    sync_folder(parent)
+
+
+def replace_file(path: str, chunks: Iterable[bytes], *, mode: int = 0o666, durable: bool = True) -> None:
+    """Readers see the old file or the new one, never a part. A failure leaves the old one."""
+    temporary = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, mode), "wb") as file:
+            file.writelines(chunks)
+            file.flush()
+            if durable:
+                sync_file(file.fileno())
+        os.replace(temporary, path)
+    except BaseException:
+        remove_file(temporary)
+        raise
+    if durable:
+        sync_folder(os.path.dirname(path))
+
+
+def read_file(path: str) -> bytes | None:
+    """The file's bytes, or None if there is no such file."""
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def remove_file(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
+def list_folder(folder: str) -> list[str]:
+    """The names in the folder, sorted; none if there is no such folder."""
+    try:
+        return sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def file_stamp(path: str) -> str | None:
+    """A value that changes whenever the file does, for the price of one stat. None if it is absent."""
+    try:
+        stat = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
+def spawn_detached(arguments: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    """Start a process that outlives us, and holds none of our pipes, our terminal or our folder."""
+    import subprocess
+
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
+    return subprocess.Popen(
+        arguments,
+        env=environment,
+        cwd=os.path.abspath(os.sep),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=flags,
+    )
