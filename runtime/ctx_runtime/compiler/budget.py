@@ -1,0 +1,66 @@
+"""Sharing one budget among sections, so that no long item can crowd the others out.
+
+1. Each section fills an equal share: whole items in order, and a cut of its vital ones.
+2. What is left goes to whole items, by priority.
+3. What is left then lengthens the cut items, and last of all starts one more cut.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from attrs import frozen
+
+
+@frozen
+class Claim:
+    section: str
+    size: int
+    # The least of it that is worth showing.
+    floor: int
+    # Shown cut rather than not at all. The first claim of a section always is.
+    vital: bool = False
+    # What it costs beyond its own size, such as a line end.
+    overhead: int = 0
+
+
+def allocate(claims: Sequence[Claim], budget: int, headings: Mapping[str, int] | None = None) -> list[int]:
+    """The chars granted to each claim, given in priority order. A heading is paid for once, if used."""
+    ledger = _Ledger(claims, budget, headings or {})
+    sections = list(dict.fromkeys(claim.section for claim in claims))
+    for section in sections:
+        members = [i for i, claim in enumerate(claims) if claim.section == section]
+        vital = [i for i in members if claims[i].vital or i == members[0]]
+        share = budget // len(sections)
+        for waiting, i in zip(
+            range(len(vital), 0, -1), sorted(vital, key=lambda i: claims[i].size), strict=True
+        ):
+            share -= ledger.grant(i, share // waiting, whole=False)
+        for i in members:
+            share -= ledger.grant(i, share, whole=True)
+    for i in range(len(claims)):
+        ledger.grant(i, ledger.left, whole=True)
+    # Cut items first; False sorts before True.
+    for i in sorted(range(len(claims)), key=lambda i: not ledger.granted[i]):
+        ledger.grant(i, ledger.left, whole=False)
+    if claims and not any(ledger.granted):
+        ledger.grant(0, budget, whole=False, floor=1)
+    return ledger.granted
+
+
+class _Ledger:
+    def __init__(self, claims: Sequence[Claim], budget: int, headings: Mapping[str, int]) -> None:
+        self._claims = claims
+        self._unpaid_headings = dict(headings)
+        self.granted = [0] * len(claims)
+        self.left = budget
+
+    def grant(self, i: int, most: int, *, whole: bool, floor: int | None = None) -> int:
+        """Give a claim more, spending at most `most`. Returns what was spent."""
+        claim, has = self._claims[i], self.granted[i]
+        fixed = 0 if has else claim.overhead + self._unpaid_headings.get(claim.section, 0)
+        size = min(claim.size, has + most - fixed)
+        if size <= has or size < (claim.size if whole else min(floor or claim.floor, claim.size)):
+            return 0
+        self._unpaid_headings.pop(claim.section, None)
+        self.granted[i] = size
+        self.left -= size - has + fixed
+        return size - has + fixed

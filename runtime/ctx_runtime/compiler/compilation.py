@@ -1,0 +1,226 @@
+"""Candidates, through the budget, to a Manifest. The same store and request give the same result."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from attrs import evolve, fields, frozen
+
+from ctx_runtime.compiler import candidates
+from ctx_runtime.compiler.budget import Claim, allocate
+from ctx_runtime.compiler.candidates import Candidate
+from ctx_runtime.compiler.intent import SECTIONS, Compile, intent_of, priority
+from ctx_runtime.compiler.manifest import (
+    Budget,
+    Exclusion,
+    Identity,
+    Intent,
+    Item,
+    Manifest,
+    Provenance,
+    ResumeSummary,
+    Scenario,
+    Section,
+    SectionBudget,
+    TokenEstimate,
+    Truncation,
+    rebuild_manifest_hash,
+)
+from ctx_runtime.compiler.task import Part, Task, load_task
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.context import State
+from ctx_runtime.model.convert import json_key, to_json
+from ctx_runtime.model.identity import content_hash
+from ctx_runtime.model.text import chars, cut, estimate_tokens
+from ctx_runtime.recall.engine import Query, Recall, recall
+from ctx_runtime.store.index import position
+from ctx_runtime.store.reader import Reader
+
+NEAREST_MISSES = 50
+_LEAST_WORDS = 20
+
+HEADINGS: dict[Section, str] = {
+    "summary": "## Task",
+    "pending": "## Pending",
+    "risk": "## Risks",
+    "decision": "## Decisions",
+    "note": "## Open notes",
+    "knowledge": "## Knowledge",
+    "deadend": "## Deadends (tried, and failed)",
+    "activity": "## Recently changed files",
+}
+_STATE_FIELDS = {json_key(field): field.name for field in fields(State)}
+
+
+@frozen
+class Fitted:
+    """A candidate and what the budget made of it. `shown` is empty if it was left out."""
+
+    candidate: Candidate
+    priority: int
+    text: str
+    shown: str
+
+
+def fit(offered: Sequence[Candidate], budget: int, scenario: Scenario = "unknown") -> list[Fitted]:
+    """Rank the candidates, and give each its part of the budget. Equals keep their order."""
+    ranked = sorted(
+        ((priority(scenario, c.section, c.fields[0] if c.fields else ""), c, c.text) for c in offered),
+        key=lambda entry: (-entry[0], -entry[1].score),
+    )
+    claims = [
+        Claim(c.section, chars(text), chars(c.label) + _LEAST_WORDS, c.vital, 1) for _, c, text in ranked
+    ]
+    # Each line pays for its own end and each heading for a blank line, though the text ends in neither.
+    headings = {str(section): len(heading) + 2 for section, heading in HEADINGS.items()}
+    granted = allocate(claims, budget + 2, headings)
+    return [
+        Fitted(c, rank, text, cut(text, size)) for (rank, c, text), size in zip(ranked, granted, strict=True)
+    ]
+
+
+def render(fitted: Sequence[Fitted]) -> str:
+    """The text that a model reads: one heading for each section, the task always first."""
+    sections: dict[Section, list[str]] = {"summary": []}
+    for piece in fitted:
+        if piece.shown:
+            sections.setdefault(piece.candidate.section, []).append(piece.shown)
+    return "\n\n".join("\n".join([HEADINGS[name], *lines]) for name, lines in sections.items() if lines)
+
+
+def compile_manifest(store: Reader, caller: Caller, request: Compile) -> Manifest:
+    task = load_task(store, caller, request.context_id)
+    intent = intent_of(store, caller, request, task.context if task else None)
+    in_play = (*intent.paths, *(task.state.related_files if task else ()))
+    recalled = recall(
+        store,
+        caller,
+        Query(
+            text=intent.query or "",
+            limits={"knowledge": request.knowledge_limit, "deadend": request.deadend_limit},
+            scope=intent.scope,
+            paths=intent.paths,
+            files_in_play=in_play,
+            misses=NEAREST_MISSES,
+        ),
+    )
+    offered = [
+        *(candidates.from_task(task) if task else ()),
+        *map(candidates.from_note, task.open_notes(store, request.note_limit) if task else ()),
+        *map(candidates.from_hit, recalled.hits),
+        *candidates.from_activity(store, intent, in_play, request.activity_limit),
+    ]
+    fitted = fit(offered, request.max_chars, intent.scenario)
+    return _assemble(store, task, intent, recalled, fitted)
+
+
+def _item(piece: Fitted) -> Item:
+    candidate = piece.candidate
+    identity = {
+        "candidateId": candidate.id,
+        "source": to_json(candidate.source),
+        "content": candidate.content,
+        "text": piece.text,
+    }
+    return Item(
+        candidate_id=identity["candidateId"],
+        section=candidate.section,
+        source=identity["source"],
+        content=candidate.content,
+        text=piece.shown,
+        priority=piece.priority,
+        score=candidate.score,
+        matched_terms=candidate.matched_terms,
+        matched_fields=candidate.fields,
+        original_chars=chars(piece.text),
+        selected_chars=chars(piece.shown),
+        truncated=piece.shown != piece.text,
+        item_hash=content_hash(identity),
+        token_estimate=estimate_tokens(piece.text),
+    )
+
+
+def _assemble(
+    store: Reader, task: Task | None, intent: Intent, recalled: Recall, fitted: list[Fitted]
+) -> Manifest:
+    selected = tuple(_item(piece) for piece in fitted if piece.shown)
+    text = render(fitted)
+    omitted = [piece.candidate for piece in fitted if not piece.shown]
+    short = {piece.candidate.section for piece in fitted if piece.shown != piece.text}
+    sections = {name: tuple(item for item in selected if item.section == name) for name in SECTIONS}
+    spent = {name: sum(item.selected_chars for item in items) for name, items in sections.items()}
+    budget = Budget(
+        intent.budget,
+        chars(text),
+        intent.budget.total - chars(text),
+        {name: SectionBudget(spent[name], spent[name], name in short) for name in SECTIONS},
+    )
+    truncation = Truncation(
+        truncated=bool(short),
+        summary="summary" in short,
+        pending="pending" in short,
+        decisions="decision" in short,
+        risks="risk" in short,
+        notes="note" in short,
+        knowledge="knowledge" in short,
+        deadends="deadend" in short,
+        activity="activity" in short,
+        candidates_omitted_by_budget=len(omitted),
+        candidates_partially_truncated=sum(item.truncated for item in selected),
+    )
+    tokens = estimate_tokens(text)
+    manifest = Manifest(
+        status="ready" if task else "no_context",
+        project_root=store.root,
+        mode=store.project.mode,
+        ranked_by=recalled.mode,
+        anchor=intent.anchor,
+        intent=intent,
+        context=task.brief if task else None,
+        snapshot=task.snapshot_brief if task else None,
+        resume_summary=_summary(task, fitted) if task else None,
+        sections={SECTIONS[name][0]: items for name, items in sections.items()},
+        selected=selected,
+        excluded=_exclusions(omitted, recalled),
+        excluded_counts=dict(Counter(recalled.excluded) + Counter(budget=len(omitted))),
+        identity=Identity("", tuple(item.item_hash for item in selected), TokenEstimate(tokens, tokens)),
+        budget=budget,
+        truncation=truncation,
+        provenance=_provenance(store, selected),
+        text=text,
+    )
+    digest = rebuild_manifest_hash(to_json(evolve(manifest, sections={}, excluded=())))
+    return evolve(manifest, identity=evolve(manifest.identity, manifest_hash=digest))
+
+
+def _summary(task: Task, fitted: list[Fitted]) -> ResumeSummary:
+    granted: dict[Part, int] = {}
+    for piece in fitted:
+        name, _, index = piece.candidate.suffix.partition(":")
+        if piece.shown and piece.candidate.source.kind == "current-context" and name in _STATE_FIELDS:
+            whole = piece.shown == piece.text
+            size = (
+                chars(piece.candidate.words) if whole else chars(piece.shown) - chars(piece.candidate.label)
+            )
+            granted[_STATE_FIELDS[name], int(index) if index else None] = size
+    return task.summary(granted)
+
+
+def _exclusions(omitted: list[Candidate], recalled: Recall) -> tuple[Exclusion, ...]:
+    excluded = [Exclusion(candidate.id, candidate.source, "budget") for candidate in omitted[:NEAREST_MISSES]]
+    for memory, reason in recalled.misses[: NEAREST_MISSES - len(excluded)]:
+        source = candidates.memory_source(memory)
+        excluded.append(
+            Exclusion(candidates.candidate_id(memory.KIND, source, (), memory.key), source, reason)
+        )
+    return tuple(excluded)
+
+
+def _provenance(store: Reader, selected: tuple[Item, ...]) -> Provenance:
+    sources = [item.source for item in selected]
+    return Provenance(
+        journal_read=store.project.mode == "v2",
+        journal_event_count=position(store, "records").seq,
+        selected_source_ids=tuple(dict.fromkeys(source["sourceId"] for source in sources)),
+        selected_event_ids=tuple(filter(None, (source["provenance"]["eventId"] for source in sources))),
+        fallback_reason=store.project.fallback_reason,
+    )

@@ -1,0 +1,147 @@
+"""Running requests. The service, the in-process route and the fallback all run them this way."""
+
+import logging
+import sqlite3
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from attrs import evolve, frozen
+
+from ctx_runtime.errors import CtxError, Unavailable
+from ctx_runtime.model.convert import to_json
+from ctx_runtime.model.events import Event
+from ctx_runtime.operations.receipts import receipt_for, result_from
+from ctx_runtime.operations.requests import Request
+from ctx_runtime.operations.table import Decision
+from ctx_runtime.store.batch import Batch
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.store import Store, is_corruption
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+# What the writer takes: a client's request, or events that nobody waits for.
+Job = Request | Sequence[Event]
+
+
+@frozen
+class Answer:
+    """A result as JSON, or the reason why there is none."""
+
+    json: Any = None
+    error: CtxError | None = None
+    traces: Sequence[Event] = ()
+
+    def unwrap(self) -> Any:
+        if self.error:
+            raise self.error
+        return self.json
+
+
+def run_read(store: Reader, request: Request) -> Answer:
+    """Raises CtxError for a refusal. The read sees one state of the store throughout."""
+    store.db.execute("SAVEPOINT reading")
+    try:
+        decision = _decide(store, request)
+    finally:
+        if store.db.in_transaction:
+            store.db.execute("RELEASE reading")
+    return Answer(_result(decision), traces=decision.events)
+
+
+def run_writes(store: Store, jobs: Sequence[Job]) -> list[Answer]:
+    """One batch, one fsync. A job that fails costs only itself; a disk that fails costs them all."""
+
+    def attempt() -> list[Answer]:
+        with store.batch() as batch:
+            answered: dict[str, Answer] = {}
+            return [_run_job(store, batch, job, answered) for job in jobs]
+
+    try:
+        return with_sound_store(store, attempt)
+    except CtxError as error:
+        return [Answer(error=error)] * len(jobs)
+
+
+def run_upkeep(store: Store, request: Request) -> Answer:
+    try:
+        return Answer(with_sound_store(store, lambda: _result(_decide(store, request))))
+    except Exception as error:
+        return Answer(error=as_refusal(error, request.operation.name))
+
+
+def with_sound_store(store: Store, work: Callable[[], T]) -> T:
+    """Do the work, again after a rebuild if the cache proves corrupt. A failing disk raises Unavailable."""
+    try:
+        try:
+            return work()
+        except sqlite3.DatabaseError as error:
+            if not is_corruption(error):
+                raise
+            log.warning("rebuilding the index: %s", error)
+            store.rebuild()
+            return work()
+    except (OSError, sqlite3.Error) as error:
+        raise unwritable(store.layout.folder, error) from error
+
+
+def unwritable(folder: str, error: OSError | sqlite3.Error) -> Unavailable:
+    cause = error.strerror if isinstance(error, OSError) and error.strerror else error
+    return Unavailable(
+        f"cannot write to {folder}: {cause}; nothing was saved, so try again once that is mended"
+    )
+
+
+def as_refusal(error: Exception, doing: str) -> CtxError:
+    """What to tell the caller. A fault of ours is logged whole, and named in one line."""
+    if isinstance(error, CtxError):
+        return error
+    log.error("%s failed", doing, exc_info=error)
+    return CtxError(f"{doing} failed: {type(error).__name__}: {error}; run `ctx doctor`")
+
+
+def _run_job(store: Store, batch: Batch, job: Job, answered: dict[str, Answer]) -> Answer:
+    try:
+        with batch.all_or_nothing():
+            if not isinstance(job, Request):
+                batch.add(job)
+                return Answer()
+            if job.id not in answered:
+                answered[job.id] = _answer_again(store, job) or _apply(store, batch, job)
+            return answered[job.id]
+    except sqlite3.DatabaseError as error:
+        if not isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
+            raise
+        return Answer(error=as_refusal(error, "a write"))
+    except Exception as error:
+        return Answer(error=as_refusal(error, "a write"))
+
+
+def _apply(store: Store, batch: Batch, request: Request) -> Answer:
+    decision = _decide(store.index, request)
+    result = _result(decision)
+    # Activity is retired in time, so the receipt goes on another line if there is one.
+    events = sorted(decision.events, key=lambda event: event.stream != "activity")
+    if events:
+        by = {"channel": request.caller.channel, "host": request.caller.host}
+        events[-1] = evolve(events[-1], body={**events[-1].body, "by": by, "receipt": receipt_for(result)})
+        batch.add(events, request.id, request.caller.now)
+    return Answer(result)
+
+
+def _answer_again(store: Store, request: Request) -> Answer | None:
+    line = store.last_line_of(request.id)
+    if line is None:
+        return None
+    return Answer(result_from(store.index, line.body["receipt"]) if line.body else {"status": "forgotten"})
+
+
+def _decide(store: Reader | Store, request: Request) -> Decision[object]:
+    outcome = request.operation.handler(store, request.caller, request.arguments)
+    return outcome if isinstance(outcome, Decision) else Decision(outcome)
+
+
+def _result(decision: Decision[object]) -> Any:
+    result = to_json(decision.result)
+    return result | decision.notices if decision.notices else result

@@ -1,0 +1,109 @@
+"""Notes: quick remarks on a task, between its checkpoints."""
+
+from attrs import field, frozen
+
+from ctx_runtime.compiler.current import own_context
+from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.context import Context, Note, NoteActor, NoteKind, NoteStatus, Snapshot
+from ctx_runtime.model.convert import Json, Strict
+from ctx_runtime.model.events import stored
+from ctx_runtime.model.identity import new_id
+from ctx_runtime.model.record import not_blank, not_negative, shown_with
+from ctx_runtime.model.text import cut
+from ctx_runtime.operations.table import Decision, operation
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.workspace.path_rules import Admitted, PathRules
+
+
+@frozen(kw_only=True)
+class AddNote(Strict):
+    message: str = field(validator=not_blank)
+    kind: NoteKind = "observation"
+    actor: NoteActor = "agent"
+    status: NoteStatus = "open"
+    context_id: str | None = None
+    snapshot_id: str | None = None
+    no_context: bool = False
+    related_files: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class ListNotes(Strict):
+    context_id: str | None = None
+    open_only: bool = False
+    limit: int = field(default=50, validator=not_negative)
+    max_chars: int = field(default=500, validator=not_negative)
+
+
+@frozen
+class ResolveNote(Strict):
+    id: str
+
+
+@operation("note.add", "write")
+def add(store: Reader, caller: Caller, request: AddNote) -> Decision[Note]:
+    """Add a Note to the current task."""
+    if request.no_context and request.context_id:
+        raise InvalidRequest("give --context or --no-context, not both")
+    context = named_source(store, request.context_id, request.snapshot_id)
+    if context is None and not request.no_context:
+        context = own_context(store, caller)
+    files = PathRules(caller.worktree).admit(request.related_files, caller.cwd)
+    note = Note(
+        note_id=new_id("note", caller.now),
+        kind=request.kind,
+        message=request.message.strip(),
+        actor=request.actor,
+        context_id=context.id if context else None,
+        snapshot_id=request.snapshot_id or None,
+        related_files=files.kept,
+        status=request.status,
+        created_at=caller.now,
+        updated_at=caller.now,
+    ).sealed()
+    return Decision(note, [stored("added", note)], notice_of_ignored(files))
+
+
+@operation("note.list", "read")
+def list_notes(store: Reader, caller: Caller, request: ListNotes) -> tuple[Note, ...]:
+    """List Notes, newest first."""
+    named_source(store, request.context_id, None)
+    notes = store.records(
+        Note,
+        status="open" if request.open_only else None,
+        owner=request.context_id or None,
+        newest_first=True,
+        limit=request.limit,
+    )
+    return tuple(shortened(note, request.max_chars) for note in notes)
+
+
+@operation("note.resolve", "write")
+def resolve(store: Reader, caller: Caller, request: ResolveNote) -> Decision[Note]:
+    """Mark a Note as dealt with."""
+    note = store.require(Note, request.id)
+    if note.status == "resolved":
+        return Decision(note)
+    note = note.revised(status="resolved", updated_at=caller.now)
+    return Decision(note, [stored("resolved", note)])
+
+
+def shortened(note: Note, max_chars: int) -> Note:
+    return shown_with(note, message=cut(note.message, max_chars))
+
+
+def named_source(store: Reader, context_id: str | None, snapshot_id: str | None) -> Context | None:
+    """The Context that a request names, once it and the Snapshot are known to exist and to agree."""
+    if not context_id:
+        if snapshot_id:
+            raise InvalidRequest("--snapshot needs --context")
+        return None
+    context = store.require(Context, context_id)
+    if snapshot_id and store.require(Snapshot, snapshot_id).context_id != context_id:
+        raise InvalidRequest(f"Snapshot {snapshot_id} is not part of Context {context_id}")
+    return context
+
+
+def notice_of_ignored(paths: Admitted) -> Json:
+    return {"ignoredFiles": list(paths.ignored)} if paths.ignored else {}

@@ -1,0 +1,58 @@
+"""The store as a whole."""
+
+from attrs import frozen
+
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.context import Context
+from ctx_runtime.model.convert import Json
+from ctx_runtime.operations.table import NoArguments, operation
+from ctx_runtime.settings import FEATURES
+from ctx_runtime.store import aside, v1_format
+from ctx_runtime.store.project import Mode
+from ctx_runtime.store.reader import Reader
+
+
+@frozen
+class FeatureStatus:
+    name: str
+    enabled: bool
+    description: str
+    enable_with: str
+
+
+@frozen(kw_only=True)
+class Status:
+    initialized: bool = True
+    project_root: str
+    layout_version: str = v1_format.LAYOUT_VERSION
+    context_count: int
+    contexts: tuple[Json, ...]
+    mode: Mode
+    migrated: bool
+    verified_memories: int
+    candidate_memories: int
+    open_notes: int
+    features: tuple[FeatureStatus, ...]
+    warnings: tuple[str, ...]
+
+
+@operation("project.status", "read")
+def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
+    """Say what the store holds, and what is switched off."""
+    layout, settings = store.project.layout, store.settings
+    kept_aside = (f"{kept.source}: {kept.reason}; kept as {kept.kept_at}" for kept in aside.reports(layout))
+    return Status(
+        project_root=store.root,
+        context_count=store.count("context"),
+        contexts=tuple(map(v1_format.context_entry, store.records(Context))),
+        mode=store.project.mode,
+        migrated=layout.migrated,
+        verified_memories=store.count("knowledge", "verified") + store.count("deadend", "verified"),
+        candidate_memories=store.count("knowledge", "candidate") + store.count("deadend", "candidate"),
+        open_notes=store.count("note", "open"),
+        features=tuple(
+            FeatureStatus(f.name, settings[f.switch], f.offer, " ".join(("ctx", *f.command)))
+            for f in FEATURES
+        ),
+        warnings=(*settings.problems, *store.project.faults, *kept_aside),
+    )
