@@ -1,0 +1,102 @@
+"""The door of the service: it authenticates, validates and dispatches. No connection can harm another."""
+
+import hmac
+import logging
+from collections.abc import Awaitable, Callable
+
+import trio
+from attrs import define, field
+from trio_websocket import ConnectionClosed, WebSocketConnection, WebSocketRequest, wrap_server_stream
+
+from ctx_actors.mailbox import Latest
+from ctx_ipc import wire
+from ctx_ipc.decoding import Envelope, envelope_of, parse_json
+from ctx_ipc.lease import Lease
+from ctx_runtime.model.identity import compact_json
+from ctx_runtime.operations.execution import Answer, as_refusal
+
+log = logging.getLogger(__name__)
+
+HANDSHAKE_SECONDS = 5
+# For a client to take its reply. One that never reads would otherwise hold it in memory for ever.
+SEND_SECONDS = 30
+_OUT_OF_DESCRIPTORS_SECONDS = 0.1
+_UNSUPPORTED_DATA = 1003
+
+
+@define
+class Door:
+    """What outlives the server, so that a restart keeps the port and the lease."""
+
+    listener: trio.SocketListener
+    lease: Lease
+    handle: Callable[[Envelope], Awaitable[Answer]]
+    requests_under_way: Latest[int] = field(factory=lambda: Latest(0))
+
+
+async def serve_ipc(door: Door, *, task_status: trio.TaskStatus[None]) -> None:
+    """Accept connections until cancelled. The listener is the caller's to close."""
+    async with trio.open_nursery() as nursery:
+        task_status.started()
+        while True:
+            try:
+                stream = await door.listener.accept()
+            except OSError:
+                await trio.sleep(_OUT_OF_DESCRIPTORS_SECONDS)
+            else:
+                nursery.start_soon(_serve_connection, door, stream)
+
+
+async def _serve_connection(door: Door, stream: trio.SocketStream) -> None:
+    try:
+        async with stream, trio.open_nursery() as nursery:
+            nursery.cancel_scope.relative_deadline = HANDSHAKE_SECONDS
+            handshake = await wrap_server_stream(
+                nursery, stream, max_message_size=wire.MESSAGE_LIMIT, receive_buffer_size=1 << 16
+            )
+            if connection := await _admit(door.lease, handshake):
+                nursery.cancel_scope.deadline = float("inf")
+                await _converse(door, connection, nursery.cancel_scope)
+            nursery.cancel_scope.cancel()
+    except Exception as error:
+        log.debug("a connection ended badly: %r", error)
+
+
+async def _admit(lease: Lease, handshake: WebSocketRequest) -> WebSocketConnection | None:
+    headers = {name.lower(): value for name, value in handshake.headers}
+    # Browsers always send an Origin, and no page has any business here.
+    if b"origin" in headers:
+        await handshake.reject(403, body=b"")
+    elif not hmac.compare_digest(headers.get(b"authorization", b""), f"Bearer {lease.token}".encode()):
+        await handshake.reject(401, body=b"")
+    else:
+        return await handshake.accept(extra_headers=[(wire.PROOF_HEADER.encode(), lease.proof.encode())])
+    return None
+
+
+async def _converse(door: Door, connection: WebSocketConnection, scope: trio.CancelScope) -> None:
+    under_way = door.requests_under_way
+    try:
+        while isinstance(text := await connection.get_message(), str):
+            under_way.set(under_way.value + 1)
+            try:
+                reply = compact_json(await _reply_to(door, text)).decode()
+                with trio.fail_after(SEND_SECONDS):
+                    await connection.send_message(reply)
+            finally:
+                under_way.set(under_way.value - 1)
+        scope.relative_deadline = HANDSHAKE_SECONDS
+        await connection.aclose(_UNSUPPORTED_DATA, "requests are JSON text")
+    except ConnectionClosed:
+        return
+
+
+async def _reply_to(door: Door, text: str) -> object:
+    request_id = None
+    try:
+        envelope = envelope_of(parse_json(text))
+        request_id = envelope.id
+        answer = await door.handle(envelope)
+    except Exception as error:
+        answer = Answer(error=as_refusal(error, "the request"))
+    return wire.reply(request_id, answer.json, answer.error)

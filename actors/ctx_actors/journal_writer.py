@@ -1,0 +1,121 @@
+"""The only writer. It takes what is queued as one batch, and in quiet moments rewrites the v1 files."""
+
+import logging
+import math
+from collections.abc import Callable
+from itertools import groupby
+
+import trio
+from attrs import define, field
+
+from ctx_actors.mailbox import Mailbox
+from ctx_actors.orders import Order, in_hand
+from ctx_runtime.errors import CtxError
+from ctx_runtime.operations.execution import Answer, run_writes, with_sound_store
+from ctx_runtime.store import v1_format
+from ctx_runtime.store.store import Store
+from ctx_runtime.system import file_stamp
+
+log = logging.getLogger(__name__)
+
+ORDERS_IN_A_BATCH = 256
+# How often the v1 files are looked at for changes by others, when no read has prompted it.
+LOOK_SECONDS = 2
+_QUIET_SECONDS, _RECORDS_PER_QUIET_SECOND = 0.05, 20_000
+# A steady stream of writes puts the rewrite off by at most this many quiet spells.
+_LONGEST_PUT_OFF = 40
+
+
+@define
+class Desk:
+    """What outlives the writer: its store and mailbox, and what it last saw of the files."""
+
+    store: Store
+    mailbox: Mailbox[Order] = field(factory=lambda: Mailbox(1024))
+    # Why the files cannot be kept level, while they cannot.
+    complaint: str | None = None
+    _seen: object = None
+    _rewriting: bool = False
+
+    def is_current(self) -> bool:
+        """Whether a read can go ahead, with no change by anyone else to take in first. A few stats."""
+        return self._rewriting or self._seen == self._stamps()
+
+    def look(self, store: Store) -> Answer:
+        self._attempt(store.take_in_v1_files)
+        return Answer()
+
+    def rewrite(self) -> bool:
+        """Says whether the v1 files are level with the journal."""
+        self._rewriting = True
+        try:
+            return self._attempt(self.store.write_v1_files) is True
+        finally:
+            self._rewriting = False
+
+    def _attempt(self, work: Callable[[], object]) -> object:
+        before = self._stamps()
+        try:
+            outcome = with_sound_store(self.store, work)
+            self.complaint = None
+        except CtxError as error:
+            if str(error) != self.complaint:
+                log.warning("%s", error)
+            outcome, self.complaint = None, str(error)
+        # A file that changed while we looked must still seem changed afterwards, unless we wrote it.
+        self._seen = self._stamps() if self._rewriting else before
+        return outcome
+
+    def _stamps(self) -> object:
+        layout = self.store.layout
+        try:
+            stamps = [
+                file_stamp(layout.path(name)) for name in ("index.json", *v1_format.LIST_FILES.values())
+            ]
+        except OSError:
+            stamps = []
+        return self.store.generation, stamps
+
+
+async def write_journal(desk: Desk, *, task_status: trio.TaskStatus[None]) -> None:
+    """Answer each order once it is durable. Errors go to the supervisor, and to the orders in hand."""
+    await trio.to_thread.run_sync(desk.look, desk.store)
+    task_status.started()
+    quiet = _QUIET_SECONDS
+    rewrite_at = rewrite_by = trio.current_time() + quiet
+    look_at = trio.current_time() + LOOK_SECONDS
+    while True:
+        orders: list[Order] = []
+        with trio.move_on_at(min(look_at, rewrite_at, rewrite_by)):
+            orders = [await desk.mailbox.receive(), *desk.mailbox.take_waiting(ORDERS_IN_A_BATCH - 1)]
+        if orders:
+            with in_hand(orders, "journal writer"):
+                answers = await trio.to_thread.run_sync(_carry_out, desk.store, orders)
+            for order, answer in zip(orders, answers, strict=True):
+                order.finish(answer)
+            rewrite_at = trio.current_time() + quiet
+            rewrite_by = min(rewrite_by, trio.current_time() + quiet * _LONGEST_PUT_OFF)
+        if trio.current_time() >= look_at:
+            await trio.to_thread.run_sync(desk.look, desk.store)
+            look_at = trio.current_time() + LOOK_SECONDS
+            rewrite_by = min(rewrite_by, trio.current_time() + quiet * _LONGEST_PUT_OFF)
+        if trio.current_time() >= min(rewrite_at, rewrite_by):
+            quiet, level = await trio.to_thread.run_sync(_rewrite, desk)
+            rewrite_at = rewrite_by = math.inf if level else trio.current_time() + LOOK_SECONDS
+
+
+def _carry_out(store: Store, orders: list[Order]) -> list[Answer]:
+    answers: list[Answer] = []
+    for _, run in groupby((order.work for order in orders), key=callable):
+        works = list(run)
+        answers += [work(store) for work in works if callable(work)]
+        if jobs := [work for work in works if not callable(work)]:
+            answers += run_writes(store, jobs)
+    return answers
+
+
+def _rewrite(desk: Desk) -> tuple[float, bool]:
+    """Also gives the quiet spell to wait for next time, which grows with the store."""
+    level = desk.rewrite()
+    records = sum(map(desk.store.index.count, v1_format.LIST_FILES)) if level else 0
+    return _QUIET_SECONDS + records / _RECORDS_PER_QUIET_SECOND, level

@@ -1,0 +1,114 @@
+"""The life of the service's process: the lock, the log, the signals, and leaving nothing behind."""
+
+import gc
+import logging
+import signal
+import time
+from collections.abc import Callable
+from logging.handlers import RotatingFileHandler
+
+import trio
+
+from ctx_actors.service import Service
+from ctx_ipc import wire
+from ctx_ipc.connection import Connection, OutOfReach
+from ctx_ipc.in_process import open_store
+from ctx_ipc.lease import Lease, read_lease
+from ctx_runtime.errors import Unavailable
+from ctx_runtime.operations.table import all_operations
+from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.lock import WriterLock
+from ctx_runtime.store.store import Store
+from ctx_runtime.system import remove_file
+
+LOG_BYTES = 1024 * 1024
+_LOCK_SECONDS = 60
+_YIELD_TO_LEASE_SECONDS = 1
+
+
+def serve(layout: Layout, *, exits_when_idle: bool, on_ready: Callable[[], None] = lambda: None) -> bool:
+    """Run until stopped. False if another service has the store. Raises CtxError if this one fails."""
+    layout.require()
+    lock = WriterLock(layout)
+    if not _take(layout, lock):
+        return False
+    try:
+        _open_log(layout)
+        store = open_store(layout, lock)
+        try:
+            trio.run(_run, store, exits_when_idle, on_ready)
+        except ExceptionGroup as failure:
+            logging.getLogger(__name__).error("the service cannot go on", exc_info=failure)
+            cause: Exception = failure
+            while isinstance(cause, ExceptionGroup):
+                cause = cause.exceptions[0]
+            raise Unavailable(str(cause)) from failure
+        finally:
+            store.close()
+    finally:
+        if lock.intact:
+            remove_file(layout.lease)
+        lock.release()
+    return True
+
+
+def _take(layout: Layout, lock: WriterLock) -> bool:
+    """Wait out a command that is writing in process, or a service that is stopping, but not a live one."""
+    began = time.monotonic()
+    while not lock.acquire():
+        waited = time.monotonic() - began
+        lease = read_lease(layout)
+        if waited > _LOCK_SECONDS or (lease and not lease.is_older and waited > _YIELD_TO_LEASE_SECONDS):
+            return False
+        if lease and not lease.is_older and _answers(lease):
+            return False
+        time.sleep(0.005)
+    return True
+
+
+def _answers(lease: Lease) -> bool:
+    try:
+        Connection(lease, _YIELD_TO_LEASE_SECONDS).close()
+    except OutOfReach:
+        return False
+    return True
+
+
+def _open_log(layout: Layout) -> None:
+    handler = RotatingFileHandler(
+        layout.log, maxBytes=LOG_BYTES, backupCount=2, encoding="utf-8", errors="backslashreplace"
+    )
+    logging.basicConfig(
+        level=logging.INFO,
+        format="%(asctime)s %(levelname)s %(name)s: %(message)s",
+        handlers=[handler],
+        force=True,
+    )
+    # A full disk must not become a second failure. These two would log each change, and each bad client.
+    logging.raiseExceptions = False
+    for noisy in ("watchfiles", "trio-websocket"):
+        logging.getLogger(noisy).setLevel(logging.CRITICAL)
+
+
+async def _run(store: Store, exits_when_idle: bool, on_ready: Callable[[], None]) -> None:
+    # Imported now, since an upgrade may replace the files under a running service.
+    all_operations()
+    [listener] = await trio.open_tcp_listeners(0, host=wire.HOST)
+    service = Service(store, listener, exits_when_idle=exits_when_idle)
+    # What exists by now lives as long as the process, so no collection need walk it again.
+    gc.freeze()
+
+    async def stop_on_signal(*, task_status: trio.TaskStatus[None]) -> None:
+        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+            task_status.started()
+            async for _ in signals:
+                service.stopping.set()
+
+    async def serve_then_end(*, task_status: trio.TaskStatus[None]) -> None:
+        await service.run(task_status=task_status)
+        nursery.cancel_scope.cancel()
+
+    async with listener, trio.open_nursery() as nursery:
+        await nursery.start(stop_on_signal)
+        await nursery.start(serve_then_end)
+        await trio.to_thread.run_sync(on_ready)

@@ -1,0 +1,210 @@
+"""The service: its actors, wired together, and the order in which they start and stop."""
+
+import logging
+import os
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import trio
+
+from ctx_actors import inbox_reader
+from ctx_actors.dispatch import Dispatcher
+from ctx_actors.file_observer import WatchReport, observe_files
+from ctx_actors.git_poller import poll_git
+from ctx_actors.ipc_server import Door, serve_ipc
+from ctx_actors.journal_writer import Desk, write_journal
+from ctx_actors.mailbox import Latest
+from ctx_actors.rate_limiter import Inlets, limit_rates
+from ctx_actors.supervisor import Actor
+from ctx_ipc import wire
+from ctx_ipc.decoding import Envelope
+from ctx_ipc.lease import Lease
+from ctx_runtime.model import clock
+from ctx_runtime.model.convert import Json
+from ctx_runtime.model.identity import indented_json
+from ctx_runtime.operations.execution import Answer
+from ctx_runtime.settings import FILE_ACTIVITY, IDLE_EXIT
+from ctx_runtime.store.layout import linked_worktrees
+from ctx_runtime.store.store import Store
+from ctx_runtime.system import remove_file, replace_file
+from ctx_runtime.version import PROTOCOL, VERSION
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 1
+WORKTREE_IN_USE_SECONDS = 30 * 60
+_WATCH_SECONDS = 20
+_LAST_REPLIES_SECONDS = 0.5
+
+
+class Service:
+    def __init__(self, store: Store, listener: trio.SocketListener, *, exits_when_idle: bool) -> None:
+        self.layout = store.layout
+        self.stopping = trio.Event()
+        self._exits_when_idle = exits_when_idle
+        self._last_use = trio.current_time()
+        self._linked_in_use: dict[str, float] = {}
+        self._polled = Latest(frozenset([self.layout.root]))
+        self._watched = Latest(frozenset[str]())
+        self._watch_report = Latest(WatchReport())
+        self.desk, self.inlets = Desk(store), Inlets()
+        self.dispatcher = Dispatcher(self.desk, self.inlets)
+        self.door = Door(listener, _new_lease(self.layout.root, listener), self._handle)
+        # Requests to the service itself, by name.
+        self._controls: dict[str, Callable[[Json], Awaitable[Json]]] = {
+            wire.STATUS: self._status,
+            wire.STOP: self._stop,
+            wire.RELOAD: self._reload,
+        }
+        desk, inlets = self.desk, self.inlets
+        read_inbox = partial(inbox_reader.read_inbox, self.layout, self.dispatcher, self._note_use)
+        observe = partial(observe_files, self._watched, inlets.files, self._watch_report)
+        # In the order in which they start. They stop in the reverse order.
+        actors = (
+            Actor("journal-writer", partial(write_journal, desk), queue_depth=lambda: desk.mailbox.depth),
+            Actor("rate-limiter", partial(limit_rates, inlets, desk.mailbox), queue_depth=inlets.depth),
+            Actor("inbox-reader", read_inbox, essential=False),
+            Actor("git-poller", partial(poll_git, self._polled, inlets.git), essential=False),
+            Actor("file-observer", observe, essential=False),
+            Actor(
+                "ipc-server",
+                partial(serve_ipc, self.door),
+                queue_depth=lambda: self.door.requests_under_way.value,
+            ),
+        )
+        self.actors = {actor.name: actor for actor in actors}
+
+    async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        """Serve until `stopping` is set. Raises if an essential actor cannot be kept up."""
+        try:
+            async with trio.open_nursery() as nursery:
+                self._follow_settings()
+                for actor in self.actors.values():
+                    await nursery.start(actor.supervise)
+                replace_file(
+                    self.layout.lease, [indented_json(self.door.lease.fields)], mode=0o600, durable=False
+                )
+                remove_file(self.layout.waking)
+                log.info("ctx %s is serving on port %d", VERSION, self.door.lease.port)
+                task_status.started()
+                log.info("stopping: %s", await self._keep_house())
+                await self._wind_down()
+        finally:
+            self.dispatcher.close()
+
+    async def _keep_house(self) -> str:
+        """Returns the reason to stop."""
+        while True:
+            with trio.move_on_after(TICK_SECONDS):
+                await self.stopping.wait()
+                return "asked to"
+            if not self.desk.store.lock.intact:
+                return "the project was moved or deleted"
+            if not self.layout.enabled:
+                return "disabled"
+            if self.door.requests_under_way.value:
+                self._note_use()
+            idle_limit = self.desk.store.project.config.load()[IDLE_EXIT]
+            if self._exits_when_idle and trio.current_time() - self._last_use > idle_limit:
+                return "idle"
+            self._follow_settings()
+
+    async def _wind_down(self) -> None:
+        # A client that is cut off even so repeats its request by another route, under the same id.
+        with trio.move_on_after(_LAST_REPLIES_SECONDS):
+            while under_way := self.door.requests_under_way.value:
+                await self.door.requests_under_way.differs_from(under_way)
+        writer, limiter, *others = self.actors.values()
+        for actor in reversed(others):
+            await actor.stop()
+        await self.door.listener.aclose()
+        if self.desk.store.lock.intact:
+            try:
+                await inbox_reader.drain(self.layout, self.dispatcher)
+            except OSError as error:
+                log.warning("the inbox is left for the next writer: %s", error)
+        await self.dispatcher.settle()
+        await limiter.stop()
+        await writer.stop()
+
+    async def _handle(self, envelope: Envelope) -> Answer:
+        if control := self._controls.get(envelope.op):
+            return Answer(await control(envelope.args))
+        request = envelope.request()
+        self._note_use()
+        worktree = request.caller.worktree
+        if worktree in self._linked_in_use:
+            self._linked_in_use[worktree] = self._last_use
+        elif worktree != self.layout.root and worktree in linked_worktrees(self.layout.root):
+            self._linked_in_use[worktree] = self._last_use
+            self._follow_settings()
+        return await self.dispatcher.run(request)
+
+    def _note_use(self) -> None:
+        self._last_use = trio.current_time()
+
+    def _follow_settings(self) -> None:
+        long_ago = trio.current_time() - WORKTREE_IN_USE_SECONDS
+        self._linked_in_use = {
+            w: at for w, at in self._linked_in_use.items() if at > long_ago and os.path.isdir(w)
+        }
+        in_use = frozenset([self.layout.root, *self._linked_in_use])
+        self._polled.set(in_use)
+        self._watched.set(in_use if self.desk.store.project.config.load()[FILE_ACTIVITY] else frozenset())
+
+    async def _status(self, _: Json) -> Json:
+        watching = self._watch_report.value
+        troubles = (self.desk.store.damage, self.desk.complaint)
+        degraded = (
+            f"{a.name} is degraded: {a.last_error}" for a in self.actors.values() if a.state == "degraded"
+        )
+        return {
+            "running": True,
+            "lease": self.door.lease.public
+            | {"heartbeatAt": clock.now(), "exitsWhenIdle": self._exits_when_idle},
+            "actors": {
+                a.name: {
+                    "state": a.state,
+                    "restarts": a.restarts,
+                    "queueDepth": a.queue_depth(),
+                    "lastError": a.last_error,
+                }
+                for a in self.actors.values()
+            },
+            "watcher": {"mode": watching.mode, "folders": watching.folders, "reason": watching.reason},
+            "warnings": [*dict.fromkeys(str(trouble) for trouble in troubles if trouble), *degraded],
+        }
+
+    async def _stop(self, _: Json) -> Json:
+        self.stopping.set()
+        return self.door.lease.public
+
+    async def _reload(self, arguments: Json) -> Json:
+        """Answers once the watches are as the settings say, so that the very next edit is seen."""
+        if arguments.get("stay"):
+            self._exits_when_idle = False
+        self._follow_settings()
+        with trio.move_on_after(_WATCH_SECONDS):
+            while (report := self._watch_report.value).worktrees != self._watched.value:
+                await self._watch_report.differs_from(report)
+        return {}
+
+
+def _new_lease(root: str, listener: trio.SocketListener) -> Lease:
+    started = clock.now()
+    return Lease(
+        {
+            "schemaVersion": 2,
+            "protocolVersion": PROTOCOL,
+            "version": VERSION,
+            "projectRoot": root,
+            "instanceId": os.urandom(8).hex(),
+            "pid": os.getpid(),
+            "host": wire.HOST,
+            "port": listener.socket.getsockname()[1],
+            "startedAt": started,
+            "heartbeatAt": started,
+            "token": os.urandom(32).hex(),
+            "proof": os.urandom(32).hex(),
+        }
+    )

@@ -1,0 +1,88 @@
+"""Keeping actors alive: each is restarted alone, with back-off, while the others go on."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Literal
+
+import trio
+from attrs import define, field
+
+from ctx_runtime.errors import Unavailable
+
+log = logging.getLogger(__name__)
+
+FIRST_DELAY = 0.1
+FAILURES_TOLERATED = 5
+# An actor that has run this long has recovered, and its next failure is a first one again.
+HEALTHY_SECONDS = 60
+DEGRADED_RETRY_SECONDS = 300
+
+
+@define
+class Actor:
+    """`run` takes `task_status`, calls `started()` when it is ready, and never returns."""
+
+    name: str
+    run: Callable[..., Awaitable[None]]
+    essential: bool = True
+    queue_depth: Callable[[], int] = lambda: 0
+    state: Literal["starting", "running", "restarting", "degraded", "stopped"] = "starting"
+    restarts: int = 0
+    last_error: str | None = None
+    _scope: trio.CancelScope = field(factory=trio.CancelScope)
+    _ended: trio.Event = field(factory=trio.Event)
+
+    async def supervise(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        """Run the actor until `stop`. Raises Unavailable if an essential one cannot be kept up."""
+        try:
+            with self._scope:
+                await self._keep_up(_Once(task_status))
+        finally:
+            self.state = "stopped"
+            self._ended.set()
+
+    async def stop(self) -> None:
+        self._scope.cancel()
+        await self._ended.wait()
+
+    async def _keep_up(self, ready: "_Once") -> None:
+        failures = 0
+        while True:
+            began = trio.current_time()
+            try:
+                async with trio.open_nursery() as nursery:
+                    await nursery.start(self.run)
+                    self.state = "running"
+                    ready.report()
+                raise RuntimeError("it returned")
+            except Exception as error:
+                failures = 1 if trio.current_time() - began > HEALTHY_SECONDS else failures + 1
+                self._note_failure(error, failures)
+            if not self.essential:
+                ready.report()
+            degraded = self.state == "degraded"
+            await trio.sleep(DEGRADED_RETRY_SECONDS if degraded else FIRST_DELAY * 2 ** (failures - 1))
+            self.restarts += 1
+
+    def _note_failure(self, error: Exception, failures: int) -> None:
+        cause: BaseException = error
+        while isinstance(cause, BaseExceptionGroup):
+            cause = cause.exceptions[0]
+        self.last_error = f"{type(cause).__name__}: {cause}"[:500]
+        self.state = "restarting" if failures <= FAILURES_TOLERATED else "degraded"
+        if failures <= FAILURES_TOLERATED:
+            log.error("%s failed, and will be restarted", self.name, exc_info=error)
+        elif self.essential:
+            raise Unavailable(f"the {self.name} keeps failing: {self.last_error}") from error
+        elif failures == FAILURES_TOLERATED + 1:
+            log.warning("%s keeps failing, and is degraded: %s", self.name, self.last_error)
+
+
+class _Once:
+    def __init__(self, task_status: trio.TaskStatus[None]) -> None:
+        self._task_status: trio.TaskStatus[None] | None = task_status
+
+    def report(self) -> None:
+        if self._task_status:
+            self._task_status.started()
+            self._task_status = None

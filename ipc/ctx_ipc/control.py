@@ -1,0 +1,135 @@
+"""Starting, stopping and asking after a project's service. No process is ever signalled."""
+
+import time
+
+from ctx_ipc import wire
+from ctx_ipc.client import Client
+from ctx_ipc.connection import OutOfReach
+from ctx_ipc.lease import read_lease
+from ctx_ipc.waking import is_waking, spawn, start_failure
+from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.model.convert import Json
+from ctx_runtime.store.founding import make_private_folder, read_identity
+from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.lock import WriterLock
+from ctx_runtime.system import remove_file, replace_file
+
+_POLL_SECONDS = 0.01
+_START_SECONDS = 600
+_STOP_SECONDS = 60
+_REFUSAL_SECONDS = 3
+
+
+def status(client: Client) -> Json:
+    layout = client.layout
+    layout.require()
+    try:
+        live = client.ask_service(wire.STATUS, any_version=True)
+    except OutOfReach:
+        live = {"running": False, "lease": None, "actors": {}}
+    return {
+        "projectRoot": layout.root,
+        "v2Present": layout.migrated,
+        "enabled": layout.enabled,
+        "migrated": layout.migrated,
+        **live,
+    }
+
+
+def start(client: Client, *, stay: bool = True) -> Json:
+    """Returns once a service of this release or a newer one answers. With `stay`, it never idles out."""
+    layout = client.layout
+    require_startable(layout)
+    if (lease := read_lease(layout)) and lease.is_older:
+        stop(client)
+    process = None
+    deadline = time.monotonic() + _START_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            client.ask_service(wire.RELOAD, {"stay": stay}, any_version=True)
+            return status(client)
+        except OutOfReach as failure:
+            if process is None:
+                remove_file(layout.waking)
+                process = spawn(layout, exits_when_idle=not stay)
+            elif process.poll():
+                cause = start_failure(layout) or f"see {layout.log}"
+                raise Unavailable(f"the service could not start: {cause}") from None
+            elif process.poll() == 0:
+                # Another service holds the lock. It may be out of reach, or only on its way out.
+                _await_free_lock(client, _REFUSAL_SECONDS, failure, or_answer=True)
+                process = None
+        time.sleep(_POLL_SECONDS)
+    raise Unavailable(f"the service is still starting; see {layout.log}")
+
+
+def stop(client: Client) -> Json:
+    """Returns once the service has written everything out and let go of the store."""
+    layout = client.layout
+    layout.require()
+    _await_waking(client)
+    try:
+        instance = client.ask_service(wire.STOP, any_version=True)["instanceId"]
+    except OutOfReach as failure:
+        if read_lease(layout):
+            _await_free_lock(client, _REFUSAL_SECONDS, failure)
+        return status(client)
+    deadline = time.monotonic() + _STOP_SECONDS
+    while (lease := read_lease(layout)) and lease.fields.get("instanceId") == instance:
+        if WriterLock(layout).is_free():
+            break
+        if time.monotonic() > deadline:
+            raise Unavailable(f"the service is still stopping; see {layout.log}")
+        time.sleep(_POLL_SECONDS)
+    return status(client)
+
+
+def set_enabled(client: Client, enabled: bool) -> Json:
+    layout = client.layout
+    require_migrated(layout)
+    if enabled:
+        remove_file(layout.disabled)
+        return status(client)
+    make_private_folder(layout.run)
+    replace_file(layout.disabled, [])
+    return stop(client)
+
+
+def reload(client: Client) -> None:
+    """Have a running service act on changed settings now, and not at its next look."""
+    try:
+        client.ask_service(wire.RELOAD)
+    except OutOfReach:
+        return
+
+
+def require_migrated(layout: Layout) -> None:
+    layout.require()
+    if read_identity(layout) is None:
+        raise InvalidRequest("this store was made by the TypeScript tool; run `ctx migrate v1 --apply` first")
+
+
+def require_startable(layout: Layout) -> None:
+    require_migrated(layout)
+    if not layout.enabled:
+        raise InvalidRequest("the service is disabled; run `ctx runtime enable` first")
+
+
+def _await_waking(client: Client) -> None:
+    """A service that a client has just woken would otherwise come up after we had found none."""
+    deadline = time.monotonic() + _STOP_SECONDS
+    while is_waking(client.layout) and read_lease(client.layout) is None and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+
+
+def _await_free_lock(client: Client, seconds: float, failure: OutOfReach, *, or_answer: bool = False) -> None:
+    deadline = time.monotonic() + seconds
+    while not WriterLock(client.layout).is_free() and (lease := read_lease(client.layout)):
+        if or_answer and status(client)["running"]:
+            return
+        if time.monotonic() > deadline:
+            raise Unavailable(
+                f"the service (pid {lease.fields.get('pid')}) holds the store but is out of reach "
+                f"({failure}); run this outside any sandbox, or end that process"
+            )
+        time.sleep(_POLL_SECONDS)

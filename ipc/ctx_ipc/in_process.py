@@ -1,0 +1,59 @@
+"""Being the writer for one request, when there is no service."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ctx_ipc import inbox
+from ctx_runtime.operations.execution import run_read, run_upkeep, run_writes, unwritable, with_sound_store
+from ctx_runtime.operations.requests import Request
+from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.lock import WriterLock
+from ctx_runtime.store.store import Store
+
+
+def run_in_process(layout: Layout, lock: WriterLock, request: Request) -> Any:
+    """Run the request under a lock that is already held, and release it."""
+    with _opened(layout, lock) as store:
+        if request.operation.kind == "write":
+            return run_writes(store, [request])[0].unwrap()
+        if request.operation.kind == "upkeep":
+            return run_upkeep(store, request).unwrap()
+        answer = with_sound_store(store, lambda: run_read(store.index, request))
+        run_writes(store, [answer.traces])
+        return answer.unwrap()
+
+
+def drain_inbox(layout: Layout, lock: WriterLock) -> None:
+    """Apply what is waiting, under a lock that is already held, and release it."""
+    with _opened(layout, lock):
+        pass
+
+
+def open_store(layout: Layout, lock: WriterLock) -> Store:
+    try:
+        return Store(layout, lock)
+    except (OSError, sqlite3.Error) as error:
+        raise unwritable(layout.folder, error) from error
+
+
+@contextmanager
+def _opened(layout: Layout, lock: WriterLock) -> Iterator[Store]:
+    try:
+        store = open_store(layout, lock)
+        try:
+            with_sound_store(store, lambda: _drain(store))
+            yield store
+        finally:
+            store.close()
+    finally:
+        lock.release()
+
+
+def _drain(store: Store) -> None:
+    while letters := inbox.collect(store.layout):
+        answers = run_writes(store, [letter.request for letter in letters])
+        taken = [inbox.answer(letter, answer) for letter, answer in zip(letters, answers, strict=True)]
+        if not all(taken):
+            return

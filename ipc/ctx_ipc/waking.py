@@ -1,0 +1,101 @@
+"""Starting the service in the background."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+
+from ctx_runtime.store.founding import make_private_folder
+from ctx_runtime.store.home import home
+from ctx_runtime.store.layout import Layout
+from ctx_runtime.system import read_file, remove_file, spawn_detached
+
+# Set by hosts for the commands that they confine. Nobody outside could reach a service started there.
+_SANDBOX_VARIABLES = (
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "SANDBOX_RUNTIME",
+    "CURSOR_SANDBOX",
+    "SANDBOX",
+)
+_KEPT_VARIABLES = (
+    *(
+        "HOME",
+        "PATH",
+        "LANG",
+        "LC_ALL",
+        "LC_CTYPE",
+        "TMPDIR",
+        "PYTHONPATH",
+        "PYTHONUSERBASE",
+        "LD_LIBRARY_PATH",
+    ),
+    *("XDG_DATA_HOME", "XDG_CONFIG_HOME", "CTX_HOME"),
+    *("SYSTEMROOT", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "TEMP", "TMP", "PATHEXT"),
+)
+# How long one waking stands for all, whether it is still under way or has failed.
+_WAKING_SECONDS = 10
+
+
+def why_not_wake(layout: Layout) -> str | None:
+    if not layout.enabled:
+        return "it is disabled"
+    if os.environ.get("CTX_NO_WAKE", "") not in ("", "0"):
+        return "CTX_NO_WAKE is set"
+    if any(map(os.environ.get, _SANDBOX_VARIABLES)):
+        return "this is a sandbox"
+    return None
+
+
+def wake(layout: Layout) -> bool:
+    """Start a service unless one is on its way. False if none is coming, since the last one failed.
+
+    `run/waking` keeps a crowd of clients from each starting one, and a failing one from looping. The
+    service deletes it once it answers, or writes into it why it could not start.
+    """
+    try:
+        make_private_folder(layout.run)
+        if os.path.exists(layout.waking) and not _is_recent(layout):
+            remove_file(layout.waking)
+        os.close(os.open(layout.waking, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+        spawn(layout, exits_when_idle=True)
+    except (FileExistsError, FileNotFoundError):
+        return not start_failure(layout)
+    except OSError:
+        return False
+    return True
+
+
+def is_waking(layout: Layout) -> bool:
+    return _is_recent(layout) and not start_failure(layout)
+
+
+def start_failure(layout: Layout) -> str:
+    return (read_file(layout.waking) or b"").decode(errors="replace")
+
+
+def spawn(layout: Layout, *, exits_when_idle: bool) -> subprocess.Popen[bytes]:
+    environment = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    if "CTX_HOME" in environment:
+        environment["CTX_HOME"] = home()
+    # -P: a package in the project must never be imported in place of ours.
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "ctx_actors",
+        layout.root,
+        *(["--woken"] if exits_when_idle else []),
+    ]
+    process = spawn_detached(command, environment)
+    # A long-lived client would otherwise be left with a zombie when the service ends.
+    threading.Thread(target=process.wait, daemon=True).start()
+    return process
+
+
+def _is_recent(layout: Layout) -> bool:
+    try:
+        return abs(time.time() - os.path.getmtime(layout.waking)) < _WAKING_SECONDS
+    except OSError:
+        return False

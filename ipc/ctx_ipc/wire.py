@@ -1,0 +1,59 @@
+"""What a client and the service say to each other: one JSON text message each way.
+
+    {"id": "...", "op": "context.orient", "args": {...}, "origin": {"worktree", "cwd", "channel", ...}}
+    {"id": "...", "result": ...}   or   {"id": "...", "error": {"code", "message"}}
+
+The id is the client's own, and a retry repeats it. Hooks import this, so it imports next to nothing.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+
+from ctx_runtime.errors import CtxError, InvalidRequest, error_for
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Message = dict[str, Any]
+
+HOST = "127.0.0.1"
+MESSAGE_LIMIT = 16 * 1024 * 1024
+# The service answers a client's token with the lease's other secret, in this header.
+PROOF_HEADER = "X-Ctx-Proof"
+
+# Requests to the service itself, which are not in the table of operations.
+STATUS, STOP, RELOAD = "runtime.status", "runtime.stop", "runtime.reload"
+
+
+def request(operation: str, arguments: object, origin: Message, request_id: str | None = None) -> Message:
+    return {"id": request_id or os.urandom(16).hex(), "op": operation, "args": arguments, "origin": origin}
+
+
+def encode_request(message: Message) -> bytes:
+    try:
+        data = json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode(
+            "utf-8", "backslashreplace"
+        )
+    except RecursionError:
+        raise InvalidRequest("the arguments are nested more than 64 deep") from None
+    except (TypeError, ValueError) as error:
+        raise InvalidRequest(f"the arguments are not JSON: {error}") from None
+    if len(data) > MESSAGE_LIMIT:
+        raise InvalidRequest(f"the request is over the limit of {MESSAGE_LIMIT >> 20} MiB; send less at once")
+    return data
+
+
+def reply(request_id: object, result: object, error: CtxError | None) -> Message:
+    if error:
+        return {"id": request_id, "error": {"code": error.code, "message": str(error)}}
+    return {"id": request_id, "result": result}
+
+
+def result_of(message: Message) -> Any:
+    """The result in a reply. Raises the error, if that is what it holds."""
+    if "error" in message:
+        raise error_for(message["error"]["code"], message["error"]["message"])
+    return message["result"]
