@@ -1,0 +1,5 @@
+import sys
+
+from ctx_cli.entry import main
+
+sys.exit(main())

@@ -1,0 +1,90 @@
+"""The root of the command line. Each module of `commands` is one command, loaded only when it is used."""
+
+import gc
+import importlib
+import os
+import sys
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+import asyncclick as click
+
+from ctx_cli import commands
+from ctx_cli.declare import SECTIONS, Group, Styled
+from ctx_cli.output import write
+from ctx_runtime.errors import CtxError
+from ctx_runtime.version import VERSION
+
+T = TypeVar("T")
+
+
+class Root(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        names = (
+            name.removesuffix(".py") for name in os.listdir(commands.__path__[0]) if name.endswith(".py")
+        )
+        return sorted(name.rstrip("_") for name in names if not name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        # `import` is a keyword, so its module is `import_`.
+        module = importlib.import_module(f"{commands.__name__}.{cmd_name}{'_' * (cmd_name == 'import')}")
+        command: click.Command = module.command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        listed = [self.get_command(ctx, name) for name in self.list_commands(ctx)]
+        for section in SECTIONS:
+            members = [c for c in listed if isinstance(c, Styled) and c.section == section]
+            with formatter.section(section):
+                formatter.write_dl([(c.name or "", c.get_short_help_str(100)) for c in members])
+
+
+root = Root(
+    "ctx",
+    help="Context and memory for AI coding agents. Commands print JSON; add --format text for people.",
+    example='ctx init\nctx checkpoint --title "Fix the callback" --progress "Found the cause"\nctx orient',
+    params=[click.Option(["--version"], is_flag=True, expose_value=False, help="Print the version.")],
+)
+
+
+def run(arguments: list[str]) -> int:
+    """Every failure is one line on stderr, and exit status 1."""
+    # What has been imported is never garbage, and looking through it at exit costs a tenth of a command.
+    gc.freeze()
+    try:
+        if "--version" in arguments[: arguments.index("--") if "--" in arguments else None]:
+            write(f'"{VERSION}"')
+            return 0
+        outcome = finish(root.main(arguments, "ctx", standalone_mode=False, windows_expand_args=False))
+        return outcome if isinstance(outcome, int) else 0
+    except click.UsageError as error:
+        problem = f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'ctx'} --help`."
+    except click.ClickException as error:
+        problem = error.format_message()
+    except (click.Abort, KeyboardInterrupt):
+        return 130
+    except CtxError as error:
+        problem = str(error)
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except Exception as error:
+        if os.environ.get("CTX_DEBUG"):
+            raise
+        problem = f"unexpected {type(error).__name__}: {error}; set CTX_DEBUG=1 to see where"
+    from ctx_runtime.model.text import printable
+
+    write("ctx: " + " ".join(printable(problem).split()), sys.stderr)
+    return 1
+
+
+def finish(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run an asyncclick coroutine with no event loop. Ours never suspend, and a loop doubles the cost."""
+    try:
+        coroutine.send(None)
+    except StopIteration as done:
+        result: T = done.value
+        return result
+    coroutine.close()
+    raise RuntimeError("a command awaited something; long-running commands call trio.run themselves")

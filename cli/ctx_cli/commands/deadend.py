@@ -1,0 +1,43 @@
+from typing import Any
+
+import asyncclick as click
+
+from ctx_cli.declare import MEMORY, Arguments, Group, Remote
+from ctx_cli.flags import argument, text
+from ctx_cli.governing import transitions
+from ctx_cli.shared_flags import NEW_MEMORY
+from ctx_ipc.client import Client
+
+_EXAMPLE = 'ctx deadend --attempt "Parse first, verify after" --reason "key order changes"'
+
+
+class _Add(Remote):
+    def send(self, client: Client, arguments: Arguments) -> Any:
+        if "_attempt" in arguments:
+            if "attempt" in arguments:
+                raise click.UsageError("Give the attempt once: as an argument, or with --attempt.")
+            arguments["attempt"] = arguments.pop("_attempt")
+        return super().send(client, arguments)
+
+
+command = Group(
+    "deadend",
+    *transitions("deadend", "obsolete"),
+    default=_Add(
+        "deadend",
+        "memory.deadend",
+        help="Keep an attempt that failed.",
+        example=_EXAMPLE,
+        stdin_fills="attempt",
+        params=[
+            argument("_attempt", "ATTEMPT", required=False),
+            text("--attempt", "attempt", "What was tried. It may also be the argument."),
+            text("--reason -m", "reason", "Why it failed."),
+            *NEW_MEMORY,
+        ],
+        view="memory.record",
+    ),
+    help="Keep an attempt that failed, or verify and retire one.",
+    example=f"{_EXAMPLE}\nctx deadend verify ID",
+    section=MEMORY,
+)

@@ -1,0 +1,42 @@
+from ctx_cli.declare import SWITCH_ON, Command, Group
+from ctx_ipc import control
+from ctx_ipc.client import Client
+from ctx_ipc.waking import why_not_wake
+from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.model.convert import Json
+from ctx_runtime.settings import FILE_ACTIVITY
+from ctx_runtime.store.config import Config
+
+
+def _status(client: Client) -> Json:
+    return control.status(client) | {"filesystemEventsEnabled": Config(client.layout).load()[FILE_ACTIVITY]}
+
+
+def _switch(client: Client, on: bool) -> Json:
+    control.require_migrated(client.layout)
+    config = Config(client.layout)
+    config.set(FILE_ACTIVITY, on)
+    if on and not config.load()[FILE_ACTIVITY]:
+        raise InvalidRequest(
+            f"{client.layout.config} switches {FILE_ACTIVITY.key} off, or is not valid; mend it"
+        )
+    if on and not why_not_wake(client.layout):
+        return control.start(client, stay=False) | {"filesystemEventsEnabled": True}
+    control.reload(client)
+    return _status(client)
+
+
+command = Group(
+    "filesystem",
+    *(
+        Command(name, run, help=help, example=f"ctx filesystem {name}", view="project.filesystem")
+        for name, run, help in (
+            ("enable", lambda client, _: _switch(client, True), "Record which files change, from now on."),
+            ("disable", lambda client, _: _switch(client, False), "Stop watching files."),
+            ("status", lambda client, _: _status(client), "Say whether and how files are watched."),
+        )
+    ),
+    help="Switch file activity on or off. Only paths and metadata are recorded.",
+    example="ctx filesystem enable",
+    section=SWITCH_ON,
+)

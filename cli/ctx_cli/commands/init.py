@@ -1,0 +1,35 @@
+import os
+
+from ctx_cli.declare import SWITCH_ON, Arguments, Command
+from ctx_cli.flags import argument, switch
+from ctx_ipc.client import Client
+from ctx_runtime.model.convert import Json
+from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.layout import Layout, Place, locate
+from ctx_runtime.system import replace_file
+from ctx_runtime.workspace.path_rules import DEFAULT_CONTEXTIGNORE
+
+
+def init_project(place: Place, *, here: bool = False) -> Json:
+    layout = Layout(place.cwd) if here else place.layout
+    created = initialize(layout)
+    rules = os.path.join(place.cwd if here else place.worktree, ".contextignored")
+    if created and not os.path.lexists(rules):
+        replace_file(rules, [DEFAULT_CONTEXTIGNORE.encode()])
+    return {"projectRoot": layout.root, "alreadyInitialized": not created}
+
+
+def _run(client: Client, arguments: Arguments) -> Json:
+    place = locate(arguments["folder"]) if "folder" in arguments else client.place
+    return init_project(place, here="here" in arguments)
+
+
+command = Command(
+    "init",
+    _run,
+    help="Make the project's store, at the top of its Git repository.",
+    example="ctx init",
+    section=SWITCH_ON,
+    params=[argument("folder", "FOLDER", required=False), switch("--here", "here", "In this very folder.")],
+    view="project.initialized",
+)

@@ -1,0 +1,45 @@
+from ctx_cli.declare import TASK, Group, Remote
+from ctx_cli.flags import argument, choice, items, switch, words
+from ctx_cli.shared_flags import NOTE_LIST, SOURCE
+
+command = Group(
+    "note",
+    Remote(
+        "add",
+        "note.add",
+        help="Add a Note to the current task.",
+        example='ctx note add "The sandbox rejects test cards" --kind problem',
+        stdin_fills="message",
+        params=[
+            words("message"),
+            choice(
+                "--kind", "kind", "Default: observation.", ("problem", "action", "observation", "decision")
+            ),
+            choice("--actor", "actor", "Who says it. Default: agent.", ("agent", "human")),
+            choice("--status", "status", "Default: open.", ("open", "resolved")),
+            *SOURCE,
+            switch("--no-context", "noContext", "Keep it apart from every Context."),
+            items("--files", "relatedFiles", "The files that it is about."),
+        ],
+        view="task.note",
+    ),
+    Remote(
+        "list",
+        "note.list",
+        help="List Notes, newest first.",
+        example="ctx note list --open",
+        params=NOTE_LIST,
+        view="task.notes",
+    ),
+    Remote(
+        "resolve",
+        "note.resolve",
+        help="Mark a Note as dealt with.",
+        example="ctx note resolve ID",
+        params=[argument("id", "ID")],
+        view="task.note",
+    ),
+    help="Quick remarks on the task, between checkpoints.",
+    example='ctx note add "The sandbox rejects test cards"',
+    section=TASK,
+)

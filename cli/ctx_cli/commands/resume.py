@@ -1,0 +1,12 @@
+from ctx_cli.declare import CONTEXT, Remote
+from ctx_cli.shared_flags import CONTEXT_ID, MAX_CHARS
+
+command = Remote(
+    "resume",
+    "context.resume",
+    help="Give the task as it was last saved.",
+    example="ctx resume --format text",
+    section=CONTEXT,
+    params=[CONTEXT_ID, MAX_CHARS],
+    view="task.resume",
+)

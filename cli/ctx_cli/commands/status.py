@@ -1,0 +1,29 @@
+from typing import Any
+
+from ctx_cli.declare import Arguments, Command
+from ctx_ipc import wire
+from ctx_ipc.client import Client
+from ctx_ipc.connection import OutOfReach
+
+
+def _run(client: Client, _: Arguments) -> Any:
+    if not client.layout.initialized:
+        return {"initialized": False, "projectRoot": client.layout.root}
+    status = client.call("project.status")
+    if status["mode"] == "v2":
+        try:
+            service = client.ask_service(wire.STATUS)
+        except OutOfReach:
+            return status
+        status["watcher"] = service["watcher"]
+        status["warnings"] += service["warnings"]
+    return status
+
+
+command = Command(
+    "status",
+    _run,
+    help="Say what the store holds, what is off, and what to do next.",
+    example="ctx status --format text",
+    view="project.status",
+)

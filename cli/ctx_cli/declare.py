@@ -1,0 +1,170 @@
+"""How a command is declared. Most are one operation, and say only which, and with what flags."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import asyncclick as click
+
+from ctx_cli.output import show
+from ctx_ipc.client import Client
+from ctx_runtime.store.layout import locate
+
+Arguments = dict[str, Any]
+
+# The groups of `ctx --help`, the daily few first.
+SECTIONS = TASK, CONTEXT, MEMORY, SWITCH_ON, OPERATE = (
+    "Keep the task",
+    "Get context",
+    "Keep and govern Memory",
+    "Set up",
+    "Operate",
+)
+
+
+class Styled(click.Command):
+    """The help that all commands share: the other tool's `usage:` line, and an example."""
+
+    def __init__(self, name: str, *, example: str, section: str = OPERATE, **settings: Any) -> None:
+        super().__init__(
+            name,
+            context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+            **settings,
+        )
+        self.example = example
+        self.section = section
+
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_usage(ctx.command_path, " ".join(self.collect_usage_pieces(ctx)), prefix="usage: ")
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Example"):
+            formatter.write("".join(f"  {line}\n" for line in self.example.split("\n")))
+
+
+class Command(Styled):
+    """`run` gets the caller's Client and the flags that were given, and returns what to print.
+
+    If it returns None, it has printed for itself. With `fails`, the command gains `--check`, under
+    which a result that `fails` judges a fault exits with status 1.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        run: Callable[[Client, Arguments], Any],
+        *,
+        params: Sequence[click.Parameter] = (),
+        view: str | None = None,
+        formats: Sequence[str] = ("json", "text"),
+        fails: Callable[[Any], bool] | None = None,
+        **settings: Any,
+    ) -> None:
+        common = [
+            click.Option(
+                ["--path", "_path"], multiple=True, metavar="FOLDER", help="Work on the project there."
+            ),
+            click.Option(
+                ["--format", "_format"], type=click.Choice(formats), help="JSON, or text for people."
+            ),
+            click.Option(["--json", "_json"], is_flag=True, hidden=True),
+        ]
+        if fails:
+            common.insert(
+                0, click.Option(["--check", "_check"], is_flag=True, help="Exit with 1 on a fault.")
+            )
+        super().__init__(name, params=[*params, *common], callback=self._run, **settings)
+        self._function, self._view, self._fails = run, view, fails
+
+    async def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Click would take the next flag for a forgotten value, and store it.
+        valued = {
+            flag for p in self.params if isinstance(p, click.Option) and not p.is_flag for flag in p.opts
+        }
+        flags = args[: args.index("--")] if "--" in args else args
+        for flag, value in pairwise(flags):
+            if flag in valued and value.startswith("-") and len(value.split()) == 1 and value != "-":
+                raise click.UsageError(f"{flag} needs a value; write {flag}={value} if that is it.", ctx)
+        return await super().parse_args(ctx, args)
+
+    def _run(
+        self, _path: tuple[str, ...], _format: str | None, _json: bool, _check: bool = False, **given: Any
+    ) -> int:
+        arguments = {name: value for name, value in given.items() if value is not None}
+        with Client(locate(next(iter(_path), None)), "cli") as client:
+            result = self._function(client, arguments)
+        if result is not None:
+            show(
+                result, _format or ("text" if os.environ.get("CTX_FORMAT") == "text" else "json"), self._view
+            )
+        return int(bool(_check and self._fails and self._fails(result)))
+
+
+class Remote(Command):
+    """One operation. Each flag is named for a field of its request; `fixed` gives other fields."""
+
+    def __init__(
+        self,
+        name: str,
+        operation: str,
+        *,
+        fixed: Arguments | None = None,
+        stdin_fills: str | None = None,
+        params: Sequence[click.Parameter] = (),
+        **settings: Any,
+    ) -> None:
+        self.operation, self.fixed, self._stdin_fills = operation, fixed or {}, stdin_fills
+        if stdin_fills:
+            params = [
+                *params,
+                click.Option(["--stdin", "_stdin"], is_flag=True, help="Read the text from stdin."),
+            ]
+        super().__init__(name, self.send, params=params, **settings)
+
+    def send(self, client: Client, arguments: Arguments) -> Any:
+        if arguments.pop("_stdin", False) and self._stdin_fills:
+            if self._stdin_fills in arguments:
+                raise click.UsageError("Give the text as an argument or on stdin, not both.")
+            arguments[self._stdin_fills] = read_stdin()
+        return client.call(self.operation, self.fixed | arguments)
+
+
+class Group(Styled, click.Group):
+    """With a `default`, arguments that name no subcommand go to that command."""
+
+    def __init__(
+        self, name: str, *members: click.Command, default: click.Command | None = None, **settings: Any
+    ) -> None:
+        super().__init__(name, commands=members, **settings)
+        self.default = default
+
+    async def make_context(
+        self, info_name: str | None, args: list[str], parent: click.Context | None = None, **extra: Any
+    ) -> click.Context:
+        args = _subcommand_first(args)
+        if self.default and not (args and args[0] in (*self.commands, "-h", "--help")):
+            return await self.default.make_context(info_name, args, parent, **extra)
+        return await super().make_context(info_name, args or ["--help"], parent, **extra)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        click.Command.format_options(self.default or self, ctx, formatter)
+        self.format_commands(ctx, formatter)
+
+
+def read_stdin() -> str:
+    from ctx_ipc.wire import MESSAGE_LIMIT
+    from ctx_runtime.saved_text import decode_saved
+
+    return decode_saved(sys.stdin.buffer.read(MESSAGE_LIMIT + 1))
+
+
+def _subcommand_first(args: list[str]) -> list[str]:
+    """The flags that every command takes may also come before its name."""
+    start = 0
+    while start < len(args) and args[start].partition("=")[0] in ("--path", "--format", "--json"):
+        start += 2 if args[start] in ("--path", "--format") else 1
+    if not 0 < start < len(args) or args[start].startswith("-"):
+        return args
+    return [args[start], *args[:start], *args[start + 1 :]]

@@ -1,0 +1,90 @@
+"""The kinds of flag. Each is named for the request field that it fills, and is absent unless given."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import asyncclick as click
+
+
+class _Option(click.Option):
+    def __init__(self, flags: str, field: str, read: Callable[[Any], object], **settings: Any) -> None:
+        super().__init__(
+            [*flags.split(), field], callback=lambda _c, _p, given: read(given) if given else None, **settings
+        )
+
+
+class _Argument(click.Argument):
+    def __init__(self, field: str, read: Callable[[Any], object], **settings: Any) -> None:
+        super().__init__(
+            [field], callback=lambda _c, _p, given: None if given in (None, ()) else read(given), **settings
+        )
+        # Click would lower the case.
+        self.name = field
+
+
+def text(flags: str, field: str, help: str, *, metavar: str = "TEXT", required: bool = False) -> click.Option:
+    """As in the other tool, the first of repeated values wins."""
+    return _Option(
+        flags,
+        field,
+        lambda given: _typed(given[0]),
+        multiple=True,
+        help=help,
+        metavar=metavar,
+        required=required,
+    )
+
+
+def choice(
+    flags: str, field: str, help: str, choices: Sequence[str], *, required: bool = False
+) -> click.Option:
+    kind = click.Choice(choices)
+    return _Option(
+        flags, field, lambda given: given[0], multiple=True, help=help, type=kind, required=required
+    )
+
+
+def number(flags: str, field: str, help: str) -> click.Option:
+    def read(given: tuple[str, ...]) -> int | None:
+        digits = given[0].strip()
+        if digits and not (digits.isascii() and digits.isdigit()):
+            raise click.BadParameter(f"{digits!r} is not a whole number, 0 or more.")
+        return int(digits) if digits else None
+
+    return _Option(flags, field, read, multiple=True, help=help, metavar="N")
+
+
+def items(flags: str, field: str, help: str) -> click.Option:
+    """Split on commas, with `\\,` for a comma itself. Repeats append, and an empty value clears."""
+
+    def read(given: tuple[str, ...]) -> list[str]:
+        parts = (part for value in given for part in re.split(r"(?<!\\),", _typed(value)))
+        return [item for part in parts if (item := part.replace("\\,", ",").strip())]
+
+    return _Option(flags, field, read, multiple=True, help=help, metavar="A,B")
+
+
+def switch(flags: str, field: str, help: str) -> click.Option:
+    return _Option(flags, field, bool, is_flag=True, help=help)
+
+
+def argument(field: str, metavar: str, *, required: bool = True) -> click.Argument:
+    return _Argument(field, _typed, metavar=metavar if required else f"[{metavar}]", required=required)
+
+
+def words(field: str, metavar: str = "TEXT...") -> click.Argument:
+    """Several arguments, joined with spaces."""
+    return _Argument(field, lambda given: _typed(" ".join(given)), nargs=-1, metavar=metavar)
+
+
+def _typed(value: str) -> str:
+    """Text is UTF-8 whatever the locale claims, unless its bytes are not."""
+    if value.isascii() or sys.getfilesystemencoding() == "utf-8":
+        return value
+    try:
+        return os.fsencode(value).decode()
+    except UnicodeError:
+        return value

@@ -1,0 +1,47 @@
+"""Flags that several commands have."""
+
+from ctx_cli.flags import choice, items, number, switch, text
+
+CONTEXT_ID = text("--context", "contextId", "The Context's id. Default: the current one.", metavar="ID")
+SOURCE = (
+    text("--context", "contextId", "The Context that it comes from.", metavar="ID"),
+    text("--snapshot", "snapshotId", "The Snapshot that it comes from; needs --context.", metavar="ID"),
+)
+SCOPE = text("--scope", "scope", "Only Memory with this scope.", metavar="NAME")
+MAX_CHARS = number("--max-chars", "maxChars", "The budget, in characters. Default: 4000.")
+REASON = text("--reason", "reason", "Why.", required=True)
+ALL_STATUSES = switch("--all", "all", "Every status, not just verified.")
+
+ORIENT = (
+    CONTEXT_ID,
+    SCOPE,
+    number("--knowledge-limit", "knowledgeLimit", "At most this much Knowledge. Default: 10."),
+    number("--deadend-limit", "deadendLimit", "At most this many Deadends. Default: 10."),
+    number("--note-limit", "noteLimit", "At most this many open Notes. Default: 20."),
+)
+COMPILE = (
+    *ORIENT,
+    choice(
+        "--scenario",
+        "scenario",
+        "Shifts what comes first. Default: guessed from the query.",
+        ("resume", "implementation", "debugging", "verification", "handoff", "exploration", "unknown"),
+    ),
+    items("--paths", "paths", "The files in play. Memory that is tied to other paths is left out."),
+    number("--activity-limit", "activityLimit", "At most this many file events; 0 for none. Default: 20."),
+)
+NEW_MEMORY = (
+    text("--scope", "scope", "A label for part of the project. Default: project.", metavar="NAME"),
+    *SOURCE,
+    items("--evidence", "evidence", "What shows it: a path, path:10-30, or any text."),
+    choice(
+        "--branch-mode", "branchMode", "exact ties it to this branch. Default: global.", ("global", "exact")
+    ),
+    items("--paths", "paths", "The files or folders to which it applies."),
+)
+NOTE_LIST = (
+    text("--context", "contextId", "Only this Context's.", metavar="ID"),
+    switch("--open", "openOnly", "Only Notes that are neither resolved nor absorbed."),
+    number("--limit", "limit", "At most this many. Default: 50."),
+    number("--max-chars", "maxChars", "Cut each message to this. Default: 500."),
+)

@@ -1,0 +1,119 @@
+"""A scratch project, driven as a user drives it: through the `ctx` command, or through a client."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from ctx_ipc import control
+from ctx_ipc.client import Client
+from ctx_runtime.store.layout import Layout, locate
+
+CTX = str(Path(sys.executable).with_name("ctx"))
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+class Project:
+    def __init__(self, root):
+        self.root = Path(root).resolve()
+        self.store = self.root / ".context"
+        self.layout = Layout(str(self.root))
+
+    def run(self, *arguments, stdin=b"", env=None, wrapper=()):
+        """The finished process, with its output as text."""
+        done = subprocess.run(
+            [*wrapper, CTX, *map(str, arguments)],
+            cwd=self.root,
+            env=os.environ | (env or {}),
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            capture_output=True,
+            timeout=120,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        return done
+
+    def ctx(self, *arguments, **options):
+        """The JSON of a command that must succeed."""
+        return json.loads(self.output(*arguments, **options))
+
+    def output(self, *arguments, **options):
+        done = self.run(*arguments, **options)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    def text(self, *arguments):
+        return self.output(*arguments, "--format", "text")
+
+    def refusal(self, *arguments, **options):
+        """The one line of a command that must fail."""
+        done = self.run(*arguments, **options)
+        assert (done.returncode, done.stdout) == (1, "")
+        assert len(done.stderr.splitlines()) == 1 and "unexpected" not in done.stderr, done.stderr
+        return done.stderr
+
+    def client(self, channel="api", **options):
+        return Client(locate(self.root), channel, **options)
+
+    def call(self, operation, session=None, **arguments):
+        """One operation from this process: much quicker than a command."""
+        with self.client(session=session) as client:
+            return client.call(operation, arguments)
+
+    def verified(self, statement, **arguments):
+        learned = self.call("memory.learn", statement=statement, **arguments)
+        return self.call("memory.govern", kind="knowledge", id=learned["knowledgeId"], transition="verify")
+
+    def verified_deadend(self, attempt, reason, **arguments):
+        added = self.call("memory.deadend", attempt=attempt, reason=reason, **arguments)
+        return self.call("memory.govern", kind="deadend", id=added["deadendId"], transition="verify")
+
+    def configure(self, text):
+        (self.store / "config.toml").write_text(text)
+
+    def start(self):
+        with self.client() as client:
+            return control.start(client)
+
+    def stop(self):
+        with self.client() as client:
+            return control.stop(client)
+
+    def kill(self):
+        [pid] = services_under(self.root)
+        os.kill(pid, signal.SIGKILL)
+        eventually(lambda: not services_under(self.root))
+
+    def lease(self):
+        return json.loads(Path(self.layout.lease).read_text())
+
+    def files(self):
+        """Everything under .context, for telling that nothing was created or changed."""
+        return {
+            str(path.relative_to(self.store)): (path.stat().st_mtime_ns, path.is_file() and path.read_bytes())
+            for path in self.store.rglob("*")
+        }
+
+    def journal_bytes(self):
+        return b"".join(path.read_bytes() for path in sorted(self.store.glob("journal/*/*.jsonl")))
+
+
+def services_under(folder):
+    """The pids of the services whose projects lie in a test's own folder."""
+    listed = subprocess.run(
+        ["ps", "-eww", "-o", "pid=,args="], capture_output=True, text=True, errors="replace"
+    )
+    marker = f"-m ctx_actors {Path(folder).resolve()}"
+    lines = (line.strip() + " " for line in listed.stdout.splitlines())
+    return [int(line.split()[0]) for line in lines if f"{marker} " in line or f"{marker}/" in line]
+
+
+def eventually(condition, seconds=30):
+    """Wait for something that another process does in its own time, and return it."""
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return outcome
