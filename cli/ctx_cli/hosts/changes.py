@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import shutil
+import stat
 import tempfile
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from ctx_runtime import system
 from ctx_runtime.errors import InvalidRequest, Unavailable
 from ctx_runtime.saved_text import decode_saved
 
@@ -138,18 +140,11 @@ def _write(path: Path, content: bytes, *, private: bool) -> None:
     exists = path.exists()
     if exists and not os.access(path, os.W_OK):
         raise PermissionError(0, "it is read-only")
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    mode = 0o600 if private or exists else 0o666
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if exists:
-            shutil.copymode(path, draft)
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    mode = stat.S_IMODE(path.stat().st_mode) if exists else 0o600 if private else 0o666
+    system.replace_file(str(path), [content], mode=mode)
+    if exists:
+        # The umask may have narrowed it.
+        path.chmod(mode)
 
 
 def _lines(content: Content) -> list[str]:

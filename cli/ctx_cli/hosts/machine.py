@@ -9,6 +9,8 @@ from pathlib import Path
 
 from attrs import frozen
 
+from ctx_runtime.store.home import home
+
 # The same on every machine, so that a committed command can name it relative to the home folder.
 LAUNCHER_FOLDER = ".local/share/fluffy-context/bin"
 
@@ -22,8 +24,14 @@ class Machine:
     windows: bool = False
 
     @classmethod
-    def current(cls, user_store: Path) -> "Machine":
-        return cls(Path.home(), user_store, dict(os.environ), _running_program(), sys.platform == "win32")
+    def current(cls, user_store: Path | None = None) -> "Machine":
+        return cls(
+            Path.home(),
+            user_store or Path(home()),
+            dict(os.environ),
+            _running_program(),
+            sys.platform == "win32",
+        )
 
     @property
     def launcher(self) -> Path:

@@ -15,6 +15,7 @@ from ctx_cli.hosts.receipt import Receipt, content_hash, read_receipt, receipt_c
 from ctx_cli.hosts.seal import State
 from ctx_cli.hosts.survey import Survey, entries_for, file_state
 from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.store.layout import Place, linked_worktrees
 
 Action = Literal["install", "refresh", "uninstall"]
 
@@ -40,6 +41,16 @@ def plan(found: Survey, action: Action) -> Plan:
         changes=tuple(step for step in steps if step.path.parent != receipts),
         receipts=tuple(step for step in steps if step.path.parent == receipts),
     )
+
+
+def worktrees_of(place: Place) -> list[Path]:
+    """Each checkout of the project, the caller's first. A bare repository is none."""
+    folders = map(
+        Path, dict.fromkeys([place.worktree, place.layout.root, *linked_worktrees(place.layout.root)])
+    )
+    return [
+        folder for folder in folders if not ((folder / "HEAD").is_file() and (folder / "objects").is_dir())
+    ]
 
 
 def combined(plans: Sequence[Plan]) -> list[Change]:

@@ -209,7 +209,10 @@ _ALL = (
         project_approvals=(f"In Cursor, trust this workspace and switch on the server {SERVER_NAME}.",),
     ),
     Host("opencode", "OpenCode", ("opencode",), ".opencode", _opencode),
-    Host("hermes", "Hermes Agent", ("hermes",), ".hermes", _hermes, "HERMES_HOME", user_only=True),
+    Host(
+        "hermes", "Hermes Agent", ("hermes",), ".hermes", _hermes, "HERMES_HOME", user_only=True,
+        approvals=("Restart Hermes if it is running. ctx becomes its memory provider.",),
+    ),
     Host(
         "openclaw", "OpenClaw", ("openclaw",), ".openclaw", _openclaw, "OPENCLAW_STATE_DIR", user_only=True,
         approvals=("Restart a running OpenClaw gateway. ctx takes the memory slot from memory-core.",),

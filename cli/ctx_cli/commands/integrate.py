@@ -1,0 +1,53 @@
+from pathlib import Path
+
+from ctx_cli.declare import SWITCH_ON, Arguments, Command
+from ctx_cli.flags import argument, switch
+from ctx_cli.hosts.layout import Site
+from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.plan import carry_out, combined, plan, worktrees_of
+from ctx_cli.hosts.report import outcome_json, survey_json
+from ctx_cli.hosts.survey import survey
+from ctx_cli.hosts.table import HOSTS, host_named
+from ctx_ipc.client import Client
+from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.model.convert import Json
+
+_ACTIONS = ("inspect", "install", "refresh", "uninstall")
+
+
+def _run(client: Client, arguments: Arguments) -> Json:
+    host, action = host_named(arguments["host"]), arguments.get("action", "inspect")
+    if action not in _ACTIONS:
+        raise InvalidRequest(f"there is no action {action!r}; choose one of {', '.join(_ACTIONS)}")
+    machine, user, apply = Machine.current(), "user" in arguments, "apply" in arguments
+    here = Site(machine, Path(client.place.worktree), user)
+    if action == "inspect":
+        if apply:
+            raise InvalidRequest("inspect changes nothing; --apply goes with install, refresh or uninstall")
+        return survey_json(survey(host, here), client.layout)
+    folders = worktrees_of(client.place) if "worktrees" in arguments else [here.project]
+    plans = [plan(survey(host, Site(machine, folder, user)), action) for folder in folders]
+    changes = combined(plans)
+    backup = carry_out(plans, machine) if apply else None
+    state = survey_json(survey(host, here), client.layout)
+    return state | {"action": action} | outcome_json(changes, applied=apply, backup=backup)
+
+
+command = Command(
+    "integrate",
+    _run,
+    help=f"""Install, refresh or remove our hooks, MCP server and Skill in one agent host.
+
+    HOST is one of {", ".join(HOSTS)}. ACTION is inspect (the default), install, refresh or uninstall.
+    Without --apply, the change is shown and nothing is written.""",
+    example="ctx integrate claude install --format text\nctx integrate claude install --apply",
+    section=SWITCH_ON,
+    params=[
+        argument("host", "HOST"),
+        argument("action", "ACTION", required=False),
+        switch("--apply", "apply", "Make the change, after a backup."),
+        switch("--user", "user", "In your own settings, for all projects."),
+        switch("--worktrees", "worktrees", "In every worktree of the repository."),
+    ],
+    view="hosts.integration",
+)

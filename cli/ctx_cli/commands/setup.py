@@ -1,0 +1,132 @@
+import os
+import select
+import subprocess
+import sys
+
+from ctx_cli.commands.init import init_project
+from ctx_cli.declare import SWITCH_ON, Arguments, Command
+from ctx_cli.flags import items, switch
+from ctx_cli.hosts.layout import Site
+from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.plan import Plan, carry_out, combined, plan, worktrees_of
+from ctx_cli.hosts.report import scope_of
+from ctx_cli.hosts.survey import survey
+from ctx_cli.hosts.table import HOSTS, host_named
+from ctx_cli.output import write
+from ctx_cli.views.hosts import setup_plan
+from ctx_cli.views.layout import styled
+from ctx_ipc.client import Client
+from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.model.convert import Json, to_json
+from ctx_runtime.operations.project import FeatureStatus
+from ctx_runtime.settings import FEATURES
+from ctx_runtime.store.config import Config
+
+_PIPED_ANSWER_SECONDS = 0.5
+
+
+def _run(client: Client, arguments: Arguments) -> Json:
+    machine = Machine.current()
+    plans, skipped = _plan_hosts(client, machine, arguments)
+    every = [each for host_plans in plans for each in host_plans]
+    result: Json = {
+        "projectRoot": client.layout.root,
+        "alreadyInitialized": client.layout.initialized,
+        "applied": False,
+        "backup": None,
+        "worktrees": [str(folder) for folder in worktrees_of(client.place)],
+        "hosts": [_host_json(host_plans) for host_plans in plans],
+        "skipped": skipped,
+        "approvals": [approval for first, *_ in plans for approval in first.found.approvals],
+    }
+    asking = "yes" not in arguments
+    due = bool(combined(every)) or not client.layout.initialized
+    if not (asking and due) or _agrees(f"{setup_plan(result)}\n\nApply this?"):
+        init_project(client.place)
+        backup = carry_out(every, machine)
+        result |= {"applied": True, "backup": backup and str(backup)}
+        # A piped yes that was meant for the plan must not answer an offer instead.
+        if asking and (due or os.isatty(0)):
+            _offer_features(client)
+    settings = Config(client.layout).load()
+    features = [
+        FeatureStatus(f.name, settings[f.switch], f.offer, " ".join(("ctx", *f.command))) for f in FEATURES
+    ]
+    return result | {"features": list(map(to_json, features))}
+
+
+def _plan_hosts(
+    client: Client, machine: Machine, arguments: Arguments
+) -> tuple[list[list[Plan]], list[Json]]:
+    """A host that was merely found must not keep the others from being set up. One asked for by name does."""
+    named = [host_named(name) for name in arguments.get("hosts", ())]
+    sites = [Site(machine, folder, "user" in arguments) for folder in worktrees_of(client.place)]
+    if not sites:
+        raise InvalidRequest(f"{client.layout.root} is a bare repository; run this in one of its worktrees")
+    plans, skipped = [], []
+    for host in HOSTS.values():
+        if host in named if named else host.is_present(machine):
+            try:
+                plans.append([plan(survey(host, site), "install") for site in sites])
+            except InvalidRequest as error:
+                if named:
+                    raise
+                skipped.append({"host": host.name, "reason": str(error)})
+    return plans, skipped
+
+
+def _host_json(plans: list[Plan]) -> Json:
+    found = plans[0].found
+    return {
+        "host": found.host.name,
+        "title": found.host.title,
+        "scope": scope_of(found),
+        "targetFiles": [str(change.path) for change in combined(plans)],
+    }
+
+
+def _offer_features(client: Client) -> None:
+    settings = Config(client.layout).load()
+    for feature in (feature for feature in FEATURES if not settings[feature.switch]):
+        if _agrees(f"{feature.name} ({feature.offer}). Switch it on?"):
+            # Its own command knows what switching on takes, and says on stderr if that failed.
+            enable = [sys.executable, "-P", "-m", "ctx_cli", *feature.command, "--path", client.place.cwd]
+            subprocess.run(enable, stdout=subprocess.DEVNULL, check=False)
+
+
+def _agrees(question: str) -> bool:
+    """Ask on stderr. With nobody to answer, the answer is no and nothing is asked."""
+    if not _can_answer():
+        return False
+    answer = b""
+    if not sys.stdin.isatty():
+        answer = os.read(0, 1)
+        if not answer:
+            return False
+    write(styled(f"{question} [y/N]", sys.stderr), sys.stderr)
+    # Byte by byte, so that the answers to later questions stay in the pipe, where `select` sees them.
+    while not answer.endswith(b"\n") and _can_answer() and (byte := os.read(0, 1)):
+        answer += byte
+    return answer.strip().lower() in (b"y", b"yes")
+
+
+def _can_answer() -> bool:
+    """An agent's shell may leave a pipe open and never write to it."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return sys.stdin is not None
+    return sys.platform != "win32" and bool(select.select([0], [], [], _PIPED_ANSWER_SECONDS)[0])
+
+
+command = Command(
+    "setup",
+    _run,
+    help="Make the store and connect every agent host on this machine. Shows its plan and asks first.",
+    example="ctx setup\nctx setup --yes --host claude",
+    section=SWITCH_ON,
+    params=[
+        switch("--yes -y", "yes", "Apply the plan without asking. Optional features stay off."),
+        items("--host", "hosts", "These hosts, in place of those that are found."),
+        switch("--user", "user", "In your own settings, for all projects."),
+    ],
+    view="hosts.setup",
+)

@@ -1,0 +1,89 @@
+"""Installations in agent hosts, for people."""
+
+import os
+from typing import Any
+
+from ctx_cli.views.layout import blocks, counted, lines, section, table
+
+
+def integration(result: Any) -> str:
+    again = f"ctx integrate {result['host']} install{' --user' * (result['scope'] == 'user')} --apply"
+    no_store = None if result["initialized"] else "This project has no store yet: ctx init"
+    if "changes" not in result:
+        rows = [(part["name"], part["state"], _short(part["path"], result)) for part in result["parts"]]
+        advice = f"To install: {again}" if result["installationNeeded"] else None
+        return blocks(table([("part", "state", "file"), *rows]), lines(advice, no_store))
+    edited = (
+        f"{p['name']} in {_short(p['path'], result)}" for p in result["parts"] if p["state"] == "edited"
+    )
+    kept = section("Left alone, because written or changed by hand", edited)
+    if not result["changes"]:
+        return blocks("Nothing to change.", kept)
+    if not result["applied"]:
+        # A whole Skill or plugin would bury the few lines that change in the user's own files.
+        whole = {part["path"] for part in result["parts"] if part["role"] in ("skill", "plugin")}
+        files = [_change(change, result) for change in result["changes"] if change["path"] in whole]
+        diffs = [change["diff"] for change in result["changes"] if change["path"] not in whole]
+        return blocks(*diffs, lines(*files), kept, "Nothing was written. Add --apply to do this.")
+    installing = result["action"] != "uninstall"
+    return blocks(
+        section("Done", (_change(change, result) for change in result["changes"])),
+        kept,
+        _backup(result),
+        _approvals(result) if installing else None,
+        no_store if installing else None,
+    )
+
+
+def setup(result: Any) -> str:
+    if not result["applied"]:
+        return blocks(setup_plan(result), "Nothing was written. To apply this: ctx setup --yes")
+    titles = ", ".join(host["title"] for host in result["hosts"])
+    off = (feature for feature in result["features"] if not feature["enabled"])
+    return blocks(
+        lines(
+            f"ctx is set up in {result['projectRoot']}" + (f" for {titles}." if titles else "."),
+            _backup(result),
+        ),
+        _left_out(result),
+        _approvals(result),
+        section("Optional", (f"{f['name']} ({f['description']}): {f['enableWith']}" for f in off)),
+    )
+
+
+def setup_plan(result: Any) -> str:
+    worktrees = result["worktrees"]
+    return blocks(
+        None if result["alreadyInitialized"] else f"Make a store in {result['projectRoot']}.",
+        f"Cover {counted(len(worktrees), 'worktree')}." if len(worktrees) > 1 else None,
+        *(
+            section(
+                f"{host['title']}, for the {host['scope']}", (_short(p, result) for p in host["targetFiles"])
+            )
+            for host in result["hosts"]
+        ),
+        _left_out(result),
+        _approvals(result),
+    )
+
+
+def _approvals(result: Any) -> str:
+    return section("Still up to you", result["approvals"])
+
+
+def _left_out(result: Any) -> str | None:
+    if not result["hosts"] and not result["skipped"]:
+        return "No agent host was found. Name one: ctx setup --host claude"
+    return section("Skipped", (f"{each['host']}: {each['reason']}" for each in result["skipped"]))
+
+
+def _backup(result: Any) -> str | None:
+    return f"The old files are in {result['backup']}." if result["backup"] else None
+
+
+def _change(change: Any, result: Any) -> str:
+    return f"{change['kind']} {_short(change['path'], result)}"
+
+
+def _short(path: str, result: Any) -> str:
+    return path.removeprefix(os.path.join(result["projectRoot"], ""))
