@@ -6,6 +6,7 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context
 from ctx_runtime.model.convert import Json
 from ctx_runtime.operations.table import NoArguments, operation
+from ctx_runtime.recall.embedding import backlog
 from ctx_runtime.settings import FEATURES
 from ctx_runtime.store import aside, v1_format
 from ctx_runtime.store.project import Mode
@@ -32,6 +33,7 @@ class Status:
     verified_memories: int
     candidate_memories: int
     open_notes: int
+    pending_embeddings: int
     features: tuple[FeatureStatus, ...]
     warnings: tuple[str, ...]
 
@@ -50,6 +52,7 @@ def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
         verified_memories=store.count("knowledge", "verified") + store.count("deadend", "verified"),
         candidate_memories=store.count("knowledge", "candidate") + store.count("deadend", "candidate"),
         open_notes=store.count("note", "open"),
+        pending_embeddings=backlog.pending(store),
         features=tuple(
             FeatureStatus(f.name, settings[f.switch], f.offer, " ".join(("ctx", *f.command)))
             for f in FEATURES

@@ -8,10 +8,17 @@ from itertools import islice
 from attrs import frozen
 
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.memory import MEMORY_CLASSES, Memory
+from ctx_runtime.model.memory import MEMORY_CLASSES, Knowledge, Memory
+from ctx_runtime.model.record import shown_with
+from ctx_runtime.recall.fusion import COMPANION, GATE, Scored
+from ctx_runtime.recall.glossary import indexed_terms
+from ctx_runtime.recall.in_play import file_concerned, files_in_play, overlap
 from ctx_runtime.recall.keywords import Match, rank
-from ctx_runtime.recall.terms import terms
+from ctx_runtime.recall.likeness import Wording
+from ctx_runtime.recall.ranking import Mode, Ranked, ranked
+from ctx_runtime.recall.terms import chunks
 from ctx_runtime.store.reader import Reader
+from ctx_runtime.workspace.evidence import Evidence
 
 REASONS = (
     "status_not_verified",
@@ -24,6 +31,10 @@ REASONS = (
 _SPARE_POOL = 10
 _LARGEST_POOL = 5000
 _LIFT_PER_DOUBLING_OF_USES = 0.1
+_IN_PLAY = 1.25
+_STALE = 0.7
+# Something is always nearest in meaning. With no word in common and less relevance than this, it is no match.
+_NEAR_ENOUGH = 0.5
 
 
 @frozen(kw_only=True)
@@ -39,15 +50,56 @@ class Query:
     any_branch: bool = False
     # How many of the records that were left out to name.
     misses: int = 0
+    # A limit on the hits of all kinds together.
+    total: int | None = None
+    # Only Knowledge of these kinds, such as `lesson`. Deadends are not affected.
+    knowledge_kinds: tuple[str, ...] | None = None
+    # Memory that the caller has already. It is left out, and nothing weaker is offered in its place.
+    exclude: frozenset[str] = frozenset()
+    # Nobody asked: give only what is clearly relevant. This implies `distinct` and `recent_activity`.
+    gated: bool = False
+    # Leave out a Memory that repeats a better one.
+    distinct: bool = False
+    # Files that were changed lately are in play too. The fallback knows of none.
+    recent_activity: bool = False
+    # Fill the limits with the nearest in meaning, however far that is.
+    exhaustive: bool = False
+    mode: Mode = "fallback"
+
+
+@frozen(kw_only=True)
+class Explanation:
+    """A hit's score is its relevance, raised by its uses and a file in play, and lowered if it is stale."""
+
+    why: str
+    relevance: float
+    matched_terms: tuple[str, ...]
+    keyword_score: float | None
+    similarity: float | None
+    uses: int
+    file_in_play: str | None
+    stale: bool
 
 
 @frozen
 class Hit:
     memory: Memory
     score: float
-    matched_terms: tuple[str, ...]
-    matched_fields: tuple[str, ...]
-    why: str
+    explanation: Explanation
+
+    @property
+    def matched_terms(self) -> tuple[str, ...]:
+        return self.explanation.matched_terms
+
+    @property
+    def matched_fields(self) -> tuple[str, ...]:
+        """A match of meaning alone is a match of the first field."""
+        asked, fields = _indexed(" ".join(self.matched_terms)), self.memory.searched_fields
+        return tuple(name for name, text in fields.items() if asked & _indexed(text)) or tuple(fields)[:1]
+
+    @property
+    def why(self) -> str:
+        return self.explanation.why
 
 
 @frozen
@@ -57,7 +109,9 @@ class Recall:
     misses: tuple[tuple[Memory, str], ...]
     # All that were left out, by kind and reason.
     counts: Mapping[tuple[str, str], int]
-    mode: str = "lexical"
+    mode: Mode = "lexical"
+    # Why the ranking is by less than was asked for.
+    notice: str | None = None
 
     def of(self, kind: str) -> list[Hit]:
         return [hit for hit in self.hits if kind == hit.memory.KIND]
@@ -71,33 +125,90 @@ class Recall:
 
 
 def recall(store: Reader, caller: Caller, query: Query) -> Recall:
-    wanted = sum(query.limits.values())
-    shelves = {"memory" if status == "verified" else "unverified": None for status in query.statuses}
-    pool = min(wanted, 2**31) + _SPARE_POOL
-    while True:
-        ranking = rank(store.corpus, query.text, list(shelves), pool)
-        found = [(match, memory) for match in ranking.matches if (memory := store.memory(match.record_id))]
-        judged = [(match, memory, _objection(memory, caller, query)) for match, memory in found]
-        fitting = [(match, memory) for match, memory, objection in judged if objection is None]
-        if len(fitting) >= wanted or len(found) < pool or pool >= _LARGEST_POOL:
-            break
-        pool *= 4
-    uses = store.uses([memory.key for _, memory in fitting])
-    scored = sorted(
-        ((_score(match, uses.get(memory.key, 0)), match, memory) for match, memory in fitting),
-        key=lambda entry: (-entry[0], entry[2].key),
-    )
-    hits, taken = [], Counter[str]()
+    ranking, judged = _candidates(store, caller, query)
     misses = [(memory, objection) for _, memory, objection in judged if objection]
-    for score, match, memory in scored:
-        taken[memory.KIND] += 1
-        if taken[memory.KIND] <= query.limits.get(memory.KIND, 0):
-            hits.append(_hit(score, match, memory, uses.get(memory.key, 0)))
-        else:
+    fitting = [(entry, memory) for entry, memory, objection in judged if not objection]
+    hits: list[Hit] = []
+    wordings: list[Wording] = []
+    distinct, taken = query.distinct or query.gated, Counter[str]()
+    if distinct:
+        wordings = [Wording(memory.text) for memory, reason in misses if reason == "already_given"]
+    for hit in _weighed(store, caller, query, fitting):
+        memory = hit.memory
+        if len(hits) == query.total or taken[memory.KIND] >= query.limits.get(memory.KIND, 0):
             misses.append((memory, "result_limit"))
-    counts = _counts(store, query, hits, misses, unseen=ranking.total - len(found))
-    misses += _further_misses(store, query, {memory.key for _, memory in found}, query.misses - len(misses))
-    return Recall(tuple(hits), tuple(misses[: query.misses]), counts)
+            continue
+        if distinct:
+            wording = Wording(memory.text)
+            if any(map(wording.repeats, wordings)):
+                misses.append((memory, "near_duplicate"))
+                continue
+            wordings.append(wording)
+        taken[memory.KIND] += 1
+        hits.append(hit)
+    counts = _counts(store, query, hits, misses, ranking.unseen)
+    misses += _further_misses(
+        store, query, {memory.key for _, memory, _ in judged}, query.misses - len(misses)
+    )
+    return Recall(tuple(hits), tuple(misses[: query.misses]), counts, ranking.mode, ranking.notice)
+
+
+def with_doubt(memory: Memory, evidence: Evidence) -> Memory:
+    """The Memory as it is shown in this worktree: marked, if what it rests on has changed."""
+    doubt = evidence.review_needed(memory.fingerprints) if memory.fingerprints else None
+    return shown_with(memory, review_needed=doubt) if doubt else memory
+
+
+def _wanted(query: Query) -> int:
+    return min(sum(query.limits.values()), 2**31 if query.total is None else query.total, 2**31)
+
+
+def _candidates(
+    store: Reader, caller: Caller, query: Query
+) -> tuple[Ranked, list[tuple[Scored, Memory, str | None]]]:
+    """The most relevant records, each with the objection to it. The pool grows until enough have none."""
+    shelves = list({"memory" if status == "verified" else "unverified": None for status in query.statuses})
+    pool = _wanted(query) + _SPARE_POOL
+    while True:
+        if query.mode == "legacy":
+            ranking = _scan(store, query, pool)
+        else:
+            ranking = ranked(store, query.text, shelves, pool, query.mode)
+        judged, bar, clear = [], GATE if query.gated else -math.inf, 0
+        for entry in ranking.scored:
+            if entry.relevance < bar:
+                break
+            if entry.match is None and entry.relevance < _NEAR_ENOUGH and not query.exhaustive:
+                continue
+            clear += 1
+            if memory := store.memory(entry.record_id):
+                objection = _objection(memory, caller, query)
+                judged.append((entry, memory, objection))
+                if query.gated and objection in (None, "already_given"):
+                    bar = max(bar, COMPANION * entry.relevance)
+        enough = sum(objection is None for _, _, objection in judged) >= _wanted(query)
+        if enough or clear < pool or pool >= _LARGEST_POOL:
+            return ranking, judged
+        pool *= 4
+
+
+def _scan(store: Reader, query: Query, pool: int) -> Ranked:
+    """Records that hold the query as it stands, in any case; the newest of each kind."""
+    needle = query.text.strip().casefold()
+    found = (
+        memory.key
+        for cls in MEMORY_CLASSES.values()
+        for memory in islice(
+            (
+                memory
+                for status in query.statuses
+                for memory in store.records(cls, status=status, newest_first=True)
+                if any(needle in text.casefold() for text in memory.searched_fields.values())
+            ),
+            pool,
+        )
+    )
+    return Ranked([Scored(key, GATE, Match(key, 1, (needle,), 1), None) for key in found], 0, "legacy")
 
 
 def _objection(memory: Memory, caller: Caller, query: Query) -> str | None:
@@ -108,24 +219,59 @@ def _objection(memory: Memory, caller: Caller, query: Query) -> str | None:
         return "applicability_mismatch"
     if query.scope and memory.scope != query.scope:
         return "scope_mismatch"
-    if query.paths and applies.paths and not any(_overlap(a, b) for a in applies.paths for b in query.paths):
+    if query.paths and applies.paths and not any(overlap(a, b) for a in applies.paths for b in query.paths):
         return "path_mismatch"
-    return None
+    if not query.limits.get(memory.KIND):
+        return "result_limit"
+    kinds = query.knowledge_kinds
+    if kinds is not None and isinstance(memory, Knowledge) and memory.kind not in kinds:
+        return "kind_mismatch"
+    return "already_given" if memory.key in query.exclude else None
 
 
-def _overlap(a: str, b: str) -> bool:
-    return "." in (a, b) or f"{a}/".startswith(f"{b}/") or f"{b}/".startswith(f"{a}/")
+def _weighed(store: Reader, caller: Caller, query: Query, fitting: list[tuple[Scored, Memory]]) -> list[Hit]:
+    """Best first. Feedback, files and staleness change the order, and never who passes the gate."""
+    if not fitting:
+        return []
+    uses = store.uses([memory.key for _, memory in fitting])
+    files = files_in_play(store, caller, query.files_in_play, recent=query.recent_activity or query.gated)
+    if any(memory.fingerprints for _, memory in fitting):
+        evidence = Evidence(caller.worktree)
+        fitting = [(entry, with_doubt(memory, evidence)) for entry, memory in fitting]
+    hits = [
+        _hit(entry, memory, uses.get(memory.key, 0), file_concerned(memory, files))
+        for entry, memory in fitting
+    ]
+    return sorted(hits, key=lambda hit: (-hit.score, hit.memory.key))
 
 
-def _score(match: Match, uses: int) -> float:
-    return round(match.score * (1 + _LIFT_PER_DOUBLING_OF_USES * min(math.log2(1 + uses), 4)), 6)
+def _hit(entry: Scored, memory: Memory, uses: int, file: str | None) -> Hit:
+    _, relevance, match, similarity = entry
+    stale = memory.review_needed is not None
+    lift = 1 + _LIFT_PER_DOUBLING_OF_USES * min(math.log2(1 + uses), 4)
+    lift *= (_IN_PLAY if file else 1) * (_STALE if stale else 1)
+    reasons = (
+        match and f"matched {', '.join(match.matched_terms)}",
+        similarity is not None and f"meaning {similarity:+.1f} deviations from chance",
+        uses and f"helped {uses} times",
+        file and f"about {file}",
+        stale and "its evidence has changed",
+    )
+    explanation = Explanation(
+        why="; ".join(str(reason) for reason in reasons if reason),
+        relevance=round(relevance, 6),
+        matched_terms=match.matched_terms if match else (),
+        keyword_score=round(match.score, 6) if match else None,
+        similarity=similarity,
+        uses=uses,
+        file_in_play=file,
+        stale=stale,
+    )
+    return Hit(memory, round(relevance + abs(relevance) * (lift - 1), 6), explanation)
 
 
-def _hit(score: float, match: Match, memory: Memory, uses: int) -> Hit:
-    asked = set(terms(" ".join(match.matched_terms)))
-    fields = tuple(name for name, text in memory.searched_fields.items() if not asked.isdisjoint(terms(text)))
-    why = f"matched {', '.join(match.matched_terms)}" + (f"; helped {uses} times" if uses else "")
-    return Hit(memory, score, match.matched_terms, fields, why)
+def _indexed(text: str) -> set[str]:
+    return {term for chunk in chunks(text) for term in indexed_terms(chunk)}
 
 
 def _counts(
@@ -154,7 +300,7 @@ def _further_misses(store: Reader, query: Query, seen: set[str], room: int) -> l
         store.memory(m.record_id) for m in rank(store.corpus, query.text, ["unverified"], room).matches
     )
     further = [(memory, "status_not_verified") for memory in unverified if memory and memory.key not in seen]
-    if len(seen) < sum(query.limits.values()) + _SPARE_POOL:
+    if len(seen) < _wanted(query) + _SPARE_POOL:
         seen = seen | {memory.key for memory, _ in further}
         for cls in MEMORY_CLASSES.values():
             others = (memory for memory in store.records(cls) if memory.key not in seen)

@@ -18,6 +18,10 @@ def ideas_of(term: str) -> tuple[str, ...]:
     return _ideas().get(term, ())
 
 
+def is_idea(term: str) -> bool:
+    return term.startswith(_MARK)
+
+
 def chinese_names(text: str) -> Iterator[str]:
     """The Chinese words of the glossary in the text, taking the longest at each place."""
     known, openings, at = _ideas(), _openings(), 0

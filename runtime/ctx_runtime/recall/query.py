@@ -63,6 +63,10 @@ def read(query: str) -> list[Asked]:
     return sorted(asked.values(), key=lambda term: -term.weight)[:_MOST_ASKED]
 
 
+def is_everyday(term: str) -> bool:
+    return _common().get(term) == _EVERYDAY
+
+
 def _is_library_frame(line: str) -> bool:
     return line.startswith(("File ", "at ", "/")) and _LIBRARY_FRAME.search(line) is not None
 

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from typing import Generic, Literal, TypeVar
 
+from ctx_runtime.recall.meaning import Meaning
 from ctx_runtime.store.config import Config
 from ctx_runtime.store.layout import Layout
 
@@ -38,6 +39,8 @@ class Project:
         self.mode = mode
         self.config = Config(layout)
         self.manifests = Recent[object](32)
+        # Set by the service's embedder, while it has the vectors loaded.
+        self.meaning: Meaning | None = None
         # Why the v1 files were read, when they were.
         self.fallback_reason: str | None = None
         # What the fallback could not read. The writer sets such things aside instead.

@@ -1,0 +1,24 @@
+from ctx_cli.declare import CONTEXT, Remote
+from ctx_cli.flags import choice, items, number, switch, words
+
+command = Remote(
+    "search",
+    "search.query",
+    help="Find verified Memory by its words or its meaning.",
+    example='ctx search "why did we drop redis locks" --k 5',
+    section=CONTEXT,
+    stdin_fills="query",
+    params=[
+        words("query", "QUERY..."),
+        number("--k", "k", "How many hits. Default: 10."),
+        choice(
+            "--mode",
+            "mode",
+            "Default: fallback, the best that is ready. legacy is a plain substring scan.",
+            ("lexical", "vector", "hybrid", "fallback", "legacy"),
+        ),
+        switch("--explain", "explain", "Say why each hit ranked where it did."),
+        items("--paths", "paths", "Rank Memory about these files higher."),
+    ],
+    view="search.hits",
+)

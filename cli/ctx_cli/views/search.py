@@ -1,0 +1,36 @@
+"""Search results and the embedding model, for people."""
+
+from typing import Any
+
+from ctx_cli.views.layout import blocks, bullets, counted, lines, outline
+
+
+def hits(result: Any) -> str:
+    notice = result.get("notice")
+    found = bullets(map(_hit, result["hits"])) or "Nothing matches."
+    return blocks(found, notice and f"Ranked by keywords alone: {notice}.")
+
+
+def whole(result: Any) -> str:
+    record = result.get("record")
+    return blocks(f"## {result['kind']} {result['id']}", result["text"], record and outline(record))
+
+
+def model(result: Any) -> str:
+    if not result["installed"]:
+        return "No embedding model is installed, so search goes by keywords. Add one: ctx model install"
+    card, waiting = result["model"], result.get("pendingEmbeddings")
+    return lines(
+        result.get("notice"),
+        f"{card['name']} ({card['width']} dimensions), at {card['location']}, is {result['state']}.",
+        result["problem"],
+        None if result["enabled"] else "Semantic recall is off: ctx config set semantic.enabled true",
+        waiting
+        and f"{counted(waiting, 'record')} here still to embed; `ctx reindex --vectors` waits for that.",
+    )
+
+
+def _hit(hit: Any) -> str:
+    doubt = "(may be stale) " if "reviewNeeded" in hit else ""
+    why = f"{hit['score']:.2f}: {hit['explain']['why']}" if "explain" in hit else None
+    return lines(f"[{hit['id']}] {doubt}{hit['preview']}", why)

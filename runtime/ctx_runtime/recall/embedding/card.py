@@ -1,0 +1,70 @@
+"""The installed embedding model, as its card describes it. Reading a card imports nothing heavy."""
+
+import json
+import os
+from typing import Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.errors import Unavailable
+from ctx_runtime.model.convert import OPTIONAL, from_json, to_json
+from ctx_runtime.store.home import home
+from ctx_runtime.system import read_file, replace_file
+
+DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+# The gate was measured with these weights.
+DEFAULT_REVISION = "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"
+NEEDS_EXTRA = "semantic recall needs the `semantic` extra: pip install 'fluffy-context[semantic]'"
+_VERSION = 1
+
+
+@frozen(kw_only=True)
+class Endpoint:
+    url: str
+    # A reference, `env:NAME` or `keyring:NAME`. The key itself is never stored.
+    key: str | None = None
+
+
+@frozen(kw_only=True)
+class ModelCard:
+    version: int = _VERSION
+    # Changes with anything that changes the vectors.
+    id: str
+    name: str
+    width: int = 0
+    pooling: Literal["mean", "first"] = "mean"
+    query_prefix: str = ""
+    text_prefix: str = ""
+    longest: int = 256
+    endpoint: Endpoint | None = field(default=None, metadata=OPTIONAL)
+    # The mean and the deviation of the cosine between unrelated texts. They put every model on one scale.
+    chance: float = 0.0
+    spread: float = 1.0
+
+
+def models_folder() -> str:
+    return os.path.join(home(), "models")
+
+
+def card_path() -> str:
+    return os.path.join(models_folder(), "model.json")
+
+
+def files_of(card: ModelCard) -> str:
+    return os.path.join(models_folder(), card.id)
+
+
+def installed() -> ModelCard | None:
+    """Raises Unavailable if there is a card and it cannot be used."""
+    try:
+        data = read_file(card_path())
+        card = None if data is None else from_json(json.loads(data), ModelCard)
+    except (OSError, ValueError) as error:
+        raise Unavailable(f"{card_path()} is unreadable ({error}); run `ctx model install`") from None
+    if card and card.version > _VERSION:
+        raise Unavailable(f"{card_path()} has format version {card.version}; upgrade ctx")
+    return card
+
+
+def save(card: ModelCard) -> None:
+    replace_file(card_path(), [json.dumps(to_json(card), indent=2).encode(), b"\n"], mode=0o600)

@@ -1,0 +1,56 @@
+"""The file of a store's vectors. Reading how far it has come needs no numpy."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from ctx_runtime.recall.embedding.card import ModelCard
+from ctx_runtime.store.layout import Layout
+from ctx_runtime.system import remove_file
+
+_VERSION = 1
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS model (version INTEGER NOT NULL, id TEXT NOT NULL, width INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS progress (stream TEXT PRIMARY KEY, seq INTEGER NOT NULL, at TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS vectors (
+    id TEXT PRIMARY KEY, shelf TEXT NOT NULL, scale REAL NOT NULL, vector BLOB NOT NULL, digest TEXT NOT NULL
+);
+"""
+
+
+def path_of(layout: Layout) -> str:
+    return layout.path("cache/vectors.sqlite")
+
+
+def delete(layout: Layout) -> None:
+    for suffix in ("-journal", ""):
+        remove_file(path_of(layout) + suffix)
+
+
+def adopt(db: sqlite3.Connection, card: ModelCard) -> None:
+    """Make an empty file the model's. Raises ValueError if it is another's."""
+    # A vector says much about its text, so that of a forgotten record is overwritten.
+    db.executescript(f"PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; {_SCHEMA}")
+    with db:
+        db.execute("INSERT INTO model SELECT ?, ?, ? WHERE NOT EXISTS (SELECT 1 FROM model)", _owner(card))
+    if not _belongs_to(db, card):
+        raise ValueError("these are another model's vectors")
+
+
+def count(layout: Layout, card: ModelCard) -> int:
+    """How many of this model's vectors there are. Creates and changes nothing."""
+    try:
+        with closing(sqlite3.connect(f"{Path(path_of(layout)).as_uri()}?mode=ro", uri=True)) as db:
+            return (
+                int(db.execute("SELECT count(*) FROM vectors").fetchone()[0]) if _belongs_to(db, card) else 0
+            )
+    except sqlite3.Error:
+        return 0
+
+
+def _belongs_to(db: sqlite3.Connection, card: ModelCard) -> bool:
+    return bool(db.execute("SELECT * FROM model").fetchone() == _owner(card))
+
+
+def _owner(card: ModelCard) -> tuple[int, str, int]:
+    return _VERSION, card.id, card.width

@@ -1,0 +1,33 @@
+"""Tell a text that says nothing new from one that differs in a word that matters."""
+
+import re
+
+from ctx_runtime.recall.glossary import indexed_terms, is_idea
+from ctx_runtime.recall.query import is_everyday
+from ctx_runtime.recall.terms import chunks
+
+NEGATION = re.compile(r"\b(?:not|never|no|cannot|avoid|\w+n['’]t)\b|不|禁止|别|无需", re.IGNORECASE)
+# Stop words, and yet they can turn a claim round.
+_TURNING = re.compile(rf"{NEGATION.pattern}|\b(?:before|after|without|above|below|over|under|from)\b", re.I)
+_SHARED = 0.75
+
+
+class Wording:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._order = [term for chunk in chunks(text) for term in indexed_terms(chunk) if not is_idea(term)]
+        self._terms = set(self._order)
+
+    def repeats(self, other: "Wording") -> bool:
+        """One may leave out a few of the other's words. A replaced word or number makes another claim."""
+        shared = self._terms & other._terms
+        if not shared or len(shared) < _SHARED * max(len(self._terms), len(other._terms)):
+            return False
+        mine, theirs = self._terms - shared, other._terms - shared
+        if any(map(str.isdigit, "".join(mine | theirs))):
+            return False
+        if mine and theirs and not (all(map(is_everyday, mine)) or all(map(is_everyday, theirs))):
+            return False
+        turns = [_TURNING.findall(text.lower()) for text in (self._text, other._text)]
+        in_order = [[term for term in order if term in shared] for order in (self._order, other._order)]
+        return turns[0] == turns[1] and in_order[0] == in_order[1]
