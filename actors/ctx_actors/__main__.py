@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.system import remove_file, replace_file
@@ -15,11 +16,19 @@ def main() -> int:
         if not (layout.enabled and serve(layout, exits_when_idle="--woken" in sys.argv[2:])):
             remove_file(layout.waking)
     except Exception as error:
-        # Nobody reads our stderr. The client that is waiting for us looks here.
-        if os.path.isdir(layout.run):
-            replace_file(layout.waking, [(str(error) or repr(error)).encode(errors="replace")], durable=False)
+        _tell_waiting_clients(layout, str(error) or repr(error))
         return 1
     return 0
+
+
+def _tell_waiting_clients(layout: Layout, cause: str) -> None:
+    """Nobody reads our stderr, so they look in `run/waking`."""
+    try:
+        replace_file(layout.waking, [cause.encode(errors="replace")], durable=False)
+    except OSError:
+        # A full disk has no room for the cause, but a hole takes none, and it tells them not to wait.
+        with suppress(OSError):
+            os.truncate(layout.waking, 1)
 
 
 if __name__ == "__main__":

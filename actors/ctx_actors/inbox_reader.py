@@ -25,8 +25,10 @@ async def read_inbox(
         if poll % _POLLS_BETWEEN_WORKTREE_LOOKS == 0:
             folders = inbox.folders(layout)
         if inbox.has_mail(folders):
-            on_use()
-            if not await drain(layout, dispatcher):
+            # A letter that the store cannot take must not keep an idle service up for ever.
+            if await drain(layout, dispatcher):
+                on_use()
+            else:
                 await trio.sleep(_REFUSED_RETRY_SECONDS)
         await trio.sleep(POLL_SECONDS)
 

@@ -10,8 +10,10 @@ from trio_websocket import ConnectionClosed, WebSocketConnection, WebSocketReque
 
 from ctx_actors.mailbox import Latest
 from ctx_ipc import wire
+from ctx_ipc.client import ANSWER_SECONDS
 from ctx_ipc.decoding import Envelope, envelope_of, parse_json
 from ctx_ipc.lease import Lease
+from ctx_runtime.errors import CtxError, Unavailable
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.operations.execution import Answer, as_refusal
 
@@ -25,6 +27,14 @@ _UNSUPPORTED_DATA = 1003
 
 
 @define
+class _Pending:
+    """A request that is being handled, for its repetitions to wait on."""
+
+    answer: Answer = field(factory=lambda: Answer(error=Unavailable("the request was cut short; try again")))
+    done: trio.Event = field(factory=trio.Event)
+
+
+@define
 class Door:
     """What outlives the server, so that a restart keeps the port and the lease."""
 
@@ -32,6 +42,28 @@ class Door:
     lease: Lease
     handle: Callable[[Envelope], Awaitable[Answer]]
     requests_under_way: Latest[int] = field(factory=lambda: Latest(0))
+    _handling: dict[tuple[str, str], _Pending] = field(factory=dict)
+    _last_slow: dict[tuple[str, str], _Pending] = field(factory=dict)
+
+    async def handle_once(self, envelope: Envelope) -> Answer:
+        """A client that tires of waiting asks again under the same id. A long job must not run twice."""
+        key = envelope.id, envelope.op
+        if earlier := self._handling.get(key) or self._last_slow.get(key):
+            await earlier.done.wait()
+            return earlier.answer
+        self._handling[key] = pending = _Pending()
+        began = trio.current_time()
+        try:
+            pending.answer = await self.handle(envelope)
+        except CtxError as error:
+            pending.answer = Answer(error=error)
+        finally:
+            del self._handling[key]
+            pending.done.set()
+        # It may have ended just between the client's giving up and its asking again.
+        if trio.current_time() - began > ANSWER_SECONDS / 2 and not pending.answer.error:
+            self._last_slow = {key: pending}
+        return pending.answer
 
 
 async def serve_ipc(door: Door, *, task_status: trio.TaskStatus[None]) -> None:
@@ -80,7 +112,7 @@ async def _converse(door: Door, connection: WebSocketConnection, scope: trio.Can
         while isinstance(text := await connection.get_message(), str):
             under_way.set(under_way.value + 1)
             try:
-                reply = compact_json(await _reply_to(door, text)).decode()
+                reply = await _reply_to(door, text)
                 with trio.fail_after(SEND_SECONDS):
                     await connection.send_message(reply)
             finally:
@@ -91,12 +123,12 @@ async def _converse(door: Door, connection: WebSocketConnection, scope: trio.Can
         return
 
 
-async def _reply_to(door: Door, text: str) -> object:
+async def _reply_to(door: Door, text: str) -> str:
     request_id = None
     try:
         envelope = envelope_of(parse_json(text))
         request_id = envelope.id
-        answer = await door.handle(envelope)
+        answer = await door.handle_once(envelope)
+        return compact_json(wire.reply(request_id, answer.json, answer.error)).decode()
     except Exception as error:
-        answer = Answer(error=as_refusal(error, "the request"))
-    return wire.reply(request_id, answer.json, answer.error)
+        return compact_json(wire.reply(request_id, None, as_refusal(error, "the request"))).decode()

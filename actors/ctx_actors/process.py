@@ -2,7 +2,7 @@
 
 import gc
 import logging
-import signal
+import socket
 import time
 from collections.abc import Callable
 from logging.handlers import RotatingFileHandler
@@ -11,6 +11,7 @@ import trio
 
 from ctx_actors.service import Service
 from ctx_ipc import wire
+from ctx_ipc.client import HANDSHAKE_SECONDS
 from ctx_ipc.connection import Connection, OutOfReach
 from ctx_ipc.in_process import open_store
 from ctx_ipc.lease import Lease, read_lease
@@ -19,7 +20,7 @@ from ctx_runtime.operations.table import all_operations
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
-from ctx_runtime.system import remove_file
+from ctx_runtime.system import allow_many_descriptors, remove_file, stop_signals
 
 LOG_BYTES = 1024 * 1024
 _LOCK_SECONDS = 60
@@ -28,7 +29,7 @@ _YIELD_TO_LEASE_SECONDS = 1
 
 def serve(layout: Layout, *, exits_when_idle: bool, on_ready: Callable[[], None] = lambda: None) -> bool:
     """Run until stopped. False if another service has the store. Raises CtxError if this one fails."""
-    layout.require()
+    allow_many_descriptors()
     lock = WriterLock(layout)
     if not _take(layout, lock):
         return False
@@ -90,16 +91,27 @@ def _open_log(layout: Layout) -> None:
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
 
 
+def _require_reachable(listener: trio.SocketListener) -> None:
+    """A sandbox may let us listen and nobody connect. We would then hold the store and serve no one."""
+    try:
+        with socket.socket() as probe:
+            probe.settimeout(HANDSHAKE_SECONDS)
+            probe.connect(listener.socket.getsockname())
+    except OSError as error:
+        raise Unavailable(f"nothing can connect to {wire.HOST} here ({error})") from None
+
+
 async def _run(store: Store, exits_when_idle: bool, on_ready: Callable[[], None]) -> None:
     # Imported now, since an upgrade may replace the files under a running service.
     all_operations()
     [listener] = await trio.open_tcp_listeners(0, host=wire.HOST)
+    _require_reachable(listener)
     service = Service(store, listener, exits_when_idle=exits_when_idle)
     # What exists by now lives as long as the process, so no collection need walk it again.
     gc.freeze()
 
     async def stop_on_signal(*, task_status: trio.TaskStatus[None]) -> None:
-        with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+        with trio.open_signal_receiver(*stop_signals()) as signals:
             task_status.started()
             async for _ in signals:
                 service.stopping.set()

@@ -99,8 +99,11 @@ class _Held:
             observed(FILES_CHANGED, path_id(tree), files.activity()) for tree, files in self.files.items()
         )
         events = [*self.events, *merged]
-        self.events, self.waiting = [], trio.Event()
+        self.events = []
         self.files.clear()
+        # An event that is not set may have a task waiting on it.
+        if self.waiting.is_set():
+            self.waiting = trio.Event()
         return events
 
 
@@ -127,6 +130,8 @@ async def limit_rates(inlets: Inlets, writer: Mailbox[Order], *, task_status: tr
 
     async def release(name: str) -> Order:
         mailbox, held = sources[name]
+        # What has just been handed to `gather` is in neither place until that task has run.
+        await trio.lowlevel.checkpoint()
         for seen in mailbox.take_waiting(mailbox.depth):
             held.add(seen)
         order = Order(events := held.take(), name)

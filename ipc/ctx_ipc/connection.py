@@ -22,6 +22,16 @@ _HANDSHAKE_LIMIT = 8192
 class OutOfReach(Exception):
     """The service did not answer. A request that was sent may or may not have been applied."""
 
+    sent = False
+
+    @property
+    def may_have_arrived(self) -> bool:
+        """Whether this attempt sent the request, or an earlier one whose failure led to it."""
+        failure: BaseException | None = self
+        while failure and not (isinstance(failure, OutOfReach) and failure.sent):
+            failure = failure.__context__
+        return failure is not None
+
 
 class Silent(OutOfReach):
     """Something holds the port, but let the time run out."""
@@ -51,7 +61,9 @@ class Connection:
             self._send_frame(_TEXT, request)
             reply: wire.Message = json.loads(self._receive_message().decode())
         except (OSError, ValueError) as error:
-            raise self._lost(error) from None
+            failure = self._lost(error)
+            failure.sent = True
+            raise failure from None
         except BaseException:
             # The reply is still on its way, and must not be taken for the next request's.
             self.close()

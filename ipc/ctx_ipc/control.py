@@ -1,5 +1,6 @@
 """Starting, stopping and asking after a project's service. No process is ever signalled."""
 
+import os
 import time
 
 from ctx_ipc import wire
@@ -47,17 +48,20 @@ def start(client: Client, *, stay: bool = True) -> Json:
     while time.monotonic() < deadline:
         try:
             client.ask_service(wire.RELOAD, {"stay": stay}, any_version=True)
-            return status(client)
+            # One that was on its way out may have answered.
+            if (state := status(client))["running"]:
+                return state
         except OutOfReach as failure:
+            require_startable(layout)
             if process is None:
                 remove_file(layout.waking)
                 process = spawn(layout, exits_when_idle=not stay)
             elif process.poll():
-                cause = start_failure(layout) or f"see {layout.log}"
+                cause = start_failure(layout).strip("\0") or f"see {layout.log}"
                 raise Unavailable(f"the service could not start: {cause}") from None
             elif process.poll() == 0:
                 # Another service holds the lock. It may be out of reach, or only on its way out.
-                _await_free_lock(client, _REFUSAL_SECONDS, failure, or_answer=True)
+                _await_holder(client, failure)
                 process = None
         time.sleep(_POLL_SECONDS)
     raise Unavailable(f"the service is still starting; see {layout.log}")
@@ -67,15 +71,9 @@ def stop(client: Client) -> Json:
     """Returns once the service has written everything out and let go of the store."""
     layout = client.layout
     layout.require()
-    _await_waking(client)
-    try:
-        instance = client.ask_service(wire.STOP, any_version=True)["instanceId"]
-    except OutOfReach as failure:
-        if read_lease(layout):
-            _await_free_lock(client, _REFUSAL_SECONDS, failure)
-        return status(client)
     deadline = time.monotonic() + _STOP_SECONDS
-    while (lease := read_lease(layout)) and lease.fields.get("instanceId") == instance:
+    instance = _ask_to_stop(client, deadline)
+    while instance and (lease := read_lease(layout)) and lease.fields.get("instanceId") == instance:
         if WriterLock(layout).is_free():
             break
         if time.monotonic() > deadline:
@@ -115,19 +113,38 @@ def require_startable(layout: Layout) -> None:
         raise InvalidRequest("the service is disabled; run `ctx runtime enable` first")
 
 
-def _await_waking(client: Client) -> None:
-    """A service that a client has just woken would otherwise come up after we had found none."""
-    deadline = time.monotonic() + _STOP_SECONDS
-    while is_waking(client.layout) and read_lease(client.layout) is None and time.monotonic() < deadline:
+def _ask_to_stop(client: Client, deadline: float) -> str | None:
+    """The instance that agreed, if there was one. One that is still starting is waited for."""
+    layout = client.layout
+    while True:
+        try:
+            return str(client.ask_service(wire.STOP, any_version=True)["instanceId"])
+        except OutOfReach as failure:
+            if read_lease(layout):
+                _await_holder(client, failure)
+        if not is_waking(layout) and not _is_held(layout):
+            return None
+        if time.monotonic() > deadline:
+            raise Unavailable(f"the store is busy, perhaps with a service that is starting; see {layout.log}")
         time.sleep(_POLL_SECONDS)
 
 
-def _await_free_lock(client: Client, seconds: float, failure: OutOfReach, *, or_answer: bool = False) -> None:
-    deadline = time.monotonic() + seconds
-    while not WriterLock(client.layout).is_free() and (lease := read_lease(client.layout)):
-        if or_answer and status(client)["running"]:
+def _is_held(layout: Layout) -> bool:
+    try:
+        return os.path.exists(layout.lock) and not WriterLock(layout).is_free()
+    except OSError:
+        return False
+
+
+def _await_holder(client: Client, failure: OutOfReach) -> None:
+    """Returns once the service that has the lease answers, or is gone."""
+    layout, waited_for, deadline = client.layout, None, 0.0
+    while not WriterLock(layout).is_free() and (lease := read_lease(layout)):
+        if status(client)["running"]:
             return
-        if time.monotonic() > deadline:
+        if lease.token != waited_for:
+            waited_for, deadline = lease.token, time.monotonic() + _REFUSAL_SECONDS
+        elif time.monotonic() > deadline:
             raise Unavailable(
                 f"the service (pid {lease.fields.get('pid')}) holds the store but is out of reach "
                 f"({failure}); run this outside any sandbox, or end that process"

@@ -1,6 +1,9 @@
 """From the bytes of a request, however malformed, to its envelope."""
 
 import json
+import math
+import re
+from itertools import islice
 from typing import Any
 
 from attrs import field, frozen
@@ -8,7 +11,11 @@ from attrs import field, frozen
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Json, from_json
-from ctx_runtime.operations.requests import DEPTH_LIMIT, Origin, Request, prepare
+from ctx_runtime.operations.requests import DEPTH_LIMIT, LIST_LIMIT, Origin, Request, prepare
+
+# Parsed, 16 MiB of `[],` takes 400 MB. So the parts of a large message are counted first.
+_PARTS_LIMIT = 500_000
+_PART = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{,]', re.DOTALL)
 
 
 @frozen(kw_only=True)
@@ -22,9 +29,11 @@ class Envelope:
         return prepare(self.id, self.op, self.args, caller or self.origin.caller())
 
 
-def parse_json(text: str | bytes) -> Any:
+def parse_json(text: str) -> Any:
+    if len(text) > _PARTS_LIMIT and any(islice(_PART.finditer(text), _PARTS_LIMIT, None)):
+        raise InvalidRequest(f"the request has too many values; a list's limit is {LIST_LIMIT:,} items")
     try:
-        return json.loads(text)
+        return _decoder.decode(text)
     except RecursionError:
         raise InvalidRequest(f"the request is nested more than {DEPTH_LIMIT} deep") from None
     except ValueError as error:
@@ -36,3 +45,12 @@ def envelope_of(message: object) -> Envelope:
         return from_json(message, Envelope)
     except ValueError as fault:
         raise InvalidRequest(f"the request is malformed: {str(fault)[:500]}") from None
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:20]} is not a finite number")
+    return number
+
+
+_decoder = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)

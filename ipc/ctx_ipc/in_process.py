@@ -1,5 +1,6 @@
 """Being the writer for one request, when there is no service."""
 
+import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from ctx_runtime.operations.requests import Request
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
+
+log = logging.getLogger(__name__)
 
 
 def run_in_process(layout: Layout, lock: WriterLock, request: Request) -> Any:
@@ -43,7 +46,7 @@ def _opened(layout: Layout, lock: WriterLock) -> Iterator[Store]:
     try:
         store = open_store(layout, lock)
         try:
-            with_sound_store(store, lambda: _drain(store))
+            _drain(store)
             yield store
         finally:
             store.close()
@@ -52,8 +55,12 @@ def _opened(layout: Layout, lock: WriterLock) -> Iterator[Store]:
 
 
 def _drain(store: Store) -> None:
-    while letters := inbox.collect(store.layout):
-        answers = run_writes(store, [letter.request for letter in letters])
-        taken = [inbox.answer(letter, answer) for letter, answer in zip(letters, answers, strict=True)]
-        if not all(taken):
-            return
+    """Trouble with someone else's letter does not stand in the way of the caller's own request."""
+    try:
+        while letters := inbox.collect(store.layout):
+            answers = run_writes(store, [letter.request for letter in letters])
+            taken = [inbox.answer(letter, answer) for letter, answer in zip(letters, answers, strict=True)]
+            if not all(taken):
+                return
+    except OSError as error:
+        log.info("the inbox is left for the next writer: %s", error)

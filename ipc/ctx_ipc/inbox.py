@@ -7,8 +7,10 @@ request. A crash in between only repeats the request, and its id keeps it from b
 import json
 import logging
 import os
+import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 from attrs import evolve, frozen
 
@@ -28,9 +30,13 @@ from ctx_runtime.system import list_folder, read_file, remove_file, replace_file
 
 log = logging.getLogger(__name__)
 
+MAY_BE_SAVED = "the request may have been saved even so; check before repeating it"
+
 _FORMAT = 1
 _RECEIPT_SECONDS = 30
 _LETTERS_AT_ONCE = 256
+# The inbox could be a link to any folder of the user's, so a file of any other name is never touched.
+_NAME = re.compile(r"[0-9]{15}-[0-9a-f]{32}\.(json|receipt)(\.[0-9a-f]{8}\.tmp)?")
 
 
 @frozen
@@ -42,21 +48,22 @@ class Letter:
 
 def drop(place: Place, message: Json, caller: Caller) -> str:
     """Returns the request's path once it is on disk. Tries the caller's own worktree last."""
-    letter = {
-        "formatVersion": _FORMAT,
-        "storeId": _store_id(place.layout),
-        **message,
-        "caller": to_json(caller),
-    }
+    if (store_id := _store_id(place.layout)) is None:
+        raise Unavailable(f"{place.layout.folder} is not migrated, and cannot be now; nothing was saved")
+    letter = {"formatVersion": _FORMAT, "storeId": store_id, **message, "caller": to_json(caller)}
     name = f"{epoch_ms(caller.now):015d}-{sha256(message['id'].encode())[:32]}.json"
     failure = OSError()
     for layout in (place.layout, Layout(place.worktree)):
+        path = os.path.join(layout.inbox, name)
         try:
             make_private_folder(layout.run)
             make_private_folder(layout.inbox)
-            replace_file(path := os.path.join(layout.inbox, name), [compact_json(letter)], mode=0o600)
+            replace_file(path, [compact_json(letter)], mode=0o600)
         except OSError as error:
             failure = error
+            # If only the folder's fsync failed, the letter is there, and a writer may have it in hand.
+            if os.path.exists(path) or os.path.exists(_receipt_path(path)):
+                raise Unavailable(f"cannot sync {path}: {error.strerror}; {MAY_BE_SAVED}") from None
         else:
             return path
     raise unwritable(place.layout.folder, failure)
@@ -64,10 +71,13 @@ def drop(place: Place, message: Json, caller: Caller) -> str:
 
 def take_receipt(path: str) -> Json | None:
     receipt = _receipt_path(path)
-    if (data := read_file(receipt)) is None:
+    try:
+        reply = dict(json.loads(read_file(receipt) or b"")["reply"])
+    except (OSError, ValueError):
         return None
-    remove_file(receipt)
-    return dict(json.loads(data)["reply"])
+    with suppress(OSError):
+        remove_file(receipt)
+    return reply
 
 
 def folders(layout: Layout) -> list[str]:
@@ -80,13 +90,23 @@ def has_mail(inboxes: list[str]) -> bool:
 
 def collect(layout: Layout) -> list[Letter]:
     """The waiting requests, oldest first. One that cannot be run is answered here."""
-    letters, inboxes = [], folders(layout)
-    _clear_old_receipts(layout, inboxes)
-    for path in sorted(_files(inboxes, (".json",)), key=os.path.basename)[:_LETTERS_AT_ONCE]:
-        with open(path, "rb") as file:
-            data = file.read(2 * wire.MESSAGE_LIMIT)
+    letters: list[Letter] = []
+    inboxes, room = folders(layout), wire.MESSAGE_LIMIT
+    _clear_leftovers(layout, inboxes)
+    for path in sorted(_files(inboxes, (".json",)), key=os.path.basename):
+        if room <= 0 or len(letters) == _LETTERS_AT_ONCE:
+            break
         try:
-            letters.append(Letter(path, data, _request(layout, data)))
+            with open(path, "rb") as file:
+                data = file.read(min(os.path.getsize(path), 2 * wire.MESSAGE_LIMIT))
+        except (FileNotFoundError, PermissionError):
+            continue
+        try:
+            letters.append(Letter(path, data, request_in(layout, data)))
+            room -= len(data)
+        except (Unavailable, StoreDamaged):
+            # The fault is the store's, and the letter will be good once that is mended.
+            break
         except CtxError as error:
             log.warning("set aside %s: %s", path, error)
             set_aside(layout, f"run/inbox/{os.path.basename(path)}", data, str(error))
@@ -105,8 +125,8 @@ def answer(letter: Letter, outcome: Answer) -> bool:
     return True
 
 
-def _request(layout: Layout, data: bytes) -> Request:
-    letter = parse_json(data)
+def request_in(layout: Layout, data: bytes) -> Request:
+    letter = parse_json(data.decode(errors="replace"))
     envelope = envelope_of(letter)
     # A repository could ship files here. It cannot know the id of the store made after cloning it.
     if letter.get("formatVersion") != _FORMAT or letter.get("storeId") != _store_id(layout):
@@ -127,13 +147,13 @@ def _leave_receipt(path: str, receipt: Json) -> None:
     remove_file(path)
 
 
-def _clear_old_receipts(layout: Layout, inboxes: list[str]) -> None:
+def _clear_leftovers(layout: Layout, inboxes: list[str]) -> None:
     """A refusal that nobody came for was answered `queued`, so its request is kept and reported."""
-    for path in _files(inboxes, (".receipt",)):
+    for path in _files(inboxes, (".receipt", ".tmp")):
         try:
             if abs(time.time() - os.path.getmtime(path)) < _RECEIPT_SECONDS:
                 continue
-            receipt = json.loads(read_file(path) or b"{}")
+            receipt = json.loads(read_file(path) or b"{}") if path.endswith(".receipt") else {}
             if "request" in receipt:
                 reason = f"a queued write was refused: {receipt['reply']['error']['message']}"
                 set_aside(layout, f"run/inbox/{os.path.basename(path)}", receipt["request"].encode(), reason)
@@ -144,9 +164,9 @@ def _clear_old_receipts(layout: Layout, inboxes: list[str]) -> None:
 
 def _files(inboxes: list[str], suffixes: tuple[str, ...]) -> Iterator[str]:
     for folder in inboxes:
-        paths = (os.path.join(folder, name) for name in list_folder(folder) if name.endswith(suffixes))
-        # A link could lead to any file of the user's, which answering would then delete.
-        yield from (path for path in paths if os.path.isfile(path) and os.path.realpath(path) == path)
+        names = (name for name in list_folder(folder) if name.endswith(suffixes) and _NAME.fullmatch(name))
+        paths = (os.path.join(folder, name) for name in names)
+        yield from (path for path in paths if os.path.isfile(path) and not os.path.islink(path))
 
 
 def _receipt_path(path: str) -> str:

@@ -8,7 +8,7 @@ lock held, service out of reach    v1 files                  the inbox
 
 import gc
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from ctx_ipc import wire
@@ -17,7 +17,7 @@ from ctx_ipc.connection import OutOfReach, Silent
 from ctx_ipc.decoding import envelope_of
 from ctx_ipc.lease import read_lease
 from ctx_ipc.waking import wake, why_not_wake
-from ctx_runtime.errors import CtxError, Unavailable
+from ctx_runtime.errors import CtxError, StoreDamaged, Unavailable
 from ctx_runtime.model.convert import Json
 from ctx_runtime.operations.execution import run_read, unwritable
 from ctx_runtime.operations.requests import Request
@@ -32,6 +32,8 @@ _HOLDER_SECONDS = 60
 # For a service that holds the lock and the lease, but refuses connections. It may be on its way out.
 _REFUSAL_SECONDS = 0.3
 _RECEIPT_SECONDS = 2
+# For a woken service to take the lock. It may have been killed, and writing in process is always safe.
+_WAKING_SECONDS = 3
 
 
 def without_service(client: Client, message: Json, failure: OutOfReach) -> Any:
@@ -44,7 +46,16 @@ def without_service(client: Client, message: Json, failure: OutOfReach) -> Any:
     # A store of a newer format is refused before even a lock file is made in it.
     read_identity(layout)
     read_manifest(layout)
-    return _reach_a_writer(client, message, request, failure)
+    failures = [failure]
+    try:
+        return _reach_a_writer(client, message, request, failures)
+    except (Unavailable, StoreDamaged) as error:
+        if operation.kind == "read" or not any(failure.may_have_arrived for failure in failures):
+            raise
+        from ctx_ipc.inbox import MAY_BE_SAVED
+
+        cause = str(error).partition("; nothing was saved")[0].removesuffix(f"; {MAY_BE_SAVED}")
+        raise type(error)(f"the service did not answer, and then: {cause}; {MAY_BE_SAVED}") from None
 
 
 def retire_older_service(client: Client) -> bool:
@@ -73,30 +84,31 @@ def _read_v1_files(client: Client, request: Request, failure: OutOfReach) -> Any
     finally:
         if collecting:
             gc.enable()
-        if layout.migrated and not isinstance(failure, Silent) and not why_not_wake(layout):
-            _wake_for_next_time(client)
+        if layout.migrated and not why_not_wake(layout):
+            _wake_for_next_time(client, failure)
 
 
-def _wake_for_next_time(client: Client) -> None:
+def _wake_for_next_time(client: Client, failure: OutOfReach) -> None:
     try:
         read_identity(client.layout)
         # With no lease there is no need to touch the lock, and a read should disturb no writer.
         if (
             read_lease(client.layout) is None
-            or retire_older_service(client)
             or WriterLock(client.layout).is_free()
+            or (not isinstance(failure, Silent) and retire_older_service(client))
         ):
             wake(client.layout)
     except (OSError, CtxError):
         return
 
 
-def _reach_a_writer(client: Client, message: Json, request: Request, failure: OutOfReach) -> Any:
+def _reach_a_writer(client: Client, message: Json, request: Request, failures: list[OutOfReach]) -> Any:
+    """Each further attempt that fails is added to `failures`."""
     layout, lock = client.layout, WriterLock(client.layout)
     deadline = time.monotonic() + (client.patience or _HOLDER_SECONDS)
     is_write = request.operation.kind == "write"
     reachable_at = woken_at = time.monotonic()
-    while time.monotonic() < deadline and not (is_write and isinstance(failure, Silent)):
+    while time.monotonic() < deadline and not (is_write and isinstance(failures[-1], Silent)):
         try:
             free = lock.acquire()
         except OSError as error:
@@ -104,8 +116,7 @@ def _reach_a_writer(client: Client, message: Json, request: Request, failure: Ou
                 raise unwritable(layout.folder, error) from None
             return _through_inbox(client, message, request, None)
         if free:
-            # A service that dies without a word must not be woken for ever.
-            overdue = time.monotonic() - woken_at > _HOLDER_SECONDS / 4
+            overdue = time.monotonic() - woken_at > _WAKING_SECONDS
             if why_not_wake(layout) or overdue or not wake(layout):
                 from ctx_ipc.in_process import run_in_process
 
@@ -119,12 +130,12 @@ def _reach_a_writer(client: Client, message: Json, request: Request, failure: Ou
         try:
             return client.send(message, ANSWER_SECONDS if is_write else None)
         except OutOfReach as again:
-            failure = again
+            failures.append(again)
     if is_write:
         return _through_inbox(client, message, request, lock)
     raise Unavailable(
-        f"{request.operation.name} needs the service, which holds the store but is out of reach ({failure}); "
-        "run it outside any sandbox, or see `ctx runtime status`"
+        f"{request.operation.name} needs the service, which holds the store but is out of reach "
+        f"({failures[-1]}); run it outside any sandbox, or see `ctx runtime status`"
     )
 
 
@@ -142,8 +153,9 @@ def _through_inbox(client: Client, message: Json, request: Request, lock: Writer
     while (receipt := inbox.take_receipt(path)) is None:
         if time.monotonic() > deadline:
             return {"status": "queued", "requestId": request.id, "path": path}
-        if lock and lock.acquire():
-            drain_inbox(client.layout, lock)
-        else:
-            time.sleep(_POLL_SECONDS)
+        # The letter is on disk and will be applied, so no failure from here on may be called a refusal.
+        with suppress(OSError, Unavailable, StoreDamaged):
+            if lock and lock.acquire():
+                drain_inbox(client.layout, lock)
+        time.sleep(_POLL_SECONDS)
     return wire.result_of(receipt)

@@ -34,7 +34,7 @@ def request(operation: str, arguments: object, origin: Message, request_id: str 
 
 def encode_request(message: Message) -> bytes:
     try:
-        data = json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode(
+        data = json.dumps(message, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode(
             "utf-8", "backslashreplace"
         )
     except RecursionError:

@@ -1,4 +1,4 @@
-"""Everything that differs between Linux, macOS and Windows: durable files, and detached processes."""
+"""Everything that differs between Linux, macOS and Windows: durable files, limits and processes."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 _BINARY = getattr(os, "O_BINARY", 0)
+_DESCRIPTORS = 4096
 
 
 def open_private(path: str, flags: int) -> int:
@@ -103,6 +104,25 @@ def file_stamp(path: str) -> str | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
+def allow_many_descriptors() -> None:
+    """macOS starts a process with 256, which a few hundred idle clients would use up."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(_DESCRIPTORS, hard)
+        if soft != resource.RLIM_INFINITY and soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def stop_signals() -> list[int]:
+    """The signals that ask a process to end. One that its starter ignores, as nohup does, stays ignored."""
+    import signal
+
+    numbers = (getattr(signal, name, None) for name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGBREAK"))
+    return [number for number in numbers if number and signal.getsignal(number) != signal.SIG_IGN]
 
 
 def spawn_detached(arguments: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:

@@ -2,8 +2,6 @@
 
 import os
 
-from filelock import FileLock, Timeout
-
 from ctx_runtime.store.founding import make_private_folder
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.system import remove_file
@@ -11,20 +9,29 @@ from ctx_runtime.system import remove_file
 
 class WriterLock:
     def __init__(self, layout: Layout) -> None:
+        # It brings asyncio with it, and a fallback read, which takes no lock, should not pay for that.
+        from filelock import FileLock
+
         self._layout = layout
         self._lock = FileLock(layout.lock, mode=0o600, thread_local=False)
         self._file: os.stat_result | None = None
 
     def acquire(self) -> bool:
         """Take the lock if it is free. Raises OSError if the store cannot be written."""
+        # Whoever was waiting for the lock of a deleted project must not make its folders again.
+        self._layout.require()
         make_private_folder(self._layout.run)
         try:
             self._lock.acquire(blocking=False)
-        except Timeout:
+        except TimeoutError:
             return False
-        self._file = os.stat(self._layout.lock)
-        # Any lease was left by a dead service. From here on, lock and lease together mean a live one.
-        remove_file(self._layout.lease)
+        try:
+            self._file = os.stat(self._layout.lock)
+            # Any lease was left by a dead service. From here on, lock and lease together mean a live one.
+            remove_file(self._layout.lease)
+        except BaseException:
+            self.release()
+            raise
         return True
 
     def release(self) -> None:
