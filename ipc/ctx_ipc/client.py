@@ -17,7 +17,13 @@ HANDSHAKE_SECONDS = 2.0
 ANSWER_SECONDS = 30.0
 
 # Where hosts tell the commands that they run which conversation this is.
-_SESSION_VARIABLES = ("CTX_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
+_SESSION_VARIABLES = (
+    "CTX_SESSION",
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "QWEN_CODE_SESSION_ID",
+    "HERMES_SESSION_ID",
+)
 
 
 class Client:

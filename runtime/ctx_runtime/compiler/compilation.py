@@ -101,6 +101,8 @@ def compile_manifest(store: Reader, caller: Caller, request: Compile) -> Manifes
             paths=intent.paths,
             files_in_play=in_play,
             misses=NEAREST_MISSES,
+            distinct=True,
+            recent_activity=request.activity_limit > 0,
         ),
     )
     offered = [

@@ -1,0 +1,83 @@
+"""The host-neutral event. Its fields are those of `ctx_runtime.model.conversation.HostEvent`, as JSON."""
+
+from __future__ import annotations
+
+import json
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Payload = dict[str, Any]
+
+START, PROMPT, TOOL, COMPACT, TURN_END, END = EVENTS = (
+    "session-start",
+    "user-prompt",
+    "tool-result",
+    "pre-compact",
+    "turn-end",
+    "session-end",
+)
+
+# The most characters of each text that go to the service. Every other field is a name or a path.
+_LIMITS = {"prompt": 60_000, "answer": 60_000, "toolInput": 4000, "toolOutput": 8000}
+_NAME_LIMIT = 1000
+_TEXT_KEYS = ("text", "content", "stdout", "output", "stderr", "error", "message", "result")
+_EDITING_TOOLS = {
+    *("edit", "multiedit", "notebookedit", "write", "writefile", "editfile", "createfile"),
+    *("replace", "strreplace", "searchreplace", "patch", "applypatch"),
+}
+_CHECKPOINT = r"context_checkpoint|\bctx(?:\.exe)?\s+(?:--\S+\s+(?:\S+\s+)?)*checkpoint\b"
+
+
+class HookEvent:
+    """An adapter passes what it found, of whatever type. What is not text is left out."""
+
+    def __init__(self, name: str, session: object, cwd: object, **found: object) -> None:
+        self.name = name
+        self.session = session if isinstance(session, str) else None
+        self.cwd = cwd if isinstance(cwd, str) else None
+        # For a host that takes no text at its start event, the first prompt stands in.
+        self.also_starts = bool(found.pop("alsoStarts", False))
+        self.fields: Payload = {flag: True for flag in ("failed", "unheard") if found.pop(flag, False)}
+        if (given := found.get("toolInput")) is not None and not isinstance(given, str):
+            found["toolInput"] = json.dumps(given, ensure_ascii=False)
+        if name == TOOL:
+            found["effect"] = _effect(str(found.get("toolName")), found.get("toolInput"))
+        for key, value in found.items():
+            if isinstance(value, str) and value.strip():
+                self.fields[key] = _shortened(value, _LIMITS.get(key, _NAME_LIMIT))
+
+
+def text_of(value: object, depth: int = 0) -> str:
+    """The words in a tool's result, whether it is a string, a list of blocks or an object."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict):
+        value = [value.get(key) for key in _TEXT_KEYS]
+    if not isinstance(value, list) or depth > 4:
+        return ""
+    return "\n".join(filter(None, [text_of(part, depth + 1) for part in value]))
+
+
+def object_of(value: object) -> Payload:
+    """The value if it is an object, or the JSON text of one; otherwise an empty one."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _effect(tool_name: str, tool_input: object) -> str | None:
+    if tool_name.lower().replace("_", "") in _EDITING_TOOLS:
+        return "edit"
+    call = f"{tool_name} {tool_input}"[: _LIMITS["toolInput"]].replace("\\n", " ")
+    return "checkpoint" if "checkpoint" in call and re.search(_CHECKPOINT, call) else None
+
+
+def _shortened(text: str, limit: int) -> str:
+    """Both ends are kept: a request or an error stands before or after what is pasted."""
+    return text if len(text) <= limit else f"{text[: limit // 2]}\n…\n{text[-limit // 2 :]}"

@@ -1,0 +1,69 @@
+"""From a neutral event to its operation, and back to the text for the agent."""
+
+from __future__ import annotations
+
+import os
+
+from ctx_cli.hooks.event import COMPACT, PROMPT, START, TOOL
+from ctx_ipc import wire
+from ctx_ipc.client import Client
+from ctx_ipc.connection import OutOfReach, Silent
+from ctx_runtime.store.layout import locate
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctx_cli.hooks.adapters import Adapter
+    from ctx_cli.hooks.event import HookEvent, Payload
+
+# The end of a turn or of a session asks nothing of the store.
+OPERATIONS = {START: "hook.start", PROMPT: "hook.prompt", TOOL: "hook.tool", COMPACT: "hook.compact"}
+NO_STORE = "ctx: this project has ctx's hooks but no store yet. Ask the user to run `ctx setup`."
+# What is left of the hook's time after this is for reading the v1 files.
+_PATIENCE = 0.8
+
+
+class Relay:
+    def __init__(self) -> None:
+        self._unserved: Client | None = None
+
+    def text_for(self, adapter: Adapter, event: HookEvent) -> str:
+        # Qwen repeats the prompt event, empty, after each tool call.
+        if event.name not in OPERATIONS or (event.name == PROMPT and "prompt" not in event.fields):
+            return ""
+        place = locate(event.cwd)
+        if not place.layout.initialized:
+            return NO_STORE if event.name == START and _has_our_hooks(place.worktree, adapter) else ""
+        client = Client(place, "hook", host=adapter.name, session=event.session, patience=_PATIENCE)
+        names = (START, event.name) if event.also_starts else (event.name,)
+        return "\n".join(filter(None, [self._ask(client, OPERATIONS[name], event.fields) for name in names]))
+
+    def leave(self) -> None:
+        """Called last, even if the time ran out: a store too large to read in time needs the service most."""
+        if self._unserved:
+            from ctx_cli.hooks.unserved import wake_if_allowed
+
+            wake_if_allowed(self._unserved.layout)
+
+    def _ask(self, client: Client, operation: str, fields: Payload) -> str:
+        message = wire.request(operation, fields, client.origin)
+        try:
+            return str(client.send(message)["text"])
+        except OutOfReach as failure:
+            if operation == OPERATIONS[TOOL] and not ("failed" in fields or "effect" in fields):
+                return ""
+            from ctx_cli.hooks.unserved import answer_without_service
+
+            self._unserved = None if isinstance(failure, Silent) else client
+            return str(answer_without_service(client, message, failure)["text"])
+
+
+def _has_our_hooks(worktree: str, adapter: Adapter) -> bool:
+    # In the home folder, that file holds the user's hooks for all projects.
+    if adapter.project_file is None or worktree == os.path.realpath(os.path.expanduser("~")):
+        return False
+    path = os.path.join(worktree, adapter.project_file)
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        settings = file.read(1 << 20).replace(b"\0", b"")
+    return b"fluffy-context:1:" in settings or b"ctx hook " in settings

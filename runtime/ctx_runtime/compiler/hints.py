@@ -1,0 +1,98 @@
+"""The one-line hint for the phase of the work.
+
+A word in the prompt is never enough, except to hand off: something must be at stake. Each hint has a key,
+and a conversation gets a key once.
+"""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from attrs import frozen
+
+from ctx_runtime.compiler.intent import Compile, intent_of
+from ctx_runtime.compiler.ledger import Ledger, work_since
+from ctx_runtime.compiler.manifest import Scenario
+from ctx_runtime.model.activity import FILES_CHANGED
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.clock import parse_time
+from ctx_runtime.model.context import Context
+from ctx_runtime.model.identity import path_id
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.workspace.drift import measure_drift
+
+COMMITS_DUE = 3
+EDITS_DUE = 10
+# With no task saved at all, there is more to lose.
+FIRST_EDITS_DUE = 3
+FAILURES_DUE = 3
+_FILE_EVENTS_READ = 50
+
+
+@frozen
+class Hint:
+    key: str
+    line: str
+
+
+def due_hint(
+    store: Reader, caller: Caller, ledger: Ledger, context: Context | None, prompt: str
+) -> Hint | None:
+    """`context` is the caller's own. With no ledger a hint could not be rare, so there is none."""
+    if ledger.conversation is None:
+        return None
+    scenario = intent_of(store, caller, Compile(query=prompt.strip() or None), context).scenario
+    hints = _hints(store, caller, ledger, ledger.conversation, context, scenario)
+    return next((hint for hint in hints if hint.key not in ledger.hints), None)
+
+
+def checkpoint_command(context: Context | None) -> str:
+    """It names the Context, because not every host tells a command which conversation runs it."""
+    which = f"--context {context.id}" if context else '--title "..."'
+    return f'`ctx checkpoint {which} --progress "..." --pending "..."`'
+
+
+def _hints(
+    store: Reader,
+    caller: Caller,
+    ledger: Ledger,
+    conversation: str,
+    context: Context | None,
+    scenario: Scenario,
+) -> Iterator[Hint]:
+    saved = context.current_snapshot_id if context else None
+    save = checkpoint_command(context)
+    work = work_since(store, conversation, context.updated_at if context else "")
+    if scenario == "handoff":
+        yield Hint(f"hand-off:{saved}", f"before you hand off, save where things stand: {save}.")
+    if context is None:
+        if work["edit"] >= FIRST_EDITS_DUE:
+            yield Hint("plan", f"this work has no saved task yet; name it and its plan: {save}.")
+    else:
+        commits, edits = (
+            _commits_since(caller, context),
+            max(work["edit"], _files_since(store, caller, context)),
+        )
+        # It comes again only when the pile has doubled.
+        if level := max(commits // COMMITS_DUE, edits // EDITS_DUE).bit_length():
+            pile = f"{commits} commits" if commits >= COMMITS_DUE else f"{edits} edits"
+            yield Hint(f"implement:{saved}:{level}", f"{pile} since the last checkpoint; save them: {save}.")
+        if scenario == "resume" and not ledger.oriented:
+            yield Hint("orient", "there is a saved task here; `ctx orient --format text` gives it.")
+    if scenario == "verification" and work["failure"] >= FAILURES_DUE:
+        yield Hint(
+            "verify",
+            "once this is verified, keep what failed with `ctx deadend` and the fix with `ctx learn`.",
+        )
+
+
+def _commits_since(caller: Caller, context: Context) -> int:
+    if caller.commit == context.commit or caller.branch != context.branch:
+        return 0
+    saved_at = parse_time(context.updated_at)
+    return measure_drift(caller.worktree, caller.commit, context.commit, saved_at, ()).commits_ahead or 0
+
+
+def _files_since(store: Reader, caller: Caller, context: Context) -> int:
+    events = store.activity(FILES_CHANGED, path_id(caller.worktree), limit=_FILE_EVENTS_READ)
+    later = takewhile(lambda seen: seen.at > context.updated_at, events)
+    return len({path for seen in later for path in seen.body["paths"]})

@@ -1,0 +1,73 @@
+"""One conversation with an agent, as its host's hooks report it, and what is remembered of it."""
+
+from typing import Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.model.convert import OPTIONAL
+
+Effect = Literal["edit", "checkpoint"]
+Occasion = Literal["start", "prompt", "tool", "compaction"]
+
+# Types of event in the activity stream. The subject is the conversation.
+GIVEN = "conversation.given"
+WORKED = "conversation.worked"
+
+
+@frozen(kw_only=True)
+class HostEvent:
+    """The same for every host. Long texts arrive with their middle cut out; the Caller has the session."""
+
+    # Why a conversation starts: startup, resume, clear or compact.
+    source: str | None = None
+    prompt: str = ""
+    # Not unique: Claude Code gives a prompt that is typed during a turn the id of that turn.
+    prompt_id: str | None = None
+    answer: str = ""
+    tool_name: str | None = None
+    tool_use_id: str | None = None
+    # As JSON text.
+    tool_input: str = ""
+    tool_output: str = ""
+    failed: bool = False
+    effect: Effect | None = None
+    # The host drops the reply to this event, so nothing may count as given.
+    unheard: bool = False
+    transcript_path: str | None = None
+    # For a host that compacts without a word: a value that changes each time it has.
+    compaction_mark: str | None = None
+
+
+@frozen
+class GivenItem:
+    id: str
+    # task, note, prompt (it matched the prompt) or error (it matched an error)
+    why: str
+    score: float | None = field(default=None, metadata=OPTIONAL)
+
+
+@frozen(kw_only=True)
+class Given:
+    """What one hook handed over. It holds no text, so that forgetting a record leaves none behind."""
+
+    occasion: Occasion
+    items: tuple[GivenItem, ...] = ()
+    hint: str | None = field(default=None, metadata=OPTIONAL)
+    # The conversation was compacted or cleared, and no longer holds what it was given before this.
+    afresh: bool = field(default=False, metadata=OPTIONAL)
+    # It was given the task, or told that there is none.
+    oriented: bool = field(default=False, metadata=OPTIONAL)
+    compaction_mark: str | None = field(default=None, metadata=OPTIONAL)
+
+
+@frozen
+class Worked:
+    what: Literal["edit", "failure"]
+
+
+@frozen
+class PromptSeen:
+    # A few of the prompt's words, scrubbed.
+    intent: str
+    conversation: str
+    prompt_id: str

@@ -1,0 +1,220 @@
+"""What an agent is told at each event of its host. These are reads: they leave traces, and no record."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from attrs import evolve, frozen
+
+from ctx_runtime.compiler import candidates
+from ctx_runtime.compiler.candidates import Candidate
+from ctx_runtime.compiler.current import conversation_focus, focus_on, own_context
+from ctx_runtime.compiler.frame import frame
+from ctx_runtime.compiler.hints import Hint, checkpoint_command, due_hint
+from ctx_runtime.compiler.ledger import Ledger, read_ledger
+from ctx_runtime.compiler.task import Task, load_task
+from ctx_runtime.model.activity import PROMPT_SEEN
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.clock import epoch_ms
+from ctx_runtime.model.context import Context
+from ctx_runtime.model.conversation import (
+    GIVEN,
+    WORKED,
+    Given,
+    GivenItem,
+    HostEvent,
+    Occasion,
+    PromptSeen,
+    Worked,
+)
+from ctx_runtime.model.convert import to_json
+from ctx_runtime.model.events import Event, observed
+from ctx_runtime.model.identity import path_id
+from ctx_runtime.model.memory import MEMORY_CLASSES
+from ctx_runtime.model.secrets import REDACTED, scrub
+from ctx_runtime.model.text import cut
+from ctx_runtime.operations.table import Decision, operation
+from ctx_runtime.recall.engine import Query, recall
+from ctx_runtime.recall.query import read
+from ctx_runtime.settings import MAX_INJECTED, PHASE_HINTS, PROMPT_BUDGET, RECALL_MODE, STARTUP_BUDGET
+from ctx_runtime.store.reader import Reader
+
+_TEXT_LIMIT = 256 * 1024
+_NOTES = 8
+_INTENT_WORDS, _INTENT_CHARS, _INTENT_READ = 8, 120, 2000
+_CONTEXT_ID = re.compile(r"\bctx-[\w-]+", re.ASCII)
+_JUST_NOW_MS = 30_000
+_AGES = ((86400, "day"), (3600, "hour"), (60, "minute"))
+
+
+@frozen
+class Injection:
+    """Empty when there is nothing to say."""
+
+    text: str = ""
+
+
+@operation("hook.start", "read", counted_as="hook", text_limit=_TEXT_LIMIT)
+def start(store: Reader, caller: Caller, request: HostEvent) -> Decision[Injection]:
+    """Give a conversation its task, as it begins or after it was compacted."""
+    ledger = read_ledger(store, caller, request.compaction_mark)
+    if request.source in ("compact", "clear"):
+        ledger = Ledger(ledger.conversation, afresh=True, compaction_mark=request.compaction_mark)
+    return _give(store, caller, ledger, "start", with_task=True)
+
+
+@operation("hook.prompt", "read", counted_as="hook", text_limit=_TEXT_LIMIT)
+def prompt(store: Reader, caller: Caller, request: HostEvent) -> Decision[Injection]:
+    """Give the Memory that bears on a prompt, and a hint if one is due."""
+    settings = store.settings
+    ledger = read_ledger(store, caller, request.compaction_mark)
+    if settings[RECALL_MODE] == "manual":
+        return _give(store, caller, ledger, "prompt", with_task=ledger.lost_its_task)
+    context = own_context(store, caller)
+    given = _give(
+        store,
+        caller,
+        ledger,
+        "prompt",
+        with_task=ledger.lost_its_task or settings[RECALL_MODE] == "always",
+        recalled=_recalled(store, caller, ledger, context, request.prompt),
+        hint=due_hint(store, caller, ledger, context, request.prompt) if settings[PHASE_HINTS] else None,
+    )
+    return evolve(given, events=[*given.events, *_intent_seen(store, caller, ledger, request)])
+
+
+@operation("hook.tool", "read", text_limit=_TEXT_LIMIT)
+def tool_result(store: Reader, caller: Caller, request: HostEvent) -> Decision[Injection]:
+    """Give the Deadends and lessons that match a failed tool call, and count unsaved work."""
+    ledger = read_ledger(store, caller, request.compaction_mark)
+    recalled: Sequence[Candidate] = ()
+    if request.failed and store.settings[RECALL_MODE] != "manual":
+        error = request.tool_output.strip() or request.tool_input
+        recalled = _recalled(store, caller, ledger, own_context(store, caller), error, ("lesson",))
+    given = _give(store, caller, ledger, "tool", with_task=ledger.lost_its_task, recalled=recalled)
+    traces = [] if request.unheard else list(given.events)
+    if request.effect == "checkpoint" and (saved := _checkpointed(store, caller, request)):
+        traces = [trace for trace in traces if trace.stream == "activity"]
+        traces += focus_on(store, caller, saved.id, conversation_focus(caller))
+    if ledger.conversation and (request.failed or request.effect == "edit"):
+        traces.append(observed(WORKED, ledger.conversation, Worked("failure" if request.failed else "edit")))
+    return evolve(given, events=traces)
+
+
+@operation("hook.compact", "read", text_limit=_TEXT_LIMIT)
+def compact(store: Reader, caller: Caller, request: HostEvent) -> Decision[Injection]:
+    """Note that a host is about to compact, so that the conversation's next event brings its task back."""
+    conversation = conversation_focus(caller)
+    trace = Given(occasion="compaction", afresh=True, compaction_mark=request.compaction_mark)
+    return Decision(Injection(), [observed(GIVEN, conversation, trace)] if conversation else [])
+
+
+def _give(
+    store: Reader,
+    caller: Caller,
+    ledger: Ledger,
+    occasion: Occasion,
+    *,
+    with_task: bool,
+    recalled: Sequence[Candidate] = (),
+    hint: Hint | None = None,
+) -> Decision[Injection]:
+    """Frame what there is to give, and trace what fitted."""
+    opening = occasion == "start" or ledger.lost_its_task
+    task = load_task(store, caller, None) if with_task else None
+    own = task.context if task and task.current.is_own and task.context.status == "active" else None
+    offered = [*(_task_candidates(store, caller, task) if task else ()), *recalled]
+    advice = [*([hint.line] if hint else ()), *(_opening_advice(store, own) if opening else ())]
+    budget = store.settings[STARTUP_BUDGET if opening and not recalled else PROMPT_BUDGET]
+    framed = frame(offered, advice, budget, "debugging" if occasion == "tool" else "unknown")
+    if ledger.conversation is None or not (framed.text or opening):
+        return Decision(Injection(framed.text))
+    trace = Given(
+        occasion=occasion,
+        items=tuple(dict.fromkeys(_item(candidate, occasion) for candidate in framed.shown)),
+        hint=hint.key if hint and hint.line in framed.text else None,
+        afresh=ledger.lost_its_task,
+        oriented=with_task,
+        compaction_mark=ledger.compaction_mark,
+    )
+    bound = focus_on(store, caller, own.id, ledger.conversation) if own else []
+    return Decision(Injection(framed.text), [observed(GIVEN, ledger.conversation, trace), *bound])
+
+
+def _task_candidates(store: Reader, caller: Caller, task: Task) -> Iterator[Candidate]:
+    context = task.context
+    title, *rest = candidates.from_task(task)
+    # The id and the age come first, so that no cut can take them away.
+    label = f"[{context.id}] (saved {_age(context.updated_at, caller.now)}) "
+    yield evolve(title, label=label, words=title.words.replace(f" [{context.id}]", ""))
+    yield from rest
+    yield from map(candidates.from_note, task.open_notes(store, _NOTES))
+
+
+def _opening_advice(store: Reader, own: Context | None) -> Iterator[str]:
+    another = "; for another task, give --title in place of --context" if own else ""
+    yield f"save your work with {checkpoint_command(own)}{another}."
+    if waiting := sum(store.count(kind, "candidate") for kind in MEMORY_CLASSES):
+        await_review = "candidate awaits review" if waiting == 1 else "candidates await review"
+        yield f"{waiting} {await_review} by the user, with `ctx review`."
+
+
+def _recalled(
+    store: Reader,
+    caller: Caller,
+    ledger: Ledger,
+    context: Context | None,
+    text: str,
+    knowledge_kinds: tuple[str, ...] | None = None,
+) -> list[Candidate]:
+    most = store.settings[MAX_INJECTED]
+    query = Query(
+        text=text,
+        limits=dict.fromkeys(MEMORY_CLASSES, most),
+        total=most,
+        knowledge_kinds=knowledge_kinds,
+        files_in_play=store.state(context.current_snapshot_id).related_files if context else (),
+        exclude=ledger.ids,
+        gated=True,
+    )
+    return [candidates.from_hit(hit) for hit in recall(store, caller, query).hits]
+
+
+def _item(candidate: Candidate, occasion: Occasion) -> GivenItem:
+    source = candidate.source
+    if source.kind in MEMORY_CLASSES:
+        return GivenItem(source.entity_id, "error" if occasion == "tool" else "prompt", candidate.score)
+    return GivenItem(source.entity_id, "note" if source.kind == "note" else "task")
+
+
+def _intent_seen(store: Reader, caller: Caller, ledger: Ledger, request: HostEvent) -> list[Event]:
+    """Only with both ids, by which a prompt that is delivered again is known."""
+    if not (ledger.conversation and request.prompt_id):
+        return []
+    # A secret that begins in the part that is read must be whole when it is scrubbed.
+    scrubbed = scrub(request.prompt[: 4 * _INTENT_READ])[:_INTENT_READ].replace(REDACTED, " ")
+    telling = sorted(read(scrubbed), key=lambda term: -term.weight)
+    words = list(dict.fromkeys(term.word for term in telling))[:_INTENT_WORDS]
+    seen = PromptSeen(cut(" ".join(words), _INTENT_CHARS), ledger.conversation, request.prompt_id)
+    worktree = path_id(caller.worktree)
+    repeated = any(last.body == to_json(seen) for last in store.activity(PROMPT_SEEN, worktree, limit=8))
+    return [observed(PROMPT_SEEN, worktree, seen)] if words and not repeated else []
+
+
+def _checkpointed(store: Reader, caller: Caller, request: HostEvent) -> Context | None:
+    """The Context that the call names or, if its output was thrown away, a new one that it titles."""
+    for context_id in _CONTEXT_ID.findall(f"{request.tool_output}\n{request.tool_input}")[:20]:
+        if named := store.find(Context, context_id):
+            return named
+    for context in store.records(Context, status="active", newest_first=True, limit=5):
+        is_new = epoch_ms(caller.now) - epoch_ms(context.updated_at) < _JUST_NOW_MS
+        if is_new and context.title in request.tool_input:
+            return context
+    return None
+
+
+def _age(then: str, now: str) -> str:
+    seconds = (epoch_ms(now) - epoch_ms(then)) // 1000
+    for length, unit in _AGES:
+        if (count := seconds // length) > 0:
+            return f"{count} {unit}{'s' * (count > 1)} ago"
+    return "just now"
