@@ -2,7 +2,9 @@
 
 import sqlite3
 import time
+from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 import trio
 
@@ -20,6 +22,8 @@ from ctx_runtime.operations.requests import Request
 from ctx_runtime.store.index import open_reader
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store, is_corruption
+
+T = TypeVar("T")
 
 _READS_AT_ONCE = 4
 _CHANNELS = ("cli", "hook", "mcp", "api", "inbox", "gateway")
@@ -66,14 +70,18 @@ class Dispatcher:
             await self.settle()
         elif self._last_traces and request.caller.session:
             await self._last_traces.answer()
-        answer = await self._read_sound_index(request)
+        try:
+            answer = await self.consult(partial(run_read, request=request))
+        except Exception as error:
+            answer = Answer(error=as_refusal(error, request.operation.name))
         if answer.traces:
             self._last_traces = await self.order(answer.traces, "service")
         if name := request.operation.counted_as:
             self._inlets.usage.offer(_usage(name, request, answer, time.perf_counter() - began))
         return answer
 
-    async def _read_sound_index(self, request: Request) -> Answer:
+    async def consult(self, read: Callable[[Reader], T]) -> T:
+        """Run `read` on a thread, against an index that is current and sound."""
         store, rebuilt = self._desk.store, False
         while True:
             if not self._desk.is_current():
@@ -81,11 +89,11 @@ class Dispatcher:
             generation = store.generation
             try:
                 answer = await trio.to_thread.run_sync(
-                    self._read_now, request, generation, limiter=self._threads
+                    self._read_now, read, generation, limiter=self._threads
                 )
-            except Exception as error:
-                if rebuilt or not (isinstance(error, sqlite3.Error) and is_corruption(error)):
-                    return Answer(error=as_refusal(error, request.operation.name))
+            except sqlite3.Error as error:
+                if rebuilt or not is_corruption(error):
+                    raise
                 rebuilt = True
                 await (await self.order(partial(_rebuild, generation), "service")).answer()
                 continue
@@ -93,10 +101,10 @@ class Dispatcher:
             if generation == store.generation:
                 return answer
 
-    def _read_now(self, request: Request, generation: int) -> Answer:
+    def _read_now(self, read: Callable[[Reader], T], generation: int) -> T:
         reader = self._borrow(generation)
         try:
-            return run_read(reader, request)
+            return read(reader)
         finally:
             self._idle_readers.append((generation, reader))
 

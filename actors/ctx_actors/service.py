@@ -9,11 +9,13 @@ import trio
 
 from ctx_actors import inbox_reader
 from ctx_actors.dispatch import Dispatcher
+from ctx_actors.embedder import EmbedderDesk, embed_records
 from ctx_actors.file_observer import WatchReport, observe_files
 from ctx_actors.git_poller import poll_git
 from ctx_actors.ipc_server import Door, serve_ipc
 from ctx_actors.journal_writer import Desk, write_journal
 from ctx_actors.mailbox import Latest
+from ctx_actors.model_host import EMBED, MODEL_STATE, ModelHost
 from ctx_actors.rate_limiter import Inlets, limit_rates
 from ctx_actors.supervisor import Actor
 from ctx_ipc import wire
@@ -23,7 +25,8 @@ from ctx_runtime.model import clock
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import indented_json
 from ctx_runtime.operations.execution import Answer
-from ctx_runtime.settings import FILE_ACTIVITY, IDLE_EXIT
+from ctx_runtime.settings import FILE_ACTIVITY, IDLE_EXIT, MODEL_IDLE
+from ctx_runtime.store.home import user_layout
 from ctx_runtime.store.layout import linked_worktrees
 from ctx_runtime.store.store import Store
 from ctx_runtime.system import remove_file, replace_file
@@ -49,6 +52,7 @@ class Service:
         self._watch_report = Latest(WatchReport())
         self.desk, self.inlets = Desk(store), Inlets()
         self.dispatcher = Dispatcher(self.desk, self.inlets)
+        self.embedding = EmbedderDesk(store.project)
         self.door = Door(listener, _new_lease(self.layout.root, listener), self._handle)
         # Requests to the service itself, by name.
         self._controls: dict[str, Callable[[Json], Awaitable[Json]]] = {
@@ -66,6 +70,8 @@ class Service:
             Actor("inbox-reader", read_inbox, essential=False),
             Actor("git-poller", partial(poll_git, self._polled, inlets.git), essential=False),
             Actor("file-observer", observe, essential=False),
+            Actor("embedder", partial(embed_records, self.embedding, self.dispatcher), essential=False),
+            *self._model_host(),
             Actor(
                 "ipc-server",
                 partial(serve_ipc, self.door),
@@ -73,6 +79,19 @@ class Service:
             ),
         )
         self.actors = {actor.name: actor for actor in actors}
+
+    def _model_host(self) -> list[Actor]:
+        """Only the user's own service has one."""
+        if os.path.realpath(self.layout.root) != os.path.realpath(user_layout().root):
+            return []
+        host = ModelHost(lambda: self.desk.store.project.config.load()[MODEL_IDLE])
+
+        async def embed(arguments: Json) -> Json:
+            self._note_use()
+            return await host.embed(arguments)
+
+        self._controls |= {EMBED: embed, MODEL_STATE: host.state}
+        return [Actor("model-host", host.run, essential=False)]
 
     async def run(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         """Serve until `stopping` is set. Raises if an essential actor cannot be kept up."""
@@ -138,7 +157,10 @@ class Service:
         elif worktree != self.layout.root and worktree in linked_worktrees(self.layout.root):
             self._linked_in_use[worktree] = self._last_use
             self._follow_settings()
-        return await self.dispatcher.run(request)
+        answer = await self.dispatcher.run(request)
+        if request.operation.kind != "read":
+            self.embedding.nudge()
+        return answer
 
     def _note_use(self) -> None:
         self._last_use = trio.current_time()
@@ -149,12 +171,13 @@ class Service:
             w: at for w, at in self._linked_in_use.items() if at > long_ago and os.path.isdir(w)
         }
         in_use = frozenset([self.layout.root, *self._linked_in_use])
+        self.embedding.look()
         self._polled.set(in_use)
         self._watched.set(in_use if self.desk.store.project.config.load()[FILE_ACTIVITY] else frozenset())
 
     async def _status(self, _: Json) -> Json:
         watching = self._watch_report.value
-        troubles = (self.desk.store.damage, self.desk.complaint)
+        troubles = (self.desk.store.damage, self.desk.complaint, self.embedding.complaint)
         degraded = (
             f"{a.name} is degraded: {a.last_error}" for a in self.actors.values() if a.state == "degraded"
         )
@@ -172,6 +195,7 @@ class Service:
                 for a in self.actors.values()
             },
             "watcher": {"mode": watching.mode, "folders": watching.folders, "reason": watching.reason},
+            "semanticProblem": self.embedding.complaint,
             "warnings": [*dict.fromkeys(str(trouble) for trouble in troubles if trouble), *degraded],
         }
 
@@ -180,13 +204,17 @@ class Service:
         return self.door.lease.public
 
     async def _reload(self, arguments: Json) -> Json:
-        """Answers once the watches are as the settings say, so that the very next edit is seen."""
+        """Answers once the watches and the vectors are as the settings say."""
         if arguments.get("stay"):
             self._exits_when_idle = False
         self._follow_settings()
         with trio.move_on_after(_WATCH_SECONDS):
             while (report := self._watch_report.value).worktrees != self._watched.value:
                 await self._watch_report.differs_from(report)
+            while (acted_on := self.embedding.acted_on.value) != self.embedding.choice.value:
+                if self.actors["embedder"].state != "running":
+                    break
+                await self.embedding.acted_on.differs_from(acted_on)
         return {}
 
 

@@ -6,6 +6,8 @@ import sys
 import threading
 import time
 
+from ctx_runtime.errors import Unavailable
+from ctx_runtime.recall.embedding.card import installed
 from ctx_runtime.store.founding import make_private_folder
 from ctx_runtime.store.home import home
 from ctx_runtime.store.layout import Layout
@@ -34,6 +36,8 @@ _KEPT_VARIABLES = (
     *("XDG_DATA_HOME", "XDG_CONFIG_HOME", "CTX_HOME"),
     *("SYSTEMROOT", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "TEMP", "TMP", "PATHEXT"),
 )
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "PYTHON_KEYRING_BACKEND")
 # How long one waking stands for all, whether it is still under way or has failed.
 _WAKING_SECONDS = 10
 
@@ -76,7 +80,9 @@ def start_failure(layout: Layout) -> str:
 
 
 def spawn(layout: Layout, *, exits_when_idle: bool) -> subprocess.Popen[bytes]:
-    environment = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    environment = {
+        name: os.environ[name] for name in (*_KEPT_VARIABLES, *_endpoint_variables()) if name in os.environ
+    }
     if "CTX_HOME" in environment:
         environment["CTX_HOME"] = home()
     # -P: a package in the project must never be imported in place of ours.
@@ -92,6 +98,19 @@ def spawn(layout: Layout, *, exits_when_idle: bool) -> subprocess.Popen[bytes]:
     # A long-lived client would otherwise be left with a zombie when the service ends.
     threading.Thread(target=process.wait, daemon=True).start()
     return process
+
+
+def _endpoint_variables() -> list[str]:
+    """What it takes to reach the user's embeddings endpoint. A project's service passes them on."""
+    try:
+        card = installed()
+    except Unavailable:
+        return []
+    if card is None or card.endpoint is None:
+        return []
+    kind, _, name = (card.endpoint.key or "").partition(":")
+    proxies = [spelled for proxy in _PROXY_VARIABLES for spelled in (proxy, proxy.lower())]
+    return [*proxies, "SSL_CERT_FILE", "SSL_CERT_DIR", *([name] if kind == "env" else _KEYRING_VARIABLES)]
 
 
 def _is_recent(layout: Layout) -> bool:

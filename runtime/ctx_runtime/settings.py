@@ -89,6 +89,12 @@ COMPACT_AFTER = Setting(
 PACK_BUDGET = Setting("pack.max_chars", 2200, "The size of the Context Pack.")
 PACK_EVERY_TURN = Setting("pack.every_turn", False, "Give the Context Pack with every prompt.")
 SEMANTIC = Setting("semantic.enabled", False, "Rank by meaning too, with an embedding model.", user_only=True)
+MODEL_IDLE = Setting(
+    "semantic.idle_unload_seconds",
+    900.0,
+    "The embedding model is unloaded after this long without use.",
+    user_only=True,
+)
 
 SETTINGS: dict[str, Setting[Any]] = {
     setting.key: setting for setting in list(globals().values()) if isinstance(setting, Setting)
@@ -100,6 +106,12 @@ FEATURES = (
         "tells the agent which files changed; paths only, never content",
         FILE_ACTIVITY,
         ("filesystem", "enable"),
+    ),
+    Feature(
+        "Semantic recall",
+        "finds Memory by meaning too; downloads a model of 220 MB, once for all projects",
+        SEMANTIC,
+        ("model", "install"),
     ),
 )
 

@@ -11,6 +11,7 @@ from ctx_runtime.settings import FEATURES
 from ctx_runtime.store import aside, v1_format
 from ctx_runtime.store.project import Mode
 from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.store import Store
 
 
 @frozen
@@ -36,6 +37,19 @@ class Status:
     pending_embeddings: int
     features: tuple[FeatureStatus, ...]
     warnings: tuple[str, ...]
+
+
+@frozen
+class Reindexed:
+    reindexed: bool
+    memories: int
+
+
+@operation("project.reindex", "upkeep")
+def reindex(store: Store, caller: Caller, request: NoArguments) -> Reindexed:
+    """Build the index anew from the journal. Vectors are kept."""
+    store.rebuild()
+    return Reindexed(True, store.index.count("knowledge") + store.index.count("deadend"))
 
 
 @operation("project.status", "read")

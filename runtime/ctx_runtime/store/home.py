@@ -3,7 +3,7 @@
 import os
 
 from ctx_runtime.model.identity import path_id
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.layout import Layout, Place
 
 
 def home() -> str:
@@ -17,6 +17,11 @@ def home() -> str:
 def user_layout() -> Layout:
     """The user's store. It has a project's format, and a service like any project's."""
     return Layout(os.path.join(home(), "user"))
+
+
+def user_place() -> Place:
+    root = user_layout().root
+    return Place(root, root, root)
 
 
 def project_folder(root: str, store_id: str) -> str:

@@ -11,9 +11,6 @@ from ctx_runtime.model.convert import OPTIONAL, from_json, to_json
 from ctx_runtime.store.home import home
 from ctx_runtime.system import read_file, replace_file
 
-DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
-# The gate was measured with these weights.
-DEFAULT_REVISION = "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"
 NEEDS_EXTRA = "semantic recall needs the `semantic` extra: pip install 'fluffy-context[semantic]'"
 _VERSION = 1
 

@@ -1,0 +1,143 @@
+"""The one copy of the embedding model. It lives in the user's own service, and every project asks it."""
+
+import logging
+from base64 import b64encode
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import trio
+from attrs import frozen
+
+from ctx_actors.mailbox import Latest
+from ctx_runtime.errors import CtxError, InvalidRequest, Unavailable
+from ctx_runtime.model.convert import Json, Malformed, Strict, from_json
+from ctx_runtime.recall.embedding.card import NEEDS_EXTRA, ModelCard, files_of, installed
+
+if TYPE_CHECKING:
+    from ctx_runtime.recall.embedding.encoder import Encoder
+
+log = logging.getLogger(__name__)
+
+# Requests to the user's service.
+EMBED, MODEL_STATE = "model.embed", "model.state"
+RETRY_SECONDS = 10
+# However short the idle time is set, those who waited for the model get to use it.
+_LEAST_SECONDS = 1
+
+State = Literal["unloaded", "loading", "loaded", "broken"]
+
+
+@frozen(kw_only=True)
+class _Embed(Strict):
+    model: str
+    texts: tuple[str, ...]
+    queries: bool = False
+    # Whether to wait for a model that is not loaded yet. Either way, asking loads it.
+    wait: bool = False
+
+
+def load_encoder(card: ModelCard, folder: str) -> "Encoder":
+    """Raises Unavailable, whatever went wrong."""
+    try:
+        if card.endpoint:
+            from ctx_actors.endpoint_encoder import EndpointEncoder
+
+            return EndpointEncoder(card, card.endpoint)
+        from ctx_runtime.recall.embedding.encoder import LocalEncoder
+
+        encoder = LocalEncoder(card, Path(folder))
+        encoder.encode(
+            ["a first run, which is slow and shows whether the files fit each other"], queries=True
+        )
+    except ModuleNotFoundError:
+        raise Unavailable(NEEDS_EXTRA) from None
+    except CtxError:
+        raise
+    except Exception as error:
+        # ONNX Runtime and the tokenizers raise kinds that share no base.
+        cause = " ".join(str(error).split())[:200]
+        raise Unavailable(f"{card.name} cannot be loaded ({cause}); run `ctx model install`") from error
+    return encoder
+
+
+class ModelHost:
+    def __init__(self, idle_seconds: Callable[[], float]) -> None:
+        self._idle_seconds = idle_seconds
+        self._state = Latest[State]("unloaded")
+        self._card: ModelCard | None = None
+        self._encoder: Encoder | None = None
+        self._problem: str | None = None
+        self._last_use = 0.0
+        # Prompts have threads of their own, so none waits behind a batch.
+        self._threads = {True: trio.CapacityLimiter(4), False: trio.CapacityLimiter(1)}
+
+    async def run(self, *, task_status: trio.TaskStatus[None]) -> None:
+        """Load the model when it is asked for, and let go of it when it has been idle."""
+        task_status.started()
+        while True:
+            while (state := self._state.value) != "loading":
+                await self._state.differs_from(state)
+            card = self._card
+            assert card is not None
+            try:
+                self._encoder = await trio.to_thread.run_sync(load_encoder, card, files_of(card))
+                self._problem = None
+            except CtxError as error:
+                if str(error) != self._problem:
+                    log.warning("%s", error)
+                self._problem = str(error)
+            if card is self._card:
+                await self._hold()
+            self._encoder = None
+
+    async def _hold(self) -> None:
+        """Returns when the model has idled, a failure is due for another try, or another model is wanted."""
+        state: State = "loaded" if self._encoder else "broken"
+        self._state.set(state)
+        since = self._last_use = trio.current_time()
+        while self._state.value == state:
+            until = self._last_use + self._idle_seconds() if self._encoder else since + RETRY_SECONDS
+            with trio.move_on_at(max(until, since + _LEAST_SECONDS)):
+                await self._state.differs_from(state)
+                return
+            if not self._encoder or trio.current_time() >= self._last_use + self._idle_seconds():
+                self._state.set("unloaded")
+
+    async def state(self, _: Json) -> Json:
+        return {"state": self._state.value, "problem": self._problem}
+
+    async def embed(self, arguments: Json) -> Json:
+        """Rows of little-endian floats, in base64. Raises Unavailable unless the model is ready."""
+        try:
+            request = from_json(arguments, _Embed)
+        except Malformed as fault:
+            raise InvalidRequest(str(fault)) from None
+        self._ask_for(request.model)
+        if request.wait:
+            await self._state.differs_from("loading")
+        encoder, card = self._encoder, self._card
+        if self._state.value != "loaded" or not encoder or not card or card.id != request.model:
+            raise Unavailable(self._problem or "the model is still loading")
+        if not request.texts:
+            return {"vectors": ""}
+        try:
+            vectors = await trio.to_thread.run_sync(
+                lambda: encoder.encode(request.texts, queries=request.queries),
+                limiter=self._threads[request.queries],
+                abandon_on_cancel=True,
+            )
+        except Unavailable as error:
+            self._problem = str(error)
+            raise
+        self._problem = None
+        return {"vectors": b64encode(vectors.astype("<f4").tobytes()).decode()}
+
+    def _ask_for(self, model_id: str) -> None:
+        self._last_use = trio.current_time()
+        if self._state.value == "unloaded" or not self._card or self._card.id != model_id:
+            card = installed()
+            if card is None or card.id != model_id:
+                raise Unavailable("the model has just been changed or removed")
+            self._card = card
+            self._state.set("loading")

@@ -1,0 +1,125 @@
+"""A project's side of semantic recall: its own vectors, and a line to the model in the user's service.
+
+Everything here blocks, and runs on worker threads.
+"""
+
+import time
+from base64 import b64decode
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from ctx_actors.model_host import EMBED
+from ctx_ipc.client import Client
+from ctx_ipc.connection import OutOfReach, Silent
+from ctx_ipc.routes import retire_older_service
+from ctx_ipc.waking import start_failure, wake, why_not_wake
+from ctx_runtime.errors import Unavailable
+from ctx_runtime.model.identity import content_hash
+from ctx_runtime.recall.embedding.backlog import Changes
+from ctx_runtime.recall.embedding.card import ModelCard
+from ctx_runtime.recall.embedding.encoder import Vectors
+from ctx_runtime.recall.embedding.vectors import Embedded, VectorTable
+from ctx_runtime.recall.meaning import Cursor
+from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.home import user_layout, user_place
+from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.project import Recent
+
+# How long a prompt waits for its vector, and how long later prompts do not even ask once one waited in vain.
+_PROMPT_SECONDS, _ENDPOINT_PROMPT_SECONDS, _SHUNNED_SECONDS = 0.4, 1.0, 5
+_WAIT_SECONDS = 40
+_WAKING_SECONDS = 15
+_POLL_SECONDS = 0.05
+
+
+def _digest(text: str) -> str:
+    return content_hash(text)[:16]
+
+
+class ModelLink:
+    def __init__(self, layout: Layout, card: ModelCard) -> None:
+        self._card = card
+        self._table = VectorTable(layout, card)
+        self._user = user_layout()
+        self._idle_clients: list[Client] = []
+        self._queries = Recent[Vectors](16)
+        self._shunned_until = 0.0
+
+    @property
+    def cursors(self) -> Mapping[str, Cursor]:
+        return self._table.cursors
+
+    def similarities(
+        self, query: str, shelves: Sequence[str], nearest: int, also: Collection[str], *, wait: bool
+    ) -> dict[str, float]:
+        if (vector := self._queries.get(query)) is None:
+            vector = self._embed([query], queries=True, wait=wait)[0]
+            self._queries.put(query, vector)
+        return self._table.similarities(vector, shelves, nearest, also)
+
+    def warm(self) -> None:
+        """Returns once the model is loaded. Raises Unavailable."""
+        self._embed([], queries=False, wait=True)
+
+    def without_vector(self, changes: Changes) -> dict[str, str]:
+        """The texts that are new or changed, by record."""
+        texts = {key: shelved.text for key, shelved in changes.records.items() if shelved}
+        return {key: text for key, text in texts.items() if _digest(text) != self._table.digest(key)}
+
+    def embed(self, texts: dict[str, str]) -> dict[str, Vectors]:
+        """Touches no file, so a caller may stop waiting for it. Raises Unavailable."""
+        rows = self._embed(list(texts.values()), queries=False, wait=True) if texts else ()
+        return dict(zip(texts, rows, strict=True))
+
+    def keep(self, changes: Changes, vectors: dict[str, Vectors]) -> None:
+        present = {key: shelved for key, shelved in changes.records.items() if shelved}
+        self._table.update(
+            [Embedded(key, shelf, _digest(text), vectors.get(key)) for key, (shelf, text) in present.items()],
+            changes.records.keys() - present.keys(),
+            changes.stream,
+            changes.cursor,
+        )
+
+    def close(self) -> None:
+        self._table.close()
+        while self._idle_clients:
+            self._idle_clients.pop().close()
+
+    def _embed(self, texts: list[str], *, queries: bool, wait: bool) -> Vectors:
+        if not wait and time.monotonic() < self._shunned_until:
+            raise Unavailable("the model was too slow a moment ago")
+        try:
+            client = self._idle_clients.pop()
+        except IndexError:
+            client = Client(user_place(), "api")
+        prompt_seconds = _ENDPOINT_PROMPT_SECONDS if self._card.endpoint else _PROMPT_SECONDS
+        client.patience = _WAIT_SECONDS if wait else prompt_seconds
+        arguments = {"model": self._card.id, "texts": texts, "queries": queries, "wait": wait}
+        deadline = time.monotonic() + (_WAKING_SECONDS if wait else 0)
+        try:
+            while True:
+                try:
+                    packed = b64decode(client.ask_service(EMBED, arguments)["vectors"])
+                    return np.frombuffer(packed, "<f4").reshape(len(texts), self._card.width)
+                except Silent:
+                    self._shunned_until = time.monotonic() + _SHUNNED_SECONDS
+                    raise Unavailable("the model did not answer in time") from None
+                except OutOfReach:
+                    self._wake(client)
+                if time.monotonic() >= deadline:
+                    raise Unavailable("the model is still loading")
+                time.sleep(_POLL_SECONDS)
+        finally:
+            self._idle_clients.append(client)
+
+    def _wake(self, client: Client) -> None:
+        if reason := why_not_wake(self._user):
+            raise Unavailable(f"the model's service is not started: {reason}")
+        try:
+            initialize(self._user)
+        except OSError as error:
+            raise Unavailable(f"cannot make {self._user.folder}: {error.strerror}") from None
+        retire_older_service(client)
+        if not wake(self._user):
+            raise Unavailable(f"the model's service cannot start: {start_failure(self._user)}")

@@ -1,0 +1,20 @@
+from ctx_cli.declare import Arguments, Command
+from ctx_cli.flags import switch
+from ctx_ipc.client import Client
+
+
+def _run(client: Client, arguments: Arguments) -> object:
+    if "vectors" not in arguments:
+        return client.call("project.reindex")
+    from ctx_cli.models.switching import await_vectors
+
+    return await_vectors(client)
+
+
+command = Command(
+    "reindex",
+    _run,
+    help="Rebuild the search index from the journal.",
+    example="ctx reindex --vectors",
+    params=[switch("--vectors", "vectors", "Instead, wait until every record has been embedded.")],
+)

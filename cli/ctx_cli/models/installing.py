@@ -1,0 +1,82 @@
+"""Make a model the user's. The one before stays in use until the new one has been seen to work."""
+
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from attrs import evolve
+
+from ctx_actors.model_host import load_encoder
+from ctx_cli.models.hub import download
+from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.model.identity import content_hash
+from ctx_runtime.recall.embedding import card as cards
+from ctx_runtime.recall.embedding.calibration import calibrated
+from ctx_runtime.recall.embedding.card import Endpoint, ModelCard
+from ctx_runtime.recall.embedding.prepare import prepare
+from ctx_runtime.system import list_folder, make_folder
+
+DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+# Weaker, but so widely used that a company's mirror of the hub is likely to have it.
+SECOND_CHOICE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_KEY_REFERENCE = re.compile(r"env:[A-Za-z_]\w*|keyring:\S+")
+
+
+def install_local(source: str | None) -> str | None:
+    """`source` is a folder or a name on the hub. Returns a notice if the default had to be passed over."""
+    make_folder(cards.models_folder(), 0o700)
+    notice = None
+    with tempfile.TemporaryDirectory(dir=cards.models_folder(), prefix="installing-") as scratch:
+        folder, prepared = Path(scratch, "download"), Path(scratch, "prepared")
+        name = source or DEFAULT_MODEL
+        if source and (given := Path(source).expanduser()).is_dir():
+            folder, name = given, given.resolve().name
+        elif source and (given.exists() or given.is_absolute() or source.startswith(".")):
+            raise InvalidRequest(f"{source} is not a folder; give the folder that holds the model")
+        else:
+            try:
+                download(name, folder)
+            except Unavailable as error:
+                if source:
+                    raise
+                notice = f"{SECOND_CHOICE} stands in for the default: {error}"
+                name, folder = SECOND_CHOICE, Path(scratch, "second")
+                download(name, folder)
+        prepared.mkdir()
+        card = prepare(name, folder, prepared)
+        card = calibrated(card, load_encoder(card, str(prepared)))
+        # The same model may be there already, perhaps damaged.
+        shutil.rmtree(cards.files_of(card), ignore_errors=True)
+        os.replace(prepared, cards.files_of(card))
+    _choose(card)
+    return notice
+
+
+def install_endpoint(name: str | None, url: str, key: str | None) -> None:
+    if not name:
+        raise InvalidRequest("name the endpoint's model: ctx model install NAME --endpoint URL")
+    if key and not _KEY_REFERENCE.fullmatch(key):
+        raise InvalidRequest("--key takes a reference, env:NAME or keyring:NAME, and never the key itself")
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+    except ValueError:
+        sound = False
+    if not sound or parts.username or parts.password:
+        raise InvalidRequest("--endpoint takes an http or https address that holds no password")
+    path = parts.path.rstrip("/").removesuffix("/embeddings") + "/embeddings"
+    endpoint = Endpoint(url=parts._replace(path=path).geturl(), key=key or None)
+    card = ModelCard(id="", name=name, endpoint=endpoint)
+    card = calibrated(card, load_encoder(card, ""))
+    make_folder(cards.models_folder(), 0o700)
+    _choose(evolve(card, id=content_hash([endpoint.url, name, card.width])[:16]))
+
+
+def _choose(card: ModelCard) -> None:
+    cards.save(card)
+    for name in set(list_folder(cards.models_folder())) - {card.id}:
+        if re.fullmatch("[0-9a-f]{16}", name):
+            shutil.rmtree(os.path.join(cards.models_folder(), name), ignore_errors=True)

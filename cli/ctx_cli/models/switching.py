@@ -1,0 +1,140 @@
+"""What `ctx model` and `ctx reindex --vectors` do."""
+
+import shutil
+import sys
+import time
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from ctx_actors.model_host import EMBED, MODEL_STATE
+from ctx_ipc import control, wire
+from ctx_ipc.client import Client
+from ctx_ipc.connection import OutOfReach
+from ctx_ipc.waking import why_not_wake
+from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.model.convert import Json
+from ctx_runtime.recall.embedding import card as cards
+from ctx_runtime.recall.embedding import vector_file
+from ctx_runtime.settings import SEMANTIC
+from ctx_runtime.store.config import Config
+from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.home import user_place
+from ctx_runtime.system import remove_file
+
+_POLL_SECONDS = 0.1
+# The embedder's complaint may be from before its cause was mended, so it gets time to try again.
+_STALL_SECONDS = 5
+
+
+def install(client: Client, source: str | None, endpoint: str | None, key: str | None) -> Json:
+    if key and not endpoint:
+        raise InvalidRequest("--key goes with --endpoint")
+    notice = None
+    try:
+        from ctx_cli.models import installing
+
+        if endpoint:
+            installing.install_endpoint(source, endpoint, key)
+        else:
+            notice = installing.install_local(source)
+    except ModuleNotFoundError:
+        raise Unavailable(cards.NEEDS_EXTRA) from None
+    except OSError as error:
+        raise Unavailable(f"the model was not installed: {error.filename}: {error.strerror}") from None
+    with Client(user_place(), "cli") as user:
+        initialize(user.layout)
+        Config(user.layout).set(SEMANTIC, True)
+        # A new process lets go of the old model, and has this shell's value of a key's variable.
+        control.stop(user)
+        if not why_not_wake(user.layout):
+            _load(user)
+    control.reload(client)
+    return status(client) | ({"notice": notice} if notice else {})
+
+
+def status(client: Client) -> Json:
+    card = cards.installed()
+    result: Json = {
+        "installed": card is not None,
+        "enabled": Config(user_place().layout).load()[SEMANTIC],
+        "model": None,
+        "state": "unloaded",
+        "problem": None,
+    }
+    if card is None:
+        return result
+    result["model"] = {
+        "id": card.id,
+        "name": card.name,
+        "width": card.width,
+        "location": card.endpoint.url if card.endpoint else cards.files_of(card),
+        "key": card.endpoint and card.endpoint.key,
+    }
+    try:
+        with Client(user_place(), "cli") as user:
+            result |= user.ask_service(MODEL_STATE)
+    except OutOfReach:
+        pass
+    if client.layout.initialized:
+        result["pendingEmbeddings"] = client.call("project.status")["pendingEmbeddings"]
+    return result
+
+
+def remove(client: Client) -> Json:
+    """Other projects delete their vectors when their service next looks."""
+    with Client(user_place(), "cli") as user:
+        config = Config(user.layout)
+        if config.load()[SEMANTIC]:
+            config.set(SEMANTIC, False)
+        remove_file(cards.card_path())
+        control.reload(client)
+        if user.layout.initialized:
+            control.stop(user)
+    shutil.rmtree(cards.models_folder(), ignore_errors=True)
+    vector_file.delete(client.layout)
+    return status(client)
+
+
+def await_vectors(client: Client) -> Json:
+    """Returns once every record has its vector and the model is loaded. Raises Unavailable if it is stuck."""
+    client.layout.require()
+    card = cards.installed()
+    if card is None or not Config(client.layout).load()[SEMANTIC]:
+        raise InvalidRequest("semantic recall is off; run `ctx model install` first")
+    with Client(user_place(), "cli") as user:
+        initialize(user.layout)
+        _load(user)
+    control.start(client, stay=False)
+    columns = ("Embedding", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=Console(stderr=True), disable=not sys.stderr.isatty()) as progress:
+        bar, most, last, moved_at = progress.add_task(""), 0, 0, time.monotonic()
+        while left := client.call("project.status")["pendingEmbeddings"]:
+            if left != last:
+                most, last, moved_at = max(most, left), left, time.monotonic()
+            elif time.monotonic() - moved_at > _STALL_SECONDS:
+                _refuse_if_stuck(client)
+            progress.update(bar, total=most, completed=most - left)
+            # Counting a long backlog takes time from embedding it.
+            time.sleep(_POLL_SECONDS if left < 1000 else 1)
+        progress.update(bar, total=most, completed=most)
+    return {"model": card.name, "pendingEmbeddings": 0}
+
+
+def _load(user: Client) -> None:
+    card = cards.installed()
+    control.start(user, stay=False)
+    try:
+        user.ask_service(EMBED, {"model": card and card.id, "texts": [], "wait": True})
+    except OutOfReach as failure:
+        raise Unavailable(f"the user's service went away ({failure}); see {user.layout.log}") from None
+
+
+def _refuse_if_stuck(client: Client) -> None:
+    try:
+        service = client.ask_service(wire.STATUS)
+    except OutOfReach:
+        raise Unavailable("the service stopped before it had embedded everything; run this again") from None
+    embedder = service["actors"]["embedder"]
+    if problem := service["semanticProblem"] or (embedder["state"] == "degraded" and embedder["lastError"]):
+        raise Unavailable(problem)
