@@ -15,7 +15,10 @@ def line(memory: Any) -> str:
         )
     marks = [] if memory["status"] == "verified" else [memory["status"]]
     if doubt := memory.get("reviewNeeded"):
-        marks.append(f"may be stale, needs review: {', '.join(doubt['paths'])}")
+        what = "deleted" if doubt["reason"] == "evidence_deleted" else "changed"
+        marks.append(f"may be stale, needs review: {', '.join(doubt['paths'])} {what}")
+    if other := memory.get("conflictsWith"):
+        marks.append(f"a concurrent edit of {other}")
     return f"[{key}] ({'; '.join(marks)}) {words}" if marks else f"[{key}] {words}"
 
 

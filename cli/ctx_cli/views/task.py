@@ -4,8 +4,9 @@ from typing import Any
 
 from ctx_cli.views import memory
 from ctx_cli.views.layout import age, blocks, bullets, counted, lines, outline, section, table
+from ctx_runtime.model.drift_words import drift_in_words
 
-_LISTS = {
+LISTS = {
     "pendingTasks": "Pending",
     "risks": "Risks",
     "decisions": "Decisions",
@@ -32,19 +33,18 @@ def resume(result: Any) -> str:
     if context is None:
         return "No task has been saved here yet. Start one with `ctx checkpoint --title ... --progress ...`."
     branch = f" on {context['branch']}" if context["branch"] else ""
+    moved = drift_in_words(result["drift"])
     unsaved = result.get("unsavedCheckpoint") or context.get("unsavedCheckpoint")
     return blocks(
         lines(
             f"## {' '.join(context['title'].split())}",
             f"{context['id']}, saved {age(context['updatedAt'])}{branch}",
-            "It is from another branch; this one has no task yet."
-            if context.get("fromOtherBranch")
-            else None,
-            "The repository has moved since." if state["branchOrCommitDrift"] else None,
+            "It is from another branch." if context.get("fromOtherBranch") else None,
+            moved and f"Since then: {moved}.",
         ),
         state["progressSummary"],
         section("Last error", filter(None, [state["lastError"]])),
-        *(section(heading, state[key]) for key, heading in _LISTS.items()),
+        *(section(heading, state[key]) for key, heading in LISTS.items()),
         unsaved and f"## Later, not yet saved\n{outline({k: v for k, v in unsaved.items() if v})}",
     )
 

@@ -10,6 +10,7 @@ from ctx_runtime.compiler.task import Task
 from ctx_runtime.model.activity import FILES_CHANGED, FileActivity
 from ctx_runtime.model.context import Note
 from ctx_runtime.model.convert import Json, from_json, to_json
+from ctx_runtime.model.drift_words import drift_in_words
 from ctx_runtime.model.memory import Knowledge, Memory
 from ctx_runtime.model.text import printable
 from ctx_runtime.recall.engine import Hit
@@ -75,10 +76,12 @@ def from_task(task: Task) -> Iterator[Candidate]:
             vital=index is None,
         )
 
-    elsewhere = "" if task.current.is_own else f" (from {context.branch or 'no branch'}, not this branch)"
+    elsewhere = f" (from {context.branch or 'no branch'}, not this branch)" if task.from_other_branch else ""
     yield of("summary", "title", context.title, "", f"{context.title} [{context.id}]{elsewhere}", None)
     if progress := state["progressSummary"]:
         yield of("summary", "progressSummary", progress, "Progress: ", progress, None)
+    if moved := drift_in_words(drift := to_json(task.drift)):
+        yield of("summary", "drift", drift, "Since it was saved: ", moved, None)
     if unsaved := context.unsaved_checkpoint:
         changes = task.state.patch_to(task.unsaved_state)
         words = "; ".join(f"{key}: {_plain(value)}" for key, value in changes.items())

@@ -7,10 +7,13 @@ from attrs import asdict, frozen
 from ctx_runtime.compiler.current import Current, current_context
 from ctx_runtime.compiler.manifest import ContextBrief, ResumeSummary, SnapshotBrief
 from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.clock import parse_time
 from ctx_runtime.model.context import Context, Note, Snapshot, State
 from ctx_runtime.model.convert import from_json, to_json
+from ctx_runtime.model.evidence import Drift
 from ctx_runtime.model.text import cut
 from ctx_runtime.store.reader import Reader
+from ctx_runtime.workspace.drift import measure_drift
 
 # A text of the State: its field, and its place if the field is a list.
 Part = tuple[str, int | None]
@@ -32,6 +35,8 @@ class Task:
     snapshot: Snapshot | None
     state: State
     drifted: bool
+    drift: Drift
+    from_other_branch: bool
 
     @property
     def context(self) -> Context:
@@ -39,7 +44,7 @@ class Task:
 
     @property
     def brief(self) -> ContextBrief:
-        return ContextBrief.of(self.context, is_own=self.current.is_own)
+        return ContextBrief.of(self.context, is_own=not self.from_other_branch)
 
     @property
     def snapshot_brief(self) -> SnapshotBrief | None:
@@ -79,9 +84,23 @@ def load_task(store: Reader, caller: Caller, context_id: str | None) -> Task | N
     if current is None:
         return None
     context = current.context
+    snapshot = store.find(Snapshot, context.current_snapshot_id or "")
+    state = store.state(context.current_snapshot_id)
     return Task(
         current,
-        store.find(Snapshot, context.current_snapshot_id or ""),
-        store.state(context.current_snapshot_id),
+        snapshot,
+        state,
         drifted=(context.branch, context.commit) != (caller.branch, caller.commit),
+        drift=drift_since(caller, context, snapshot, state),
+        from_other_branch=not current.is_own or context.branch != caller.branch,
+    )
+
+
+def drift_since(caller: Caller, context: Context, snapshot: Snapshot | None, state: State) -> Drift:
+    return measure_drift(
+        caller.worktree,
+        caller.commit,
+        since=context.commit,
+        saved_at=parse_time(context.updated_at),
+        related_files=state.related_files,
     )

@@ -43,7 +43,3 @@ class Drift:
     commits_behind: int | None = 0
     """Commits that the checkpoint stood on and HEAD lacks, as after a rebase, a reset or a switch."""
     changed_files: tuple[str, ...] = ()
-
-    @property
-    def has_moved(self) -> bool:
-        return self.commits_ahead != 0 or self.commits_behind != 0 or bool(self.changed_files)

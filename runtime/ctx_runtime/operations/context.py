@@ -15,6 +15,7 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context, Note, Snapshot, State, UnsavedCheckpoint
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.events import Event
+from ctx_runtime.model.evidence import Drift
 from ctx_runtime.model.memory import Deadend
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.model.text import chars
@@ -50,6 +51,7 @@ class Orientation:
     context: ContextBrief | None
     snapshot: SnapshotBrief | None
     resume_summary: ResumeSummary | None
+    drift: Drift | None
     unsaved_checkpoint: UnsavedCheckpoint | None = field(default=None, metadata=OPTIONAL)
     knowledge: KnowledgeResult
     deadends: DeadendResult
@@ -73,6 +75,7 @@ class Resumed:
     context: Context
     snapshot: Snapshot | None
     resume_summary: ResumeSummary
+    drift: Drift
     details: State | None = field(default=None, metadata=OPTIONAL)
     knowledge: KnowledgeResult | None
     verified_deadend_ids: tuple[str, ...]
@@ -110,6 +113,7 @@ def orient(store: Reader, caller: Caller, request: Orient) -> Decision[Orientati
         context=task.brief if task else None,
         snapshot=task.snapshot_brief if task else None,
         resume_summary=task.summary(dict(zip(parts, granted["summary"], strict=True))) if task else None,
+        drift=task.drift if task else None,
         unsaved_checkpoint=task.context.unsaved_checkpoint if task else None,
         knowledge=knowledge,
         deadends=deadends,
@@ -148,6 +152,7 @@ def resume(store: Reader, caller: Caller, request: Resume) -> Decision[Resumed]:
         context=task.context,
         snapshot=task.snapshot,
         resume_summary=task.summary(granted),
+        drift=task.drift,
         details=task.state if request.include_details else None,
         knowledge=knowledge,
         verified_deadend_ids=tuple(d.deadend_id for d in deadends if d.applies.covers_branch(caller.branch)),

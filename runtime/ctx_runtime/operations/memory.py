@@ -1,8 +1,9 @@
 """Learning something lasting, governing it, and saying that it helped."""
 
+from collections.abc import Iterator
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model import lifecycle
@@ -27,6 +28,7 @@ from ctx_runtime.operations.note import named_source, notice_of_ignored
 from ctx_runtime.operations.table import Decision, operation
 from ctx_runtime.recall.engine import Query, recall
 from ctx_runtime.store.reader import Reader
+from ctx_runtime.workspace.evidence import Evidence
 from ctx_runtime.workspace.path_rules import Admitted, PathRules
 
 _KNOWLEDGE_STATUSES = ("candidate", "verified", "deprecated", "rejected")
@@ -102,7 +104,7 @@ def learn(store: Reader, caller: Caller, request: Learn) -> Decision[Knowledge]:
         scope=request.scope.strip(),
         source_context_ids=(request.context_id,) if request.context_id else (),
         source_snapshot_ids=(request.snapshot_id,) if request.snapshot_id else (),
-        supporting_evidence=_evidence(request),
+        supporting_evidence=_evidence(caller, request),
         applicability=applicability,
         created_at=caller.now,
         updated_at=caller.now,
@@ -118,7 +120,7 @@ def add_deadend(store: Reader, caller: Caller, request: AddDeadend) -> Decision[
         deadend_id=new_id("dead", caller.now),
         attempt=request.attempt.strip(),
         reason=request.reason.strip(),
-        observed_evidence=_evidence(request),
+        observed_evidence=_evidence(caller, request),
         scope=request.scope.strip(),
         source_context_id=request.context_id or None,
         source_snapshot_id=request.snapshot_id or None,
@@ -133,9 +135,9 @@ def add_deadend(store: Reader, caller: Caller, request: AddDeadend) -> Decision[
 def govern(store: Reader, caller: Caller, request: Govern) -> Decision[Memory]:
     """Verify, reject or retire a Memory. Repeating a transition changes nothing."""
     memory = _require(store, request.kind, request.id)
-    changed = lifecycle.after(memory, request.transition, caller.now, request.reason)
+    changed = transitioned(memory, caller, request.transition, request.reason)
     if changed is memory:
-        return Decision(memory)
+        return Decision(Evidence(caller.worktree).flagged(memory, caller.branch))
     changed = changed.sealed()
     return Decision(changed, [stored(changed.status, changed)])
 
@@ -143,7 +145,11 @@ def govern(store: Reader, caller: Caller, request: Govern) -> Decision[Memory]:
 @operation("memory.list", "read")
 def list_memory(store: Reader, caller: Caller, request: ListMemory) -> tuple[Memory, ...]:
     """List Knowledge or Deadends in the order they were learned; only verified ones unless `all`."""
-    return tuple(store.records(MEMORY_CLASSES[request.kind], status=None if request.all else "verified"))
+    evidence = Evidence(caller.worktree)
+    listed: Iterator[Memory] = store.records(
+        MEMORY_CLASSES[request.kind], status=None if request.all else "verified"
+    )
+    return tuple(evidence.flagged(memory, caller.branch) for memory in listed)
 
 
 @operation("memory.discover", "read")
@@ -175,6 +181,17 @@ def record_use(store: Reader, caller: Caller, request: RecordUse) -> Decision[Us
     return Decision(UseRecorded(True, use_id), [stored("recorded", use)])
 
 
+def transitioned(
+    memory: Memory, caller: Caller, transition: lifecycle.Transition, reason: str | None = None
+) -> Memory:
+    """`lifecycle.after`, with what it means for review. Only a verified record holds fingerprints."""
+    changed = lifecycle.after(memory, transition, caller.now, reason)
+    if changed is memory:
+        return memory
+    evidence = memory.evidence if transition == "verify" else ()
+    return evolve(changed, fingerprints=Evidence(caller.worktree).fingerprint(evidence), conflicts_with=None)
+
+
 def _require(store: Reader, kind: MemoryKind, memory_id: str) -> Memory:
     return store.require(Knowledge, memory_id) if kind == "knowledge" else store.require(Deadend, memory_id)
 
@@ -192,5 +209,10 @@ def _applicability(store: Reader, caller: Caller, request: _NewMemory) -> tuple[
     return applicability, paths
 
 
-def _evidence(request: _NewMemory) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, request.evidence)))
+def _evidence(caller: Caller, request: _NewMemory) -> tuple[str, ...]:
+    entries = tuple(filter(None, map(str.strip, request.evidence)))
+    if caller.cwd == caller.worktree:
+        return entries
+    # It may be verified from any other folder.
+    evidence = Evidence(caller.worktree)
+    return tuple(evidence.anchored(entry, caller.cwd) for entry in entries)

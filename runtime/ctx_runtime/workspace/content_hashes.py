@@ -14,6 +14,8 @@ from ctx_runtime.workspace.stamps import Stamp, is_settled
 _LINE = 4
 _DIGEST_CHARS = 32
 _LARGEST_TEXT = 4 << 20
+# A request waits for the hash, so a larger file is judged by its size and its two ends.
+_LARGEST_READ_WHOLE = 32 << 20
 _CACHE_BYTES = 16 << 20
 _ENTRY_BYTES = 600
 
@@ -83,7 +85,12 @@ class HashCache:
 
 def hash_file(path: str) -> ContentHashes:
     with open(path, "rb") as file:
-        if os.fstat(file.fileno()).st_size > _LARGEST_TEXT:
+        size = os.fstat(file.fileno()).st_size
+        if size > _LARGEST_READ_WHOLE:
+            start = file.read(_LARGEST_TEXT)
+            file.seek(size - _LARGEST_TEXT)
+            return ContentHashes(_digest(b"%d%b%b" % (size, start, file.read(_LARGEST_TEXT))))
+        if size > _LARGEST_TEXT:
             return ContentHashes(hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_CHARS])
         data = file.read()
     try:

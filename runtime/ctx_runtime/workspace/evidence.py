@@ -9,10 +9,13 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 from attrs import evolve, frozen
 
 from ctx_runtime.model.evidence import Fingerprint, ReviewNeeded
+from ctx_runtime.model.memory import Memory
+from ctx_runtime.model.record import shown_with
 from ctx_runtime.workspace.content_hashes import ContentHashes, HashCache
 from ctx_runtime.workspace.git import read_head
 from ctx_runtime.workspace.path_rules import PathRules, path_below
@@ -29,6 +32,8 @@ _TELLING_LINES = 3
 _LONGEST_PATH = 4096
 
 _cache = HashCache()
+
+M = TypeVar("M", bound=Memory)
 
 
 @frozen
@@ -65,6 +70,26 @@ class Evidence:
             if new:
                 taken.append(new)
         return tuple(taken)
+
+    def anchored(self, entry: str, cwd: str) -> str:
+        """The entry as typed, unless it names a file only from `cwd`: then from the worktree's top."""
+        for typed, _, _ in _readings(entry):
+            path = self._rules.relative(typed, cwd)
+            if path and path != self._rules.relative(typed) and self.digest(path):
+                return entry.replace(typed, path, 1)
+        return entry
+
+    def digest(self, path: str) -> str | None:
+        """None for anything but a project file that may be read."""
+        hashes = self._hashes(path)
+        return hashes.digest if hashes else None
+
+    def flagged(self, memory: M, branch: str | None) -> M:
+        """The Memory as it is shown. One that makes no claim on this branch is not in doubt here."""
+        if memory.status != "verified" or not memory.applies.covers_branch(branch):
+            return memory
+        doubt = self.review_needed(memory.fingerprints)
+        return shown_with(memory, review_needed=doubt) if doubt else memory
 
     def review_needed(self, fingerprints: Sequence[Fingerprint]) -> ReviewNeeded | None:
         stale = [(old, place) for old in fingerprints if not (place := self._locate(old)) or not place.intact]
@@ -116,8 +141,7 @@ class Evidence:
         """Whether a match in a file that Git does not vouch for is more than chance."""
         if posixpath.basename(path) == posixpath.basename(old.path) or _line_count(old) >= _TELLING_LINES:
             return True
-        hashes = self._hashes(path)
-        return hashes is not None and hashes.digest == old.digest
+        return self.digest(path) == old.digest
 
     def _compare(self, old: Fingerprint, path: str) -> _Place | None:
         if (hashes := self._hashes(path)) is None:
