@@ -1,0 +1,76 @@
+"""The MCP server, on stdio. It is a client like any other, so it outlives any one service."""
+
+import json
+import logging
+from functools import cache
+from typing import Any
+
+import trio
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from ctx_cli.mcp_server.tools import INSTRUCTIONS, TOOLS
+from ctx_ipc.async_client import AsyncClient
+from ctx_runtime.errors import CtxError, InvalidRequest
+from ctx_runtime.store.layout import locate
+from ctx_runtime.version import VERSION
+
+log = logging.getLogger(__name__)
+
+NAME = "fluffy-context"
+
+
+async def serve() -> None:
+    """Returns when the host closes stdin."""
+    client = AsyncClient("mcp")
+
+    async def call_tool(
+        _: ServerRequestContext[Any], call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        try:
+            result = await _run(client, call.name, dict(call.arguments or {}))
+        except Exception as error:
+            if not isinstance(error, CtxError):
+                log.exception("%s failed", call.name)
+            return types.CallToolResult(content=[_text(f"{call.name[:80]} failed: {error}")], is_error=True)
+        text = json.dumps(result, ensure_ascii=False, separators=(",", ":"))
+        return types.CallToolResult(content=[_text(text)], structured_content=result)
+
+    server = Server(
+        NAME, version=VERSION, instructions=INSTRUCTIONS, on_list_tools=_list_tools, on_call_tool=call_tool
+    )
+    try:
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+    finally:
+        client.close()
+
+
+async def _run(client: AsyncClient, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    if name not in TOOLS:
+        raise InvalidRequest(f"there is no such tool; the tools are {', '.join(TOOLS)}")
+    tool = TOOLS[name]
+    path = arguments.pop("path", None)
+    if not isinstance(path, str | None):
+        raise InvalidRequest("path must be text")
+    place = locate(path)
+    # Models write null for what they mean to leave out.
+    given = {key: value for key, value in arguments.items() if value is not None or key in tool.nullable}
+    return tool.shaped(await client.call(place, tool.operation, given), place.layout.root)
+
+
+async def _list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+    return types.ListToolsResult(tools=await trio.to_thread.run_sync(_listed))
+
+
+@cache
+def _listed() -> list[types.Tool]:
+    # Only this needs the table of operations, and the handshake should not wait for it to load.
+    from ctx_cli.mcp_server.schemas import definition
+
+    return [types.Tool.model_validate(definition(tool)) for tool in TOOLS.values()]
+
+
+def _text(text: str) -> types.TextContent:
+    return types.TextContent(type="text", text=text.encode(errors="replace").decode())

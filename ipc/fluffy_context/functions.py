@@ -1,0 +1,124 @@
+"""The common operations as functions. Each takes any folder of the project first, and raises CtxError."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypedDict, Unpack
+
+from ctx_runtime.compiler.manifest import Scenario, Trigger
+from ctx_runtime.model.convert import Json
+from fluffy_context.clients import Client, ProjectPath
+
+
+class OrientOptions(TypedDict, total=False):
+    """The flags of `ctx orient`, with the same defaults."""
+
+    context_id: str | None
+    scope: str | None
+    max_chars: int
+    knowledge_limit: int
+    deadend_limit: int
+    note_limit: int
+
+
+class _CompileFlags(OrientOptions, total=False):
+    scenario: Scenario | None
+    paths: Sequence[ProjectPath]
+    activity_limit: int
+    trigger: Trigger
+    adapter: str
+    session_id: str | None
+    event_id: str | None
+
+
+class CompileOptions(_CompileFlags, total=False):
+    """All the arguments of one `compile_context`, as `context_expand` takes them."""
+
+    query: str | None
+
+
+class Changes(TypedDict, total=False):
+    """What is left out carries over, and a list replaces the one before it."""
+
+    title: str
+    progress_summary: str
+    last_error: str | None
+    completed: Sequence[str]
+    pending_tasks: Sequence[str]
+    decisions: Sequence[str]
+    risks: Sequence[str]
+    related_files: Sequence[ProjectPath]
+
+
+def context_orient(path: ProjectPath, query: str | None = None, **options: Unpack[OrientOptions]) -> Json:
+    """The current task, its open Notes and the Memory that matches the query, as `ctx orient` gives them."""
+    return _call(path, "context.orient", query=query, **options)
+
+
+def compile_context(path: ProjectPath, query: str | None = None, **options: Unpack[_CompileFlags]) -> Json:
+    """A Manifest. Its `text` is for a model and fits `max_chars`; the rest says where each line came from."""
+    return _call(path, "manifest.compile", query=query, **options)
+
+
+def context_expand(
+    path: ProjectPath,
+    manifest_hash: str,
+    level: Literal["structured", "evidence"] = "structured",
+    *,
+    candidate_id: str | None = None,
+    item_hash: str | None = None,
+    max_chars: int | None = None,
+    compile: CompileOptions | None = None,
+) -> Json:
+    """The whole of one item of a Manifest. `compile` repeats the arguments that made the Manifest."""
+    return _call(
+        path,
+        "manifest.expand",
+        manifest_hash=manifest_hash,
+        level=level,
+        candidate_id=candidate_id,
+        item_hash=item_hash,
+        max_chars=max_chars,
+        compile=compile or {},
+    )
+
+
+def save_context(
+    path: ProjectPath,
+    *,
+    context_id: str | None = None,
+    new: bool = False,
+    absorb_notes: bool = False,
+    **changes: Unpack[Changes],
+) -> Json:
+    """Checkpoint the task. `status` is `saved`, `no_change`, `rate_limited` or, in a sandbox, `queued`."""
+    return _call(
+        path, "context.checkpoint", context_id=context_id, new=new, absorb_notes=absorb_notes, **changes
+    )
+
+
+def load_context(
+    path: ProjectPath, context_id: str | None = None, *, max_chars: int = 4000, include_details: bool = False
+) -> Json:
+    """The task as last saved, as `ctx resume` gives it; `details` is its uncut State. NotFound if none."""
+    return _call(
+        path, "context.resume", context_id=context_id, max_chars=max_chars, include_details=include_details
+    )
+
+
+def search_context(
+    path: ProjectPath, query: str, *, k: int = 10, explain: bool = False, paths: Sequence[ProjectPath] = ()
+) -> Json:
+    """The best `k` verified Memories, as `ctx search` gives them. Those about `paths` rank higher."""
+    return _call(path, "search.query", query=query, k=k, explain=explain, paths=paths)
+
+
+def record_context_use(
+    path: ProjectPath, kind: Literal["knowledge", "deadend"], id: str, event_id: str
+) -> Json:
+    """Say that a verified Memory helped, which lifts its rank. One `event_id` counts once."""
+    return _call(path, "memory.use", kind=kind, id=id, event_id=event_id)
+
+
+def _call(path: ProjectPath, operation: str, **arguments: Any) -> Json:
+    with Client(path) as client:
+        result: Json = client.call(operation, **arguments)
+    return result

@@ -1,0 +1,139 @@
+import json
+import os
+import subprocess
+from contextlib import asynccontextmanager
+
+import jsonschema
+import pytest
+from mcp import Client, StdioServerParameters
+
+from ctx_cli.mcp_server.schemas import definition
+from ctx_cli.mcp_server.tools import TOOLS
+from ctx_runtime.model.identity import compact_json
+from ctx_runtime.model.text import estimate_tokens
+from projects import CTX, Project
+
+
+@asynccontextmanager
+async def connected(folder, **options):
+    """The SDK's own client, which also checks each result against the tool's output schema."""
+    server = StdioServerParameters(command=CTX, args=["agent", "serve"], cwd=folder, env=dict(os.environ))
+    async with Client(server, **options) as client:
+        yield client
+
+
+async def result(client, tool, **arguments):
+    answer = await client.call_tool(f"context_{tool}", arguments)
+    assert not answer.is_error, answer.content
+    [block] = answer.content
+    assert json.loads(block.text) == answer.structured_content
+    return answer.structured_content
+
+
+async def refusal(client, tool, **arguments):
+    answer = await client.call_tool(f"context_{tool}", arguments)
+    assert answer.is_error
+    [block] = answer.content
+    assert block.text.startswith(f"context_{tool} failed: ")
+    return block.text
+
+
+async def test_each_tool_returns_what_its_command_returns(routed):
+    memory = routed.verified("Verify the webhook signature on the raw body 茶🍵")["knowledgeId"]
+    async with connected(routed.root) as client:
+        saved = await result(client, "checkpoint", title="Fix the callback", lastError="401", risks=["late"])
+        assert (saved["projectRoot"], saved["result"]["status"]) == (str(routed.root), "saved")
+        assert saved["result"]["snapshot"] == routed.ctx("resume")["snapshot"]
+        note = await result(client, "note_add", message="Test cards are rejected", kind="problem")
+        assert await result(client, "note_list") == {"notes": routed.ctx("note", "list")} == {"notes": [note]}
+        assert await result(client, "resume") == routed.ctx("resume")
+        assert await result(client, "orient", query="signature") == routed.ctx("orient", "signature")
+        assert await result(client, "search", query="signature") == routed.ctx("search", "signature")
+        assert await result(client, "get", id=memory) == routed.ctx("get", memory)
+        manifest = await result(client, "compile", query="signature")
+        assert manifest == routed.ctx("compile", "signature")
+        digest, item = manifest["identity"]["manifestHash"], manifest["selected"][-1]["itemHash"]
+        assert await result(
+            client,
+            "expand",
+            manifestHash=digest,
+            level="evidence",
+            itemHash=item,
+            compile={"query": "signature"},
+        ) == routed.ctx(
+            "expand",
+            "--manifest-hash",
+            digest,
+            "--level",
+            "evidence",
+            "--item-hash",
+            item,
+            "--query",
+            "signature",
+        )
+
+
+async def test_bad_calls_and_a_lost_service_leave_the_server_running(served, scratch):
+    async with connected(served.root, mode="legacy") as client:
+        assert "message is required" in await refusal(client, "note_add")
+        assert "must be a whole number" in await refusal(client, "orient", maxChars="many")
+        assert "unknown field titel" in await refusal(client, "checkpoint", titel="x")
+        assert "no such tool" in await refusal(client, "nothing")
+        assert "path must be text" in await refusal(client, "orient", path=3)
+        assert "no such folder" in await refusal(client, "orient", path=str(scratch / "gone"))
+        assert "ctx init" in await refusal(client, "orient", path=str(scratch))
+        await result(client, "checkpoint", title="Fix", lastError="401", risks=None, absorbNotes=None)
+        served.kill()
+        assert (await result(client, "compile"))["mode"] == "v1-fallback"
+        await result(client, "checkpoint", lastError=None)
+        served.start()
+        manifest = await result(client, "compile")
+        assert (manifest["mode"], manifest["resumeSummary"]["lastError"]) == ("v2", None)
+    assert Project(scratch).layout.initialized is False
+
+
+def test_only_protocol_reaches_stdout_and_the_server_ends_with_its_input(project):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+    with subprocess.Popen(
+        [CTX, "agent", "serve"], cwd=project.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as server:
+
+        def ask(number, method, **params):
+            request = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+            server.stdin.write(json.dumps(request).encode() + b"\n")
+            server.stdin.flush()
+            while (reply := json.loads(server.stdout.readline())).get("id") != number:
+                assert reply["jsonrpc"] == "2.0"
+            return reply["result"]
+
+        started = ask(1, "initialize", **hello)
+        server.stdin.write(b'{"jsonrpc":"2.0","method":"notifications/initialized"}\nnot json \xff\n')
+        tools = {tool["name"]: tool for tool in ask(2, "tools/list")["tools"]}
+        server.stdin.close()
+        assert (server.stdout.read(), server.wait()) == (b"", 0)
+    assert started["serverInfo"]["name"] == "fluffy-context" and "data" in started["instructions"]
+    assert tools == {name: definition(tool) for name, tool in TOOLS.items()}
+    writing = {name for name, tool in tools.items() if not tool["annotations"]["readOnlyHint"]}
+    assert {"context_checkpoint", "context_note_add"} <= writing and "context_orient" not in writing
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_a_tools_schemas_are_valid_and_its_notes_name_real_arguments(name):
+    listed = definition(TOOLS[name])
+    for schema in (listed["inputSchema"], listed["outputSchema"]):
+        jsonschema.Draft202012Validator.check_schema(schema)
+        assert schema["type"] == "object" and schema["properties"]
+    assert {"path", *TOOLS[name].notes, *TOOLS[name].nullable} <= set(listed["inputSchema"]["properties"])
+
+
+def test_a_queued_write_fits_the_output_schema():
+    queued = {"status": "queued", "requestId": "r", "path": "p"}
+    for tool in (TOOLS["context_checkpoint"], TOOLS["context_note_add"]):
+        jsonschema.validate(tool.shaped(queued, "/shop"), definition(tool)["outputSchema"])
+
+
+def test_the_tool_list_costs_under_3000_tokens():
+    shown = [
+        [definition(tool)[key] for key in ("name", "description", "inputSchema")] for tool in TOOLS.values()
+    ]
+    assert estimate_tokens(compact_json(shown).decode()) < 3000
