@@ -1,0 +1,103 @@
+"""The plugins, driven without their hosts. tests/hosts runs them inside the real ones."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for ctx is a shell script")
+
+OPENCODE = """
+const hooks = await plugin.FluffyContext({ directory: "/shop" });
+const session = { sessionID: "s" };
+const message = { message: { id: "m" }, parts: [{ id: "prt_1", type: "text", text: "hi" }] };
+const [first, second, third] = [{ system: [] }, { system: [] }, { system: [] }];
+const result = { output: "boom", metadata: { exit: 3 } };
+await hooks["chat.message"](session, message);
+await hooks["experimental.chat.system.transform"](session, first);
+await hooks["experimental.chat.system.transform"](session, second);
+await hooks["tool.execute.after"]({ ...session, tool: "bash" }, result);
+await hooks["tool.execute.after"](null, null);
+await hooks["experimental.text.complete"](session, { text: "done" });
+await hooks.event({ event: { type: "session.idle", properties: session } });
+await hooks.event({ event: { type: "session.compacted", properties: session } });
+await hooks["experimental.chat.system.transform"](session, third);
+await hooks.dispose();
+console.log(JSON.stringify([first, second, third, message, result]));
+"""
+OPENCLAW = """
+const on = {};
+plugin.default.register({
+  on: (name, handler) => (on[name] = handler),
+  registerAgentToolResultMiddleware: (handler) => (on.tool = handler),
+  registerMemoryCapability() {},
+});
+const session = { sessionId: "s", workspaceDir: "/shop" };
+const result = { content: [{ type: "text", text: "boom" }], details: { exitCode: 3 } };
+const shown = [await on.before_prompt_build({ prompt: "hi" }, session), await on.tool({ result }, session)];
+await on.tool(null, null);
+await on.agent_end({ messages: [{ role: "assistant", content: [{ type: "text", text: "done" }] }] }, session);
+await on.after_compaction({}, session);
+await on.before_prompt_build({ prompt: "hi" }, session);
+await on.session_end(session);
+console.log(JSON.stringify(shown));
+"""
+HERMES = """
+import json, os, runpy, sys, types
+os.environ["TERMINAL_CWD"] = "/shop"
+sys.modules["agent.memory_provider"] = types.SimpleNamespace(MemoryProvider=object)
+got = []
+host = types.SimpleNamespace(register_memory_provider=got.append, register_hook=lambda _, f: got.append(f))
+runpy.run_path(sys.argv[1])["register"](host)
+memory, after_tool = got
+memory.initialize("s")
+shown = [memory.system_prompt_block(), memory.system_prompt_block(), memory.prefetch("hi")]
+shown.append(after_tool(result='{"output": "boom", "exit_code": 3}', session_id="s", status="ok"))
+memory.sync_turn("hi", "done")
+memory.on_pre_compress([])
+memory.system_prompt_block()
+memory.on_session_end([])
+print(json.dumps(shown))
+"""
+PLUGINS = {"opencode": OPENCODE, "openclaw": OPENCLAW, "hermes": HERMES}
+
+
+def converse(user, host):
+    code = user.survey(host).layout.settings_path
+    command = [sys.executable, "-c", HERMES, code]
+    if code.suffix == ".js":
+        node = shutil.which("node") or pytest.skip("needs Node")
+        module = shutil.copy(code, code.with_suffix(".mjs"))
+        script = f"const plugin = await import({json.dumps(module.as_uri())});{PLUGINS[host]}"
+        command = [node, "--input-type=module", "-e", script]
+    done = subprocess.run(command, env=user.environment(), capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+@pytest.mark.parametrize("host", PLUGINS)
+def test_a_plugin_passes_each_event_on_and_injects_the_answers(user, host):
+    user.integrate(host)
+    shown = converse(user, host)
+    assert all(f"for {event}" in shown for event in ("session-start", "user-prompt", "tool-result"))
+
+    def sent(event, key):
+        return [payload[key] for words, payload in user.calls() if words == f"hook {host} {event}"]
+
+    assert {(payload["session_id"], payload["cwd"]) for _, payload in user.calls()} == {("s", "/shop")}
+    assert sent("session-start", "source") == ["startup", "compact"]
+    assert sent("user-prompt", "prompt")[0] == "hi"
+    assert (sent("tool-result", "tool_output"), sent("tool-result", "failed")) == (["boom"], [True])
+    assert sent("turn-end", "answer") == ["done"]
+    assert sent("session-end", "session_id") == ["s"]
+
+
+@pytest.mark.parametrize("script", [None, "echo nonsense; exit 2", "echo null", "echo '{\"context\": 5}'"])
+@pytest.mark.parametrize("host", PLUGINS)
+def test_a_missing_or_broken_ctx_costs_only_the_injection(user, host, script):
+    user.integrate(host)
+    user.machine.program.write_text(f"#!/bin/sh\n{script}\n") if script else user.machine.program.unlink()
+    shown = converse(user, host)
+    assert not any(trace in shown for trace in ("for ", "nonsense", "5"))
