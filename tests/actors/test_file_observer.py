@@ -12,6 +12,7 @@ from ctx_actors import folder_watches, worktree_watch
 from ctx_actors.file_observer import WatchReport, observe_files
 from ctx_actors.mailbox import Latest, Mailbox
 from ctx_runtime.model.activity import FileChange
+from namespaces import needs_namespaces
 from scratch_repository import ScratchRepository
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="inotify")
@@ -199,14 +200,12 @@ async def test_no_file_of_a_storm_is_missed(repo, observer):
 
 def observe_in_a_user_namespace(repo, prefix):
     """There the limits are the namespace's own, and root has no power over an unreadable folder."""
-    if not shutil.which("unshare") or subprocess.run([*prefix, "true"], capture_output=True).returncode:
-        pytest.skip("needs user namespaces")
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     command = [*prefix, sys.executable, __file__, repo.top]
     return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
 
 
-@linux_only
+@needs_namespaces
 @pytest.mark.parametrize(("limit", "value"), [("watches", 2), ("instances", 0)])
 def test_when_the_kernel_runs_out_it_polls_and_says_why(repo, limit, value):
     lower = f'echo {value} > /proc/sys/user/max_inotify_{limit} && exec "$@"'
@@ -215,7 +214,7 @@ def test_when_the_kernel_runs_out_it_polls_and_says_why(repo, limit, value):
     assert f"fs.inotify.max_user_{limit}" in reason
 
 
-@linux_only
+@needs_namespaces
 def test_an_unreadable_folder_is_skipped(repo):
     (repo.path / "src/deep").chmod(0)
     seen = observe_in_a_user_namespace(repo, ["unshare", "-U"])

@@ -103,4 +103,5 @@ def drift_since(caller: Caller, context: Context, snapshot: Snapshot | None, sta
         since=context.commit,
         saved_at=parse_time(context.updated_at),
         related_files=state.related_files,
+        digests=snapshot.file_digests if snapshot else None,
     )

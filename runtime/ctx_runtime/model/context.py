@@ -80,6 +80,8 @@ class Snapshot(Record):
     rebuild_hash: str
     content: Json | None = field(default=None, metadata=OPTIONAL)
     patch: Json | None = field(default=None, metadata=OPTIONAL)
+    # The hash of each related file as it then was, or None for one that was absent, to tell drift by.
+    file_digests: Json | None = field(default=None, metadata=OPTIONAL)
 
     def __attrs_post_init__(self) -> None:
         baseline = self.mode == "baseline"

@@ -21,6 +21,7 @@ from ctx_runtime.model.identity import new_id
 from ctx_runtime.operations.table import Decision, operation
 from ctx_runtime.settings import CHECKPOINT_INTERVAL
 from ctx_runtime.store.reader import Reader
+from ctx_runtime.workspace.drift import file_digests
 from ctx_runtime.workspace.path_rules import PathRules
 
 # An omitted lastError carries over while a null one clears, so omission needs a value of its own.
@@ -71,9 +72,8 @@ def checkpoint(store: Reader, caller: Caller, request: Checkpoint) -> Decision[C
         context = context.revised(unsaved_checkpoint=unsaved)
         result = CheckpointResult("rate_limited", context, head, files.ignored, retry_at)
         return Decision(result, [*focused, stored("deferred", context)])
-    snapshot = _next_snapshot(
-        store, caller, context, head, before.patch_to(after) if head else to_json(after)
-    )
+    keys = before.patch_to(after) if head else to_json(after)
+    snapshot = _next_snapshot(store, caller, context, head, keys, after.related_files)
     context = context.revised(
         title=title or context.title,
         branch=caller.branch,
@@ -144,7 +144,7 @@ def _follow(store: Reader, caller: Caller, context: Context) -> list[Event]:
 
 
 def _next_snapshot(
-    store: Reader, caller: Caller, context: Context, head: Snapshot | None, keys: Json
+    store: Reader, caller: Caller, context: Context, head: Snapshot | None, keys: Json, files: tuple[str, ...]
 ) -> Snapshot:
     snapshot_id = new_id("snap", caller.now)
     digest = state_hash(store.raw_state(context.current_snapshot_id) | keys)
@@ -161,6 +161,7 @@ def _next_snapshot(
         rebuild_hash=digest,
         content=None if head else keys,
         patch=keys if head else None,
+        file_digests=file_digests(caller.worktree, files) or None,
     ).sealed()
 
 

@@ -38,13 +38,16 @@ class ContentHashes:
 
     def find(self, anchor: str, count: int, lines_digest: str) -> list[int]:
         """The first line of every run of `count` lines that has this digest."""
+        return [line for line in self.lines_like(anchor) if self.lines_digest(line, count) == lines_digest]
+
+    def lines_like(self, anchor: str) -> list[int]:
         try:
             wanted = bytes.fromhex(anchor)
         except ValueError:
             return []
         found, at = [], -1
         while (at := self.lines.find(wanted, at + 1)) >= 0:
-            if at % _LINE == 0 and self.lines_digest(at // _LINE + 1, count) == lines_digest:
+            if at % _LINE == 0:
                 found.append(at // _LINE + 1)
         return found
 

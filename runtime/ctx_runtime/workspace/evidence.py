@@ -152,7 +152,9 @@ class Evidence:
         found = hashes.find(old.anchor, _line_count(old), old.lines_digest)
         if first in found or (found and len(found) >= old.copies):
             return _Place(path, min(found, key=lambda line: abs(line - first)), True)
-        return _Place(path, first, False)
+        # Edited lines may have moved as well. If their first line is unmistakable, they begin there.
+        starts = hashes.lines_like(old.anchor)
+        return _Place(path, starts[0] if len(starts) == 1 and not found else first, False)
 
     def _hashes(self, path: str) -> ContentHashes | None:
         if path not in self._seen:

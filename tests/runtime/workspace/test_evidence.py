@@ -175,3 +175,11 @@ def test_deleting_a_tracked_file_of_a_build_folder_is_noticed(repo):
     taken = take(repo, "src/build/plan.py")
     repo.git("rm", "src/build/plan.py")
     assert flag(repo, taken).reason == "evidence_deleted"
+
+
+def test_lines_that_were_both_moved_and_edited_are_approved_where_they_now_begin(repo):
+    taken = take(repo, "src/pay.py:10-12")
+    repo.write({"src/pay.py": "\n" * 5 + PAY.replace("pay_11 ", "edited ")})
+    assert flag(repo, taken).reason == "evidence_changed"
+    (again,) = take(repo, "src/pay.py:10-12", previous=taken)
+    assert (again.first_line, again.last_line) == (15, 17)
