@@ -6,11 +6,15 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ctx_ipc import control
 from ctx_ipc.client import Client
 from ctx_runtime.store.layout import Layout, locate
+from ctx_runtime.store.lock import WriterLock
+from ctx_runtime.store.store import Store
+from ctx_runtime.system import replace_file
 
 CTX = str(Path(sys.executable).with_name("ctx"))
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -117,3 +121,23 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return outcome
+
+
+@contextmanager
+def editing(path):
+    """Change a JSON file as the other tool, or a person, would."""
+    content = json.loads(path.read_text())
+    yield content
+    replace_file(str(path), [json.dumps(content, ensure_ascii=False, indent=2).encode(), b"\n"])
+
+
+@contextmanager
+def opened(project):
+    """The project's Store, with the lock held."""
+    lock = WriterLock(project.layout)
+    assert lock.acquire()
+    try:
+        with closing(Store(project.layout, lock)) as store:
+            yield store
+    finally:
+        lock.release()

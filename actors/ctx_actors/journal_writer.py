@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Callable
 from itertools import groupby
 
@@ -11,8 +12,10 @@ from attrs import define, field
 from ctx_actors.mailbox import Mailbox
 from ctx_actors.orders import Order, in_hand
 from ctx_runtime.errors import CtxError
+from ctx_runtime.model import clock
 from ctx_runtime.operations.execution import Answer, run_writes, with_sound_store
 from ctx_runtime.store import v1_format
+from ctx_runtime.store.retention import retire_old
 from ctx_runtime.store.store import Store
 from ctx_runtime.system import file_stamp
 
@@ -21,6 +24,7 @@ log = logging.getLogger(__name__)
 ORDERS_IN_A_BATCH = 256
 # How often the v1 files are looked at for changes by others, when no read has prompted it.
 LOOK_SECONDS = 2
+_RETIRE_SECONDS = 3600
 _QUIET_SECONDS, _RECORDS_PER_QUIET_SECOND = 0.05, 20_000
 # A steady stream of writes puts the rewrite off by at most this many quiet spells.
 _LONGEST_PUT_OFF = 40
@@ -36,6 +40,7 @@ class Desk:
     complaint: str | None = None
     _seen: object = None
     _rewriting: bool = False
+    _retire_at: float = 0
 
     def is_current(self) -> bool:
         """Whether a read can go ahead, with no change by anyone else to take in first. A few stats."""
@@ -44,6 +49,13 @@ class Desk:
     def look(self, store: Store) -> Answer:
         self._attempt(store.take_in_v1_files)
         return Answer()
+
+    def keep_up(self) -> None:
+        """What is done every few seconds, whether or not anything was written."""
+        self.look(self.store)
+        if time.monotonic() >= self._retire_at:
+            self._retire_at = time.monotonic() + _RETIRE_SECONDS
+            self._attempt(lambda: retire_old(self.store, clock.now()))
 
     def rewrite(self) -> bool:
         """Says whether the v1 files are level with the journal."""
@@ -96,7 +108,7 @@ async def write_journal(desk: Desk, *, task_status: trio.TaskStatus[None]) -> No
             rewrite_at = trio.current_time() + quiet
             rewrite_by = min(rewrite_by, trio.current_time() + quiet * _LONGEST_PUT_OFF)
         if trio.current_time() >= look_at:
-            await trio.to_thread.run_sync(desk.look, desk.store)
+            await trio.to_thread.run_sync(desk.keep_up)
             look_at = trio.current_time() + LOOK_SECONDS
             rewrite_by = min(rewrite_by, trio.current_time() + quiet * _LONGEST_PUT_OFF)
         if trio.current_time() >= min(rewrite_at, rewrite_by):

@@ -4,6 +4,7 @@ from ctx_cli.declare import SWITCH_ON, Arguments, Command
 from ctx_cli.flags import argument, switch
 from ctx_ipc.client import Client
 from ctx_runtime.model.convert import Json
+from ctx_runtime.store.backup import earlier_backups
 from ctx_runtime.store.founding import initialize
 from ctx_runtime.store.layout import Layout, Place, locate
 from ctx_runtime.system import replace_file
@@ -16,7 +17,10 @@ def init_project(place: Place, *, here: bool = False) -> Json:
     rules = os.path.join(place.cwd if here else place.worktree, ".contextignored")
     if created and not os.path.lexists(rules):
         replace_file(rules, [DEFAULT_CONTEXTIGNORE.encode()])
-    return {"projectRoot": layout.root, "alreadyInitialized": not created}
+    result = {"projectRoot": layout.root, "alreadyInitialized": not created}
+    if earlier_backups(layout):
+        result["hint"] = "an earlier store at this path left a backup; `ctx restore` brings it back"
+    return result
 
 
 def _run(client: Client, arguments: Arguments) -> Json:

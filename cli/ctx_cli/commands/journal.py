@@ -1,4 +1,5 @@
 from ctx_cli.declare import Group, Remote
+from ctx_cli.flags import switch
 
 command = Group(
     "journal",
@@ -9,6 +10,14 @@ command = Group(
         example="ctx journal verify",
         fails=lambda result: not result["verified"],
     ),
-    help="Check the journal, which is the store's truth.",
+    Remote(
+        "compact",
+        "journal.compact",
+        help="Retire activity and turns that are past their retention. The service also does so, hourly.",
+        example="ctx journal compact --dry-run",
+        params=[switch("--dry-run", "dryRun", "Only say what would be retired.")],
+        view="upkeep.compacted",
+    ),
+    help="Check or compact the journal, which is the store's truth.",
     example="ctx journal verify",
 )

@@ -8,8 +8,10 @@ from ctx_cli.views.layout import age, blocks, counted, lines, section, table
 
 def initialized(result: Any) -> str:
     if result["alreadyInitialized"]:
-        return f"{result['projectRoot']} already has a store."
-    return lines(f"Made a store in {result['projectRoot']}.", "Next, connect your agent: ctx setup")
+        return lines(f"{result['projectRoot']} already has a store.", result.get("hint"))
+    return lines(
+        f"Made a store in {result['projectRoot']}.", result.get("hint"), "Next, connect your agent: ctx setup"
+    )
 
 
 def status(result: Any) -> str:

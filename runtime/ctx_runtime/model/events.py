@@ -10,7 +10,8 @@ from ctx_runtime.model.memory import Deadend, Knowledge, Use
 from ctx_runtime.model.record import Record
 
 StreamName = Literal["records", "activity", "turns"]
-STREAMS: tuple[StreamName, ...] = ("records", "activity", "turns")
+# In the order in which a batch is appended to them. A request counts as applied once its last line is.
+STREAMS: tuple[StreamName, ...] = ("activity", "turns", "records")
 
 RECORD_CLASSES: dict[str, type[Record]] = {
     cls.KIND: cls for cls in (Snapshot, Context, Note, Knowledge, Deadend, Use, Focus)
@@ -18,6 +19,9 @@ RECORD_CLASSES: dict[str, type[Record]] = {
 
 # The body of a tombstone lists the lines that were erased, as {"erased": [sequence numbers]}.
 TOMBSTONE = "record.forgotten"
+# Stands first in a stream, for the lines that were retired. It has the number of the last of them, and
+# that line's hash as its `prev`, so the next line follows it as it followed that one.
+ANCHOR = "journal.anchor"
 
 
 @frozen

@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from ctx_runtime.errors import CtxError, Unavailable
 from ctx_runtime.model.convert import to_json
-from ctx_runtime.model.events import Event
+from ctx_runtime.model.events import STREAMS, Event
 from ctx_runtime.operations.receipts import receipt_for, result_from
 from ctx_runtime.operations.requests import Request
 from ctx_runtime.operations.table import Decision
@@ -114,6 +114,8 @@ def _run_job(store: Store, batch: Batch, job: Job, answered: dict[str, Answer]) 
         if not isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
             raise
         return Answer(error=as_refusal(error, "a write"))
+    except OSError as error:
+        return Answer(error=unwritable(store.layout.folder, error))
     except Exception as error:
         return Answer(error=as_refusal(error, "a write"))
 
@@ -121,8 +123,7 @@ def _run_job(store: Store, batch: Batch, job: Job, answered: dict[str, Answer]) 
 def _apply(store: Store, batch: Batch, request: Request) -> Answer:
     decision = _decide(store.index, request)
     result = _result(decision)
-    # Activity is retired in time, so the receipt goes on another line if there is one.
-    events = sorted(decision.events, key=lambda event: event.stream != "activity")
+    events = sorted(decision.events, key=lambda event: STREAMS.index(event.stream))
     if events:
         by = {"channel": request.caller.channel, "host": request.caller.host}
         events[-1] = evolve(events[-1], body={**events[-1].body, "by": by, "receipt": receipt_for(result)})

@@ -1,13 +1,24 @@
-"""The journal, as a user checks it."""
+"""The upkeep of the journal: checking, compacting, mending, and taking in a whole store."""
+
+import os
+import shutil
 
 from attrs import frozen
 
+from ctx_runtime.errors import NotFound
 from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.events import STREAMS
 from ctx_runtime.operations.table import NoArguments, operation
-from ctx_runtime.store.journal import Stream
+from ctx_runtime.store import v1_output
+from ctx_runtime.store.backup import earlier_backups
+from ctx_runtime.store.journal import JournalDamaged, Stream
 from ctx_runtime.store.lines import event_id
 from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.retention import Retired, retire_old
+from ctx_runtime.store.salvage import salvage
+from ctx_runtime.store.store import Store
+from ctx_runtime.store.transfer import Imported, entries_of, read_export, take_in_entries
 
 
 @frozen
@@ -33,10 +44,44 @@ class JournalVerified:
     streams: dict[str, int]
 
 
+@frozen
+class Compact(Strict):
+    dry_run: bool = False
+
+
+@frozen
+class Compacted:
+    dry_run: bool
+    retired_events: int
+    retired_bytes: int
+    streams: tuple[Retired, ...]
+
+
+@frozen
+class Import(Strict):
+    file: str
+
+
+@frozen
+class Restore(Strict):
+    # Default: the newest backup of a store that was at this path.
+    backup: str | None = None
+
+
+@frozen
+class Restored(Imported):
+    backup: str
+
+
+@frozen
+class Repaired:
+    repairs: tuple[str, ...]
+
+
 @operation("journal.verify", "read")
 def verify(store: Reader, caller: Caller, request: NoArguments) -> JournalVerified:
     """Check every line of the journal against its hash. A broken chain is an error that names the line."""
-    ends = {name: Stream(store.project.layout, name).verify() for name in STREAMS}
+    ends = {name: Stream(store.project.layout.journal, name).verify() for name in STREAMS}
     last = ends["records"]
     return JournalVerified(
         verified=True,
@@ -45,3 +90,74 @@ def verify(store: Reader, caller: Caller, request: NoArguments) -> JournalVerifi
         counts=RecordCounts(*(store.count(kind) for kind in ("context", "note", "knowledge", "deadend"))),
         streams={name: end.seq for name, end in ends.items()},
     )
+
+
+@operation("journal.compact", "upkeep")
+def compact(store: Store, caller: Caller, request: Compact) -> Compacted:
+    """Retire the activity and turns that are past their retention. Usage totals survive."""
+    retired = retire_old(store, caller.now, dry_run=request.dry_run)
+    events, size = sum(r.events for r in retired), sum(r.bytes for r in retired)
+    return Compacted(request.dry_run, events, size, tuple(retired))
+
+
+@operation("journal.import", "upkeep")
+def import_store(store: Store, caller: Caller, request: Import) -> Imported:
+    """Merge an export into the store. Nothing is taken from a file with a bad line."""
+    path = os.path.join(caller.cwd, request.file)
+    for _ in read_export(path):
+        pass
+    return take_in_entries(store, read_export(path), "import")
+
+
+@operation("journal.restore", "upkeep")
+def restore(store: Store, caller: Caller, request: Restore) -> Restored:
+    """Bring back the records of a store that was deleted, from their copy in the user's folder."""
+    earlier = earlier_backups(store.layout)
+    backup = os.path.join(caller.cwd, request.backup) if request.backup else next(iter(earlier), None)
+    if backup is None or not (copy := Stream(backup, "records")).segments():
+        raise NotFound(
+            f"there is no backup {f'in {backup}' if backup else 'of an earlier store at this path'}"
+        )
+    done = take_in_entries(store, entries_of(copy), "backup")
+    # Once the present store's backup holds it all, the old one would only keep what is later forgotten.
+    if backup in earlier and not done.issues and store.backup.follow():
+        shutil.rmtree(backup)
+    return Restored(done.imported, done.already_present, done.issues, backup)
+
+
+@operation("journal.repair", "upkeep")
+def repair(store: Store, caller: Caller, request: NoArguments) -> Repaired:
+    """Mend the journal if it is damaged, and make the index and the v1 files anew from it."""
+    repairs = []
+    store.recover()
+    for stream in store.streams.values():
+        damage = _damage_in(store, stream)
+        if damage is None:
+            continue
+        if stream.name == "records":
+            # The index may hold what the damaged lines did. Through the v1 files, it is taken in again.
+            _write_what_the_index_holds(store)
+        lost = salvage(store.layout, stream, damage, store.backup.copy if stream.name == "records" else None)
+        repairs.append(f"rewrote the {stream.name} journal from its sound lines; {lost} could not be read")
+        if stream.name == "records":
+            store.backup.replace(stream.segments())
+    store.rebuild()
+    _write_what_the_index_holds(store)
+    return Repaired((*repairs, "rebuilt the index and the v1 files from the journal"))
+
+
+def _damage_in(store: Store, stream: Stream) -> JournalDamaged | None:
+    try:
+        stream.verify()
+    except JournalDamaged as damage:
+        return damage
+    # A chain that was cut short verifies. Only the index knows that there was more.
+    known = store.damage
+    return known if isinstance(known, JournalDamaged) and known.path.startswith(stream.folder) else None
+
+
+def _write_what_the_index_holds(store: Store) -> None:
+    try:
+        v1_output.write_behind(store.index)
+    except v1_output.Busy:
+        return

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from ctx_runtime.model import clock
-from ctx_runtime.model.events import Event, StreamName
+from ctx_runtime.model.events import STREAMS, Event, StreamName
 from ctx_runtime.store import lines
 from ctx_runtime.store.index import Index, position
 from ctx_runtime.store.journal import Position, Stream
@@ -23,7 +23,7 @@ class Batch:
         return sum(map(len, self._pending.values()))
 
     def streams(self) -> list[StreamName]:
-        return [name for name, pending in self._pending.items() if pending]
+        return [name for name in STREAMS if self._pending[name]]
 
     def next_seq(self, stream: StreamName) -> int:
         if stream not in self._ends:

@@ -6,17 +6,28 @@ Nothing here creates or changes a file.
 import json
 from collections import defaultdict
 
+from attrs import define, field
+
 from ctx_runtime.errors import StoreDamaged
 from ctx_runtime.model.convert import Json, Malformed, from_json
+from ctx_runtime.model.events import Event
 from ctx_runtime.model.identity import sha256
 from ctx_runtime.store import v1_format
 from ctx_runtime.store.index import Index
 from ctx_runtime.store.journal import Position, Stream
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.project import Project
-from ctx_runtime.store.v1_intake import read_manifest, take_in
+from ctx_runtime.store.v1_intake import Fault, read_manifest, take_in
 from ctx_runtime.store.v1_output import files_digest
 from ctx_runtime.system import read_file
+
+
+@define
+class Survey:
+    index: Index
+    # What in the v1 files could not be read, and what they hold that the journal does not.
+    faults: list[Fault] = field(factory=list)
+    unjournalled: list[Event] = field(factory=list)
 
 
 def open_fallback(layout: Layout, reason: str) -> Index:
@@ -24,7 +35,7 @@ def open_fallback(layout: Layout, reason: str) -> Index:
     layout.require()
     project = Project(layout, "v1-fallback")
     project.fallback_reason = reason
-    return _from_our_files(project) or _from_everything(project)
+    return _from_our_files(project) or survey(project).index
 
 
 def _from_our_files(project: Project) -> Index | None:
@@ -46,7 +57,7 @@ def _from_our_files(project: Project) -> Index | None:
     for kind, of_kind in items.items():
         index.load(kind, of_kind)
     try:
-        for batch in Stream(layout, "records").batches(from_json(manifest.get("journal"), Position)):
+        for batch in Stream(layout.journal, "records").batches(from_json(manifest.get("journal"), Position)):
             index.replay("records", batch)
     except (StoreDamaged, Malformed):
         index.db.close()
@@ -54,13 +65,19 @@ def _from_our_files(project: Project) -> Index | None:
     return index
 
 
-def _from_everything(project: Project) -> Index:
+def survey(project: Project) -> Survey:
     """Work out in memory what the writer would: the whole journal, then the files merged into it."""
-    index = Index.in_memory(project)
+    found = Survey(index := Index.in_memory(project))
     try:
-        for batch in Stream(project.layout, "records").batches():
+        for batch in Stream(project.layout.journal, "records").batches():
             index.replay("records", batch)
     except StoreDamaged as damage:
         project.faults.append(str(damage))
-    take_in(index, lambda event: index.apply(event, 0, ""), lambda fault: project.faults.append(str(fault)))
-    return index
+
+    def apply(event: Event) -> None:
+        found.unjournalled.append(event)
+        index.apply(event, 0, "")
+
+    take_in(index, apply, found.faults.append)
+    project.faults += map(str, found.faults)
+    return found

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 
 from attrs import frozen
 
@@ -78,8 +77,7 @@ def adopt(layout: Layout) -> None:
     backup = os.path.join(layout.aside, "before-migration-" + at.replace(":", ""))
     make_folder(backup)
     for name in set(list_folder(layout.folder)).intersection(_V1_NAMES):
-        copy = shutil.copytree if os.path.isdir(layout.path(name)) else shutil.copy2
-        copy(layout.path(name), os.path.join(backup, name))
+        _copy_durably(layout.path(name), os.path.join(backup, name))
     # Its users may keep the v1 files in Git, so those stay visible.
     _ignore_in_git(layout, _OWN_NAMES)
     _create_identity(layout, at)
@@ -89,6 +87,16 @@ def make_private_folder(folder: str) -> None:
     """A folder for this user alone, which hides itself from Git whatever surrounds it."""
     make_folder(folder, 0o700)
     _create(os.path.join(folder, ".gitignore"), b"*\n")
+
+
+def _copy_durably(source: str, target: str) -> None:
+    if os.path.isfile(source):
+        with open(source, "rb") as file:
+            replace_file(target, file)
+    elif not os.path.islink(source):
+        make_folder(target)
+        for name in list_folder(source):
+            _copy_durably(os.path.join(source, name), os.path.join(target, name))
 
 
 def _create_identity(layout: Layout, at: str) -> None:

@@ -6,10 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from attrs import frozen
 
 from ctx_runtime.errors import StoreDamaged
-from ctx_runtime.model.events import TOMBSTONE, StreamName
+from ctx_runtime.model.events import ANCHOR, TOMBSTONE, StreamName
 from ctx_runtime.store import lines
 from ctx_runtime.store.founding import newer_format
-from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.lines import BadLine, Line
 from ctx_runtime.system import (
     file_stamp,
@@ -36,7 +35,8 @@ class Position:
 
     @classmethod
     def after(cls, line: Line) -> "Position":
-        return cls(line.seq, line.hash, line.segment, line.offset + line.size)
+        link = line.previous if line.type == ANCHOR else line.hash
+        return cls(line.seq, link, line.segment, line.offset + line.size)
 
 
 START = Position()
@@ -44,7 +44,7 @@ START = Position()
 
 class JournalDamaged(StoreDamaged):
     def __init__(self, path: str, segment: int, offset: int, fault: str) -> None:
-        self.segment, self.offset = segment, offset
+        self.path, self.segment = path, segment
         try:
             with open(path, "rb") as file:
                 self.line_number = file.read(offset).count(b"\n") + 1
@@ -58,9 +58,9 @@ class JournalDamaged(StoreDamaged):
 class Stream:
     """Holds no state of its own: callers say where they are with a Position."""
 
-    def __init__(self, layout: Layout, name: StreamName) -> None:
+    def __init__(self, journal: str, name: StreamName) -> None:
         self.name = name
-        self.folder = os.path.join(layout.journal, name)
+        self.folder = os.path.join(journal, name)
 
     def path(self, segment: int) -> str:
         return os.path.join(self.folder, f"{segment:06d}.jsonl")
@@ -74,7 +74,8 @@ class Stream:
 
     def batches(self, start: Position = START) -> Iterator[list[Line]]:
         """Each whole batch after `start`. An unfinished last batch is passed over; damage raises."""
-        segments = [segment for segment in self.segments() if segment >= start.segment]
+        first = self._last_anchored() if start == START else start.segment
+        segments = [segment for segment in self.segments() if segment >= first]
         if start.offset and (
             start.segment not in segments or os.path.getsize(self.path(start.segment)) < start.offset
         ):
@@ -84,9 +85,12 @@ class Stream:
             batch: list[Line] = []
             offset = start.offset if segment == start.segment else 0
             for line in self._lines(segment, offset, is_last=segment == segments[-1]):
-                if (line.seq, line.previous) != (seq + 1, previous):
+                if line.type == ANCHOR and self.name != "records" and line.offset == 0:
+                    seq, previous = line.seq, line.previous
+                elif (line.seq, line.previous) == (seq + 1, previous):
+                    seq, previous = line.seq, line.hash
+                else:
                     raise self._damage(segment, line.offset, "it does not follow the line before it")
-                seq, previous = line.seq, line.hash
                 batch.append(line)
                 if line.ends_batch:
                     yield batch
@@ -144,11 +148,14 @@ class Stream:
         for segment in reversed(self.segments()):
             if segment > end.segment:
                 remove_file(self.path(segment))
-                sync_folder(self.folder)
             elif segment == end.segment:
                 with open(self.path(segment), "r+b") as file:
                     file.truncate(end.offset)
                     sync_file(file.fileno())
+        # A writer that was killed may have made the segment, or its folder, and never synced the entry.
+        if os.path.isdir(self.folder):
+            sync_folder(self.folder)
+            sync_folder(os.path.dirname(self.folder))
 
     def erase(self, segment: int, offsets: Collection[int]) -> None:
         """Remove the bodies of the lines at these offsets. Their tombstone must be on disk first."""
@@ -161,6 +168,24 @@ class Stream:
                     offset += len(raw)
 
         replace_file(self.path(segment), rewritten(), mode=0o600)
+
+    def retire(self, through: Position, anchor: bytes) -> None:
+        """Put the anchor in the place of every line up to `through`."""
+        with open(self.path(through.segment), "rb") as file:
+            file.seek(through.offset)
+            kept = file.read()
+        replace_file(self.path(through.segment), [anchor, kept], mode=0o600)
+        for segment in self.segments():
+            if segment < through.segment:
+                remove_file(self.path(segment))
+
+    def _last_anchored(self) -> int:
+        """Segments before an anchor are what an interrupted retirement left behind."""
+        for segment in reversed(self.segments() if self.name != "records" else []):
+            with open(self.path(segment), "rb") as file:
+                if f'"type":"{ANCHOR}"'.encode() in file.read(200):
+                    return segment
+        return START.segment
 
     def _lines(self, segment: int, offset: int, *, is_last: bool) -> Iterator[Line]:
         with open(self.path(segment), "rb") as file:

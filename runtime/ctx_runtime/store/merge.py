@@ -14,7 +14,7 @@ from ctx_runtime.model.record import Record
 from ctx_runtime.store.reader import Reader
 
 # What a tool that knows only the v1 format may drop from a record without having edited it.
-_OUR_KEYS = ("revision", "parentRevision", "earlierRevisions", "fingerprints", "conflictsWith")
+_OUR_KEYS = ("revision", "parentRevision", "earlierRevisions", "fingerprints", "fileDigests", "conflictsWith")
 
 
 class Unusable(ValueError):

@@ -1,8 +1,10 @@
 """Bringing the index level with the journal, after a start, a crash or a change behind our back."""
 
+from ctx_runtime.model.events import ANCHOR
 from ctx_runtime.store.aside import set_aside
 from ctx_runtime.store.index import Index, position
 from ctx_runtime.store.journal import START, JournalDamaged, Position, Stream
+from ctx_runtime.store.lines import Line
 from ctx_runtime.system import file_stamp
 
 
@@ -22,10 +24,10 @@ def catch_up(index: Index, stream: Stream) -> None:
     if stamps == seen:
         return
     touched = min(int(segment) for segment in {*stamps, *seen} if stamps.get(segment) != seen.get(segment))
-    if touched <= end.segment:
+    if touched <= end.segment and end != START:
         _check_seen(stream, _start_of(stream, touched), end)
     for batch in stream.batches(end):
-        index.replay(stream.name, batch)
+        replay(index, stream, batch)
         end = Position.after(batch[-1])
     if torn := stream.bytes_after(end):
         reason = "a write was cut short; it had not been acknowledged"
@@ -33,6 +35,14 @@ def catch_up(index: Index, stream: Stream) -> None:
     # Lines that a killed writer never synced are about to be answered for, so this syncs them too.
     stream.cut(end)
     note_stamps(index, stream)
+
+
+def replay(index: Index, stream: Stream, batch: list[Line]) -> None:
+    # Only activity's anchor has anything to apply: the usage totals.
+    if batch[0].type == ANCHOR and stream.name != "activity":
+        index.advance(stream.name, batch)
+    else:
+        index.replay(stream.name, batch)
 
 
 def note_stamps(index: Index, stream: Stream, segment: int | None = None) -> None:
@@ -56,12 +66,12 @@ def _start_of(stream: Stream, segment: int) -> Position:
     if len(earlier) < 2:
         return START
     first = stream.line_at(earlier[-1], 0)
+    if first.type == ANCHOR:
+        return START
     return Position(first.seq - 1, first.previous, first.segment, 0)
 
 
 def _check_seen(stream: Stream, start: Position, end: Position) -> None:
-    if end == START:
-        return
     reached = start
     for batch in stream.batches(start):
         reached = Position.after(batch[-1])

@@ -3,14 +3,17 @@
 import glob
 import logging
 import sqlite3
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from ctx_runtime.errors import CtxError, StoreDamaged, Unavailable
 from ctx_runtime.model.events import STREAMS, TOMBSTONE, Event, StreamName
 from ctx_runtime.store import recovery, v1_output
 from ctx_runtime.store.aside import set_aside
+from ctx_runtime.store.backup import Backup
 from ctx_runtime.store.batch import Batch
+from ctx_runtime.store.fallback import survey
 from ctx_runtime.store.founding import adopt, read_identity
 from ctx_runtime.store.index import Index, delete_cache, position
 from ctx_runtime.store.journal import Position, Stream
@@ -22,6 +25,9 @@ from ctx_runtime.store.v1_intake import Fault, read_manifest, take_in
 from ctx_runtime.system import file_stamp, remove_file
 
 log = logging.getLogger(__name__)
+# Only the service keeps a log. In a client, Python would otherwise print these on the user's stderr.
+for package in ("ctx_runtime", "ctx_ipc"):
+    logging.getLogger(package).addHandler(logging.NullHandler())
 
 _EVENTS_PER_BATCH = 2000
 # Set while the index holds records that the journal does not, so that it is never built upon.
@@ -40,12 +46,15 @@ class Store:
         read_manifest(layout)
         self.migrated_now = read_identity(layout) is None
         if self.migrated_now:
+            # A trial in memory, so that a file of a newer format is refused before anything is made.
+            survey(Project(layout)).index.db.close()
             delete_cache(layout)
             adopt(layout)
         self.layout = layout
         self.lock = lock
         self.project = Project(layout)
-        self.streams = {name: Stream(layout, name) for name in STREAMS}
+        self.streams = {name: Stream(layout.journal, name) for name in STREAMS}
+        self.backup = Backup(layout, self.streams["records"])
         # Why writes are refused, while they are.
         self.damage: StoreDamaged | None = None
         # The ids of the events by which a migration at this opening took the records in.
@@ -106,7 +115,8 @@ class Store:
         self._require_lock()
         self._uncut = {name: position(self.index, name) for name in batch.streams()}
         try:
-            for name, end in batch.append().items():
+            ends = batch.append()
+            for name, end in ends.items():
                 recovery.note_stamps(self.index, self.streams[name], end.segment)
             self.index.db.execute("COMMIT")
         except BaseException:
@@ -114,10 +124,12 @@ class Store:
             self._cut_refused()
             raise
         self._uncut = {}
+        if "records" in ends:
+            self.backup.follow(ends["records"].segment)
         self.index.db.execute("BEGIN")
 
-    def add_in_bulk(self, batch: Batch, event: Event) -> None:
-        batch.add([event])
+    def add_in_bulk(self, batch: Batch, event: Event, at: str | None = None) -> None:
+        batch.add([event], at=at)
         if len(batch) >= _EVENTS_PER_BATCH:
             self.commit(batch)
 
@@ -138,25 +150,46 @@ class Store:
 
     def last_line_of(self, request_id: str) -> Line | None:
         """The last line that a request wrote, if it has been applied."""
-        row = self.index.db.execute(
-            "SELECT stream, segment, offset FROM lines WHERE request = ? "
-            "ORDER BY stream = 'activity', seq DESC",
-            (request_id,),
-        ).fetchone()
-        return self.streams[row[0]].line_at(row[1], row[2]) if row else None
+        query = "SELECT stream, segment, offset FROM lines WHERE request = ?"
+        rows = self.index.db.execute(query, (request_id,)).fetchall()
+        if not rows:
+            return None
+        name, segment, offset = max(rows, key=lambda row: (STREAMS.index(row[0]), *row[1:]))
+        line = self.streams[name].line_at(segment, offset)
+        return line if line.body is None or "receipt" in line.body else None
 
-    def erase(self, record_id: str) -> None:
-        """Write a record's tombstone, and then take its text out of every line of the journal."""
-        stream = self.streams["records"]
-        rows = self.index.db.execute(
-            "SELECT seq, segment, offset FROM lines WHERE record = ? AND +stream = 'records' AND type != ?",
-            (record_id, TOMBSTONE),
-        ).fetchall()
+    def erase(self, name: StreamName, record_ids: Collection[str]) -> None:
+        """Write a tombstone for each record, and then take its text out of every line of the stream.
+
+        Erasing a record again finishes whatever an interruption left undone.
+        """
+        offsets = defaultdict(set)
         with self.batch() as batch:
-            batch.add([Event("records", TOMBSTONE, record_id, {"erased": [row[0] for row in rows]})])
-        for segment in {row[1] for row in rows}:
-            stream.erase(segment, {row[2] for row in rows if row[1] == segment})
-        recovery.note_stamps(self.index, stream)
+            for record_id in record_ids:
+                rows = self.index.db.execute(
+                    "SELECT seq, segment, offset, type FROM lines WHERE record = ? AND +stream = ?",
+                    (record_id, name),
+                ).fetchall()
+                written = [row for row in rows if row[3] != TOMBSTONE]
+                if not rows or max(rows)[3] != TOMBSTONE:
+                    erased = {"erased": [row[0] for row in written]}
+                    self.add_in_bulk(batch, Event(name, TOMBSTONE, record_id, erased))
+                for _, segment, offset, _ in written:
+                    offsets[segment].add(offset)
+        for segment, in_segment in offsets.items():
+            self.streams[name].erase(segment, in_segment)
+        recovery.note_stamps(self.index, self.streams[name])
+        if name == "records":
+            self.backup.replace(offsets)
+        self.index.note(f"erased-through:{name}", position(self.index, name).seq)
+
+    def _finish_erasing(self) -> None:
+        """A crash may have come between a tombstone and the rewriting of its lines."""
+        for name in STREAMS:
+            through = self.index.noted(f"erased-through:{name}") or 0
+            if position(self.index, name).seq > through:
+                query = "SELECT record FROM lines WHERE stream = ? AND seq > ? AND type = ?"
+                self.erase(name, [row[0] for row in self.index.db.execute(query, (name, through, TOMBSTONE))])
 
     def _open_index(self) -> None:
         self.index = Index.on_disk(self.project)
@@ -177,7 +210,11 @@ class Store:
             if self.damage:
                 # Reads go on: the v1 files supply what the journal no longer can.
                 take_in(self.index, self._apply_provisionally, lambda _: None)
-        self.take_in_v1_files()
+            else:
+                self.backup.follow()
+        if self.damage is None:
+            self._finish_erasing()
+            self.take_in_v1_files()
 
     def _apply_provisionally(self, event: Event) -> None:
         self.index.note(_PROVISIONAL, True)

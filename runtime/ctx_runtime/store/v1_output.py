@@ -27,6 +27,7 @@ _OTHER_TOOLS_LOCKS = {
     "note": "notes",
 }
 _LOCK_STALE_SECONDS = 60
+_INDEX_JSON = "stamp:index.json"
 
 
 class Busy(Exception):
@@ -51,12 +52,13 @@ def write_behind(index: Index) -> None:
             _write(index, path, end.seq)
     make_folder(layout.path("contexts"))
     at = clock.now()
-    if any(path.startswith("contexts/") for path, _ in rows) or not os.path.exists(layout.path("index.json")):
+    if any(path.startswith("contexts/") for path, _ in rows) or _index_json_is_foreign(index):
         with _other_tools_lock(layout, "checkpoint"):
             keys = _keys_of(layout, "index.json") | {"journalPosition": end.seq}
             replace_file(
                 layout.path("index.json"), [v1_format.context_index(index.records(Context), at, keys)]
             )
+        index.note(_INDEX_JSON, file_stamp(layout.path("index.json")))
     read_manifest(layout)
     digests = index.db.execute("SELECT path, digest FROM v1_files")
     reflected = {"journalPosition": end.seq, "journal": to_json(end), "filesDigest": files_digest(digests)}
@@ -67,6 +69,11 @@ def write_behind(index: Index) -> None:
 def files_digest(digests: Iterable[tuple[str, str]]) -> str:
     """One hash of all the files, by which the fallback knows that nobody else has touched any."""
     return sha256("".join(sorted(f"{path} {digest}\n" for path, digest in digests)).encode())
+
+
+def _index_json_is_foreign(index: Index) -> bool:
+    stamp = file_stamp(index.project.layout.path("index.json"))
+    return stamp is None or bool(stamp != index.noted(_INDEX_JSON))
 
 
 def _refuse_to_overwrite(index: Index, path: str) -> None:

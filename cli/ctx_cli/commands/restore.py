@@ -1,0 +1,35 @@
+import os
+from typing import Any
+
+from ctx_cli.commands.init import init_project
+from ctx_cli.declare import Arguments, Command
+from ctx_cli.flags import switch, text
+from ctx_ipc.client import Client
+from ctx_runtime.errors import NotFound
+from ctx_runtime.store.backup import earlier_backups
+
+
+def _run(client: Client, arguments: Arguments) -> Any:
+    backups = earlier_backups(client.layout)
+    if "list" in arguments:
+        return {"projectRoot": client.layout.root, "backups": backups}
+    backup = os.path.abspath(arguments["backup"]) if "backup" in arguments else next(iter(backups), None)
+    if backup is None:
+        raise NotFound(
+            f"there is no backup of an earlier store at {client.layout.root}; name one with --from"
+        )
+    init_project(client.place)
+    return {"projectRoot": client.layout.root} | client.call("journal.restore", {"backup": backup})
+
+
+command = Command(
+    "restore",
+    _run,
+    help="Bring back a store that was deleted, as by `git clean -xfd`, from its backup.",
+    example="ctx restore --list",
+    params=[
+        switch("--list", "list", "Only list this path's backups, newest first."),
+        text("--from", "backup", "This backup, and not the newest.", metavar="FOLDER"),
+    ],
+    view="upkeep.imported",
+)

@@ -1,0 +1,132 @@
+"""Examining the store: the journal, the v1 files, the Snapshot chains and the cache. Only reads."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from ctx_cli.doctor.findings import FIX, Finding
+from ctx_runtime.errors import StoreDamaged
+from ctx_runtime.model.context import Context, state_hash
+from ctx_runtime.model.convert import Json
+from ctx_runtime.model.events import STREAMS, StreamName
+from ctx_runtime.recall.corpus import StoredCorpus
+from ctx_runtime.store import aside, v1_format
+from ctx_runtime.store.fallback import Survey, survey
+from ctx_runtime.store.index import position
+from ctx_runtime.store.journal import Position, Stream
+from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.project import Project
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.system import read_file
+
+_CHECK_OF = {"context": "contexts", "snapshot": "snapshot chains", "note": "notes"}
+
+
+def examine_store(layout: Layout) -> Iterator[Finding]:
+    project = Project(layout, "v1-fallback")
+    yield from (Finding("settings", "warning", p, "mend the file") for p in project.config.load().problems)
+    # These are read first, so that while a service writes they may lag the journal, and never lead it.
+    cached, manifest = _Cache(project), _read(layout, "manifest.json")
+    ends: dict[StreamName, Position] = {}
+    for name in STREAMS:
+        try:
+            ends[name] = Stream(layout.journal, name).verify()
+        except StoreDamaged as damage:
+            yield Finding("journal", "problem", str(damage).rpartition("; ")[0], FIX)
+    if (end := ends.get("records")) and end.seq < cached.end.seq:
+        missing = f"the records journal ends at line {end.seq}, but {cached.end.seq} were acknowledged"
+        yield Finding("journal", "problem", missing, FIX)
+    found = survey(project)
+    with closing(found.index.db):
+        yield from _v1_files(layout, found, manifest)
+        yield from _chains(found.index)
+        if cached.fault:
+            yield Finding("index rebuild", "problem", f"the cache is corrupt: {cached.fault}", FIX)
+        elif cached.is_level_with(found) and cached.revisions != _revisions(found.index):
+            yield Finding("index rebuild", "problem", "the cache does not agree with the journal", FIX)
+    for kept in aside.reports(layout):
+        remedy = f"take what you need from .context/{kept.kept_at}, then delete it"
+        yield Finding("set aside", "warning", f"{kept.source}: {kept.reason}", remedy)
+
+
+class _Cache:
+    def __init__(self, project: Project) -> None:
+        self.end, self.revisions, self.fault = Position(), set[str](), None
+        path = project.layout.index
+        if not os.path.exists(path) or not os.path.getsize(path):
+            return
+        # With no write-ahead log there is no writer, and `immutable` keeps SQLite from making one.
+        mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
+        try:
+            with closing(
+                sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True, isolation_level=None)
+            ) as db:
+                db.execute("BEGIN")
+                if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                    raise sqlite3.DatabaseError(verdict)
+                cache = Reader(project, db, StoredCorpus(db))
+                self.end, self.revisions = position(cache, "records"), _revisions(cache)
+        except sqlite3.Error as error:
+            self.fault = " ".join(str(error).split())
+
+    def is_level_with(self, found: Survey) -> bool:
+        return self.end == position(found.index, "records") and not found.unjournalled
+
+
+def _revisions(store: Reader) -> set[str]:
+    return {revision for (revision,) in store.db.execute("SELECT revision FROM records")}
+
+
+def _v1_files(layout: Layout, found: Survey, manifest: Json | str) -> Iterator[Finding]:
+    mend = FIX if layout.migrated else f"mend the file, or {FIX}, which migrates the store and sets it aside"
+    for check, name, content in (
+        ("manifest", "manifest.json", manifest),
+        ("index", "index.json", _read(layout, "index.json")),
+    ):
+        if isinstance(content, str):
+            yield Finding(check, "problem", f"{name}: {content}", mend)
+    if not os.path.isdir(layout.path("contexts")):
+        yield Finding("context directory", "problem", "contexts/ is missing", FIX)
+    for fault in found.faults:
+        yield Finding(_check_of(fault.path), "problem", str(fault), mend)
+    if not layout.migrated:
+        remedy = "run `ctx migrate v1 --apply`, or just write to it"
+        yield Finding("v2 migration readiness", "warning", "the store has not been migrated", remedy)
+    elif (
+        isinstance(manifest, dict) and manifest.get("journalPosition") == position(found.index, "records").seq
+    ):
+        for (path,) in found.index.db.execute("SELECT path FROM v1_files WHERE state = 'stale'"):
+            kind, record_id = v1_format.contents_of(path)
+            held = not found.index.is_forgotten(record_id) if record_id else found.index.count(kind)
+            if held and not os.path.exists(layout.path(path)):
+                yield Finding(_check_of(path), "problem", f"{path} is missing", FIX)
+
+
+def _chains(store: Reader) -> Iterator[Finding]:
+    for context in store.records(Context):
+        try:
+            state: Json = {}
+            for snapshot in reversed(list(store.chain(context.current_snapshot_id))):
+                state = snapshot.applied_to(state)
+                if state_hash(state) != snapshot.content_hash:
+                    raise StoreDamaged(f"Snapshot {snapshot.snapshot_id} does not match its hash; ")
+        except StoreDamaged as damage:
+            remedy = f"{FIX}; if that cannot bring it back, go on with `ctx checkpoint --new`"
+            yield Finding(
+                "snapshot chains", "problem", f"{context.id}: {str(damage).rpartition('; ')[0]}", remedy
+            )
+
+
+def _check_of(path: str) -> str:
+    return _CHECK_OF.get(v1_format.contents_of(path)[0], "memory")
+
+
+def _read(layout: Layout, name: str) -> Json | str:
+    """The file's object, or what is wrong with it."""
+    data = read_file(layout.path(name))
+    try:
+        return "it is missing" if data is None else v1_format.read_object(data)
+    except (ValueError, v1_format.NewerFile) as fault:
+        return str(fault)

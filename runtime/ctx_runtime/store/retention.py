@@ -1,0 +1,76 @@
+"""Retiring old activity and turns behind an anchor line, which keeps the chain whole."""
+
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from ctx_runtime.model import clock
+from ctx_runtime.model.convert import to_json
+from ctx_runtime.model.events import ANCHOR, Event, StreamName
+from ctx_runtime.model.usage import Tally, daily_totals, tallies_in
+from ctx_runtime.settings import ACTIVITY_RETENTION, TURN_RETENTION
+from ctx_runtime.store import lines, recovery
+from ctx_runtime.store.index import position
+from ctx_runtime.store.journal import Position, Stream
+from ctx_runtime.store.lines import Line
+from ctx_runtime.store.store import Store
+
+_LONGEST_DAYS = 365 * 50
+
+
+@frozen
+class Retired:
+    stream: StreamName
+    before: str
+    events: int
+    bytes: int
+
+
+def retire_old(store: Store, now: str, *, dry_run: bool = False) -> list[Retired]:
+    days: dict[StreamName, float] = {"activity": store.index.settings[ACTIVITY_RETENTION]}
+    if turn_days := store.index.settings[TURN_RETENTION]:
+        days["turns"] = turn_days
+    return [
+        _retire(
+            store, store.streams[name], clock.seconds_after(now, -86400 * min(kept, _LONGEST_DAYS)), dry_run
+        )
+        for name, kept in days.items()
+    ]
+
+
+def _retire(store: Store, stream: Stream, before: str, dry_run: bool) -> Retired:
+    last: Line | None = None
+    events = size = 0
+
+    def old_usage() -> Iterator[Tally]:
+        nonlocal last, events, size
+        for batch in stream.batches():
+            if batch[-1].at >= before and batch[-1].type != ANCHOR:
+                return
+            for last in batch:
+                if last.type != ANCHOR:
+                    events, size = events + 1, size + last.size
+                yield from tallies_in(last.type, last.record_id, last.at, last.body) if last.body else ()
+
+    with store.batch():
+        totals = daily_totals(old_usage())
+        if last and events and not dry_run:
+            _put_anchor(store, stream, last, Event(stream.name, ANCHOR, "", totals))
+    return Retired(stream.name, before, events, size)
+
+
+def _put_anchor(store: Store, stream: Stream, last: Line, anchor: Event) -> None:
+    """If the index's transaction is lost after the files have changed, the next opening rebuilds it."""
+    index, through, end = store.index, Position.after(last), position(store.index, stream.name)
+    raw = lines.encode(anchor, last.seq, last.at, None, True, last.hash)
+    shift = len(raw) - through.offset
+    index.retire(stream.name, last.seq)
+    recovery.replay(index, stream, [lines.decode(raw, through.segment, 0)])
+    index.db.execute(
+        "UPDATE lines SET offset = offset + ? WHERE stream = ? AND segment = ? AND seq > ?",
+        (shift, stream.name, through.segment, last.seq),
+    )
+    moved = Position(end.seq, end.hash, end.segment, end.offset + shift * (end.segment == through.segment))
+    index.note(f"position:{stream.name}", to_json(moved))
+    stream.retire(through, raw)
+    recovery.note_stamps(index, stream)

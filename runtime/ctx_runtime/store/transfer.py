@@ -1,0 +1,171 @@
+"""A whole store as JSON Lines: a header, then one event on each line, oldest first."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+from attrs import field, frozen
+
+from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.model.convert import Json, from_json, to_json
+from ctx_runtime.model.events import ANCHOR, RECORD_CLASSES, STREAMS, TOMBSTONE, Event, StreamName
+from ctx_runtime.model.identity import content_hash
+from ctx_runtime.model.record import Record, a_time
+from ctx_runtime.model.usage import USAGE_CARRIED, tallies_in
+from ctx_runtime.saved_text import detect_encoding
+from ctx_runtime.store.fallback import survey
+from ctx_runtime.store.founding import newer_format
+from ctx_runtime.store.journal import Stream
+from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.merge import Unusable, merge
+from ctx_runtime.store.project import Project
+from ctx_runtime.store.salvage import events_of
+from ctx_runtime.store.store import Store
+
+FORMAT, FORMAT_VERSION = "fluffy-context-export", 1
+_LINE_LIMIT = 32 * 1024 * 1024
+
+
+@frozen
+class Entry:
+    stream: StreamName
+    type: str
+    record_id: str
+    at: str = field(validator=a_time)
+    body: Json
+
+    @property
+    def event(self) -> Event:
+        return Event(self.stream, self.type, self.record_id, self.body)
+
+    def record(self) -> Record:
+        return from_json(self.body["record"], RECORD_CLASSES[self.type.partition(".")[0]]).sealed()
+
+
+@frozen
+class Imported:
+    imported: int
+    already_present: int
+    issues: tuple[str, ...]
+
+
+def export(layout: Layout, at: str) -> Iterator[Json]:
+    """Only reads. The journal first, and then whatever the v1 files alone hold."""
+    layout.require()
+    found = survey(Project(layout, "v1-fallback"))
+    with closing(found.index.db):
+        yield {"format": FORMAT, "formatVersion": FORMAT_VERSION, "exportedAt": at}
+        for name in STREAMS:
+            yield from map(to_json, entries_of(Stream(layout.journal, name)))
+        for event in found.unjournalled:
+            yield to_json(Entry(event.stream, event.type, event.record_id, at, event.body))
+
+
+def entries_of(stream: Stream) -> Iterator[Entry]:
+    for batch in stream.batches():
+        for line in batch:
+            for event in events_of(stream.name, line):
+                body = {key: value for key, value in event.body.items() if key != "receipt"}
+                yield Entry(event.stream, event.type, event.record_id, line.at, body)
+
+
+def read_export(path: str) -> Iterator[Entry]:
+    """Raises InvalidRequest at the first line that is not what an export holds."""
+    try:
+        with open(path, "rb") as raw:
+            encoding = detect_encoding(raw.read(1 << 20) + raw.readline(_LINE_LIMIT))
+        with open(path, encoding=encoding, errors="replace") as file:
+            numbered = (
+                (n, line)
+                for n, line in enumerate(iter(lambda: file.readline(_LINE_LIMIT), ""), 1)
+                if line.strip()
+            )
+            _check_header(path, next(numbered, (0, ""))[1])
+            for number, line in numbered:
+                yield _entry(path, number, line)
+    except OSError as error:
+        raise InvalidRequest(f"cannot read {path}: {error.strerror}") from None
+
+
+def take_in_entries(store: Store, entries: Iterable[Entry], source: str) -> Imported:
+    """Records go through the merge rule. Activity and turns are added unless they are here already."""
+    outcomes, issues = Counter[bool](), []
+    forgotten: dict[StreamName, set[str]] = {name: set() for name in STREAMS}
+    with store.batch() as batch:
+        held = _HeldEvents(store)
+        for entry in entries:
+            events = []
+            if entry.type == TOMBSTONE:
+                forgotten[entry.stream].add(entry.record_id)
+                continue
+            if entry.stream != "records":
+                events = [] if entry in held else [entry.event]
+            else:
+                try:
+                    events = merge(store.index, entry.record(), source)
+                except Unusable as fault:
+                    issues.append(f"{entry.record_id}: {fault}")
+                    continue
+            outcomes[bool(events)] += 1
+            for event in events:
+                store.add_in_bulk(batch, event, entry.at)
+    for name, record_ids in forgotten.items():
+        if record_ids:
+            store.erase(name, record_ids)
+    return Imported(outcomes[True], outcomes[False], tuple(issues))
+
+
+class _HeldEvents:
+    """Whether the store had an event of activity or of turns before this import began."""
+
+    def __init__(self, store: Store) -> None:
+        self._db = store.index.db
+        self._activity, self._retired_through = set(), ""
+        for at, kind, subject, body in self._db.execute("SELECT at, type, subject, body FROM activity"):
+            self._activity.add(
+                _digest(at, USAGE_CARRIED if kind == ANCHOR else kind, subject, json.loads(body))
+            )
+            self._retired_through = at if kind == ANCHOR else self._retired_through
+        self._last_turn = (
+            self._db.execute("SELECT max(seq) FROM lines WHERE stream = 'turns'").fetchone()[0] or 0
+        )
+
+    def __contains__(self, entry: Entry) -> bool:
+        if entry.stream == "activity":
+            digest = _digest(entry.at, entry.type, entry.record_id, entry.body)
+            return entry.at <= self._retired_through or digest in self._activity
+        row = self._db.execute(
+            "SELECT 1 FROM lines WHERE record = ? AND +seq <= ? AND (type = ? OR (type = ? AND at = ?))",
+            (entry.record_id, self._last_turn, TOMBSTONE, entry.type, entry.at),
+        )
+        return row.fetchone() is not None
+
+
+def _digest(at: str, kind: str, subject: str, body: Json) -> str:
+    return content_hash([at, kind, subject, {k: v for k, v in body.items() if k != "receipt"}])[:24]
+
+
+def _check_header(path: str, line: str) -> None:
+    try:
+        header = json.loads(line)
+        is_export, version = header["format"] == FORMAT, int(header["formatVersion"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        is_export = False
+    if not is_export:
+        raise InvalidRequest(f"{path} does not begin as an export does; make one with `ctx export`")
+    if version > FORMAT_VERSION:
+        raise newer_format(path, version)
+
+
+def _entry(path: str, number: int, line: str) -> Entry:
+    try:
+        entry = from_json(json.loads(line), Entry)
+        if entry.type == ANCHOR or not (entry.type + entry.record_id).isprintable():
+            raise ValueError("its type or its id cannot be used")
+        if entry.stream == "records" and entry.type != TOMBSTONE:
+            entry.record()
+        tallies_in(entry.type, entry.record_id, entry.at, entry.body)
+    except (ValueError, KeyError, RecursionError) as fault:
+        raise InvalidRequest(f"{path} line {number} is not valid ({fault}); nothing was imported") from None
+    return entry
