@@ -40,13 +40,12 @@ def from_json(data: object, cls: type[T]) -> T:
         faults = (
             fault.rpartition(" @ ") for fault in transform_error(error, path="", format_exception=_explain)
         )
-        message = "; ".join(f"{where.lstrip('.')} {what}".strip() for what, _, where in faults)
+        message = "; ".join(f"{_camel(where.lstrip('.'))} {what}".strip() for what, _, where in faults)
         raise Malformed(message) from None
 
 
 def json_key(field: "attrs.Attribute[Any]") -> str:
-    first, *rest = field.name.rstrip("_").split("_")
-    return cast(str, field.metadata.get("key", first + "".join(map(str.capitalize, rest))))
+    return cast(str, field.metadata.get("key") or _camel(field.name))
 
 
 def json_fields(cls: type) -> list["attrs.Attribute[Any]"]:
@@ -56,6 +55,11 @@ def json_fields(cls: type) -> list["attrs.Attribute[Any]"]:
     ]
     declared = [name for base in cls.__mro__ for name in inspect.get_annotations(base)]
     return sorted(fields, key=lambda field: declared.index(field.name))
+
+
+def _camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(part[:1].upper() + part[1:] for part in rest)
 
 
 def _explain(error: BaseException, _expected: object) -> str:

@@ -137,10 +137,14 @@ class Store:
         if self.damage is None:
             with self.batch() as batch:
                 take_in(self.index, lambda event: self._import(batch, event), self._set_aside)
+        else:
+            # Reads go on: the v1 files supply what the journal no longer can.
+            with self._transaction():
+                take_in(self.index, self._apply_provisionally, self._set_aside)
 
     def write_v1_files(self) -> bool:
         """Bring the v1 files level with the journal. False if the other tool is busy with them."""
-        if self.damage is None and v1_output.is_behind(self.index):
+        if v1_output.is_behind(self.index):
             self.take_in_v1_files()
             try:
                 v1_output.write_behind(self.index)
@@ -207,14 +211,10 @@ class Store:
                 except StoreDamaged as damage:
                     log.error("%s", damage)
                     self.damage = self.damage or damage
-            if self.damage:
-                # Reads go on: the v1 files supply what the journal no longer can.
-                take_in(self.index, self._apply_provisionally, lambda _: None)
-            else:
-                self.backup.follow()
         if self.damage is None:
+            self.backup.follow()
             self._finish_erasing()
-            self.take_in_v1_files()
+        self.take_in_v1_files()
 
     def _apply_provisionally(self, event: Event) -> None:
         self.index.note(_PROVISIONAL, True)
