@@ -14,7 +14,7 @@ from ctx_runtime.model.memory import MEMORY_CLASSES
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.model.text import chars, cut
 from ctx_runtime.operations.table import operation
-from ctx_runtime.recall.engine import Explanation, Hit, Query, recall, with_doubt
+from ctx_runtime.recall.engine import Explanation, Hit, Query, recall
 from ctx_runtime.recall.ranking import Mode
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.workspace.evidence import Evidence
@@ -122,7 +122,7 @@ def _preview(text: str, words: tuple[str, ...]) -> str:
 
 def _find(store: Reader, caller: Caller, record_id: str) -> tuple[str, str, Json]:
     if memory := store.memory(record_id):
-        return memory.KIND, memory.text, to_json(with_doubt(memory, Evidence(caller.worktree)))
+        return memory.KIND, memory.text, to_json(Evidence(caller.worktree).flagged(memory, caller.branch))
     if note := store.find(Note, record_id):
         return note.KIND, note.message, to_json(note)
     if context := store.find(Context, record_id):

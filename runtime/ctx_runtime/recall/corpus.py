@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple, Protocol
 
-from ctx_runtime.recall.glossary import indexed_terms, probes
+from ctx_runtime.recall.glossary import all_indexed, indexed_terms, probes
 from ctx_runtime.recall.terms import chunks, haystack
 
 # A posting is a text's key with the text's length in its low bits, so a first score needs no second look-up.
@@ -37,12 +37,11 @@ class Postings(NamedTuple):
     repeats: Sequence[int]
 
 
-class Counted(NamedTuple):
-    """How often one text holds each of the terms asked about. Absent terms are left out."""
-
+class Held(NamedTuple):
     posting: int
     record_id: str
-    counts: dict[str, int]
+    # Its indexed terms, in order.
+    terms: list[str]
 
 
 class Corpus(Protocol):
@@ -60,7 +59,7 @@ class Corpus(Protocol):
 
     def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]: ...
 
-    def count(self, shelf: str, postings: Sequence[int], wanted: Collection[str]) -> list[Counted]: ...
+    def held(self, postings: Sequence[int]) -> list[Held]: ...
 
 
 def _posting(key: int, text: str) -> int:
@@ -100,7 +99,7 @@ class StoredCorpus:
     def add(self, key: int, record_id: str, shelf: str, text: str) -> None:
         self.remove(key)
         posting = _posting(key, text)
-        found = [term for chunk in chunks(text) for term in indexed_terms(chunk)]
+        found = all_indexed(text)
         place = (shelf, key >> _BLOCK_BITS)
         self._db.execute(
             """INSERT INTO recall_blocks (shelf, span, texts, length) VALUES (?, ?, 1, ?)
@@ -178,15 +177,11 @@ class StoredCorpus:
         )
         return [posting for (posting,) in rows]
 
-    def count(self, shelf: str, postings: Sequence[int], wanted: Collection[str]) -> list[Counted]:
+    def held(self, postings: Sequence[int]) -> list[Held]:
         rows = self._db.execute(
             f"SELECT posting, record_id, terms FROM {_LISTED_TEXTS}", (json.dumps(postings),)
         )
-        asked, counted = set(wanted), []
-        for posting, record_id, joined in rows:
-            held = joined.split()
-            counted.append(Counted(posting, record_id, {t: held.count(t) for t in asked.intersection(held)}))
-        return counted
+        return [Held(posting, record_id, terms.split()) for posting, record_id, terms in rows]
 
 
 class ScannedCorpus:
@@ -220,14 +215,9 @@ class ScannedCorpus:
     def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]:
         return sorted(postings, key=self._record_id)[:limit]
 
-    def count(self, shelf: str, postings: Sequence[int], wanted: Collection[str]) -> list[Counted]:
-        holders = [(term, self._scan(shelf).holders(term)) for term in wanted]
+    def held(self, postings: Sequence[int]) -> list[Held]:
         return [
-            Counted(
-                posting,
-                self._record_id(posting),
-                {t: held[posting] for t, held in holders if posting in held},
-            )
+            Held(posting, self._record_id(posting), all_indexed(self._texts[posting >> LENGTH_BITS][2]))
             for posting in postings
         ]
 

@@ -9,14 +9,12 @@ from attrs import frozen
 
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.memory import MEMORY_CLASSES, Knowledge, Memory
-from ctx_runtime.model.record import shown_with
 from ctx_runtime.recall.fusion import COMPANION, GATE, Scored
-from ctx_runtime.recall.glossary import indexed_terms
+from ctx_runtime.recall.glossary import all_indexed
 from ctx_runtime.recall.in_play import file_concerned, files_in_play, overlap
 from ctx_runtime.recall.keywords import Match, rank
 from ctx_runtime.recall.likeness import Wording
 from ctx_runtime.recall.ranking import Mode, Ranked, ranked
-from ctx_runtime.recall.terms import chunks
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.workspace.evidence import Evidence
 
@@ -94,8 +92,11 @@ class Hit:
     @property
     def matched_fields(self) -> tuple[str, ...]:
         """A match of meaning alone is a match of the first field."""
-        asked, fields = _indexed(" ".join(self.matched_terms)), self.memory.searched_fields
-        return tuple(name for name, text in fields.items() if asked & _indexed(text)) or tuple(fields)[:1]
+        asked, fields = set(all_indexed(" ".join(self.matched_terms))), self.memory.searched_fields
+        return (
+            tuple(name for name, text in fields.items() if asked.intersection(all_indexed(text)))
+            or tuple(fields)[:1]
+        )
 
     @property
     def why(self) -> str:
@@ -151,12 +152,6 @@ def recall(store: Reader, caller: Caller, query: Query) -> Recall:
         store, query, {memory.key for _, memory, _ in judged}, query.misses - len(misses)
     )
     return Recall(tuple(hits), tuple(misses[: query.misses]), counts, ranking.mode, ranking.notice)
-
-
-def with_doubt(memory: Memory, evidence: Evidence) -> Memory:
-    """The Memory as it is shown in this worktree: marked, if what it rests on has changed."""
-    doubt = evidence.review_needed(memory.fingerprints) if memory.fingerprints else None
-    return shown_with(memory, review_needed=doubt) if doubt else memory
 
 
 def _wanted(query: Query) -> int:
@@ -237,7 +232,7 @@ def _weighed(store: Reader, caller: Caller, query: Query, fitting: list[tuple[Sc
     files = files_in_play(store, caller, query.files_in_play, recent=query.recent_activity or query.gated)
     if any(memory.fingerprints for _, memory in fitting):
         evidence = Evidence(caller.worktree)
-        fitting = [(entry, with_doubt(memory, evidence)) for entry, memory in fitting]
+        fitting = [(entry, evidence.flagged(memory, caller.branch)) for entry, memory in fitting]
     hits = [
         _hit(entry, memory, uses.get(memory.key, 0), file_concerned(memory, files))
         for entry, memory in fitting
@@ -268,10 +263,6 @@ def _hit(entry: Scored, memory: Memory, uses: int, file: str | None) -> Hit:
         stale=stale,
     )
     return Hit(memory, round(relevance + abs(relevance) * (lift - 1), 6), explanation)
-
-
-def _indexed(text: str) -> set[str]:
-    return {term for chunk in chunks(text) for term in indexed_terms(chunk)}
 
 
 def _counts(

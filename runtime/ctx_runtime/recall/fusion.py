@@ -3,6 +3,7 @@
 The constants were fitted together on the tuning sets; docs/recall.md has the method.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,16 +11,16 @@ from ctx_runtime.recall.keywords import Match
 
 GATE = 1.0
 # Beside a far better Memory, one that clears the gate is seldom relevant.
-COMPANION = 0.82
+COMPANION = 0.84
 
-_KEYWORD_GATE = 0.36
-_FUSED_GATE = 3.1
-_KEYWORD_WEIGHT = 2.9
+_KEYWORD_GATE = 0.46
+_FUSED_GATE = 3.15
+_KEYWORD_WEIGHT = 3.0
+# The model sees shared words too, so they would otherwise count twice.
+_SEEN_TWICE = 0.6
 # The similarity of the tenth nearest text shows what mere nearness of topic earns in this store. It rises
 # with the store's size, and so keeps the gate in place.
 CROWD = 10
-_CROWD_WEIGHT = 0.5
-_LEAST_CROWD = 0.3
 
 
 class Scored(NamedTuple):
@@ -32,7 +33,7 @@ class Scored(NamedTuple):
 def fuse(matches: Sequence[Match], similarities: Mapping[str, float]) -> list[Scored]:
     """Best first. A text that has no vector yet is judged by its keywords alone."""
     nearest = sorted(similarities.values(), reverse=True)
-    crowd = _CROWD_WEIGHT * max([_LEAST_CROWD, *nearest[CROWD - 1 : CROWD]])
+    crowd = _crowd(nearest[CROWD - 1] if len(nearest) >= CROWD else 0)
     by_id = {match.record_id: match for match in matches}
     scored = []
     for record_id in by_id.keys() | similarities.keys():
@@ -41,6 +42,13 @@ def fuse(matches: Sequence[Match], similarities: Mapping[str, float]) -> list[Sc
         if similarity is None:
             relevance = evidence / _KEYWORD_GATE
         else:
-            relevance = (similarity - crowd + _KEYWORD_WEIGHT * evidence) / _FUSED_GATE
+            keywords = _KEYWORD_WEIGHT * evidence - _SEEN_TWICE * math.log1p(match.literal if match else 0)
+            relevance = (similarity - crowd + keywords) / _FUSED_GATE
         scored.append(Scored(record_id, relevance, match, similarity))
     return sorted(scored, key=lambda entry: (-entry.relevance, entry.record_id))
+
+
+def _crowd(tenth: float) -> float:
+    # Chance does not reach 4.5 deviations. Ten texts that do are relevant, and must not silence each other.
+    tenth = min(max(tenth, 0.3), 4.5)
+    return 0.25 * tenth + 0.6 * max(tenth - 1.7, 0)

@@ -11,22 +11,27 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ctx_runtime.recall.corpus import LENGTH_MASK, Corpus, Postings, ShelfSize
-from ctx_runtime.recall.query import Asked, read
+from ctx_runtime.recall.query import Asked, breadth, read
 
 _K1 = 0.6
 _B = 0.4
 # How much of a word's weight another name for its idea earns.
 _SYNONYM = 0.85
+_OPENING = 0.3
 _MOST_TERMS = 96
 
 
 class Match(NamedTuple):
-    """`evidence` is the score on a scale that holds for any length of query and size of store."""
+    """`evidence` is the score on a scale that holds for any length of query and size of store.
+
+    `literal` is about how many of the query's own words the text has, synonyms aside.
+    """
 
     record_id: str
     score: float
     matched_terms: tuple[str, ...]
     evidence: float
+    literal: float = 0
 
 
 class Ranking(NamedTuple):
@@ -68,20 +73,25 @@ def _rank_shelf(corpus: Corpus, asked: list[Asked], shelf: str, limit: int, prun
             sums[posting] += weight * more * damping / (1 + more + damping)
     # One rare word is the unit of evidence. A longer query has more chances to meet a text by accident, and
     # so has a larger store.
-    unit = _rarity(1, size.texts) * (4 + sum(term.weight for term in asked)) ** 0.35 * _crowding(size.texts)
+    unit = _rarity(1, size.texts) * (4 + breadth(asked)) ** 0.35 * _crowding(size.texts)
     order = {word: place for place, word in enumerate(dict.fromkeys(term.word for term in asked))}
+    asked_for = {term.term: term.weight for term in asked}
     matches = []
-    for posting, record_id, counts in corpus.count(shelf, _best(corpus, sums, base, slope, limit), wanted):
+    for posting, record_id, held in corpus.held(_best(corpus, sums, base, slope, limit)):
         damping = base + slope * (posting & LENGTH_MASK)
         shares: dict[str, float] = {}
-        for term in sorted(counts):
-            weight, word, _ = wanted[term]
-            shares[word] = shares.get(word, 0) + weight * counts[term] * (_K1 + 1) / (counts[term] + damping)
+        opening = 0.0
+        found = sorted(wanted.keys() & held)
+        for term in found:
+            (weight, word, _), count = wanted[term], held.count(term)
+            shares[word] = shares.get(word, 0) + weight * count * (_K1 + 1) / (count + damping)
+            opening += weight * (3 * held.index(term) <= len(held))
         score = sum(shares.values())
-        # One shared word is often a coincidence, so the strongest counts for half.
-        matches.append(
-            Match(record_id, score, _named(shares, order), (score - max(shares.values()) / 2) / unit)
-        )
+        # One shared word is often a coincidence, so the strongest counts for half. A text names its subject
+        # in its first third, so words there count for more.
+        evidence = (score - max(shares.values()) / 2 + _OPENING * opening) / unit
+        literal = sum(asked_for.get(term, 0) for term in found)
+        matches.append(Match(record_id, score, _named(shares, order), evidence, literal))
     return Ranking(tuple(matches), max(len(sums), *(len(term.postings.holders) for term in wanted.values())))
 
 

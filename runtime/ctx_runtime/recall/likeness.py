@@ -2,9 +2,8 @@
 
 import re
 
-from ctx_runtime.recall.glossary import indexed_terms, is_idea
+from ctx_runtime.recall.glossary import all_indexed, is_idea
 from ctx_runtime.recall.query import is_everyday
-from ctx_runtime.recall.terms import chunks
 
 NEGATION = re.compile(r"\b(?:not|never|no|cannot|avoid|\w+n['’]t)\b|不|禁止|别|无需", re.IGNORECASE)
 # Stop words, and yet they can turn a claim round.
@@ -15,7 +14,7 @@ _SHARED = 0.75
 class Wording:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._order = [term for chunk in chunks(text) for term in indexed_terms(chunk) if not is_idea(term)]
+        self._order = [term for term in all_indexed(text) if not is_idea(term)]
         self._terms = set(self._order)
 
     def repeats(self, other: "Wording") -> bool:

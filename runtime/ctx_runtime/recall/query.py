@@ -12,12 +12,15 @@ _EVERYDAY = 0.35
 _SHOP_TALK = 0.65
 _CHARACTER = 0.15
 # Many pairs of characters straddle two words.
-_PAIR = 0.55
+_PAIR = 0.7
+_NAME = 1.4
 _SHORT = 0.5
 _EDGE = 700
 _MOST_ASKED = 256
 _MOST_READ = 100_000
 _LIBRARY_FRAME = re.compile(r"site-packages|dist-packages|node_modules|/lib/python|node:internal|/pkg/mod/")
+# GOMEMLIMIT, `make`, or Canvas in mid-sentence: whoever writes a name means that very thing.
+_NAMED = re.compile(r"\b([A-Z]{4,})\b|`([A-Za-z]+)`|(?<=[a-z,] )([A-Z][a-z]{2,})\b")
 _FAULT = re.compile(r"error|exception|fail|panic|fatal|错误|异常|失败", re.IGNORECASE)
 
 
@@ -50,9 +53,12 @@ def read(query: str) -> list[Asked]:
     """The query's distinct terms, in order."""
     text = signal(query)
     asked: dict[str, Asked] = {}
+    named = {"".join(groups).lower() for groups in _NAMED.findall(text)}
     for term, word in words(text):
         if term not in asked:
-            asked[term] = Asked(term, word, _weight(term), ideas_of(term) if term.isascii() else ())
+            weight = _weight(term)
+            weight *= _NAME if weight == 1 and word in named else 1
+            asked[term] = Asked(term, word, weight, ideas_of(term) if term.isascii() else ())
     for name in () if text.isascii() else chinese_names(text):
         # A known word weighs as much as an English one, shared among the pairs that it is indexed by.
         pairs = [name[at : at + 2] for at in range(max(1, len(name) - 1))]
@@ -61,6 +67,11 @@ def read(query: str) -> list[Asked]:
     if len(asked) <= _MOST_ASKED:
         return list(asked.values())
     return sorted(asked.values(), key=lambda term: -term.weight)[:_MOST_ASKED]
+
+
+def breadth(asked: list[Asked]) -> float:
+    """About how many telling words the query has. Characters and pairs overlap, so they count less."""
+    return sum(term.weight * (0.4 if is_unspaced(term.term) and not term.ideas else 1) for term in asked)
 
 
 def is_everyday(term: str) -> bool:

@@ -13,7 +13,7 @@ import Stemmer
 
 from ctx_runtime.recall import stop_words
 
-TERMS_VERSION = 2
+TERMS_VERSION = 3
 
 _LONGEST_TERM = 64
 _UNSPACED = (
@@ -33,6 +33,12 @@ _INSIDE_PHRASE = re.compile(
     r"|(?<=creen )(?=reader)|(?<=back )(?=office)|(?<=hird )(?=party)|(?<=lease )(?=notes))"
 )
 _ACCENTS = re.compile("[\u0300-\u036f]")
+
+# Stemming would make these one with a word of another meaning: production and product, settings and set.
+_UNSTEMMED = re.compile(
+    r"(production|staging|accounting|container|setting(?=s)|locale|rating|provider|customer|important|authori[sz]"
+    r"|organi[sz]ation|experiment|locali[sz]|recording|shipping|booking)(?:s|e[ds]?|ation)?"
+)
 
 # A stemmer may not be shared between threads.
 _local = threading.local()
@@ -96,6 +102,8 @@ def _words(chunk: str) -> Iterator[tuple[str, str]]:
 
 def stem(word: str) -> str:
     word = word[:_LONGEST_TERM]
+    if kept := _UNSTEMMED.fullmatch(word):
+        return kept[1]
     try:
         stemmer = _local.stemmer
     except AttributeError:

@@ -111,6 +111,8 @@ def test_a_removed_text_leaves_none_of_its_words_in_the_file():
 
 PIECES = [
     "dying",
+    "settings",
+    "authorised",
     "roll back",
     "db",
     "数据库",
@@ -179,4 +181,9 @@ def test_the_request_after_a_long_paste_is_still_heard(corpus):
 
 def test_a_change_of_glossary_comes_with_a_new_terms_version():
     glossary = resources.files("ctx_runtime.recall").joinpath("glossary.txt").read_text(encoding="utf-8")
-    assert (TERMS_VERSION, hashlib.sha256(glossary.encode()).hexdigest()[:12]) == (2, "4e111a3872fb")
+    assert (TERMS_VERSION, hashlib.sha256(glossary.encode()).hexdigest()[:12]) == (3, "8581aee349b8")
+
+
+def test_stemming_keeps_words_of_different_meaning_apart(corpus):
+    fill(corpus, "the product page", "a set of dice")
+    assert found(corpus, "production settings") == []
