@@ -31,4 +31,6 @@ if [ "$(cat "$venv/.stamp" 2>/dev/null)" != "$stamp $root" ]; then
     "$uv" pip install --quiet --no-deps --python "$venv" --editable "$root"
     echo "$stamp $root" >"$venv/.stamp"
 fi
+# Without cached bytecode, every command would compile the source again.
+unset PYTHONDONTWRITEBYTECODE
 export PATH="$venv/bin:$(dirname "$uv"):$PATH"

@@ -6,6 +6,7 @@ from ctx_ipc.client import Client
 from ctx_runtime.model.convert import Json
 from ctx_runtime.store.backup import earlier_backups
 from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.home import register_project
 from ctx_runtime.store.layout import Layout, Place, locate
 from ctx_runtime.system import replace_file
 from ctx_runtime.workspace.path_rules import DEFAULT_CONTEXTIGNORE
@@ -14,6 +15,7 @@ from ctx_runtime.workspace.path_rules import DEFAULT_CONTEXTIGNORE
 def init_project(place: Place, *, here: bool = False) -> Json:
     layout = Layout(place.cwd) if here else place.layout
     created = initialize(layout)
+    register_project(layout.root)
     rules = os.path.join(place.cwd if here else place.worktree, ".contextignored")
     if created and not os.path.lexists(rules):
         replace_file(rules, [DEFAULT_CONTEXTIGNORE.encode()])

@@ -27,3 +27,21 @@ def user_place() -> Place:
 def project_folder(root: str, store_id: str) -> str:
     """What the user keeps about one project. Neither a clone nor a copy of it has the same folder."""
     return os.path.join(home(), "projects", f"{path_id(root)}-{store_id}")
+
+
+def register_project(root: str) -> None:
+    """Note that the user has a store here. Best effort: a sandbox may not reach the user's folder."""
+    path = os.path.join(home(), "known", path_id(root))
+    try:
+        if not os.path.exists(path) and root != os.path.realpath(user_layout().root):
+            make_folder(os.path.dirname(path), 0o700)
+            replace_file(path, [os.fsencode(root)], mode=0o600, durable=False)
+    except OSError:
+        return
+
+
+def known_projects() -> list[str]:
+    """The roots of the stores that the user has made or migrated, and that are still there."""
+    folder = os.path.join(home(), "known")
+    roots = (os.fsdecode(read_file(os.path.join(folder, name)) or b"") for name in list_folder(folder))
+    return sorted({root for root in roots if root and Layout(root).migrated})

@@ -1,0 +1,81 @@
+"""Write every generated page from the code: `python scripts/references.py`. A test fails when one is stale."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import asyncclick as click
+
+from ctx_cli.app import root
+from ctx_runtime.settings import SETTINGS
+
+PROJECT = Path(__file__).resolve().parent.parent
+
+_COMMANDS_HEAD = """# Commands
+
+<!-- Written by scripts/references.py. -->
+
+A command prints JSON, or with `--format text` (or `CTX_FORMAT=text`) a view for people. An error is one
+line on stderr and exit status 1. A list flag splits on commas, `\\,` is a comma itself, and repeats append.
+Budgets count UTF-16 code units. `ctx completion` gives shell completion.
+
+Refused at once: a text over 64 KiB, a list over 1,000 items, JSON nested over 64 deep, a message over 16 MiB.
+"""
+
+_SETTINGS_HEAD = """# Settings
+
+<!-- Written by scripts/references.py. -->
+
+`ctx config show` lists the values in force, and `ctx config set KEY VALUE [--user]` changes one. The
+project's `.context/config.toml` wins over the user's `config.toml`, and is the one file in `.context/` that
+is meant for Git. A value that cannot be used is passed over, and `ctx status` says so.
+
+A project's file arrives with a clone, so it is untrusted. It can switch a *consent* setting off and never
+on: consent is kept in the user's folder, for one store at one path. It cannot touch a *user* setting.
+"""
+
+_VARIABLES = """
+| Variable | Effect |
+| --- | --- |
+| `CTX_HOME` | The user's folder. Default: `fluffy-context` in the platform's data directory. |
+| `CTX_FORMAT` | `text` makes that the default output. |
+| `CTX_NO_WAKE` | `1` keeps a client from waking the service. |
+| `CTX_SESSION` | The conversation that a command belongs to, where the host does not say. |
+| `CTX_DEBUG` | `1` shows the traceback of an unexpected error. |
+"""
+
+
+def every_command(context: click.Context | None = None) -> Iterator[tuple[str, click.Command, click.Context]]:
+    context = context or click.Context(root, info_name="ctx", terminal_width=110, **root.context_settings)
+    yield context.command_path, context.command, context
+    if isinstance(group := context.command, click.Group):
+        for name in group.list_commands(context):
+            member = group.get_command(context, name)
+            yield from every_command(click.Context(member, context, name, **member.context_settings))
+
+
+def commands_page() -> str:
+    entries = (
+        f"{'#' * min(max(path.count(' ') + 1, 2), 3)} {path}\n\n```\n{command.get_help(context)}\n```\n"
+        for path, command, context in every_command()
+    )
+    return "\n".join([_COMMANDS_HEAD, *entries])
+
+
+def settings_page() -> str:
+    rows = [
+        f"| `{key}` | `{json.dumps(s.default)}` | {'consent' * s.needs_consent}{'user' * s.user_only} | {s.help}"
+        + (f" One of {', '.join(f'`{choice}`' for choice in s.choices)}. |" if s.choices else " |")
+        for key, s in sorted(SETTINGS.items())
+    ]
+    head = ["| Key | Default | Kind | Meaning |", "| --- | --- | --- | --- |"]
+    return "\n".join([_SETTINGS_HEAD, *head, *rows, _VARIABLES])
+
+
+def pages() -> dict[Path, str]:
+    return {PROJECT / "docs/commands.md": commands_page(), PROJECT / "docs/settings.md": settings_page()}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8", newline="\n")

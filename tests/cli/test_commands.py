@@ -1,0 +1,168 @@
+"""The command line itself: flags, errors, help, and the main loop as a user types it."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from ctx_cli.declare import Remote
+from ctx_runtime.model.convert import json_fields, json_key
+from ctx_runtime.operations.table import all_operations
+from ctx_runtime.version import VERSION
+from projects import CTX, Project
+from references import every_command, pages
+
+
+def test_the_main_loop_leaves_only_the_rules_file_for_git(repository, waking):
+    project = Project(repository.path)
+    assert project.ctx("init", "src") == {"projectRoot": str(project.root), "alreadyInitialized": False}
+    assert project.ctx("init")["alreadyInitialized"]
+    assert project.ctx("runtime", "start")["running"]
+    assert "is on" in project.text("filesystem", "enable")
+    assert "Saved Fix it" in project.text(
+        "checkpoint", "--title", "Fix it", "--progress", "Found", "--files", "src/pay.py"
+    )
+    known = project.ctx("learn", "Verify the", "signature", "--evidence", "src/pay.py")["knowledgeId"]
+    dead = project.ctx("deadend", "--attempt", "Parse before the signature", "-m", "key order")["deadendId"]
+    assert (
+        project.ctx("knowledge", "verify", known)["status"]
+        == project.ctx("deadend", "verify", dead)["status"]
+    )
+    assert f"[{known}] Verify the signature" in project.text("orient", "signature")
+    manifest = project.ctx("compile", "signature", "--max-chars", 2000)
+    item = manifest["sections"]["deadends"][0]
+    expanded = project.ctx(
+        *("expand", "--manifest-hash", manifest["identity"]["manifestHash"], "--level", "structured"),
+        *("--candidate-id", item["candidateId"], "--query", "signature", "--compile-max-chars", 2000),
+    )
+    assert expanded["content"]["reason"] == "key order"
+    assert project.ctx("feedback", "use", "knowledge", known, "--event-id", "e1")["recorded"]
+    project.ctx("runtime", "stop")
+    assert repository.git("status", "--porcelain", "--untracked-files=all") == "?? .contextignored"
+
+
+def test_lists_split_on_commas_and_repeats_append(project):
+    saved = project.ctx(
+        *(
+            "checkpoint",
+            "--pending",
+            r" a\, b ,,c，d",
+            "--pending=-e",
+            "--progress",
+            "first",
+            "--progress",
+            "second",
+        ),
+        *("--risks", "", "--json"),
+    )["snapshot"]["content"]
+    assert (saved["pendingTasks"], saved["progressSummary"]) == (["a, b", "c，d", "-e"], "first")
+    assert project.ctx("checkpoint", "--pending", "")["snapshot"]["patch"] == {"pendingTasks": []}
+
+
+def test_text_comes_from_stdin_or_after_two_dashes_and_is_utf8_in_any_locale(project):
+    env = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    assert (
+        project.ctx("note", "add", "--stdin", stdin="茶\r\n🍵\r\n".encode("utf-16"), env=env)["message"]
+        == "茶\n🍵"
+    )
+    assert project.ctx("note", "add", "--", "--version", "茶", env=env)["message"] == "--version 茶"
+    assert project.ctx("learn", os.fsdecode(b"caf\xe9"))["statement"] == "caf\ufffd"
+
+
+def test_stored_text_never_reaches_a_terminal_as_an_escape(project):
+    project.call("note.add", message="a\x1b[2J\x9bb")
+    assert not {"\x1b", "\x9b"} & set(project.text("note", "list") + project.output("note", "list"))
+    assert project.output("note", "list", env={"CTX_FORMAT": "text"}).startswith("- [note-")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("knowledge verify know-none", "no Knowledge 'know-none'"),
+        ("note add", "message is required"),
+        ("deadend", "attempt is required"),
+        ("orient a b", "extra argument"),
+        ("orient --max-chars 1.5", "not a whole number"),
+        ("checkpoint --title --progress x", "--title needs a value"),
+        ("compile --colour", "--colour"),
+        ("frobnicate", "frobnicate"),
+        ("expand --manifest-hash 0 --level structured --item-hash 0", "stale"),
+        ("status --path /no/such/folder", "no such folder"),
+        ("config set recall.mode loud", "one of manual, intent, always"),
+        ("config set colour blue", "no setting 'colour'"),
+    ],
+)
+def test_a_mistake_is_one_clear_line_and_writes_nothing(project, arguments, cause):
+    assert cause in project.refusal(*arguments.split())
+    assert project.journal_bytes() == b""
+
+
+def test_outside_a_project_nothing_is_created(scratch, waking):
+    outside = Project(scratch)
+    for arguments in (["orient"], ["note", "add", "x"], ["runtime", "start"], ["filesystem", "enable"]):
+        assert "run `ctx init`" in outside.refusal(*arguments)
+    assert outside.ctx("status") == {"initialized": False, "projectRoot": str(outside.root)}
+    assert list(scratch.iterdir()) == []
+
+
+def test_the_nearest_store_wins_and_another_tools_folder_is_left_alone(repository):
+    repository.write({".context/theirs.md": "theirs", "src/deep/x": ""})
+    top, inner = Project(repository.path), Project(repository.path / "src")
+    top.ctx("init")
+    assert top.ctx("--path", "src/deep/x", "status")["projectRoot"] == str(top.root)
+    inner.ctx("init", "--here")
+    assert top.ctx("status", "--path", "src/deep")["projectRoot"] == str(inner.root)
+    assert "?? .context/theirs.md" in repository.git("status", "--porcelain", "--untracked-files=all")
+    repository.write({"other/.context/index.json": "theirs"})
+    assert "holds index.json" in top.refusal("init", "other", "--here")
+
+
+def test_settings_keep_comments_and_a_project_file_cannot_give_consent(project):
+    (project.store / "config.toml").write_bytes(
+        "# ours\r\n[filesystem]\r\nenabled = true\r\n[recall]\r\nmax_injected = 'many'\r\n".encode("utf-16")
+    )
+    project.ctx("config", "set", "--user", "recall.prompt_budget", "900")
+    assert project.ctx("config", "set", "recall.hints", "off")["value"] is False
+    shown = project.ctx("config", "show")
+    assert [
+        shown["settings"][k] for k in ("filesystem.enabled", "recall.max_injected", "recall.prompt_budget")
+    ] == [False, 3, 900]
+    assert len(shown["problems"]) == 2 and (project.store / "config.toml").read_text().startswith("# ours\n")
+    assert project.ctx("filesystem", "enable")["filesystemEventsEnabled"]
+    project.configure("[filesystem]\nenabled = false\n")
+    assert not project.ctx("filesystem", "status")["filesystemEventsEnabled"]
+
+
+def test_version_help_and_completion(project):
+    assert project.ctx("note", "--version") == VERSION
+    assert project.output().startswith("usage: ctx ")
+    typed = "COMP_WORDS=(ctx note res); COMP_CWORD=2"
+    script = f'eval "$(ctx completion bash)"; {typed}; _ctx_completion ctx; echo $COMPREPLY'
+    env = os.environ | {"PATH": os.path.dirname(CTX) + os.pathsep + os.environ["PATH"]}
+    assert (
+        subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True).stdout == "resolve\n"
+    )
+
+
+def test_the_generated_pages_are_not_stale():
+    for path, text in pages().items():
+        assert path.read_text("utf-8") == text, "run `python scripts/references.py`"
+
+
+def test_every_command_has_an_example_and_every_flag_is_a_field_of_its_operation():
+    table = all_operations()
+    for path, command, _ in every_command():
+        assert path in command.example or path == "ctx"
+        if isinstance(remote := getattr(command, "default", None) or command, Remote):
+            fields = {json_key(field) for field in json_fields(table[remote.operation].request)}
+            flags = {param.name for param in remote.params if not param.name.startswith("_")}
+            assert flags | set(remote.fixed) <= fields, path
+
+
+def test_a_command_that_is_one_round_trip_imports_neither_trio_nor_the_model(served):
+    probe = "import sys; from ctx_cli.entry import main; main(); print(*sys.modules, file=sys.stderr)"
+    for arguments in (["orient", "x"], ["learn", "x"], ["status"]):
+        done = subprocess.run([sys.executable, "-c", probe, *arguments], cwd=served.root, capture_output=True)
+        assert {"trio", "attrs", "cattrs", "sqlite3", "asyncio"}.isdisjoint(done.stderr.decode().split())
+        assert done.returncode == 0
