@@ -69,6 +69,9 @@ _ALL = (
         with_root=True,
     ),
     Tool(
+        "context_usage_report", "usage.report", "Report ctx's use and token cost.", notes={"month": "YYYY-MM"}
+    ),
+    Tool(
         "context_search",
         "search.query",
         "Search verified Memory. Gives previews, with ids for context_get.",

@@ -122,10 +122,11 @@ def _give(
     opening = occasion == "start" or ledger.lost_its_task
     task = load_task(store, caller, None) if with_task else None
     own = task.context if task and task.current.is_own and task.context.status == "active" else None
-    offered = [*(_task_candidates(store, caller, task) if task else ()), *recalled]
+    title, *of_task = _task_candidates(store, caller, task) if task else [None]
+    offered = [*filter(None, of_task), *recalled]
     advice = [*([hint.line] if hint else ()), *(_opening_advice(store, own) if opening else ())]
     budget = store.settings[STARTUP_BUDGET if opening and not recalled else PROMPT_BUDGET]
-    framed = frame(offered, advice, budget, "debugging" if occasion == "tool" else "unknown")
+    framed = frame(offered, advice, budget, "debugging" if occasion == "tool" else "unknown", title)
     if ledger.conversation is None or not (framed.text or opening):
         return Decision(Injection(framed.text))
     trace = Given(
@@ -144,7 +145,7 @@ def _task_candidates(store: Reader, caller: Caller, task: Task) -> Iterator[Cand
     context = task.context
     title, *rest = candidates.from_task(task)
     # The id and the age come first, so that no cut can take them away.
-    label = f"[{context.id}] (saved {_age(context.updated_at, caller.now)}) "
+    label = f"Context {context.id} (saved {_age(context.updated_at, caller.now)}): "
     yield evolve(title, label=label, words=title.words.replace(f" [{context.id}]", ""))
     yield from rest
     yield from map(candidates.from_note, task.open_notes(store, _NOTES))

@@ -71,6 +71,9 @@ async def test_each_tool_returns_what_its_command_returns(routed):
             "--query",
             "signature",
         )
+        report = await result(client, "usage_report", month="2020-01")
+        unstamped = {"generatedAt": None, "dataQuality": None}
+        assert report | unstamped == routed.ctx("usage", "report", "--month", "2020-01") | unstamped
 
 
 async def test_bad_calls_and_a_lost_service_leave_the_server_running(served, scratch):
