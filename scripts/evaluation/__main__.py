@@ -3,10 +3,16 @@ import json
 
 from ctx_runtime.model.convert import from_json
 from ctx_runtime.saved_text import read_saved
-from evaluation.memories import MemorySet, evaluate, report
+from evaluation import conversations, memories, planted
 
 parser = argparse.ArgumentParser("scripts/eval", description="Measure recall on a labelled set.")
-parser.add_argument("set", help="a JSON file of `memories` and `queries`, as in tests/fixtures/recall/")
+parser.add_argument(
+    "set",
+    help="a JSON file of `memories` and `queries`, as in tests/fixtures/recall/; one of `conversations`, "
+    "as docs/sessions.md describes; or `planted`, the default, for facts planted in long conversations",
+    nargs="?",
+    default="planted",
+)
 parser.add_argument(
     "--model",
     nargs="?",
@@ -19,8 +25,22 @@ options = parser.parse_args()
 if options.size is not None and options.size < 1:
     parser.error("--size must be 1 or more")
 
+if options.set == "planted":
+    print(planted.report(planted.evaluate(options.model)))
+    raise SystemExit
 try:
-    labelled = from_json(json.loads(read_saved(options.set)), MemorySet)
+    data = json.loads(read_saved(options.set))
+    is_dialogue = isinstance(data, dict) and "conversations" in data
+    labelled = (
+        from_json(data, conversations.ConversationSet) if is_dialogue else from_json(data, memories.MemorySet)
+    )
 except (OSError, ValueError) as error:
     raise SystemExit(f"{options.set} is not an evaluation set: {str(error)[:300]}") from None
-print(report(evaluate(labelled.resized(options.size) if options.size else labelled, options.model)))
+if isinstance(labelled, conversations.ConversationSet):
+    print(conversations.report(conversations.evaluate(labelled, options.model)))
+else:
+    print(
+        memories.report(
+            memories.evaluate(labelled.resized(options.size) if options.size else labelled, options.model)
+        )
+    )

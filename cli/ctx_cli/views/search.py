@@ -8,7 +8,7 @@ from ctx_cli.views.layout import blocks, bullets, counted, lines, outline
 def hits(result: Any) -> str:
     notice = result.get("notice")
     found = bullets(map(_hit, result["hits"])) or "Nothing matches."
-    return blocks(found, notice and f"Ranked by keywords alone: {notice}.")
+    return blocks(found, notice and f"Note: {notice}.")
 
 
 def whole(result: Any) -> str:
@@ -33,4 +33,5 @@ def model(result: Any) -> str:
 def _hit(hit: Any) -> str:
     doubt = "(may be stale) " if "reviewNeeded" in hit else ""
     why = f"{hit['score']:.2f}: {hit['explain']['why']}" if "explain" in hit else None
-    return lines(f"[{hit['id']}] {doubt}{hit['preview']}", why)
+    said = f"{hit['at'][:10]} {hit.get('speaker', hit['role'])}: " if hit["kind"] == "turn" else ""
+    return lines(f"[{hit['id']}] {doubt}{said}{hit['preview']}", why)

@@ -8,7 +8,7 @@ from attrs import evolve, fields, frozen
 from ctx_runtime.compiler import candidates
 from ctx_runtime.compiler.budget import Claim, allocate
 from ctx_runtime.compiler.candidates import Candidate
-from ctx_runtime.compiler.intent import SECTIONS, Compile, intent_of, priority
+from ctx_runtime.compiler.intent import ALL_SECTIONS, Compile, intent_of, priority
 from ctx_runtime.compiler.manifest import (
     Budget,
     Exclusion,
@@ -47,6 +47,11 @@ HEADINGS: dict[Section, str] = {
     "knowledge": "## Knowledge",
     "deadend": "## Deadends (tried, and failed)",
     "activity": "## Recently changed files",
+    "pin": "## Pinned",
+    "earlier": "## Earlier in the conversation",
+    "file": "## Files in play",
+    "search": "## Latest search",
+    "turn": "## Recent turns",
 }
 _STATE_FIELDS = {json_key(field): field.name for field in fields(State)}
 
@@ -112,7 +117,7 @@ def compile_manifest(store: Reader, caller: Caller, request: Compile) -> Manifes
         *candidates.from_activity(store, intent, in_play, request.activity_limit),
     ]
     fitted = fit(offered, request.max_chars, intent.scenario)
-    return _assemble(store, task, intent, recalled, fitted)
+    return assemble(store, task, intent, recalled, fitted)
 
 
 def _item(piece: Fitted) -> Item:
@@ -141,20 +146,21 @@ def _item(piece: Fitted) -> Item:
     )
 
 
-def _assemble(
+def assemble(
     store: Reader, task: Task | None, intent: Intent, recalled: Recall, fitted: list[Fitted]
 ) -> Manifest:
     selected = tuple(_item(piece) for piece in fitted if piece.shown)
     text = render(fitted)
     omitted = [piece.candidate for piece in fitted if not piece.shown]
     short = {piece.candidate.section for piece in fitted if piece.shown != piece.text}
-    sections = {name: tuple(item for item in selected if item.section == name) for name in SECTIONS}
+    names = [name for name in ALL_SECTIONS if name in intent.requested_sections]
+    sections = {name: tuple(item for item in selected if item.section == name) for name in names}
     spent = {name: sum(item.selected_chars for item in items) for name, items in sections.items()}
     budget = Budget(
         intent.budget,
         chars(text),
         intent.budget.total - chars(text),
-        {name: SectionBudget(spent[name], spent[name], name in short) for name in SECTIONS},
+        {name: SectionBudget(spent[name], spent[name], name in short) for name in names},
     )
     truncation = Truncation(
         truncated=bool(short),
@@ -180,7 +186,7 @@ def _assemble(
         context=task.brief if task else None,
         snapshot=task.snapshot_brief if task else None,
         resume_summary=_summary(task, fitted) if task else None,
-        sections={SECTIONS[name][0]: items for name, items in sections.items()},
+        sections={ALL_SECTIONS[name][0]: items for name, items in sections.items()},
         selected=selected,
         excluded=_exclusions(omitted, recalled),
         excluded_counts=dict(Counter(recalled.excluded) + Counter(budget=len(omitted))),

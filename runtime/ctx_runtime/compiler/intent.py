@@ -25,6 +25,14 @@ SECTIONS: dict[Section, tuple[str, int]] = {
     "deadend": ("deadends", 73),
     "activity": ("activity", 70),
 }
+# With those that only the Context Pack has.
+ALL_SECTIONS: dict[Section, tuple[str, int]] = SECTIONS | {
+    "pin": ("pins", 99),
+    "turn": ("turns", 90),
+    "earlier": ("earlier", 80),
+    "file": ("files", 72),
+    "search": ("search", 71),
+}
 
 # What a scenario makes of a section's priority, or of one field's.
 _SHIFTS: dict[Scenario, dict[str, int]] = {
@@ -70,7 +78,7 @@ class Compile(Orient):
 
 def priority(scenario: Scenario, section: Section, field_name: str) -> int:
     shifts = _SHIFTS.get(scenario, {})
-    return shifts.get(field_name, shifts.get(section, SECTIONS[section][1]))
+    return shifts.get(field_name, shifts.get(section, ALL_SECTIONS[section][1]))
 
 
 def anchor_of(root: str, worktree_id: str | None, branch: str | None, commit: str | None) -> Anchor:

@@ -18,7 +18,21 @@ Scenario = Literal[
     "resume", "implementation", "debugging", "verification", "handoff", "exploration", "unknown"
 ]
 Trigger = Literal["session-start", "prompt", "manual", "tool-call"]
-Section = Literal["summary", "pending", "decision", "risk", "note", "knowledge", "deadend", "activity"]
+Section = Literal[
+    "summary",
+    "pending",
+    "decision",
+    "risk",
+    "note",
+    "knowledge",
+    "deadend",
+    "activity",
+    "pin",
+    "earlier",
+    "file",
+    "search",
+    "turn",
+]
 Readiness = Literal["ready", "no_context"]
 
 
@@ -97,7 +111,7 @@ class SourceProvenance:
 @frozen(kw_only=True)
 class Source:
     source_id: str
-    kind: Literal["current-context", "note", "knowledge", "deadend", "journal"]
+    kind: Literal["current-context", "note", "knowledge", "deadend", "journal", "turn"]
     entity_id: str
     context_id: str | None = None
     snapshot_id: str | None = None

@@ -60,7 +60,8 @@ _PLACED = tuple(
 )
 _ASSIGNED = re.compile(
     r"(?P<name>pass(?:word|wd|phrase)|[_-](?:pass|pwd)|secret|token|credentials?|密码|密钥"
-    r"|(?:api|access|account|private|secret|auth|signing|encryption|master|license|app)[_ -]?key(?:[_-]base)?)"
+    r"|(?:api|access|account|private|secret|auth|signing|encryption|master|license|app)"
+    r"[_ -]?key(?:[_-]base)?)"
     r"(?P<sign>\\?[\"']?[ \t]{0,4}(?::=|=>|[:=：])[ \t]{0,4}| is |是| (?![0-9a-f-]++\b)(?=[\w+/-]{20}))"
     r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n\"'`\\]{4,512}+)"
     r"|(?P<bare>[!#-&(-+\--:<-\[\]-_a-~]{4,}+))",

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from ctx_runtime.compiler.task import load_task
-from ctx_runtime.errors import NotFound
+from ctx_runtime.errors import NotFound, Unavailable
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context, Note, Snapshot
 from ctx_runtime.model.convert import OPTIONAL, Json, Strict, to_json
@@ -13,14 +13,23 @@ from ctx_runtime.model.evidence import ReviewNeeded
 from ctx_runtime.model.memory import MEMORY_CLASSES
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.model.text import chars, cut
-from ctx_runtime.operations.table import operation
-from ctx_runtime.recall.engine import Explanation, Hit, Query, recall
+from ctx_runtime.model.turn import TURN_PREFIX
+from ctx_runtime.operations.table import Decision, operation
+from ctx_runtime.recall.engine import Explanation, Hit, Query, Recall, recall
+from ctx_runtime.recall.fusion import GATE
 from ctx_runtime.recall.ranking import Mode
+from ctx_runtime.sessions.dates import ALL_TIME, Span, span_of
+from ctx_runtime.sessions.ranking import TurnHit, TurnQuery, search_turns
+from ctx_runtime.sessions.searches import searched
 from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.turns import Turns, turns_out_of_reach
 from ctx_runtime.workspace.evidence import Evidence
 from ctx_runtime.workspace.path_rules import PathRules
 
 PREVIEW_CHARS = 160
+# How many Memories are ranked before the dates are applied to them.
+_DATED_POOL = 1000
+_NO_TURNS = "turns need the service, which is out of reach; see `ctx runtime status`"
 
 
 @frozen(kw_only=True)
@@ -31,6 +40,21 @@ class Search(Strict):
     explain: bool = False
     # Memory about these files ranks higher.
     paths: tuple[str, ...] = ()
+    kind: Literal["all", "memory", "knowledge", "deadend", "turn"] = "all"
+    # `current`, `all` or an id. Only turns belong to one conversation.
+    session: str | None = field(default=None, validator=not_blank)
+    since: str | None = None
+    until: str | None = None
+
+    @property
+    def covers_turns(self) -> bool:
+        return self.kind in ("all", "turn")
+
+    @property
+    def memory_kinds(self) -> list[str]:
+        if self.kind == "all" and self.session not in (None, "all"):
+            return []
+        return [kind for kind in MEMORY_CLASSES if self.kind in ("all", "memory", kind)]
 
 
 @frozen(kw_only=True)
@@ -39,6 +63,12 @@ class SearchHit:
     kind: str
     score: float
     preview: str
+    # Of a turn.
+    session: str | None = field(default=None, metadata=OPTIONAL)
+    source_id: str | None = field(default=None, metadata=OPTIONAL)
+    at: str | None = field(default=None, metadata=OPTIONAL)
+    role: str | None = field(default=None, metadata=OPTIONAL)
+    speaker: str | None = field(default=None, metadata=OPTIONAL)
     review_needed: ReviewNeeded | None = field(default=None, metadata=OPTIONAL)
     explain: Explanation | None = field(default=None, metadata=OPTIONAL)
 
@@ -70,14 +100,40 @@ class Whole:
 
 
 @operation("search.query", "read")
-def search(store: Reader, caller: Caller, request: Search) -> SearchResult:
-    """Find verified Memory by its words or its meaning, as short previews with ids."""
+def search(store: Reader, caller: Caller, request: Search) -> Decision[SearchResult]:
+    """Find verified Memory and stored turns by their words or their meaning, as short previews with ids."""
+    span, has_turns = span_of(request.since, request.until), Turns(store).any()
+    recalled = _memory(store, caller, request, span)
+    hits = [_shown(hit, request.explain) for hit in recalled.hits]
+    result = SearchResult(mode=recalled.mode, hits=tuple(hits), notice=recalled.notice)
+    if request.covers_turns and turns_out_of_reach(store):
+        result = evolve(result, notice=_NO_TURNS)
+    elif request.covers_turns and (has_turns or request.session):
+        # A conversation says a thing many times, and must not crowd out the Memory that says it once.
+        room = request.k - min(sum(hit.score >= GATE for hit in hits), (request.k + 1) // 2)
+        mode: Mode = "lexical" if request.mode == "legacy" else request.mode
+        found = search_turns(
+            store,
+            caller,
+            TurnQuery(text=request.query, limit=room, session=request.session, span=span, mode=mode),
+        )
+        hits += [_shown_turn(hit, request.explain) for hit in found.hits]
+        result = evolve(result, hits=tuple(sorted(hits, key=lambda hit: -hit.score)[: request.k]))
+        if not request.memory_kinds:
+            result = evolve(result, mode=found.mode, notice=found.notice)
+    return Decision(result, [searched(caller, (hit.id for hit in result.hits))] if has_turns else ())
+
+
+def _memory(store: Reader, caller: Caller, request: Search, span: Span) -> Recall:
+    if not request.memory_kinds:
+        return Recall((), (), {})
     task = load_task(store, caller, None)
     named = PathRules(caller.worktree).admit(request.paths, caller.cwd).kept if request.paths else ()
+    wanted = request.k if span == ALL_TIME else max(request.k, _DATED_POOL)
     query = Query(
         text=request.query,
-        limits=dict.fromkeys(MEMORY_CLASSES, request.k),
-        total=request.k,
+        limits=dict.fromkeys(request.memory_kinds, wanted),
+        total=wanted,
         files_in_play=(*named, *(task.state.related_files if task else ())),
         recent_activity=True,
         mode=request.mode,
@@ -85,13 +141,13 @@ def search(store: Reader, caller: Caller, request: Search) -> SearchResult:
         exhaustive=True,
     )
     recalled = recall(store, caller, query)
-    hits = tuple(_shown(hit, request.explain) for hit in recalled.hits)
-    return SearchResult(mode=recalled.mode, hits=hits, notice=recalled.notice)
+    dated = [hit for hit in recalled.hits if span.since <= hit.memory.created_at <= span.until]
+    return evolve(recalled, hits=tuple(dated[: request.k]))
 
 
 @operation("search.get", "read")
 def get(store: Reader, caller: Caller, request: Get) -> Whole:
-    """Give the whole of a Memory, Note, Context or Snapshot."""
+    """Give the whole of a Memory, turn, Note, Context or Snapshot."""
     record_id = request.id.strip()
     kind, text, record = _find(store, caller, record_id)
     if request.head is None or chars(text) <= request.head:
@@ -106,6 +162,22 @@ def _shown(hit: Hit, explain: bool) -> SearchHit:
         score=hit.score,
         preview=_preview(hit.memory.text, hit.matched_terms),
         review_needed=hit.memory.review_needed,
+        explain=hit.explanation if explain else None,
+    )
+
+
+def _shown_turn(hit: TurnHit, explain: bool) -> SearchHit:
+    turn = hit.turn
+    return SearchHit(
+        id=turn.turn_id,
+        kind="turn",
+        score=hit.score,
+        preview=_preview(turn.searched, hit.explanation.matched_terms),
+        session=turn.session,
+        source_id=turn.source_id,
+        at=turn.at,
+        role=turn.role,
+        speaker=turn.speaker,
         explain=hit.explanation if explain else None,
     )
 
@@ -132,4 +204,8 @@ def _find(store: Reader, caller: Caller, record_id: str) -> tuple[str, str, Json
     if snapshot := store.find(Snapshot, record_id):
         state = store.state(record_id)
         return snapshot.KIND, state.progress_summary, to_json(snapshot) | {"state": to_json(state)}
+    if turn := Turns(store).by_any_id(record_id):
+        return "turn", turn.searched, to_json(turn)
+    if record_id.startswith(TURN_PREFIX) and turns_out_of_reach(store):
+        raise Unavailable(_NO_TURNS)
     raise NotFound(f"there is no record {record_id[:80]!r}; `ctx search` gives ids")

@@ -11,7 +11,7 @@ from ctx_runtime.model.events import TOMBSTONE, Event, StreamName
 from ctx_runtime.model.identity import compact_json, indented_json
 from ctx_runtime.recall.corpus import ScannedCorpus, StoredCorpus
 from ctx_runtime.recall.terms import TERMS_VERSION
-from ctx_runtime.store import v1_format
+from ctx_runtime.store import turn_tables, v1_format
 from ctx_runtime.store.founding import make_private_folder
 from ctx_runtime.store.journal import START, Position
 from ctx_runtime.store.layout import Layout
@@ -21,7 +21,7 @@ from ctx_runtime.store.reader import Reader
 from ctx_runtime.system import open_private, remove_file
 
 # An index of any other version is rebuilt from the journal.
-_VERSION = 1 * 1000 + TERMS_VERSION
+_VERSION = 2 * 1000 + TERMS_VERSION
 
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
@@ -56,7 +56,8 @@ _COLUMNS = {
     "context": ("id", None, "updatedAt"),
     "snapshot": ("snapshotId", "contextId", "createdAt"),
     "note": ("noteId", "contextId", "createdAt"),
-    "knowledge": ("knowledgeId", None, "createdAt"),
+    # Knowledge is owned by its kind, so that the pins are found without reading the rest.
+    "knowledge": ("knowledgeId", "kind", "createdAt"),
     "deadend": ("deadendId", None, "createdAt"),
     "use": ("useId", "memoryId", "createdAt"),
     "focus": ("focusId", "contextId", "updatedAt"),
@@ -87,25 +88,29 @@ class Index(Reader):
             delete_cache(layout)
             os.close(open_private(layout.index, os.O_CREAT | os.O_WRONLY))
             db = _connect(layout.index)
-            db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA}")
+            db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} {turn_tables.SCHEMA}")
             StoredCorpus.create(db)
             db.execute(f"PRAGMA user_version = {_VERSION}")
             db.execute("COMMIT")
         # The journal's fsync is the one that counts: what a power cut takes from here is replayed.
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA journal_size_limit = 8388608")
+        db.execute("PRAGMA secure_delete = ON")
         return cls(project, db, StoredCorpus(db))
 
     @classmethod
     def in_memory(cls, project: Project) -> Self:
         db = _connect(":memory:")
-        db.executescript(f"PRAGMA temp_store = MEMORY; {_SCHEMA} BEGIN;")
+        db.executescript(f"PRAGMA temp_store = MEMORY; {_SCHEMA} {turn_tables.SCHEMA} BEGIN;")
         return cls(project, db, ScannedCorpus())
 
     def apply(self, event: Event, seq: int, at: str) -> None:
         if event.stream == "activity":
             row = (seq, at, event.type, event.record_id, compact_json(event.body))
             self.db.execute("INSERT INTO activity VALUES (?, ?, ?, ?, ?)", row)
+            return
+        if event.stream == "turns":
+            turn_tables.TurnTables(self.db, self.corpus).apply(event, seq)
             return
         kind, _, verb = event.type.partition(".")
         if event.type == TOMBSTONE:
@@ -141,6 +146,21 @@ class Index(Reader):
             ),
         )
         self.note(f"position:{stream}", to_json(Position.after(batch[-1])))
+
+    def retire(self, stream: StreamName, up_to_seq: int) -> None:
+        """Let go of what the lines up to this one held, as if the journal had begun after it."""
+        if stream == "turns":
+            retired = "SELECT record FROM lines WHERE stream = 'turns' AND seq <= ? AND type = ?"
+            self.db.execute(f"DELETE FROM tombstones WHERE id IN ({retired})", (up_to_seq, TOMBSTONE))
+            turn_tables.TurnTables(self.db, self.corpus).retire(up_to_seq)
+        else:
+            self.db.execute("DELETE FROM activity WHERE seq <= ?", (up_to_seq,))
+        self.db.execute("DELETE FROM lines WHERE stream = ? AND seq <= ?", (stream, up_to_seq))
+
+    def wipe_deleted(self) -> bool:
+        """Leave no copy of a deleted row in any page or in the log. False if a reader held the log open."""
+        self.db.execute("VACUUM")
+        return not self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def load(self, kind: str, items: Iterable[tuple[Json, bytes]]) -> None:
         """Fill the index in bulk with records that it does not hold, from files that we wrote."""

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 from ctx_runtime.errors import Unavailable
 from ctx_runtime.model.events import TOMBSTONE
+from ctx_runtime.model.turn import TURN_RECORDED
 from ctx_runtime.recall.embedding import vector_file
 from ctx_runtime.recall.embedding.card import installed
 from ctx_runtime.recall.meaning import Cursor
 from ctx_runtime.settings import SEMANTIC
 from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.turn_tables import SHELF
+from ctx_runtime.store.turns import Turns
 
 
 class Shelved(NamedTuple):
@@ -36,8 +39,17 @@ def _memory(store: Reader, record_id: str) -> Shelved | None:
     return Shelved("memory" if memory.status == "verified" else "unverified", memory.text)
 
 
+def _turn(store: Reader, turn_id: str) -> Shelved | None:
+    turn = Turns(store).find(turn_id)
+    # A tool's output is found by its exact words, and would take the embedder most of its time.
+    return Shelved(SHELF, turn.text) if turn and turn.role != "tool" else None
+
+
 # By stream, the most wanted first.
-_SOURCES = {"records": _Source("type GLOB 'knowledge.*' OR type GLOB 'deadend.*'", _memory)}
+_SOURCES = {
+    "records": _Source("type GLOB 'knowledge.*' OR type GLOB 'deadend.*'", _memory),
+    "turns": _Source(f"type = '{TURN_RECORDED}'", _turn),
+}
 _AFTER = f"FROM lines WHERE stream = ? AND seq > ? AND (type = '{TOMBSTONE}' OR {{}})"
 
 

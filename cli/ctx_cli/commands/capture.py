@@ -1,0 +1,39 @@
+from ctx_cli.declare import SWITCH_ON, Command, Group, Remote
+from ctx_ipc.client import Client
+
+
+def _switch(client: Client, on: bool) -> object:
+    from ctx_cli.consent import switch
+    from ctx_runtime.settings import CAPTURE
+
+    switch(client, CAPTURE, on)
+    return client.call("session.capture")
+
+
+command = Group(
+    "capture",
+    Command(
+        "enable",
+        lambda client, _: _switch(client, True),
+        help="Record this project's conversations, from now on.",
+        example="ctx capture enable",
+        view="sessions.capture",
+    ),
+    Command(
+        "disable",
+        lambda client, _: _switch(client, False),
+        help="Stop recording. What is stored stays.",
+        example="ctx capture disable",
+        view="sessions.capture",
+    ),
+    Remote(
+        "status",
+        "session.capture",
+        help="Say whether conversations are recorded, and how many are stored.",
+        example="ctx capture status",
+        view="sessions.capture",
+    ),
+    help="Switch the recording of conversations on or off. Secrets are scrubbed.",
+    example="ctx capture enable",
+    section=SWITCH_ON,
+)

@@ -1,0 +1,27 @@
+from ctx_cli.declare import MEMORY, Group, Remote
+from ctx_cli.flags import argument, words
+
+command = Group(
+    "pin",
+    Remote(
+        "add",
+        "pin.add",
+        help="Pin a constraint. There can be 20.",
+        example='ctx pin add "Never change the public API"',
+        stdin_fills="statement",
+        params=[words("statement")],
+        view="sessions.pin",
+    ),
+    Remote("list", "pin.list", help="List the pins.", example="ctx pin list", view="sessions.pins"),
+    Remote(
+        "remove",
+        "pin.remove",
+        help="Take a pin out of the pack.",
+        example="ctx pin remove ID",
+        params=[argument("id", "ID")],
+        view="sessions.pin",
+    ),
+    help="Constraints that every Context Pack holds.",
+    example='ctx pin add "Never change the public API"',
+    section=MEMORY,
+)

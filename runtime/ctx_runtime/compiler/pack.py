@@ -1,0 +1,179 @@
+"""The Context Pack: where a conversation stands, in one budget however long it has grown.
+
+It reads a bounded number of rows, so its cost does not follow the conversation's length either.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from attrs import evolve, field, frozen
+
+from ctx_runtime.compiler import candidates
+from ctx_runtime.compiler.candidates import Candidate
+from ctx_runtime.compiler.compilation import Fitted, assemble, fit, render
+from ctx_runtime.compiler.frame import CLOSING, OPENING
+from ctx_runtime.compiler.intent import Compile, intent_of
+from ctx_runtime.compiler.manifest import Manifest, Scenario, Section, Source, SourceProvenance, Trigger
+from ctx_runtime.compiler.task import Task, load_task
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import Strict, to_json
+from ctx_runtime.model.memory import Memory
+from ctx_runtime.model.record import not_blank, not_negative
+from ctx_runtime.model.text import chars
+from ctx_runtime.model.turn import TURN_RECORDED, Session, Turn, one_line
+from ctx_runtime.recall.engine import Recall
+from ctx_runtime.sessions.compaction import still_needed
+from ctx_runtime.sessions.pins import MOST_PINS, pins
+from ctx_runtime.sessions.searches import latest_hits
+from ctx_runtime.sessions.summary import summarise, text_of
+from ctx_runtime.settings import PACK_BUDGET
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.turns import Turns
+from ctx_runtime.workspace.evidence import Evidence
+
+_ORDER: tuple[Section, ...] = (
+    *("summary", "pin", "pending", "risk", "decision"),
+    *("earlier", "file", "search", "turn"),
+)
+# Left for the frame in which a hook hands the text over, and one token more.
+_FRAME_CHARS = chars(f"{OPENING}\n\n{CLOSING}") + 4
+_MOST_FILES = 20
+_ROWS = 8
+_TURNS_READ = 80
+_INDEX_CHARS = 60
+# What the task keeps for its title, however long the pins are.
+_TITLE_CHARS = 100
+
+
+@frozen(kw_only=True)
+class Pack(Strict):
+    # By default the caller's conversation, or else the latest.
+    session: str | None = field(default=None, validator=not_blank)
+    context_id: str | None = None
+    max_chars: int | None = field(default=None, validator=not_negative)
+    scenario: Scenario = "resume"
+    trigger: Trigger = "manual"
+
+
+def compile_pack(store: Reader, caller: Caller, request: Pack) -> Manifest:
+    turns, task = Turns(store), load_task(store, caller, request.context_id)
+    name = turns.named(caller, request.session) if request.session else turns.current(caller)
+    session = turns.session(name) if name and turns.has(name) else None
+    total = store.settings[PACK_BUDGET] if request.max_chars is None else request.max_chars
+    asked = Compile(
+        max_chars=total, scenario=request.scenario, trigger=request.trigger, session_id=name, activity_limit=0
+    )
+    intent = intent_of(store, caller, asked, task.context if task else None)
+    reserved = min(_FRAME_CHARS, total // 10)
+    intent = evolve(
+        intent, requested_sections=_ORDER, budget=evolve(intent.budget, reserved_for_renderer=reserved)
+    )
+
+    of_task = [c for c in candidates.from_task(task) if c.fields != ("relatedFiles",)] if task else []
+    offered = [*of_task, *_files(turns, task, session), *_search_index(store, caller, session)]
+    if session:
+        offered += _conversation(turns, session)
+    # The pins have the first claim, and the rest share what they leave.
+    budget = total - reserved
+    pinned = fit(_pins(store, caller), budget - (min(_TITLE_CHARS, budget // 2) if task else 0))
+    spent = chars(render(pinned))
+    rest = fit(offered, max(budget - (spent and spent + 2), 0), request.scenario)
+    places = {candidate.id: place for place, candidate in enumerate(offered)}
+
+    def in_reading_order(piece: Fitted) -> tuple[int, int]:
+        return _ORDER.index(piece.candidate.section), places.get(piece.candidate.id, 0)
+
+    fitted = sorted([*pinned, *rest], key=in_reading_order)
+    return assemble(store, task, intent, Recall((), (), {}), fitted)
+
+
+def _pins(store: Reader, caller: Caller) -> list[Candidate]:
+    evidence = Evidence(caller.worktree)
+    applying = (pin for pin in pins(store) if pin.applies.covers_branch(caller.branch))
+    doubted = (evidence.flagged(pin, caller.branch) for pin in islice(applying, MOST_PINS))
+    return [
+        _of_memory("pin", pin, candidates.memory_label(pin) if pin.review_needed else "- ", pin.text)
+        for pin in doubted
+    ]
+
+
+def _conversation(turns: Turns, session: Session) -> Iterator[Candidate]:
+    recent = turns.recent(session.id, _TURNS_READ)
+    needed = [*turns.latest(session.id, "user"), *still_needed(recent)[-_ROWS:]]
+    rows = {turn.turn_id: turn for turn in (*needed, *recent[-_ROWS:])}
+    # A turn that is too old for a row, and not compacted yet, would otherwise be nowhere.
+    summary = summarise(turns.summary(session.id), [turn for turn in recent if turn.turn_id not in rows])
+    if session.turns > len(rows):
+        words = (
+            f"{session.turns:,} turns are stored. For a detail: ctx search WORDS, then timeline ID or get ID."
+        )
+        yield evolve(
+            _of_turn("earlier", recent[-1] if recent else turns.latest(session.id)[0], "", words, "stored"),
+            score=99,
+        )
+    for turn in turns.latest(session.id, "system"):
+        yield evolve(_of_turn("earlier", turn, "- system: ", turn.line, "system"), score=98)
+    for line in summary:
+        extract, turn = line
+        yield evolve(_of_turn("earlier", turn, "- ", text_of(line), str(extract.start)), score=extract.weight)
+    order = {turn.turn_id: place for place, turn in enumerate(recent)}
+    for place, turn in enumerate(sorted(rows.values(), key=lambda turn: order.get(turn.turn_id, -1))):
+        row = _of_turn("turn", turn, f"- [{turn.turn_id}] {turn.who}: ", turn.line, "row")
+        yield evolve(row, score=place, vital=turn in needed)
+
+
+def _files(turns: Turns, task: Task | None, session: Session | None) -> list[Candidate]:
+    """Those that tools touched, the latest first, and then the task's own."""
+    files: dict[str, Candidate] = {}
+    for turn in turns.latest(session.id, "tool", _TURNS_READ) if session else ():
+        for path in turn.paths:
+            files.setdefault(path, _of_turn("file", turn, "- ", path, path))
+    for candidate in candidates.from_task(task) if task else ():
+        if candidate.fields == ("relatedFiles",):
+            files.setdefault(candidate.words, evolve(candidate, section="file", label="- "))
+    return list(files.values())[:_MOST_FILES]
+
+
+def _search_index(store: Reader, caller: Caller, session: Session | None) -> Iterator[Candidate]:
+    name, since = (session.id, session.started_at) if session else (None, "")
+    for hit_id in latest_hits(store, caller, name, since):
+        if turn := Turns(store).find(hit_id):
+            yield _of_turn("search", turn, f"- [{hit_id}] ", one_line(turn.line, _INDEX_CHARS), "hit")
+        elif (
+            (memory := store.memory(hit_id))
+            and memory.status == "verified"
+            and memory.applies.covers_branch(caller.branch)
+        ):
+            memory = Evidence(caller.worktree).flagged(memory, caller.branch)
+            yield _of_memory(
+                "search", memory, candidates.memory_label(memory), one_line(memory.text, _INDEX_CHARS)
+            )
+
+
+def _of_memory(section: Section, memory: Memory, label: str, words: str) -> Candidate:
+    return Candidate(
+        section=section,
+        source=candidates.memory_source(memory),
+        content=to_json(memory),
+        label=label,
+        words=words,
+        fields=("text",),
+        suffix=memory.key,
+        vital=section == "pin",
+    )
+
+
+def _of_turn(section: Section, turn: Turn, label: str, words: str, suffix: str) -> Candidate:
+    """The content names the turn and does not hold it, so that the Manifest is bounded like its text."""
+    provenance = SourceProvenance(origin="v2-journal", event_type=TURN_RECORDED, occurred_at=turn.at)
+    return Candidate(
+        section=section,
+        source=Source(
+            source_id=f"turn:{turn.turn_id}", kind="turn", entity_id=turn.turn_id, provenance=provenance
+        ),
+        content={"turnId": turn.turn_id, "session": turn.session, "role": turn.role, "text": words},
+        label=label,
+        words=words,
+        fields=("text",),
+        suffix=suffix,
+    )

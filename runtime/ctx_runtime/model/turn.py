@@ -1,0 +1,123 @@
+"""The turns of a conversation. A tool call and its result are one turn, so nothing can part them."""
+
+import base64
+import hashlib
+from typing import Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.model.convert import OPTIONAL
+from ctx_runtime.model.identity import compact_json
+from ctx_runtime.model.record import a_time, not_blank
+from ctx_runtime.model.text import chars, cut
+
+Role = Literal["user", "assistant", "tool", "system"]
+Outcome = Literal["ok", "failed", "pending"]
+
+TURN_PREFIX = "turn-"
+# Types of event in the turns stream. The body of the first is {"turn": Turn}, of the second a Compaction.
+TURN_RECORDED = "turn.recorded"
+SESSION_COMPACTED = "session.compacted"
+
+_LINE_CHARS = 160
+
+
+@frozen(kw_only=True)
+class Said:
+    """A turn as its host gave it."""
+
+    session: str = field(validator=not_blank)
+    # The id that the host or the file gave it. Empty if it gave none.
+    source_id: str = ""
+    at: str = field(validator=a_time)
+    role: Role
+    speaker: str | None = field(default=None, metadata=OPTIONAL)
+    host: str | None = field(default=None, metadata=OPTIONAL)
+    tool: str | None = field(default=None, metadata=OPTIONAL)
+    call: str = field(default="", metadata=OPTIONAL)
+    outcome: Outcome = field(default="ok", metadata=OPTIONAL)
+    # The message, or the tool's result.
+    text: str = ""
+    paths: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    # For a call that writes the agent's task list: what is still to do.
+    open_tasks: tuple[str, ...] | None = field(default=None, metadata=OPTIONAL)
+    # How much was cut from the text and the call. The model saw it, so it counts towards the window.
+    omitted_chars: int = field(default=0, metadata=OPTIONAL)
+
+    @property
+    def size(self) -> int:
+        return chars(self.call) + chars(self.text) + self.omitted_chars
+
+    @property
+    def digest(self) -> str:
+        """The same whether a hook or a transcript told of it, though they word a tool's result apart."""
+        return _short_hash(self.role, "".join((self.call if self.tool else self.text).split()))
+
+    @property
+    def searched(self) -> str:
+        return f"{self.call}\n{self.text}" if self.call else self.text
+
+    @property
+    def who(self) -> str:
+        name = self.speaker or self.tool or self.role
+        return name if self.outcome == "ok" else f"{name} ({self.outcome})"
+
+    @property
+    def line(self) -> str:
+        if self.open_tasks:
+            words = "still to do: " + "; ".join(self.open_tasks)
+        elif self.call and self.text:
+            words = f"{one_line(self.call, _LINE_CHARS // 2)} → {self.text}"
+        else:
+            words = self.call or self.text
+        return one_line(words, _LINE_CHARS)
+
+
+@frozen(kw_only=True)
+class Turn(Said):
+    turn_id: str
+    origin: Literal["capture", "import"]
+
+
+@frozen
+class Extract:
+    """A sentence of the summary. It points into its turn, so erasing the turn erases it too."""
+
+    turn_id: str
+    start: int
+    end: int
+    weight: float
+
+
+@frozen
+class Compaction:
+    session: str
+    # The turns that leave the recent view.
+    moved: tuple[str, ...]
+    # The whole summary as it now is, oldest first.
+    summary: tuple[Extract, ...]
+
+
+@frozen(kw_only=True)
+class Session:
+    id: str
+    host: str | None
+    started_at: str
+    last_at: str
+    turns: int
+    recent_turns: int
+    # `partial` while no answer follows the last request.
+    status: Literal["complete", "partial"]
+    title: str
+
+
+def turn_id_of(session: str, source_id: str) -> str:
+    return TURN_PREFIX + _short_hash(session, source_id)
+
+
+def one_line(text: str, budget: int) -> str:
+    return cut(" ".join(text[: budget * 8].split()), budget)
+
+
+def _short_hash(*parts: str) -> str:
+    return base64.b32encode(hashlib.sha256(compact_json(parts)).digest()[:10]).decode()[:12].lower()

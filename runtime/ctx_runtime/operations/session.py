@@ -1,0 +1,222 @@
+"""Listing, measuring, compacting and deleting conversations."""
+
+from collections import Counter
+from typing import Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.errors import Unavailable
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import OPTIONAL, Strict
+from ctx_runtime.model.record import not_blank, not_negative
+from ctx_runtime.model.text import chars, estimate_tokens
+from ctx_runtime.model.turn import Role, Session
+from ctx_runtime.operations.table import Decision, NoArguments, operation
+from ctx_runtime.operations.turn import Row
+from ctx_runtime.sessions import compaction
+from ctx_runtime.sessions.summary import text_of
+from ctx_runtime.settings import CAPTURE, TURN_RETENTION
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.store import Store
+from ctx_runtime.store.turns import CURRENT, Turns
+
+_MOST = 2**31
+_BIGGEST = 5
+
+
+@frozen(kw_only=True)
+class ListSessions(Strict):
+    host: str | None = None
+    limit: int = field(default=50, validator=not_negative)
+
+
+@frozen(kw_only=True)
+class NamedSession(Strict):
+    id: str = field(validator=not_blank)
+
+
+@frozen(kw_only=True)
+class ShowSession(NamedSession):
+    limit: int = field(default=50, validator=not_negative)
+    # Without one, the last page.
+    offset: int | None = field(default=None, validator=not_negative)
+
+
+@frozen(kw_only=True)
+class MeasureSession(Strict):
+    id: str = field(default=CURRENT, validator=not_blank)
+    window: int = field(default=200_000, validator=not_negative)
+
+
+@frozen(kw_only=True)
+class CompactSession(NamedSession):
+    keep: int = field(default=compaction.KEPT_TURNS, validator=not_negative)
+    dry_run: bool = False
+
+
+@frozen
+class SessionList:
+    total: int
+    sessions: tuple[Session, ...]
+
+
+@frozen
+class SessionPage:
+    session: Session
+    summary: tuple[str, ...]
+    offset: int
+    turns: tuple[Row, ...]
+
+
+@frozen
+class Consumer:
+    id: str
+    role: Role
+    tokens: int
+    tool: str | None = field(default=None, metadata=OPTIONAL)
+
+
+@frozen
+class Window:
+    size: int
+    remaining: int
+    # If the summary stood in for the turns that were compacted.
+    remaining_if_compacted: int
+
+
+@frozen(kw_only=True)
+class SessionStats:
+    session: str
+    turns: int
+    tokens: int
+    recent_tokens: int
+    summary_tokens: int
+    by_role: dict[str, int]
+    by_tool: dict[str, int]
+    biggest: tuple[Consumer, ...]
+    window: Window
+
+
+@frozen(kw_only=True)
+class Compacted:
+    status: Literal["compacted", "planned", "unchanged"]
+    session: str
+    moved_turns: int
+    recent_turns: int
+    summary_chars: int
+    summary: tuple[str, ...]
+
+
+@frozen
+class Deleted:
+    status: Literal["deleted"]
+    session: str
+    turns: int
+
+
+@frozen(kw_only=True)
+class CaptureStatus:
+    enabled: bool
+    sessions: int
+    turns: int
+    retention_days: float
+    # By host, of its latest session: `partial` if it gave no final answer.
+    hosts: dict[str, str]
+
+
+@operation("session.list", "read", needs_index=True)
+def list_sessions(store: Reader, caller: Caller, request: ListSessions) -> SessionList:
+    """List stored conversations, the latest first."""
+    turns = Turns(store)
+    return SessionList(turns.totals()[0], tuple(turns.sessions(min(request.limit, _MOST), request.host)))
+
+
+@operation("session.show", "read", needs_index=True)
+def show_session(store: Reader, caller: Caller, request: ShowSession) -> SessionPage:
+    """Show a conversation's summary, and one page of its turns."""
+    turns = Turns(store)
+    session = turns.session(turns.named(caller, request.id))
+    offset = max(session.turns - request.limit, 0) if request.offset is None else min(request.offset, _MOST)
+    rows = map(Row.of, turns.page(session.id, offset, min(request.limit, _MOST)))
+    return SessionPage(session, tuple(map(text_of, turns.summary(session.id))), offset, tuple(rows))
+
+
+@operation("session.stats", "read", needs_index=True)
+def measure_session(store: Reader, caller: Caller, request: MeasureSession) -> SessionStats:
+    """Estimate what takes up a conversation's window. No message text is given."""
+    turns = Turns(store)
+    session = turns.named(caller, request.id)
+    by_role, by_tool, count, recent = Counter[str](), Counter[str](), 0, 0
+    for role, tool, is_recent, number, size in turns.sizes(session):
+        count += number
+        recent += _tokens(size) * is_recent
+        by_role[role] += _tokens(size)
+        if tool:
+            by_tool[tool] += _tokens(size)
+    summary = estimate_tokens("\n".join(map(text_of, turns.summary(session))))
+    window = request.window
+    return SessionStats(
+        session=session,
+        turns=count,
+        tokens=by_role.total(),
+        recent_tokens=recent,
+        summary_tokens=summary,
+        by_role=dict(by_role.most_common()),
+        by_tool=dict(by_tool.most_common()),
+        biggest=tuple(
+            Consumer(t.turn_id, t.role, _tokens(t.size), t.tool) for t in turns.largest(session, _BIGGEST)
+        ),
+        window=Window(window, max(window - by_role.total(), 0), max(window - recent - summary, 0)),
+    )
+
+
+@operation("session.compact", "write")
+def compact_session(store: Reader, caller: Caller, request: CompactSession) -> Decision[Compacted]:
+    """Move old turns from the recent view into the summary. They stay searchable."""
+    turns = Turns(store)
+    session = turns.session(turns.named(caller, request.id))
+    plan = compaction.plan(turns, session.id, request.keep)
+    summary = tuple(map(text_of, plan.summary))
+    result = Compacted(
+        status="unchanged" if not plan.moved else "planned" if request.dry_run else "compacted",
+        session=session.id,
+        moved_turns=len(plan.moved),
+        recent_turns=session.recent_turns - len(plan.moved),
+        summary_chars=chars("\n".join(summary)),
+        summary=summary,
+    )
+    return Decision(result, () if request.dry_run else plan.events)
+
+
+@operation("session.delete", "upkeep")
+def delete_session(store: Store, caller: Caller, request: NamedSession) -> Deleted:
+    """Erase a conversation's turns from the journal and the index. Importing does not bring them back."""
+    index, turns = store.index, Turns(store.index)
+    session = request.id if index.noted(f"erasing:{request.id}") else turns.named(caller, request.id)
+    # Tombstones take the session out of the index, and a second try must still know what to erase.
+    unfinished = f"erasing:{session}"
+    turn_ids = sorted({*turns.ids(session), *(index.noted(unfinished) or ())})
+    index.note(unfinished, turn_ids)
+    store.erase("turns", turn_ids)
+    if not store.index.wipe_deleted():
+        raise Unavailable(f"the index is being read and still holds some of {session}; run this again")
+    store.index.note(unfinished, None)
+    return Deleted("deleted", session, len(turn_ids))
+
+
+@operation("session.capture", "read", needs_index=True)
+def capture_status(store: Reader, caller: Caller, request: NoArguments) -> CaptureStatus:
+    """Say whether conversations are recorded here, and how much is stored."""
+    turns = Turns(store)
+    sessions, count = turns.totals()
+    return CaptureStatus(
+        enabled=store.settings[CAPTURE],
+        sessions=sessions,
+        turns=count,
+        retention_days=store.settings[TURN_RETENTION],
+        hosts={session.host: session.status for session in reversed(turns.sessions(100)) if session.host},
+    )
+
+
+def _tokens(size: int) -> int:
+    return (size + 3) // 4

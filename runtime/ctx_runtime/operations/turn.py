@@ -1,0 +1,86 @@
+"""Bringing turns in from transcripts, and looking around one."""
+
+from typing import Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import OPTIONAL, Strict
+from ctx_runtime.model.record import not_blank, not_negative
+from ctx_runtime.model.text import estimate_tokens
+from ctx_runtime.model.turn import Role, Said, Turn
+from ctx_runtime.operations.table import Decision, operation
+from ctx_runtime.sessions.cleaning import MESSAGE_CHARS
+from ctx_runtime.sessions.intake import Taken, take_in
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.turns import Turns
+
+_MOST_ON_A_SIDE = 100
+
+
+@frozen(kw_only=True)
+class ImportTurns(Strict):
+    turns: tuple[Said, ...]
+    dry_run: bool = False
+
+
+@frozen(kw_only=True)
+class Around(Strict):
+    id: str = field(validator=not_blank)
+    before: int = field(default=3, validator=not_negative)
+    after: int = field(default=3, validator=not_negative)
+
+
+@frozen(kw_only=True)
+class Row:
+    """A turn in one line. `tokens` is what getting the whole of it would cost."""
+
+    id: str
+    source_id: str
+    at: str
+    role: Role
+    speaker: str | None = field(default=None, metadata=OPTIONAL)
+    tool: str | None = field(default=None, metadata=OPTIONAL)
+    outcome: str = field(default="ok", metadata=OPTIONAL)
+    preview: str
+    tokens: int
+
+    @classmethod
+    def of(cls, turn: Turn) -> "Row":
+        return cls(
+            id=turn.turn_id,
+            source_id=turn.source_id,
+            at=turn.at,
+            role=turn.role,
+            speaker=turn.speaker,
+            tool=turn.tool,
+            outcome=turn.outcome,
+            preview=turn.line,
+            tokens=estimate_tokens(turn.searched),
+        )
+
+
+@frozen(kw_only=True)
+class Timeline:
+    layer: Literal["L1"] = "L1"
+    id: str
+    session: str
+    rows: tuple[Row, ...]
+
+
+@operation("turn.import", "write", text_limit=4 * MESSAGE_CHARS)
+def import_turns(store: Reader, caller: Caller, request: ImportTurns) -> Decision[Taken]:
+    """Store one batch of a transcript's turns. Those that are known already are passed over."""
+    taken, events = take_in(store, caller, request.turns, "import")
+    return Decision(taken, () if request.dry_run else events)
+
+
+@operation("turn.timeline", "read", needs_index=True)
+def timeline(store: Reader, caller: Caller, request: Around) -> Timeline:
+    """List the turns before and after one, a line for each."""
+    turns = Turns(store)
+    turn = turns.require(request.id.strip())
+    sides = min(request.before, _MOST_ON_A_SIDE), min(request.after, _MOST_ON_A_SIDE)
+    before, after = turns.neighbours(turn.turn_id, *sides)
+    rows = tuple(Row.of(turns.require(turn_id)) for turn_id in (*reversed(before), turn.turn_id, *after))
+    return Timeline(id=turn.turn_id, session=turn.session, rows=rows)

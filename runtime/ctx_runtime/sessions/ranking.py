@@ -1,0 +1,200 @@
+"""Ranking turns. The keyword ranking is the engine's own; this adds what only a conversation has.
+
+A turn is seldom whole by itself: an answer leaves out the words of its question. So each turn shares in the
+scores of its neighbours, and is lifted if the query names its speaker or its date.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from datetime import date
+
+from attrs import frozen
+
+from ctx_runtime.model import clock
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.turn import Turn
+from ctx_runtime.recall.corpus import LENGTH_BITS, Corpus, Held, Postings, ShelfSize
+from ctx_runtime.recall.engine import Explanation
+from ctx_runtime.recall.fusion import Scored
+from ctx_runtime.recall.query import read
+from ctx_runtime.recall.ranking import Mode, ranked
+from ctx_runtime.sessions.dates import ALL_TIME, Span, periods
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.turn_tables import FIRST_KEY, SHELF
+from ctx_runtime.store.turns import CURRENT, Turns
+
+_POOL = 120
+# What a turn gives to those before it and after it, nearest first. A question gives more to its answer.
+_TO_EARLIER = (0.3, 0.2)
+_TO_LATER = (0.3, 0.3)
+_TO_ANSWER = 0.6
+_SPEAKER = 0.6
+_DATE = 1.5
+_MEANING = 0.8
+# A similarity, in deviations above chance, that means "related".
+_NEAR = 3.0
+_ROLE_NAMED = {
+    "user": re.compile(r"\b(?:did i|have i|i (?:said|asked|told|mentioned)|the user)\b|我说|我提"),
+    "assistant": re.compile(r"\b(?:did you|have you|you (?:said|suggested|told|mentioned))\b|你说|你建议"),
+}
+
+
+@frozen(kw_only=True)
+class TurnQuery:
+    text: str
+    limit: int
+    # An id, `current`, or `all`.
+    session: str | None = None
+    span: Span = ALL_TIME
+    mode: Mode = "fallback"
+
+
+@frozen
+class TurnHit:
+    turn: Turn
+    # On the scale of a Memory's relevance, so that the two can be merged.
+    score: float
+    explanation: Explanation
+
+
+@frozen
+class TurnRecall:
+    hits: tuple[TurnHit, ...]
+    mode: Mode
+    notice: str | None
+
+
+def search_turns(store: Reader, caller: Caller, query: TurnQuery) -> TurnRecall:
+    turns = Turns(store)
+    allowed = _allowed(turns, caller, query)
+    if allowed is not None:
+        store = Reader(store.project, store.db, _Narrowed(store.corpus, allowed))
+    named = [speaker for speaker in turns.speakers() if _naming(speaker).search(query.text)]
+    text = query.text
+    for speaker in named:
+        # A name stands mostly in what the others say to its bearer, so it is no evidence as a word.
+        text = _naming(speaker).sub(" ", text)
+    pool = max(_POOL, min(query.limit, 5000))
+    ranking = ranked(store, text if read(text) else query.text, [SHELF], pool, query.mode)
+    kept = set(_among(turns, [entry.record_id for entry in ranking.scored], allowed))
+    found = {entry.record_id: entry for entry in ranking.scored if entry.record_id in kept}
+    scores = _with_neighbours(turns, _own_scores(found.values()))
+    best = sorted(_among(turns, scores, allowed), key=lambda turn_id: (-scores[turn_id], turn_id))[: 2 * pool]
+    lifts = _Lifts(query.text, named, clock.parse_time(caller.now).date())
+    lifted = [(turn, *lifts.of(turn)) for turn in map(turns.require, best)]
+    lifted.sort(key=lambda entry: -scores[entry[0].turn_id] * entry[1])
+    hits = []
+    for turn, lift, reasons in lifted[: query.limit]:
+        top = max(entry.relevance for entry in found.values()) / (scores[lifted[0][0].turn_id] * lifted[0][1])
+        score = round(scores[turn.turn_id] * lift * top, 6)
+        hits.append(TurnHit(turn, score, _explained(found.get(turn.turn_id), reasons)))
+    return TurnRecall(tuple(hits), ranking.mode, ranking.notice)
+
+
+def _explained(entry: Scored | None, reasons: list[str]) -> Explanation:
+    match = entry.match if entry else None
+    basis = "close in meaning" if entry else "next to a match"
+    return Explanation(
+        why="; ".join([f"matched {', '.join(match.matched_terms)}" if match else basis, *reasons]),
+        relevance=round(entry.relevance, 6) if entry else 0,
+        matched_terms=match.matched_terms if match else (),
+        keyword_score=round(match.score, 6) if match else None,
+        similarity=entry.similarity if entry else None,
+        uses=0,
+        file_in_play=None,
+        stale=False,
+    )
+
+
+def _naming(speaker: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![A-Za-z]){re.escape(speaker)}(?:['’]s)?(?![A-Za-z])", re.IGNORECASE)
+
+
+def _own_scores(found: Collection[Scored]) -> dict[str, float]:
+    """Each kind of score from 0 to 1 within this query, and then their weighted sum."""
+    top = max((entry.match.score for entry in found if entry.match), default=1.0)
+    similarities = [entry.similarity for entry in found if entry.similarity is not None]
+    nearest = max([_NEAR, *similarities])
+    own = {
+        entry.record_id: (entry.match.score / top if entry.match else 0)
+        + _MEANING * max(entry.similarity or 0, 0) / nearest
+        for entry in found
+    }
+    return {turn_id: score for turn_id, score in own.items() if score > 0}
+
+
+def _with_neighbours(turns: Turns, own: Mapping[str, float]) -> dict[str, float]:
+    """Neighbours count by their best, so that a run of weak matches cannot pass one strong match."""
+    shares: defaultdict[str, list[float]] = defaultdict(list)
+    for turn_id, score in own.items():
+        before, after = turns.neighbours(turn_id, len(_TO_EARLIER), len(_TO_LATER))
+        asks = any(mark in turns.require(turn_id).text[-200:] for mark in "?？")
+        onward = (_TO_ANSWER, *_TO_LATER[1:]) if asks else _TO_LATER
+        for other, share in (*zip(before, _TO_EARLIER, strict=False), *zip(after, onward, strict=False)):
+            shares[other].append(share * score)
+    lent = {turn_id: (max(given) + sum(given)) / 2 for turn_id, given in shares.items()}
+    return {turn_id: own.get(turn_id, 0.0) + lent.get(turn_id, 0.0) for turn_id in {*own, *lent}}
+
+
+class _Lifts:
+    def __init__(self, question: str, speakers: Collection[str], today: date) -> None:
+        self._speakers = speakers
+        self._roles = [role for role, cue in _ROLE_NAMED.items() if cue.search(question[:2000].lower())]
+        self._periods = periods(question, today)
+
+    def of(self, turn: Turn) -> tuple[float, list[str]]:
+        lift, reasons = 1.0, []
+        if turn.speaker in self._speakers or (not turn.speaker and turn.role in self._roles):
+            lift *= 1 + _SPEAKER
+            reasons.append("by the speaker named")
+        day = date.fromisoformat(turn.at[:10])
+        if nearness := max((period.nearness(day) for period in self._periods), default=0.0):
+            lift *= 1 + _DATE * nearness
+            reasons.append("near the date named")
+        return lift, reasons
+
+
+def _allowed(turns: Turns, caller: Caller, query: TurnQuery) -> set[int] | None:
+    """The `seq` of each turn that passes the filters, or None if there are no filters."""
+    if query.session in (None, "all"):
+        return None if query.span == ALL_TIME else set(turns.seqs(None, *query.span))
+    session = turns.current(caller) if query.session == CURRENT else turns.named(caller, str(query.session))
+    return set(turns.seqs(session, *query.span)) if session else set()
+
+
+def _among(turns: Turns, turn_ids: Collection[str], allowed: set[int] | None) -> list[str]:
+    return [turn_id for turn_id, seq in turns.seqs_of(turn_ids).items() if allowed is None or seq in allowed]
+
+
+class _Narrowed:
+    """The corpus as if it held only some turns, so that a filter applies before any pruning or limit."""
+
+    def __init__(self, corpus: Corpus, seqs: set[int]) -> None:
+        self._corpus, self._seqs = corpus, seqs
+
+    def add(self, key: int, record_id: str, shelf: str, text: str) -> None:
+        self._corpus.add(key, record_id, shelf, text)
+
+    def remove(self, key: int) -> None:
+        self._corpus.remove(key)
+
+    def size(self, shelf: str) -> ShelfSize:
+        whole = self._corpus.size(shelf)
+        return ShelfSize(len(self._seqs), whole.length * len(self._seqs) // max(whole.texts, 1))
+
+    def postings(self, shelf: str, wanted: Collection[str]) -> dict[str, Postings]:
+        narrowed = {
+            term: Postings(self._only(held.holders), self._only(held.repeats))
+            for term, held in self._corpus.postings(shelf, wanted).items()
+        }
+        return {term: held for term, held in narrowed.items() if held.holders}
+
+    def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]:
+        return self._corpus.first_by_id(postings, limit)
+
+    def held(self, postings: Sequence[int]) -> list[Held]:
+        return self._corpus.held(postings)
+
+    def _only(self, postings: Sequence[int]) -> list[int]:
+        return [posting for posting in postings if (posting >> LENGTH_BITS) - FIRST_KEY in self._seqs]
