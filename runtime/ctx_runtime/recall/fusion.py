@@ -14,7 +14,7 @@ GATE = 1.0
 COMPANION = 0.84
 
 _KEYWORD_GATE = 0.46
-_FUSED_GATE = 3.15
+_FUSED_GATE = 3.25
 _KEYWORD_WEIGHT = 3.0
 # The model sees shared words too, so they would otherwise count twice.
 _SEEN_TWICE = 0.6
