@@ -1,4 +1,4 @@
-"""Write every generated page from the code: `python scripts/references.py`. A test fails when one is stale."""
+"""Write every generated page from the code: `python scripts/references.py`."""
 
 import json
 from collections.abc import Iterator
@@ -64,7 +64,8 @@ def commands_page() -> str:
 
 def settings_page() -> str:
     rows = [
-        f"| `{key}` | `{json.dumps(s.default)}` | {'consent' * s.needs_consent}{'user' * s.user_only} | {s.help}"
+        f"| `{key}` | `{json.dumps(s.default)}` | {'consent' * s.needs_consent}{'user' * s.user_only} | "
+        + s.help
         + (f" One of {', '.join(f'`{choice}`' for choice in s.choices)}. |" if s.choices else " |")
         for key, s in sorted(SETTINGS.items())
     ]

@@ -55,7 +55,7 @@ class Project:
         """The one line of a command that must fail."""
         done = self.run(*arguments, **options)
         assert (done.returncode, done.stdout) == (1, "")
-        assert len(done.stderr.splitlines()) == 1 and "unexpected" not in done.stderr, done.stderr
+        assert len(done.stderr.splitlines()) == 1 and "CTX_DEBUG" not in done.stderr, done.stderr
         return done.stderr
 
     def client(self, channel="api", **options):

@@ -4,6 +4,7 @@ import os
 
 from ctx_runtime.model.identity import path_id
 from ctx_runtime.store.layout import Layout, Place
+from ctx_runtime.system import list_folder, make_folder, read_file, replace_file
 
 
 def home() -> str:
