@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 ANSWER = "The work is done."
+_MAX_REQUESTS = 80
 
 
 class ToolCall(NamedTuple):
@@ -15,6 +16,16 @@ class ToolCall(NamedTuple):
 
     name: str
     arguments: dict
+
+
+class Until(NamedTuple):
+    """Keep the turn going with `call` until a request mentions `text`.
+
+    Claude Code and Codex begin a turn before their MCP servers are up, and offer the tools once they are.
+    """
+
+    text: str
+    call: ToolCall
 
 
 class MockModel(ThreadingHTTPServer):
@@ -28,11 +39,19 @@ class MockModel(ThreadingHTTPServer):
     def next_call(self, body):
         with self._lock:
             self.requests.append(body)
-            offered = re.findall(r'"name": "([^"]+)"', json.dumps(body.get("tools", [])))
-            for name in offered:
-                if self.script and name.endswith(self.script[0].name):
-                    return ToolCall(name, self.script.pop(0).arguments), len(self.requests)
-            return None, len(self.requests)
+            while (
+                self.script and isinstance(self.script[0], Until) and self.script[0].text in json.dumps(body)
+            ):
+                self.script.pop(0)
+            number = len(self.requests)
+            if self.script and number < _MAX_REQUESTS:
+                call = self.script[0].call if isinstance(self.script[0], Until) else self.script[0]
+                for name in re.findall(r'"name": "([^"]+)"', json.dumps(body.get("tools", []))):
+                    if name.endswith(call.name):
+                        if call is self.script[0]:
+                            self.script.pop(0)
+                        return ToolCall(name, call.arguments), number
+            return None, number
 
 
 @contextmanager

@@ -17,8 +17,8 @@ from hosts.provision import provision
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 0x1
 
 
-def isolated(scenario, host, folder, *arguments):
-    """Call `scenario(Sandbox, *arguments)` inside, and return what it returns, through JSON."""
+def isolated(scenario, host, folder):
+    """Call `scenario(Sandbox)` inside, and return what it returns, through JSON."""
     installed = provision(host)
     tools = folder / "tools"
     tools.mkdir()
@@ -27,7 +27,7 @@ def isolated(scenario, host, folder, *arguments):
     namespaces = ["--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
     # The shell stays as the first process, to reap what the hosts leave.
     inside = ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-m", "hosts.sandbox"]
-    call = json.dumps([scenario.__module__, scenario.__name__, host, str(folder), arguments])
+    call = json.dumps([scenario.__module__.removeprefix("tests."), scenario.__name__, host, str(folder)])
     done = subprocess.run(
         [shutil.which("unshare") or "unshare", *namespaces, *inside, call],
         cwd=Path(__file__).parents[1],
@@ -80,25 +80,41 @@ class Sandbox:
     def ctx(self, *arguments):
         return json.loads(self.run(str(Path(sysconfig.get_path("scripts"), "ctx")), *arguments))
 
-    def ask(self, prompt, *calls, options=()):
+    def ask(self, prompt, *calls):
         """Run one turn in which the model makes `calls`. Return each request that offered it tools."""
-        self.model.requests, self.model.script = [], list(calls)
-        self.run(self.host, *options, *self.driver.arguments, prompt)
+        self.model.script = list(calls)
+        self.run(self.host, *self.driver.arguments, prompt)
+        return self._requests()
+
+    def converse(self, prompts, *calls):
+        """Like `ask`, for several turns of one Claude Code process."""
+        self.model.script = list(calls)
+        streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+        command = [self.host, *self.driver.arguments, *streams]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, cwd=self.project, env=self._environment, **pipes) as host:
+            for prompt in prompts:
+                line = json.dumps({"type": "user", "message": {"role": "user", "content": prompt}})
+                print(line, file=host.stdin, flush=True)
+                # A prompt sent before the result would be merged into the running turn.
+                assert any(json.loads(event)["type"] == "result" for event in host.stdout)
+            host.communicate()
+        return self._requests()
+
+    def _requests(self):
         self._log.write_text(json.dumps(self.model.requests, indent=1))
-        assert not self.model.script, (
-            f"{self.host} never offered {self.model.script[0].name}; see {self._log}"
-        )
+        assert not self.model.script, f"{self.host} never came to {self.model.script[0]}; see {self._log}"
         return [json.dumps(request) for request in self.model.requests if request.get("tools")]
 
 
-def _main(module, name, host, folder, arguments):
+def _main(module, name, host, folder):
     import fcntl
 
     with socket.socket() as control:
         fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
     scenario = getattr(importlib.import_module(module), name)
     with mock_model() as model:
-        json.dump(scenario(Sandbox(host, Path(folder), model), *arguments), sys.stdout)
+        json.dump(scenario(Sandbox(host, Path(folder), model)), sys.stdout)
 
 
 if __name__ == "__main__":

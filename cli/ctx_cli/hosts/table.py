@@ -87,7 +87,9 @@ def _grouped(site: Site, host: str, events: Mapping[str, str], timeout: int = _S
             handler["timeout"] = 3  # The most that Codex allows without a warning.
         if host == "gemini":
             handler["name"] = f"ctx {event}"  # Shown in place of the command while it runs.
-        hooks.append(Hook(host_event, event, seal({"hooks": [handler]})))
+        # Gemini fires the automatic kind before every model request, whether it compresses or not.
+        only = {"matcher": "manual"} if host_event == "PreCompress" else {}
+        hooks.append(Hook(host_event, event, seal({**only, "hooks": [handler]})))
     return tuple(hooks)
 
 
@@ -110,7 +112,9 @@ def _claude(site: Site, folder: Path) -> Layout:
 def _codex(site: Site, folder: Path) -> Layout:
     hooks = Config(folder / "hooks.json", _JSON, _grouped(site, "codex", _CODEX_EVENTS))
     # Codex hands a server only the variables that are named, and these say where the user's store is.
-    server = _server(site, ("mcp_servers",), env_vars=["CTX_HOME", "XDG_DATA_HOME"])
+    variables = ["CTX_HOME", "XDG_DATA_HOME"]
+    # On a busy machine Codex starts a slow server a second time, within this limit.
+    server = _server(site, ("mcp_servers",), env_vars=variables, startup_timeout_sec=60)
     return _two_files(folder, hooks, Config(folder / "config.toml", TomlText(), (server,)))
 
 

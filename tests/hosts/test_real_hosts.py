@@ -1,0 +1,72 @@
+"""What reaches the model when a real host runs with ctx installed. `scripts/hosts` runs all seven."""
+
+import os
+import sys
+
+import pytest
+
+from hosts.mock_model import ToolCall, Until
+from hosts.sandbox import isolated
+
+pytestmark = [pytest.mark.hosts, pytest.mark.skipif(sys.platform != "linux", reason="needs Linux namespaces")]
+HOSTS = os.environ.get("CTX_HOSTS", "claude codex").split()
+
+PROGRESS = "Refund totals are wired up to the ledger"
+MEMORY = "Invoice rounding uses half-even mode in the billing module"
+UNRELATED = "The mascot is a purple heron"
+DEADEND = "the pool is capped by the database plan"
+PROMPT = "How does invoice rounding work in the billing module?"
+FAILING = "echo 'ECONNREFUSED: postgres connection pool exhausted' >&2; exit 3"
+
+
+def prepare(sandbox):
+    sandbox.ctx("init")
+    sandbox.ctx("integrate", sandbox.host, "install", "--apply")
+    for statement in (MEMORY, UNRELATED):
+        sandbox.ctx("knowledge", "verify", sandbox.ctx("learn", statement)["knowledgeId"])
+
+
+def tools_are_up(sandbox):
+    if sandbox.host == "openclaw":
+        # It names no MCP tool until the model searches for one.
+        return Until("context_expand", ToolCall("tool_search", {"query": "fluffy-context orient"}))
+    return Until("context_expand", sandbox.driver.shell("sleep 1"))
+
+
+def turn_with_a_failure(sandbox):
+    prepare(sandbox)
+    sandbox.ctx("checkpoint", "--title", "Refunds", "--progress", PROGRESS)
+    attempt = "Retrying on ECONNREFUSED when the postgres connection pool is exhausted"
+    sandbox.ctx("deadend", "verify", sandbox.ctx("deadend", attempt, "--reason", DEADEND)["deadendId"])
+    return sandbox.ask(PROMPT, sandbox.driver.shell(FAILING), tools_are_up(sandbox))
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_task_a_memory_a_deadend_and_the_tools_reach_the_model(host, tmp_path):
+    first, *_, last = isolated(turn_with_a_failure, host, tmp_path)
+    assert PROGRESS in first
+    assert MEMORY in first
+    assert UNRELATED not in last
+    assert DEADEND not in first
+    assert DEADEND in last
+    assert "context_expand" in last
+
+
+def checkpoint_then_compact(sandbox):
+    """All in one process: resuming in a second would bring the task back by another road."""
+    prepare(sandbox)
+    save = ToolCall("context_checkpoint", {"title": "Refunds", "progressSummary": PROGRESS})
+    requests = sandbox.converse(
+        ["Save our progress.", "Thanks.", "/compact", "Go on."], tools_are_up(sandbox), save
+    )
+    return sandbox.ctx("resume")["resumeSummary"]["progressSummary"], requests
+
+
+@pytest.mark.skipif("claude" not in HOSTS, reason="only for Claude Code")
+def test_claude_code_saves_through_mcp_and_gets_its_task_back_after_compacting(tmp_path):
+    saved, (first, *_, last) = isolated(checkpoint_then_compact, "claude", tmp_path)
+    assert saved == PROGRESS
+    assert PROGRESS not in first
+    assert "Go on." in last
+    assert "toolu_" not in last, "the call that saved the task should have been compacted away"
+    assert PROGRESS in last
