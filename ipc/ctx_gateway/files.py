@@ -1,0 +1,68 @@
+"""What the gateway keeps in the user's folder. Only the user can read any of it."""
+
+import json
+import os
+import secrets
+
+from filelock import FileLock
+
+from ctx_runtime.errors import Unavailable
+from ctx_runtime.store.home import home
+from ctx_runtime.system import make_folder, read_file, replace_file
+
+HOST = "127.0.0.1"
+DEFAULT_PORT = 7788
+TOKEN_HEADER = "X-Ctx-Token"
+_SHORTEST_TOKEN = 32
+
+
+def path(name: str) -> str:
+    return os.path.join(home(), "gateway", name)
+
+
+def write(name: str, content: bytes) -> None:
+    make_folder(os.path.dirname(path(name)), 0o700)
+    replace_file(path(name), [content], mode=0o600)
+
+
+def lock(name: str) -> FileLock:
+    make_folder(os.path.dirname(path(name)), 0o700)
+    return FileLock(path(f"{name}.lock"), mode=0o600, thread_local=False)
+
+
+def address(port: int) -> str:
+    return f"http://{HOST}:{port}"
+
+
+def token() -> str:
+    """Made on first use. It outlives the process, because connected agents keep it in their settings."""
+    if (kept := read_file(path("token"))) is None:
+        with lock("token"):
+            if (kept := read_file(path("token"))) is None:
+                write("token", kept := secrets.token_hex(_SHORTEST_TOKEN).encode())
+    if len(kept := kept.strip()) < _SHORTEST_TOKEN or not kept.isalnum():
+        raise Unavailable(f"{path('token')} holds no token; delete it, and a new one is made")
+    return kept.decode()
+
+
+def write_lease(port: int) -> None:
+    write("lease.json", json.dumps({"formatVersion": 1, "port": port}).encode())
+
+
+def leased_port() -> int | None:
+    """Where the gateway listens. Without its lock held, a lease is a dead one's: the port is anyone's."""
+    try:
+        port = int(json.loads(read_file(path("lease.json")) or b"")["port"])
+    except (ValueError, KeyError, TypeError):
+        return None
+    return port if is_running() else None
+
+
+def is_running() -> bool:
+    if not os.path.exists(path("gateway.lock")):
+        return False
+    try:
+        with lock("gateway").acquire(blocking=False):
+            return False
+    except TimeoutError:
+        return True

@@ -1,0 +1,25 @@
+"""Which operations REST offers, and where."""
+
+import re
+
+from ctx_runtime.model.convert import json_fields
+from ctx_runtime.operations.table import Operation, all_operations
+
+_STORE_SURGERY = ("journal", "migration")
+_NAMES_A_FILE = re.compile(r"(^|_)(file|folder|path|backup)s?$")
+
+
+def offered_operations() -> list[Operation]:
+    return [operation for operation in all_operations().values() if not _is_withheld(operation)]
+
+
+def route_of(operation: Operation) -> str:
+    return "/v1/" + operation.name.replace(".", "/")
+
+
+def _is_withheld(operation: Operation) -> bool:
+    """The token sits in agents' settings, so it must not open any file that is named, or mend a store."""
+    return operation.kind == "upkeep" and (
+        operation.name.partition(".")[0] in _STORE_SURGERY
+        or any(_NAMES_A_FILE.search(field.name) for field in json_fields(operation.request))
+    )

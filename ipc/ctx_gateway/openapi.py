@@ -1,0 +1,141 @@
+"""The OpenAPI document, read from the table of operations."""
+
+from typing import Literal
+
+from attrs import frozen
+
+from ctx_gateway.files import TOKEN_HEADER
+from ctx_gateway.offered import offered_operations, route_of
+from ctx_gateway.projects import PROJECT_HEADER, SESSION_HEADER, KnownProject
+from ctx_runtime.model.convert import Json
+from ctx_runtime.model.json_schema import request_schema, result_schema, schema_of
+from ctx_runtime.operations.table import Operation
+from ctx_runtime.version import VERSION
+
+REQUEST_ID_HEADER = "Idempotency-Key"
+
+_HEADERS = {
+    PROJECT_HEADER: "The project's id, its name, or a folder in it; `@user` is the user's own store. "
+    "It may be percent-encoded, or be sent as `?project=` instead.",
+    SESSION_HEADER: "Requests with the same value are one conversation, which stays with its Context.",
+    REQUEST_ID_HEADER: "A write that is repeated with the same value is applied once.",
+}
+
+
+@frozen
+class Health:
+    running: bool
+    version: str
+    pid: int
+    port: int
+    url: str
+    started_at: str
+
+
+@frozen
+class Projects:
+    projects: tuple[KnownProject, ...]
+
+
+@frozen
+class Queued:
+    """The write is on disk, and is applied as soon as the project's service is within reach."""
+
+    status: Literal["queued"]
+    request_id: str
+
+
+@frozen
+class Fault:
+    code: str
+    message: str
+
+
+@frozen
+class Failure:
+    error: Fault
+
+
+class _Components:
+    """Each class of a result once, under its own name."""
+
+    def __init__(self) -> None:
+        self.schemas: Json = {}
+        self._names: dict[type, str] = {}
+
+    def reference(self, cls: type) -> Json:
+        if cls not in self._names:
+            name = cls.__name__.lstrip("_")
+            if name in self._names.values():
+                name = "".join(map(str.capitalize, cls.__module__.replace("_", ".").split(".")[2:])) + name
+            self._names[cls] = name
+            self.schemas[name] = result_schema(cls, self.reference)
+        return {"$ref": f"#/components/schemas/{self._names[cls]}"}
+
+    def response(self, description: str, annotation: object) -> Json:
+        return {"description": description, "content": _as_json(schema_of(annotation, self.reference))}
+
+
+def document(address: str) -> Json:
+    components = _Components()
+    failure = {"default": components.response("What was wrong, and what to do.", Failure)}
+
+    def read(name: str, summary: str, result: object, *headers: str) -> Json:
+        responses = {"200": components.response("The result.", result)} | failure
+        return {"get": _described(name, summary, headers) | {"responses": responses}}
+
+    def run(operation: Operation) -> Json:
+        headers = [PROJECT_HEADER, SESSION_HEADER]
+        responses = {"200": components.response("The result.", operation.result)}
+        if operation.kind == "write":
+            headers.append(REQUEST_ID_HEADER)
+            responses["202"] = components.response("Queued.", Queued)
+        body = {"content": _as_json(request_schema(operation.request))}
+        described = _described(operation.name, operation.summary, tuple(headers))
+        return {
+            "post": described
+            | {"x-kind": operation.kind, "requestBody": body, "responses": responses | failure}
+        }
+
+    paths = {
+        "/v1/health": read("gateway.health", "Say which gateway this is.", Health),
+        "/v1/projects": read("gateway.projects", "List the projects that you have initialised.", Projects),
+        "/v1/runtime": read(
+            "runtime.status", "Show a project's service and its actors.", Json, PROJECT_HEADER
+        ),
+        **{route_of(operation): run(operation) for operation in offered_operations()},
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "ctx", "version": VERSION, "summary": "Context and memory for AI coding agents."},
+        "servers": [{"url": address}],
+        "security": [{"token": []}],
+        "paths": paths,
+        "components": {
+            "securitySchemes": {"token": {"type": "apiKey", "in": "header", "name": TOKEN_HEADER}},
+            "schemas": dict(sorted(components.schemas.items())),
+        },
+    }
+
+
+def _described(name: str, summary: str, headers: tuple[str, ...]) -> Json:
+    parameters = [
+        {
+            "name": header,
+            "in": "header",
+            "required": header == PROJECT_HEADER,
+            "description": _HEADERS[header],
+            "schema": {"type": "string"},
+        }
+        for header in headers
+    ]
+    return {
+        "operationId": name,
+        "summary": summary,
+        "tags": [name.partition(".")[0]],
+        "parameters": parameters,
+    }
+
+
+def _as_json(schema: Json) -> Json:
+    return {"application/json": {"schema": schema}}

@@ -1,0 +1,118 @@
+"""The life of the gateway's process: the lock, the port, the log and the signals."""
+
+import errno
+import gc
+import logging
+import os
+import socket
+from collections.abc import Callable
+from logging.handlers import RotatingFileHandler
+from typing import Any, cast
+
+import trio
+from hypercorn.config import Config, Sockets
+from hypercorn.trio import serve as serve_http
+
+from ctx_gateway import files
+from ctx_gateway.app import build_app
+from ctx_gateway.part import Gateway
+from ctx_runtime.errors import Unavailable
+from ctx_runtime.system import allow_many_descriptors, remove_file, stop_signals
+
+_LOG_BYTES = 1024 * 1024
+# Whoever asks whether we are running holds the lock for an instant.
+_LOCK_SECONDS = 1
+_BACKLOG = 512
+
+
+class _Listening(Config):
+    """Hypercorn on a socket that is bound already, so that a taken port is our error to explain."""
+
+    def __init__(self, listener: socket.socket) -> None:
+        self._listener = listener
+        self.backlog = _BACKLOG
+        self.errorlog = logging.getLogger("hypercorn")
+        # A proxied response brings its own.
+        self.include_date_header = self.include_server_header = False
+        # Longer than the clients keep theirs, so that they never send on one that we are closing.
+        self.keep_alive_timeout = 620
+        self.graceful_timeout = 2
+        # Hypercorn waits for ever on a full queue, even if the request has been answered unread.
+        self.max_app_queue_size = 8192
+
+    def create_sockets(self) -> Sockets:
+        return Sockets([], [self._listener], [])
+
+
+def serve(port: int, on_ready: Callable[[], None] = lambda: None) -> bool:
+    """Run until stopped. False if another gateway is running. Raises Unavailable if the port is not free."""
+    allow_many_descriptors()
+    lock = files.lock("gateway")
+    try:
+        lock.acquire(timeout=_LOCK_SECONDS)
+    except TimeoutError:
+        return False
+    try:
+        remove_file(files.path("lease.json"))
+        files.token()
+        _open_log()
+        with _listen(port) as listener:
+            trio.run(_run, listener, on_ready)
+    finally:
+        remove_file(files.path("lease.json"))
+        lock.release()
+    return True
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((files.HOST, port), backlog=_BACKLOG)
+    except OSError as error:
+        cause = "it is in use" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
+        raise Unavailable(f"cannot listen on port {port}: {cause}; choose another with --port") from None
+
+
+def _open_log() -> None:
+    handler = RotatingFileHandler(
+        files.path("gateway.log"),
+        maxBytes=_LOG_BYTES,
+        backupCount=2,
+        encoding="utf-8",
+        errors="backslashreplace",
+    )
+    # Below WARNING the HTTP client logs each address, and some providers take their key in the query.
+    logging.basicConfig(
+        level=logging.WARNING,
+        format="%(asctime)s %(levelname)s %(name)s: %(message)s",
+        handlers=[handler],
+        force=True,
+    )
+    logging.raiseExceptions = False
+
+
+async def _run(listener: socket.socket, on_ready: Callable[[], None]) -> None:
+    async def stop_on_signal(*, task_status: trio.TaskStatus[None]) -> None:
+        with trio.open_signal_receiver(*stop_signals()) as signals:
+            task_status.started()
+            async for _ in signals:
+                gateway.stopping.set()
+
+    async def serve_then_end(*, task_status: trio.TaskStatus[list[str]]) -> None:
+        await serve_http(
+            app,
+            _Listening(listener),
+            shutdown_trigger=gateway.stopping.wait,
+            task_status=task_status,
+            mode="asgi",
+        )
+        nursery.cancel_scope.cancel()
+
+    async with trio.open_nursery() as nursery:
+        gateway = Gateway(listener.getsockname()[1], nursery)
+        app = cast(Any, build_app(gateway))
+        # What exists by now lives as long as the process, so no collection need walk it again.
+        gc.freeze()
+        await nursery.start(stop_on_signal)
+        await nursery.start(serve_then_end)
+        files.write_lease(gateway.port)
+        await trio.to_thread.run_sync(on_ready)

@@ -1,0 +1,34 @@
+"""The gateway's own answers: JSON, and for a failure `{"error": {"code", "message"}}`."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+
+from ctx_runtime.errors import CtxError, InvalidRequest, NotFound, NotInitialized, StoreDamaged, Unavailable
+from ctx_runtime.model.identity import compact_json
+
+_STATUSES = {InvalidRequest: 400, NotFound: 404, NotInitialized: 404, StoreDamaged: 409, Unavailable: 503}
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(compact_json(value), status, {**_HEADERS, **(headers or {})}, "application/json")
+
+
+def refusal(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    return json_response({"error": {"code": code, "message": message}}, status, headers)
+
+
+async def error_response(request: HTTPConnection, error: Exception) -> Response:
+    if isinstance(error, CtxError):
+        return refusal(_STATUSES.get(type(error), 500), error.code, str(error))
+    if isinstance(error, HTTPException):
+        code = NotFound.code if error.status_code == 404 else InvalidRequest.code
+        message = error.detail
+        if message == HTTPStatus(error.status_code).phrase:
+            message += f": {request.scope.get('method')} {request.scope['path'][:200]}; see /openapi.json"
+        return refusal(error.status_code, code, message, error.headers)
+    return refusal(500, CtxError.code, f"unexpected {type(error).__name__}; see the gateway's log")
