@@ -1,0 +1,98 @@
+"""The prompt hook and the MCP server, with 10,000 Memories."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from benchmarks import texts
+from benchmarks.harness import CTX, Bench, command, percentile, seconds
+
+_SIZE = 10_000
+_STARTS = 7
+_HELLO = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "clientInfo": {"name": "bench", "version": "1"},
+}
+
+
+def run(bench: Bench) -> None:
+    root = bench.stocked(_SIZE)
+    with bench.served(root):
+        taken = _prompts(bench, root, 90, "up")
+        bench.report("prompt hook, service up, median", statistics.median(taken), "B", at_most=3)
+        bench.report("prompt hook, service up, p95", percentile(taken, 0.95), "B")
+        _mcp_calls(bench, root)
+        _mcp_start(bench, root)
+    taken = _prompts(bench, root, 15, "down", CTX_NO_WAKE="1")
+    bench.report("prompt hook, service down, median", statistics.median(taken), "B", at_most=40)
+
+
+def _prompts(bench: Bench, root: str, count: int, session: str, **variables: str) -> list[float]:
+    replies = []
+
+    def prompt(number: int, text: str) -> None:
+        payload = json.dumps({"session_id": session, "prompt_id": str(number), "prompt": text}).encode()
+        replies.append(command(root, "hook", "claude-code", "user-prompt", stdin=payload, **variables))
+
+    taken = bench.in_units(partial(prompt, number, text) for number, text in enumerate(texts.queries(count)))
+    # A hook that fails is silent, and quick.
+    if not any(b"additionalContext" in reply for reply in replies):
+        raise SystemExit("the prompt hook never gave anything")
+    return taken
+
+
+def _mcp_calls(bench: Bench, root: str) -> None:
+    with _server(root) as ask:
+        for tool in ("context_search", "context_orient", "context_compile"):
+            calls = [partial(ask, "tools/call", name=tool, arguments={"query": q}) for q in texts.queries(90)]
+            calls[0]()
+            bench.report(f"MCP {tool}, median", statistics.median(bench.in_units(calls)), "B", at_most=0.7)
+
+
+def _mcp_start(bench: Bench, root: str) -> None:
+    """Both are timed from the start of the process to a line on stdout, so neither pays for its exit."""
+
+    def sdk() -> float:
+        program = [sys.executable, "-c", "import mcp.server.stdio; print(flush=True)"]
+        began = time.perf_counter()
+        with subprocess.Popen(program, stdout=subprocess.PIPE) as process:
+            process.stdout.readline()
+            return time.perf_counter() - began
+
+    handshakes, listings = [], []
+    for _ in range(_STARTS):
+        unit, began = sdk(), time.perf_counter()
+        with _server(root) as ask:
+            handshakes.append((time.perf_counter() - began) / unit)
+            listings.append(handshakes[-1] + seconds(partial(ask, "tools/list")) / unit)
+    bench.report("MCP start, in imports of the SDK", statistics.median(handshakes), "x", at_most=1.15)
+    bench.report("MCP start and tools/list, in imports of the SDK", statistics.median(listings), "x")
+
+
+@contextmanager
+def _server(root: str) -> Iterator[Callable[..., Any]]:
+    with subprocess.Popen(
+        [CTX, "agent", "serve"], cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as server:
+
+        def send(**message: object) -> None:
+            server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+            server.stdin.flush()
+
+        def ask(method: str, **params: object) -> Any:
+            send(id=1, method=method, params=params)
+            result = json.loads(server.stdout.readline())["result"]
+            if result.get("isError"):
+                raise SystemExit(result["content"][0]["text"])
+            return result
+
+        ask("initialize", **_HELLO)
+        send(method="notifications/initialized")
+        yield ask
