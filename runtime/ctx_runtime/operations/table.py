@@ -51,6 +51,8 @@ class Operation:
     counted_as: str | None
     # A read of what the v1 files do not hold.
     needs_index: bool
+    # A read that the v1 files can answer, but not in full once there are turns or documents.
+    prefers_index: bool
     text_limit: int
 
     @property
@@ -67,6 +69,7 @@ def operation(
     *,
     counted_as: str | None = None,
     needs_index: bool = False,
+    prefers_index: bool = False,
     text_limit: int = TEXT_LIMIT,
 ) -> Callable[[H], H]:
     """Declare a handler. Its annotations give the request class and the result class."""
@@ -77,7 +80,7 @@ def operation(
         if get_origin(result) is Decision:
             result = get_args(result)[0]
         _TABLE[name] = Operation(
-            name, kind, handler, hints["request"], result, counted_as, needs_index, text_limit
+            name, kind, handler, hints["request"], result, counted_as, needs_index, prefers_index, text_limit
         )
         return handler
 
