@@ -15,7 +15,8 @@ from ctx_ipc.decoding import Envelope, envelope_of, parse_json
 from ctx_ipc.lease import Lease
 from ctx_runtime.errors import CtxError, Unavailable
 from ctx_runtime.model.identity import compact_json
-from ctx_runtime.operations.execution import Answer, as_refusal
+from ctx_runtime.operations.execution import Answer, SystemRefused, as_refusal
+from ctx_runtime.operations.table import find
 
 log = logging.getLogger(__name__)
 
@@ -112,7 +113,8 @@ async def _converse(door: Door, connection: WebSocketConnection, scope: trio.Can
         while isinstance(text := await connection.get_message(), str):
             under_way.set(under_way.value + 1)
             try:
-                reply = await _reply_to(door, text)
+                if (reply := await _reply_to(door, text)) is None:
+                    return
                 with trio.fail_after(SEND_SECONDS):
                     await connection.send_message(reply)
             finally:
@@ -123,12 +125,18 @@ async def _converse(door: Door, connection: WebSocketConnection, scope: trio.Can
         return
 
 
-async def _reply_to(door: Door, text: str) -> str:
+async def _reply_to(door: Door, text: str) -> str | None:
+    """None for a read that is better answered from the v1 files, as a client that is hung up on does."""
     request_id = None
     try:
         envelope = envelope_of(parse_json(text))
         request_id = envelope.id
         answer = await door.handle_once(envelope)
+        if isinstance(answer.error, SystemRefused):
+            operation = find(envelope.op)
+            if operation.kind == "read" and not operation.needs_index:
+                log.debug("%s", answer.error)
+                return None
         return compact_json(wire.reply(request_id, answer.json, answer.error)).decode()
     except Exception as error:
         return compact_json(wire.reply(request_id, None, as_refusal(error, "the request"))).decode()

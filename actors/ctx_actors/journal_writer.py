@@ -38,13 +38,15 @@ class Desk:
     mailbox: Mailbox[Order] = field(factory=lambda: Mailbox(1024))
     # Why the files cannot be kept level, while they cannot.
     complaint: str | None = None
-    _seen: object = None
+    _seen: tuple[int, list[str | None]] | None = None
     _rewriting: bool = False
     _retire_at: float = 0
 
     def is_current(self) -> bool:
         """Whether a read can go ahead, with no change by anyone else to take in first. A few stats."""
-        return self._rewriting or self._seen == self._stamps()
+        if self._rewriting and self._seen:
+            return self._seen[0] == self.store.generation
+        return self._seen == self._stamps()
 
     def look(self, store: Store) -> Answer:
         self._attempt(store.take_in_v1_files)
@@ -78,7 +80,7 @@ class Desk:
         self._seen = self._stamps() if self._rewriting else before
         return outcome
 
-    def _stamps(self) -> object:
+    def _stamps(self) -> tuple[int, list[str | None]]:
         layout = self.store.layout
         try:
             stamps = [

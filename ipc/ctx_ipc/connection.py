@@ -59,8 +59,8 @@ class Connection:
         self._deadline = None if timeout is None else time.monotonic() + timeout
         try:
             self._send_frame(_TEXT, request)
-            reply: wire.Message = json.loads(self._receive_message().decode())
-        except (OSError, ValueError) as error:
+            reply = wire.as_reply(json.loads(self._receive_message().decode()))
+        except (OSError, ValueError, RecursionError) as error:
             failure = self._lost(error)
             failure.sent = True
             raise failure from None

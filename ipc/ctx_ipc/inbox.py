@@ -26,11 +26,10 @@ from ctx_runtime.operations.requests import Request
 from ctx_runtime.store.aside import set_aside
 from ctx_runtime.store.founding import make_private_folder, read_identity
 from ctx_runtime.store.layout import Layout, Place, linked_worktrees
-from ctx_runtime.system import list_folder, read_file, remove_file, replace_file
+from ctx_runtime.store.store import MAY_BE_SAVED
+from ctx_runtime.system import list_folder, read_file, remove_file, replace_file, sync_folder
 
 log = logging.getLogger(__name__)
-
-MAY_BE_SAVED = "the request may have been saved even so; check before repeating it"
 
 _FORMAT = 1
 _RECEIPT_SECONDS = 30
@@ -58,6 +57,7 @@ def drop(place: Place, message: Json, caller: Caller) -> str:
         try:
             make_private_folder(layout.run)
             make_private_folder(layout.inbox)
+            sync_folder(layout.run, parents=2)
             replace_file(path, [compact_json(letter)], mode=0o600)
         except OSError as error:
             failure = error
@@ -72,8 +72,8 @@ def drop(place: Place, message: Json, caller: Caller) -> str:
 def take_receipt(path: str) -> Json | None:
     receipt = _receipt_path(path)
     try:
-        reply = dict(json.loads(read_file(receipt) or b"")["reply"])
-    except (OSError, ValueError):
+        reply = wire.as_reply(json.loads(read_file(receipt) or b"")["reply"])
+    except (OSError, ValueError, KeyError, TypeError):
         return None
     with suppress(OSError):
         remove_file(receipt)

@@ -24,6 +24,7 @@ from ctx_runtime.operations.requests import Request
 from ctx_runtime.store.fallback import open_fallback
 from ctx_runtime.store.founding import read_identity
 from ctx_runtime.store.lock import WriterLock
+from ctx_runtime.store.store import MAY_BE_SAVED
 from ctx_runtime.store.v1_intake import read_manifest
 
 _POLL_SECONDS = 0.02
@@ -52,8 +53,6 @@ def without_service(client: Client, message: Json, failure: OutOfReach) -> Any:
     except (Unavailable, StoreDamaged) as error:
         if operation.kind == "read" or not any(failure.may_have_arrived for failure in failures):
             raise
-        from ctx_ipc.inbox import MAY_BE_SAVED
-
         cause = str(error).partition("; nothing was saved")[0].removesuffix(f"; {MAY_BE_SAVED}")
         raise type(error)(f"the service did not answer, and then: {cause}; {MAY_BE_SAVED}") from None
 

@@ -52,6 +52,17 @@ def reply(request_id: object, result: object, error: CtxError | None) -> Message
     return {"id": request_id, "result": result}
 
 
+def as_reply(message: object) -> Message:
+    """Raises ValueError unless `result_of` can read it."""
+    if isinstance(message, dict):
+        if "result" in message and "error" not in message:
+            return message
+        error = message.get("error")
+        if isinstance(error, dict) and all(isinstance(error.get(key), str) for key in ("code", "message")):
+            return message
+    raise ValueError("its reply makes no sense")
+
+
 def result_of(message: Message) -> Any:
     """The result in a reply. Raises the error, if that is what it holds."""
     if "error" in message:

@@ -32,8 +32,13 @@ def sync_file(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
-def sync_folder(folder: str) -> None:
-    """Make the folder's entries survive a power cut. Windows has no such call, and needs none."""
+def sync_folder(folder: str, *, parents: int = 0) -> None:
+    """Make the folder's entries survive a power cut. Windows has no such call, and needs none.
+
+    A folder that exists may have been made by a process that died before it synced the parent.
+    """
+    if parents:
+        sync_folder(os.path.dirname(folder), parents=parents - 1)
     if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -20,9 +20,14 @@ from ctx_runtime.store.store import Store, is_corruption
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+_SYSTEM_FAULTS = ("SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_FULL", "SQLITE_READONLY", "SQLITE_BUSY")
 
 # What the writer takes: a client's request, or events that nobody waits for.
 Job = Request | Sequence[Event]
+
+
+class SystemRefused(Unavailable):
+    """A file would not open or read. Another process, with limits of its own, may fare better."""
 
 
 @frozen
@@ -97,6 +102,12 @@ def as_refusal(error: Exception, doing: str) -> CtxError:
     """What to tell the caller. A fault of ours is logged whole, and named in one line."""
     if isinstance(error, CtxError):
         return error
+    if (
+        isinstance(error, OSError)
+        or getattr(error, "sqlite_errorname", "").startswith(_SYSTEM_FAULTS)
+        or (isinstance(error, sqlite3.Error) and is_corruption(error))
+    ):
+        return SystemRefused(f"{doing} failed: {error}; try again once that is mended")
     log.error("%s failed", doing, exc_info=error)
     return CtxError(f"{doing} failed: {type(error).__name__}: {error}; run `ctx doctor`")
 

@@ -132,7 +132,12 @@ class Stream:
             file.flush()
             sync_file(file.fileno())
         if at.offset == 0:
-            sync_folder(self.folder)
+            sync_folder(self.folder, parents=2)
+
+    def goes_beyond(self, end: Position) -> bool:
+        """Whether the append after `end` left any bytes. It needs no descriptor."""
+        at = self.next_write(end)
+        return os.path.exists(path := self.path(at.segment)) and os.path.getsize(path) > at.offset
 
     def bytes_after(self, end: Position) -> bytes:
         parts = []
@@ -154,8 +159,7 @@ class Stream:
                     sync_file(file.fileno())
         # A writer that was killed may have made the segment, or its folder, and never synced the entry.
         if os.path.isdir(self.folder):
-            sync_folder(self.folder)
-            sync_folder(os.path.dirname(self.folder))
+            sync_folder(self.folder, parents=2)
 
     def erase(self, segment: int, offsets: Collection[int]) -> None:
         """Remove the bodies of the lines at these offsets. Their tombstone must be on disk first."""

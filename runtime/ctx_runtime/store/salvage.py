@@ -18,6 +18,7 @@ from ctx_runtime.system import make_folder, read_file, sync_folder
 # A line's start, wherever it is: the damage may have been to a line end.
 _LINE_START = re.compile(rb'(?=\{"hash":"[0-9a-f]{64}","header":\{"v")')
 _LINES_IN_A_BATCH = 1000
+_WORKSHOP, _DAMAGED = "mending", "damaged"
 
 
 def salvage(layout: Layout, stream: Stream, damage: JournalDamaged, backup: Stream | None) -> int:
@@ -35,6 +36,16 @@ def salvage(layout: Layout, stream: Stream, damage: JournalDamaged, backup: Stre
     kept = [found[seq] for seq in sorted(found) if seq >= first]
     _replace(layout, stream, kept)
     return kept[-1].seq - first + 1 - len(kept) if kept else 0
+
+
+def finish_salvage(layout: Layout, stream: Stream) -> None:
+    """A crash may have come between moving the damaged stream out and the mended one in."""
+    workshop = os.path.join(layout.journal, _WORKSHOP)
+    mended = Stream(workshop, stream.name).folder
+    if os.path.isdir(os.path.join(workshop, _DAMAGED)) and os.path.isdir(mended):
+        os.rename(mended, stream.folder)
+        sync_folder(layout.journal)
+        shutil.rmtree(workshop)
 
 
 def events_of(name: StreamName, line: Line) -> Iterator[Event]:
@@ -58,7 +69,7 @@ def _decode(piece: bytes) -> Line | None:
 
 
 def _replace(layout: Layout, stream: Stream, kept: list[Line]) -> None:
-    workshop = os.path.join(layout.journal, "mending")
+    workshop = os.path.join(layout.journal, _WORKSHOP)
     shutil.rmtree(workshop, ignore_errors=True)
     mended, end = Stream(workshop, stream.name), START
     make_folder(mended.folder)
@@ -75,7 +86,7 @@ def _replace(layout: Layout, stream: Stream, kept: list[Line]) -> None:
             end = Position(end.seq + 1, lines.hash_of(raw), end.segment, end.offset + len(raw))
         mended.append(start, encoded)
     if os.path.isdir(stream.folder):
-        os.rename(stream.folder, os.path.join(workshop, "damaged"))
+        os.rename(stream.folder, os.path.join(workshop, _DAMAGED))
     os.rename(mended.folder, stream.folder)
     sync_folder(layout.journal)
     shutil.rmtree(workshop)

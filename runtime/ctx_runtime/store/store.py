@@ -15,12 +15,14 @@ from ctx_runtime.store.backup import Backup
 from ctx_runtime.store.batch import Batch
 from ctx_runtime.store.fallback import survey
 from ctx_runtime.store.founding import adopt, read_identity
+from ctx_runtime.store.home import register_project
 from ctx_runtime.store.index import Index, delete_cache, position
 from ctx_runtime.store.journal import Position, Stream
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.lines import Line, event_id
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.project import Project
+from ctx_runtime.store.salvage import finish_salvage
 from ctx_runtime.store.v1_intake import Fault, read_manifest, take_in
 from ctx_runtime.system import file_stamp, remove_file
 
@@ -28,6 +30,8 @@ log = logging.getLogger(__name__)
 # Only the service keeps a log. In a client, Python would otherwise print these on the user's stderr.
 for package in ("ctx_runtime", "ctx_ipc"):
     logging.getLogger(package).addHandler(logging.NullHandler())
+
+MAY_BE_SAVED = "the request may have been saved even so; check before repeating it"
 
 _EVENTS_PER_BATCH = 2000
 # Set while the index holds records that the journal does not, so that it is never built upon.
@@ -50,6 +54,7 @@ class Store:
             survey(Project(layout)).index.db.close()
             delete_cache(layout)
             adopt(layout)
+        register_project(layout.root)
         self.layout = layout
         self.lock = lock
         self.project = Project(layout)
@@ -59,12 +64,14 @@ class Store:
         self.damage: StoreDamaged | None = None
         # The ids of the events by which a migration at this opening took the records in.
         self.migration_events: list[str] = []
-        # Rises with each rebuild. A reader opened before one has the old file, and must open again.
+        # Rises as a rebuild begins and ends. A reader opened before that must open again.
         self.generation = 0
         self._uncut: dict[StreamName, Position] = {}
         for folder in ("", "contexts/*/", "journal/*/"):
             for stray in glob.glob(f"{folder}*.json*.{'[0-9a-f]' * 8}.tmp", root_dir=layout.folder):
                 remove_file(layout.path(stray))
+        for stream in self.streams.values():
+            finish_salvage(layout, stream)
         self._open_index()
         try:
             self.recover()
@@ -75,6 +82,7 @@ class Store:
     def close(self) -> None:
         try:
             if self.lock.intact:
+                self._cut_refused()
                 self.write_v1_files()
         except (CtxError, OSError, sqlite3.Error) as error:
             log.warning("the v1 files stay behind the journal for now: %s", error)
@@ -95,11 +103,17 @@ class Store:
 
     def rebuild(self) -> None:
         self._require_lock()
-        self.index.db.close()
-        delete_cache(self.layout)
-        self._open_index()
         self.generation += 1
-        self._catch_up()
+        try:
+            self._discard_index()
+            self._open_index()
+            self._catch_up()
+        except (OSError, sqlite3.Error):
+            # Half an index would answer reads as if the rest had never been written.
+            self._discard_index()
+            raise
+        finally:
+            self.generation += 1
 
     @contextmanager
     def batch(self) -> Iterator[Batch]:
@@ -121,7 +135,12 @@ class Store:
             self.index.db.execute("COMMIT")
         except BaseException:
             # The caller is about to hear "refused", so no later replay may find these lines.
-            self._cut_refused()
+            try:
+                self._cut_refused()
+            except OSError as error:
+                if any(self.streams[name].goes_beyond(end) for name, end in self._uncut.items()):
+                    cause = f"cannot write to {self.layout.folder}: {error.strerror}"
+                    raise Unavailable(f"{cause}; {MAY_BE_SAVED}") from error
             raise
         self._uncut = {}
         if "records" in ends:
@@ -193,11 +212,22 @@ class Store:
             through = self.index.noted(f"erased-through:{name}") or 0
             if position(self.index, name).seq > through:
                 query = "SELECT record FROM lines WHERE stream = ? AND seq > ? AND type = ?"
-                self.erase(name, [row[0] for row in self.index.db.execute(query, (name, through, TOMBSTONE))])
+                forgotten = [row[0] for row in self.index.db.execute(query, (name, through, TOMBSTONE))]
+                try:
+                    self.erase(name, forgotten)
+                except OSError as error:
+                    # A sandbox may not reach the backup, and must still be able to write.
+                    log.warning("erasing is left for the next opening: %s", error)
 
     def _open_index(self) -> None:
         self.index = Index.on_disk(self.project)
-        self._cache_file = _inode(self.layout.index)
+        self._cache_file: str | None = _inode(self.layout.index)
+
+    def _discard_index(self) -> None:
+        # The next file may get the same inode, which must not pass for the one that we had open.
+        self._cache_file = None
+        self.index.db.close()
+        delete_cache(self.layout)
 
     def _cache_is_ours(self) -> bool:
         return _inode(self.layout.index) == self._cache_file
