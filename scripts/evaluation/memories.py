@@ -11,10 +11,10 @@ from functools import partial
 from attrs import astuple, frozen
 
 from ctx_cli.views.layout import table
-from ctx_ipc.client import Client
 from evaluation.filler import filler
 from evaluation.scores import Outcome, scores
 from evaluation.scratch import ctx, scratch_project
+from fluffy_context import Client
 
 _WRITERS = 16
 _COLUMNS = ("FTS5 hit@3", "hit@3", "MRR", "nDCG@10", "hook hit@3", "silent", "precision")
@@ -51,24 +51,27 @@ class MemorySet:
 
 
 def evaluate(labelled: MemorySet, model: str | None = None) -> list[Outcome]:
-    with scratch_project(model) as client, closing(sqlite3.connect(":memory:")) as plain:
+    with (
+        scratch_project(model) as project,
+        Client(root := project.layout.root) as client,
+        closing(sqlite3.connect(":memory:")) as plain,
+    ):
         with ThreadPoolExecutor(_WRITERS) as pool:
             shares = pool.map(
-                partial(_store, client), (labelled.memories[n::_WRITERS] for n in range(_WRITERS))
+                partial(_store, root), (labelled.memories[n::_WRITERS] for n in range(_WRITERS))
             )
             labels = {key: label for share in shares for key, label in share.items()}
         if model is not None:
-            ctx(client.layout.root, "reindex", "--vectors")
+            ctx(root, "reindex", "--vectors")
         plain.execute("CREATE VIRTUAL TABLE memories USING fts5(id UNINDEXED, text)")
         plain.executemany("INSERT INTO memories VALUES (?, ?)", ((m.id, m.text) for m in labelled.memories))
         outcomes = []
         for prompt in labelled.queries:
-            found = client.call("search.query", {"query": prompt.text})
+            found = client.call("search.query", query=prompt.text)
             if "notice" in found:
                 raise SystemExit(f"the model took no part in a search: {found['notice']}")
-            # With no session, each prompt is the first of its conversation.
-            client.origin["session"] = None
-            injected = client.call("hook.prompt", {"prompt": prompt.text})["text"]
+            with Client(root, session=f"conversation-{len(outcomes)}") as conversation:
+                injected = conversation.call("hook.prompt", prompt=prompt.text)["text"]
             outcomes.append(
                 Outcome(
                     prompt.kind,
@@ -92,17 +95,19 @@ def report(outcomes: list[Outcome]) -> str:
     return table(rows)
 
 
-def _store(like: Client, memories: Iterable[Labelled]) -> dict[str, str]:
+def _store(root: str, memories: Iterable[Labelled]) -> dict[str, str]:
     """The set's id for each of the store's."""
     labels = {}
-    with Client(like.place, "api") as client:
+    with Client(root) as client:
         for memory in memories:
             if memory.type == "deadend":
-                kind, stored = "deadend", client.call("memory.deadend", {"attempt": memory.text})
+                kind, stored = "deadend", client.call("memory.deadend", attempt=memory.text)
             else:
-                learned = {"statement": memory.text, "kind": memory.type}
-                kind, stored = "knowledge", client.call("memory.learn", learned)
-            client.call("memory.govern", {"kind": kind, "id": stored[f"{kind}Id"], "transition": "verify"})
+                kind, stored = (
+                    "knowledge",
+                    client.call("memory.learn", statement=memory.text, kind=memory.type),
+                )
+            client.call("memory.govern", kind=kind, id=stored[f"{kind}Id"], transition="verify")
             labels[stored[f"{kind}Id"]] = memory.id
     return labels
 

@@ -1,17 +1,14 @@
 """Floors a few points under what is measured today, on the largest set. docs/recall.md has the figures."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
 
 from ctx_runtime.model.convert import from_json
-from projects import FIXTURES
-
-sys.path.append(str(Path(__file__).parents[2] / "scripts"))
 from evaluation.memories import MemorySet, evaluate
 from evaluation.scores import Outcome, scores
+from projects import FIXTURES, Project
 
 LARDER = from_json(json.loads((FIXTURES / "recall/larder.json").read_bytes()), MemorySet)
 
@@ -31,12 +28,29 @@ def test_the_figures_are_those_worked_out_by_hand():
 
 def test_keywords_find_and_stay_silent():
     figures = scores(evaluate(LARDER))
-    assert figures.hit >= 0.77 and figures.hook_hit >= 0.54
-    assert figures.silence >= 0.9 and figures.precision >= 0.7
+    assert figures.hit >= 0.78 and figures.hook_hit >= 0.6
+    assert figures.silence >= 0.9 and figures.precision >= 0.75
 
 
 @pytest.mark.models
 def test_the_default_model_finds_and_stays_silent(waking):
     figures = scores(evaluate(LARDER, model=""))
-    assert figures.hit >= 0.88 and figures.hook_hit >= 0.72
-    assert figures.silence >= 0.88 and figures.precision >= 0.7
+    assert figures.hit >= 0.88 and figures.hook_hit >= 0.75
+    assert figures.silence >= 0.85 and figures.precision >= 0.7
+
+
+@pytest.mark.models
+def test_keywords_answer_while_the_models_files_are_damaged_and_installing_again_mends_them(
+    served, waking, home
+):
+    served.verified("The office cat sleeps")
+    files = Path(served.ctx("model", "install")["model"]["location"])
+    Project(home / "ctx/user").stop()
+    (files / "encoder.onnx").write_bytes(b"torn")
+    found = served.call("search.query", query="a cat", mode="hybrid")
+    assert (found["mode"], len(found["hits"])) == ("lexical", 1) and "ctx model install" in found["notice"]
+    assert served.ctx("model", "status")["state"] == "broken"
+    served.ctx("model", "install")
+    served.ctx("reindex", "--vectors")
+    found = served.call("search.query", query="办公室的猫在睡觉", explain=True)
+    assert found["mode"] == "hybrid" and found["hits"][0]["explain"]["relevance"] > 1

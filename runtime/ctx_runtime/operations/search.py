@@ -4,7 +4,7 @@ from typing import Literal
 
 from attrs import evolve, field, frozen
 
-from ctx_runtime.compiler.task import load_task
+from ctx_runtime.compiler.current import own_context
 from ctx_runtime.errors import NotFound, Unavailable
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context, Note, Snapshot
@@ -127,14 +127,14 @@ def search(store: Reader, caller: Caller, request: Search) -> Decision[SearchRes
 def _memory(store: Reader, caller: Caller, request: Search, span: Span) -> Recall:
     if not request.memory_kinds:
         return Recall((), (), {})
-    task = load_task(store, caller, None)
+    context = own_context(store, caller)
     named = PathRules(caller.worktree).admit(request.paths, caller.cwd).kept if request.paths else ()
     wanted = request.k if span == ALL_TIME else max(request.k, _DATED_POOL)
     query = Query(
         text=request.query,
         limits=dict.fromkeys(request.memory_kinds, wanted),
         total=wanted,
-        files_in_play=(*named, *(task.state.related_files if task else ())),
+        files_in_play=(*named, *(store.state(context.current_snapshot_id).related_files if context else ())),
         recent_activity=True,
         mode=request.mode,
         distinct=request.mode != "legacy",

@@ -1,9 +1,11 @@
 """The one search over Memory: rank, keep what applies to this caller, and say why the rest was left."""
 
+import heapq
 import math
 from collections import Counter
-from collections.abc import Mapping
-from itertools import islice
+from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import accumulate, chain, islice
 
 from attrs import frozen
 
@@ -25,6 +27,8 @@ REASONS = (
     "query_no_match",
     "result_limit",
 )
+
+Miss = tuple[Memory, str]
 
 _SPARE_POOL = 10
 _LARGEST_POOL = 5000
@@ -107,7 +111,7 @@ class Hit:
 class Recall:
     hits: tuple[Hit, ...]
     # The nearest records that were left out, each with the reason.
-    misses: tuple[tuple[Memory, str], ...]
+    misses: tuple[Miss, ...]
     # All that were left out, by kind and reason.
     counts: Mapping[tuple[str, str], int]
     mode: Mode = "lexical"
@@ -126,42 +130,7 @@ class Recall:
 
 
 def recall(store: Reader, caller: Caller, query: Query) -> Recall:
-    ranking, judged = _candidates(store, caller, query)
-    misses = [(memory, objection) for _, memory, objection in judged if objection]
-    fitting = [(entry, memory) for entry, memory, objection in judged if not objection]
-    hits: list[Hit] = []
-    wordings: list[Wording] = []
-    distinct, taken = query.distinct or query.gated, Counter[str]()
-    if distinct:
-        wordings = [Wording(memory.text) for memory, reason in misses if reason == "already_given"]
-    for hit in _weighed(store, caller, query, fitting):
-        memory = hit.memory
-        if len(hits) == query.total or taken[memory.KIND] >= query.limits.get(memory.KIND, 0):
-            misses.append((memory, "result_limit"))
-            continue
-        if distinct:
-            wording = Wording(memory.text)
-            if any(map(wording.repeats, wordings)):
-                misses.append((memory, "near_duplicate"))
-                continue
-            wordings.append(wording)
-        taken[memory.KIND] += 1
-        hits.append(hit)
-    counts = _counts(store, query, hits, misses, ranking.unseen)
-    misses += _further_misses(
-        store, query, {memory.key for _, memory, _ in judged}, query.misses - len(misses)
-    )
-    return Recall(tuple(hits), tuple(misses[: query.misses]), counts, ranking.mode, ranking.notice)
-
-
-def _wanted(query: Query) -> int:
-    return min(sum(query.limits.values()), 2**31 if query.total is None else query.total, 2**31)
-
-
-def _candidates(
-    store: Reader, caller: Caller, query: Query
-) -> tuple[Ranked, list[tuple[Scored, Memory, str | None]]]:
-    """The most relevant records, each with the objection to it. The pool grows until enough have none."""
+    """The pool of candidates grows until enough of them are fit to give."""
     shelves = list({"memory" if status == "verified" else "unverified": None for status in query.statuses})
     pool = _wanted(query) + _SPARE_POOL
     while True:
@@ -169,22 +138,90 @@ def _candidates(
             ranking = _scan(store, query, pool)
         else:
             ranking = ranked(store, query.text, shelves, pool, query.mode)
-        judged, bar, clear = [], GATE if query.gated else -math.inf, 0
-        for entry in ranking.scored:
-            if entry.relevance < bar:
-                break
-            if entry.match is None and entry.relevance < _NEAR_ENOUGH and not query.exhaustive:
-                continue
-            clear += 1
-            if memory := store.memory(entry.record_id):
-                objection = _objection(memory, caller, query)
-                judged.append((entry, memory, objection))
-                if query.gated and objection in (None, "already_given"):
-                    bar = max(bar, COMPANION * entry.relevance)
-        enough = sum(objection is None for _, _, objection in judged) >= _wanted(query)
-        if enough or clear < pool or pool >= _LARGEST_POOL:
-            return ranking, judged
+        relevant = [entry for entry in ranking.scored if _is_relevant(entry, query)]
+        hits, misses = _select(store, caller, query, relevant)
+        spare = sum(reason == "result_limit" and query.limits.get(m.KIND, 0) > 0 for m, reason in misses)
+        is_all = len(relevant) < pool or pool >= _LARGEST_POOL
+        if len(hits) + spare >= _wanted(query) or is_all or (query.gated and hits):
+            break
         pool *= 4
+    seen = {hit.memory.key for hit in hits} | {memory.key for memory, _ in misses}
+    counts = _counts(store, query, hits, misses, ranking.unseen + len(relevant) - len(seen))
+    misses += _further_misses(store, query, seen, query.misses - len(misses))
+    return Recall(tuple(hits), tuple(misses[: query.misses]), counts, ranking.mode, ranking.notice)
+
+
+def _wanted(query: Query) -> int:
+    return min(sum(query.limits.values()), 2**31 if query.total is None else query.total, 2**31)
+
+
+def _is_relevant(entry: Scored, query: Query) -> bool:
+    if query.gated:
+        return entry.relevance >= GATE
+    return entry.match is not None or entry.relevance >= _NEAR_ENOUGH or query.exhaustive
+
+
+def _select(
+    store: Reader, caller: Caller, query: Query, entries: list[Scored]
+) -> tuple[list[Hit], list[Miss]]:
+    hits: list[Hit] = []
+    misses: list[Miss] = []
+    wordings: list[Wording] = []
+    taken = Counter[str]()
+    for hit in _best_first(store, caller, query, entries, misses) if entries else ():
+        memory = hit.memory
+        if len(hits) == query.total or taken[memory.KIND] >= query.limits[memory.KIND]:
+            misses.append((memory, "result_limit"))
+            continue
+        if query.distinct or query.gated:
+            wording = Wording(memory.text)
+            given = (Wording(other.text) for other, reason in misses if reason == "already_given")
+            if any(map(wording.repeats, chain(wordings, given))):
+                misses.append((memory, "near_duplicate"))
+                continue
+            wordings.append(wording)
+        taken[memory.KIND] += 1
+        hits.append(hit)
+        if len(hits) == query.total and not query.misses:
+            break
+    return hits, misses
+
+
+def _best_first(
+    store: Reader, caller: Caller, query: Query, entries: list[Scored], misses: list[Miss]
+) -> Iterator[Hit]:
+    """The entries that apply to this caller, by score. The others are added to `misses`.
+
+    Loading a record costs more than ranking it, so each is loaded only once it might be the next best.
+    Feedback, files and staleness change the order, and never who passes the gate.
+    """
+    uses = store.uses([entry.record_id for entry in entries])
+    files = files_in_play(store, caller, query.files_in_play, recent=query.recent_activity or query.gated)
+    evidence = cache(lambda: Evidence(caller.worktree))
+    at_most = [_score(entry.relevance, uses.get(entry.record_id, 0), bool(files), False) for entry in entries]
+    ceilings = reversed(list(accumulate(reversed(at_most), max)))
+    waiting: list[tuple[float, str, Hit]] = []
+    bar = -math.inf
+    for entry, ceiling in zip(entries, ceilings, strict=True):
+        if entry.relevance < bar:
+            break
+        # Under the gate there are few, and all must be seen to know what the caller has already.
+        while waiting and -waiting[0][0] > ceiling and not query.gated:
+            yield heapq.heappop(waiting)[2]
+        if (memory := store.memory(entry.record_id)) is None:
+            continue
+        objection = _objection(memory, caller, query)
+        if query.gated and objection in (None, "already_given"):
+            bar = max(bar, COMPANION * entry.relevance)
+        if objection:
+            misses.append((memory, objection))
+            continue
+        if memory.fingerprints:
+            memory = evidence().flagged(memory, caller.branch)
+        hit = _hit(entry, memory, uses.get(memory.key, 0), file_concerned(memory, files))
+        heapq.heappush(waiting, (-hit.score, memory.key, hit))
+    while waiting:
+        yield heapq.heappop(waiting)[2]
 
 
 def _scan(store: Reader, query: Query, pool: int) -> Ranked:
@@ -224,27 +261,16 @@ def _objection(memory: Memory, caller: Caller, query: Query) -> str | None:
     return "already_given" if memory.key in query.exclude else None
 
 
-def _weighed(store: Reader, caller: Caller, query: Query, fitting: list[tuple[Scored, Memory]]) -> list[Hit]:
-    """Best first. Feedback, files and staleness change the order, and never who passes the gate."""
-    if not fitting:
-        return []
-    uses = store.uses([memory.key for _, memory in fitting])
-    files = files_in_play(store, caller, query.files_in_play, recent=query.recent_activity or query.gated)
-    if any(memory.fingerprints for _, memory in fitting):
-        evidence = Evidence(caller.worktree)
-        fitting = [(entry, evidence.flagged(memory, caller.branch)) for entry, memory in fitting]
-    hits = [
-        _hit(entry, memory, uses.get(memory.key, 0), file_concerned(memory, files))
-        for entry, memory in fitting
-    ]
-    return sorted(hits, key=lambda hit: (-hit.score, hit.memory.key))
+def _score(relevance: float, uses: int, in_play: bool, stale: bool) -> float:
+    lift = 1 + _LIFT_PER_DOUBLING_OF_USES * min(math.log2(1 + uses), 4)
+    lift *= (_IN_PLAY if in_play else 1) * (_STALE if stale else 1)
+    # A relevance below zero must rise too.
+    return round(relevance + abs(relevance) * (lift - 1), 6)
 
 
 def _hit(entry: Scored, memory: Memory, uses: int, file: str | None) -> Hit:
     _, relevance, match, similarity = entry
     stale = memory.review_needed is not None
-    lift = 1 + _LIFT_PER_DOUBLING_OF_USES * min(math.log2(1 + uses), 4)
-    lift *= (_IN_PLAY if file else 1) * (_STALE if stale else 1)
     reasons = (
         match and f"matched {', '.join(match.matched_terms)}",
         similarity is not None and f"meaning {similarity:+.1f} deviations from chance",
@@ -262,11 +288,11 @@ def _hit(entry: Scored, memory: Memory, uses: int, file: str | None) -> Hit:
         file_in_play=file,
         stale=stale,
     )
-    return Hit(memory, round(relevance + abs(relevance) * (lift - 1), 6), explanation)
+    return Hit(memory, _score(relevance, uses, bool(file), stale), explanation)
 
 
 def _counts(
-    store: Reader, query: Query, hits: list[Hit], misses: list[tuple[Memory, str]], unseen: int
+    store: Reader, query: Query, hits: list[Hit], misses: list[Miss], unseen: int
 ) -> dict[tuple[str, str], int]:
     """Matches beyond the pool were not loaded. They count as over the limit, of the first kind with room."""
     counts = Counter((memory.KIND, reason) for memory, reason in misses if reason != "status_not_verified")
@@ -283,7 +309,7 @@ def _counts(
     return dict(+counts)
 
 
-def _further_misses(store: Reader, query: Query, seen: set[str], room: int) -> list[tuple[Memory, str]]:
+def _further_misses(store: Reader, query: Query, seen: set[str], room: int) -> list[Miss]:
     """Unverified records that match come next, and then, if every match has been named, the others."""
     if room <= 0:
         return []

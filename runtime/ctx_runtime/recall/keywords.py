@@ -8,6 +8,7 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 from ctx_runtime.recall.corpus import LENGTH_MASK, Corpus, Postings, ShelfSize
@@ -65,10 +66,11 @@ def _rank_shelf(corpus: Corpus, asked: list[Asked], shelf: str, limit: int, prun
     sums: dict[int, float] = {}
     for weight, _, (holders, repeats) in wanted.values():
         budget -= len(holders)
-        known = sums.get
-        for posting in holders if budget >= 0 or len(sums) < limit else sums.keys() & holders:
-            sums[posting] = known(posting, 0.0) + weight
-        for posting, more in Counter(filter(sums.__contains__, repeats)).items():
+        added = {posting: sums[posting] + weight for posting in sums.keys() & holders} if sums else {}
+        if budget >= 0 or len(sums) < limit:
+            sums.update(zip(holders, repeat(weight)))
+        sums.update(added)
+        for posting, more in Counter(filter(sums.__contains__, repeats)).items() if repeats else ():
             damping = base + slope * (posting & LENGTH_MASK)
             sums[posting] += weight * more * damping / (1 + more + damping)
     # One rare word is the unit of evidence. A longer query has more chances to meet a text by accident, and
@@ -80,17 +82,16 @@ def _rank_shelf(corpus: Corpus, asked: list[Asked], shelf: str, limit: int, prun
     for posting, record_id, held in corpus.held(_best(corpus, sums, base, slope, limit)):
         damping = base + slope * (posting & LENGTH_MASK)
         shares: dict[str, float] = {}
-        opening = 0.0
-        found = sorted(wanted.keys() & held)
-        for term in found:
+        opening = literal = 0.0
+        for term in sorted(wanted.keys() & held):
             (weight, word, _), count = wanted[term], held.count(term)
             shares[word] = shares.get(word, 0) + weight * count * (_K1 + 1) / (count + damping)
             opening += weight * (3 * held.index(term) <= len(held))
+            literal += asked_for.get(term, 0)
         score = sum(shares.values())
         # One shared word is often a coincidence, so the strongest counts for half. A text names its subject
         # in its first third, so words there count for more.
         evidence = (score - max(shares.values()) / 2 + _OPENING * opening) / unit
-        literal = sum(asked_for.get(term, 0) for term in found)
         matches.append(Match(record_id, score, _named(shares, order), evidence, literal))
     return Ranking(tuple(matches), max(len(sums), *(len(term.postings.holders) for term in wanted.values())))
 
@@ -141,6 +142,8 @@ def _best(corpus: Corpus, sums: dict[int, float], base: float, slope: float, cou
 
 def _named(shares: dict[str, float], order: dict[str, int]) -> tuple[str, ...]:
     """The matched words in the query's order, without single characters that a matched word contains."""
+    if "".join(shares).isascii():
+        return tuple(sorted(shares, key=order.__getitem__))
     longer = "".join(word for word in shares if len(word) > 1 and not word.isascii())
     return tuple(
         sorted((word for word in shares if len(word) > 1 or word not in longer), key=order.__getitem__)

@@ -1,7 +1,9 @@
 """Tell a text that says nothing new from one that differs in a word that matters."""
 
 import re
+from functools import cached_property
 
+from ctx_runtime.recall import stop_words
 from ctx_runtime.recall.glossary import all_indexed, is_idea
 from ctx_runtime.recall.query import is_everyday
 
@@ -14,11 +16,22 @@ _SHARED = 0.75
 class Wording:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._order = [term for term in all_indexed(text) if not is_idea(term)]
-        self._terms = set(self._order)
+        self._chunks = set(text.lower().split()) - stop_words.ENGLISH
+
+    @cached_property
+    def _order(self) -> list[str]:
+        return [term for term in all_indexed(self._text) if not is_idea(term)]
+
+    @cached_property
+    def _terms(self) -> set[str]:
+        return set(self._order)
 
     def repeats(self, other: "Wording") -> bool:
         """One may leave out a few of the other's words. A replaced word or number makes another claim."""
+        # Most pairs can be told apart without tokenising, where words have spaces between them.
+        apart = 2 * len(self._chunks & other._chunks) < max(len(self._chunks), len(other._chunks)) - 2
+        if apart and self._text.isascii():
+            return False
         shared = self._terms & other._terms
         if not shared or len(shared) < _SHARED * max(len(self._terms), len(other._terms)):
             return False

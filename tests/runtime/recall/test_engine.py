@@ -131,3 +131,10 @@ def test_search_shows_a_repeated_claim_once(project):
 )
 def test_a_word_that_matters_makes_another_claim(one, other):
     assert not Wording(one).repeats(Wording(other))
+
+
+def test_a_crowd_of_repeats_does_not_hide_what_ranks_below_it(served):
+    for _ in range(15):
+        learn(served, RAW_BODY)
+    other = learn(served, "The signature is in a header")
+    assert ids(served.call("search.query", query="webhook signature", k=2))[1:] == [other]
