@@ -7,6 +7,7 @@ lock held, service out of reach    v1 files                  the inbox
 """
 
 import gc
+import os
 import time
 from contextlib import closing, suppress
 from typing import Any
@@ -19,10 +20,12 @@ from ctx_ipc.lease import read_lease
 from ctx_ipc.waking import wake, why_not_wake
 from ctx_runtime.errors import CtxError, StoreDamaged, Unavailable
 from ctx_runtime.model.convert import Json
+from ctx_runtime.model.events import STREAMS
 from ctx_runtime.operations.execution import run_read, unwritable
 from ctx_runtime.operations.requests import Request
 from ctx_runtime.store.fallback import open_fallback
 from ctx_runtime.store.founding import read_identity
+from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import MAY_BE_SAVED
 from ctx_runtime.store.v1_intake import read_manifest
@@ -42,19 +45,13 @@ def without_service(client: Client, message: Json, failure: OutOfReach) -> Any:
     layout.require()
     request = envelope_of(message).request()
     operation = request.operation
+    if operation.kind == "read" and operation.prefers_index and _has_more_than_v1_files(layout):
+        with suppress(Unavailable):
+            return _by_a_writer(client, message, request, failure)
+        return _read_v1_files(client, request, failure)
     if operation.kind == "read" and not (operation.needs_index and layout.migrated):
         return _read_v1_files(client, request, failure)
-    # A store of a newer format is refused before even a lock file is made in it.
-    read_identity(layout)
-    read_manifest(layout)
-    failures = [failure]
-    try:
-        return _reach_a_writer(client, message, request, failures)
-    except (Unavailable, StoreDamaged) as error:
-        if operation.kind == "read" or not any(failure.may_have_arrived for failure in failures):
-            raise
-        cause = str(error).partition("; nothing was saved")[0].removesuffix(f"; {MAY_BE_SAVED}")
-        raise type(error)(f"the service did not answer, and then: {cause}; {MAY_BE_SAVED}") from None
+    return _by_a_writer(client, message, request, failure)
 
 
 def retire_older_service(client: Client) -> bool:
@@ -67,6 +64,27 @@ def retire_older_service(client: Client) -> bool:
     except OutOfReach:
         return False
     return True
+
+
+def _has_more_than_v1_files(layout: Layout) -> bool:
+    """By the folders alone, since with no service what was captured may still be in the inbox."""
+    streams = (name for name in STREAMS if name not in ("records", "activity"))
+    return layout.migrated and any(os.path.isdir(os.path.join(layout.journal, name)) for name in streams)
+
+
+def _by_a_writer(client: Client, message: Json, request: Request, failure: OutOfReach) -> Any:
+    layout, operation = client.layout, request.operation
+    # A store of a newer format is refused before even a lock file is made in it.
+    read_identity(layout)
+    read_manifest(layout)
+    failures = [failure]
+    try:
+        return _reach_a_writer(client, message, request, failures)
+    except (Unavailable, StoreDamaged) as error:
+        if operation.kind == "read" or not any(failure.may_have_arrived for failure in failures):
+            raise
+        cause = str(error).partition("; nothing was saved")[0].removesuffix(f"; {MAY_BE_SAVED}")
+        raise type(error)(f"the service did not answer, and then: {cause}; {MAY_BE_SAVED}") from None
 
 
 def _read_v1_files(client: Client, request: Request, failure: OutOfReach) -> Any:
@@ -106,8 +124,9 @@ def _reach_a_writer(client: Client, message: Json, request: Request, failures: l
     layout, lock = client.layout, WriterLock(client.layout)
     deadline = time.monotonic() + (client.patience or _HOLDER_SECONDS)
     is_write = request.operation.kind == "write"
+    has_other_way = is_write or (request.operation.prefers_index and not request.operation.needs_index)
     reachable_at = woken_at = time.monotonic()
-    while time.monotonic() < deadline and not (is_write and isinstance(failures[-1], Silent)):
+    while time.monotonic() < deadline and not (has_other_way and isinstance(failures[-1], Silent)):
         try:
             free = lock.acquire()
         except OSError as error:
@@ -123,7 +142,7 @@ def _reach_a_writer(client: Client, message: Json, request: Request, failures: l
             lock.release()
         if free or read_lease(layout) is None or retire_older_service(client):
             reachable_at = time.monotonic()
-        elif time.monotonic() - reachable_at > (_REFUSAL_SECONDS if is_write else _HOLDER_SECONDS / 20):
+        elif time.monotonic() - reachable_at > (_REFUSAL_SECONDS if has_other_way else _HOLDER_SECONDS / 20):
             break
         time.sleep(_POLL_SECONDS)
         try:

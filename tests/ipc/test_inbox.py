@@ -4,10 +4,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 
 from ctx_ipc import inbox, routes, wire
 from ctx_ipc.decoding import envelope_of
 from ctx_runtime.errors import NotFound
+from ctx_runtime.operations import table
 from ctx_runtime.store import aside
 from ctx_runtime.store.lock import WriterLock
 from namespaces import OWN_NETWORK, needs_namespaces
@@ -128,3 +130,17 @@ def test_a_client_that_cannot_write_the_shared_inbox_uses_its_worktrees(project,
     assert drop(linked, "note.add", message="from afar").is_relative_to(linked.root)
     project.start()
     assert notes(project) == ["from afar"]
+
+
+def test_a_search_takes_the_index_once_there_are_turns_and_the_v1_files_if_it_cannot(
+    project, impatient, monkeypatch
+):
+    monkeypatch.setitem(table._TABLE, "search.query", evolve(table.find("search.query"), prefers_index=True))
+    project.verified("Verify the signature")
+    (project.store / "journal/turns").mkdir()
+    letter, lock = drop(project, "note.add", message="waiting"), WriterLock(project.layout)
+    assert lock.acquire()
+    assert "Verify the signature" in str(project.call("search.query", query="signature")) and letter.exists()
+    lock.release()
+    assert "Verify the signature" in str(project.call("search.query", query="signature"))
+    assert not letter.exists()
