@@ -1,5 +1,6 @@
-"""Write the Skill's reference page and docs/mcp.md from the code: `python scripts/agent_references.py`."""
+"""Write the Skill's reference page, docs/mcp.md and the MCP tool list from the code."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import asyncclick as click
 from ctx_cli.app import root
 from ctx_cli.declare import SECTIONS, Group, Styled
 from ctx_cli.mcp_server.schemas import definition
-from ctx_cli.mcp_server.tools import INSTRUCTIONS, TOOLS
+from ctx_cli.mcp_server.tools import INSTRUCTIONS, TOOL_LIST, TOOLS
 from ctx_runtime.model.convert import Json
 
 PROJECT = Path(__file__).resolve().parent.parent
@@ -45,6 +46,7 @@ registers it with a host. For any other host:
   counts as left out, unless the table says otherwise.
 - The server is a client of the project's service. It reconnects when that restarts, and works without it.
 - Output schemas name the top-level keys and require none, since a write in a sandbox may answer `queued`.
+- It declines an opening `server/discover`, so that hosts go on with `initialize` however slow the start was.
 - No tool verifies or deletes Memory, or switches a feature on.
 
 It gives the host these instructions:
@@ -59,6 +61,7 @@ def pages() -> dict[Path, str]:
     return {
         PROJECT / "cli/ctx_cli/skill/reference.md": skill_reference(),
         PROJECT / "docs/mcp.md": mcp_page(),
+        Path(TOOL_LIST): json.dumps([definition(tool) for tool in TOOLS.values()], indent=2) + "\n",
     }
 
 

@@ -5,11 +5,15 @@ import sys
 
 def main() -> int:
     arguments = sys.argv[1:]
-    # A hook runs with every prompt, and cannot afford the command line's imports.
+    # Hosts wait for these two, which cannot afford the command line's imports.
     if arguments[:1] == ["hook"] and {"-h", "--help", "--version"}.isdisjoint(arguments):
         from ctx_cli.hooks import process
 
         process.run(arguments[1:])
+    if arguments == ["agent", "serve"]:
+        from ctx_cli.mcp_server.process import run as serve
+
+        return serve()
     from ctx_cli.app import run
 
     return run(arguments)

@@ -14,7 +14,7 @@ from benchmarks import texts
 from benchmarks.harness import CTX, Bench, command, percentile, seconds
 
 _SIZE = 10_000
-_STARTS = 7
+_STARTS = 5
 _HELLO = {
     "protocolVersion": "2025-06-18",
     "capabilities": {},
@@ -73,7 +73,9 @@ def _mcp_start(bench: Bench, root: str) -> None:
             handshakes.append((time.perf_counter() - began) / unit)
             listings.append(handshakes[-1] + seconds(partial(ask, "tools/list")) / unit)
     bench.report("MCP start, in imports of the SDK", statistics.median(handshakes), "x", at_most=1.15)
-    bench.report("MCP start and tools/list, in imports of the SDK", statistics.median(listings), "x")
+    bench.report(
+        "MCP start and tools/list, in imports of the SDK", statistics.median(listings), "x", at_most=1.15
+    )
 
 
 @contextmanager

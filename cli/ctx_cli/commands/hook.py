@@ -5,7 +5,7 @@ import asyncclick as click
 from ctx_cli.declare import SWITCH_ON, Styled
 from ctx_cli.hooks import process
 from ctx_cli.hooks.adapters import ADAPTERS
-from ctx_cli.hooks.event import EVENTS
+from ctx_ipc.host_event import EVENTS
 
 command = Styled(
     "hook",

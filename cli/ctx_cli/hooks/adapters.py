@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ctx_cli.hooks.event import (
+from ctx_ipc.host_event import (
     COMPACT,
     END,
     EVENTS,
@@ -19,7 +19,7 @@ from ctx_cli.hooks.event import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctx_cli.hooks.event import Payload
+    from ctx_ipc.host_event import Payload
 
 # What hosts call each event, in lower case and without separators.
 _HOST_NAMES = {

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn
 
-    from ctx_cli.hooks.event import Payload
+    from ctx_ipc.host_event import Payload
 
 # Of the 2 s that a hook may take, the rest is for the interpreter to start on a busy machine.
 _SECONDS = 1.6

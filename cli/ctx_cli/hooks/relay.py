@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 
-from ctx_cli.hooks.event import COMPACT, PROMPT, START, TOOL
 from ctx_ipc import wire
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach, Silent
+from ctx_ipc.host_event import COMPACT, PROMPT, START, TOOL
 from ctx_runtime.store.layout import locate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctx_cli.hooks.adapters import Adapter
-    from ctx_cli.hooks.event import HookEvent, Payload
+    from ctx_ipc.host_event import HookEvent, Payload
 
 # The end of a turn or of a session asks nothing of the store.
 OPERATIONS = {START: "hook.start", PROMPT: "hook.prompt", TOOL: "hook.tool", COMPACT: "hook.compact"}

@@ -2,15 +2,18 @@
 
 import json
 import logging
-from functools import cache
+from collections.abc import AsyncIterable, Awaitable, Callable
 from typing import Any
 
+import anyio
 import trio
+from anyio.abc import ObjectSendStream
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
-from ctx_cli.mcp_server.tools import INSTRUCTIONS, TOOLS
+from ctx_cli.mcp_server.tools import INSTRUCTIONS, TOOL_LIST, TOOLS
 from ctx_ipc.async_client import AsyncClient
 from ctx_runtime.errors import CtxError, InvalidRequest
 from ctx_runtime.store.layout import locate
@@ -41,10 +44,39 @@ async def serve() -> None:
         NAME, version=VERSION, instructions=INSTRUCTIONS, on_list_tools=_list_tools, on_call_tool=call_tool
     )
     try:
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+        async with stdio_server() as (incoming, outgoing), trio.open_nursery() as nursery:
+            passing, passed = anyio.create_memory_object_stream[SessionMessage | Exception]()
+            nursery.start_soon(_pass_on, incoming, passing, outgoing.send)
+            await server.run(passed, outgoing, server.create_initialization_options())
     finally:
         client.close()
+
+
+async def _pass_on(
+    incoming: AsyncIterable[SessionMessage | Exception],
+    passing: ObjectSendStream[SessionMessage | Exception],
+    reply: Callable[[SessionMessage], Awaitable[None]],
+) -> None:
+    """Decline a `server/discover` that opens the connection, and pass on all the rest.
+
+    Answering it would commit the SDK to the newest protocol. A host that tired of waiting for
+    a slow start has already sent `initialize`, which would then be refused.
+    """
+    opened = False
+    async with passing:
+        async for item in incoming:
+            request = item.message if isinstance(item, SessionMessage) else None
+            if isinstance(request, types.JSONRPCRequest) and not opened:
+                if request.method == "server/discover":
+                    await reply(_not_found(request))
+                    continue
+                opened = True
+            await passing.send(item)
+
+
+def _not_found(request: types.JSONRPCRequest) -> SessionMessage:
+    error = types.ErrorData(code=types.METHOD_NOT_FOUND, message="Method not found")
+    return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=request.id, error=error))
 
 
 async def _run(client: AsyncClient, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -61,15 +93,7 @@ async def _run(client: AsyncClient, name: str, arguments: dict[str, Any]) -> dic
 
 
 async def _list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
-    return types.ListToolsResult(tools=await trio.to_thread.run_sync(_listed))
-
-
-@cache
-def _listed() -> list[types.Tool]:
-    # Only this needs the table of operations, and the handshake should not wait for it to load.
-    from ctx_cli.mcp_server.schemas import definition
-
-    return [types.Tool.model_validate(definition(tool)) for tool in TOOLS.values()]
+    return types.ListToolsResult(tools=json.loads(await trio.Path(TOOL_LIST).read_bytes()))
 
 
 def _text(text: str) -> types.TextContent:

@@ -1,12 +1,17 @@
 """The MCP tools. Each is one operation, which gives it its schemas and its read-only hint.
 
-Every word here costs the user tokens in every conversation.
+Every word here costs the user tokens in every conversation. After a change, run
+`python scripts/agent_references.py`.
 """
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 from attrs import field, frozen
+
+# Written ahead, because loading the table of operations would add a third to the server's start.
+TOOL_LIST = os.path.join(os.path.dirname(__file__), "tools.json")
 
 INSTRUCTIONS = (
     "ctx keeps this project's current task and verified Memory across conversations. Call context_orient "

@@ -38,20 +38,20 @@ async def refusal(client, tool, **arguments):
     return block.text
 
 
-async def test_each_tool_returns_what_its_command_returns(routed):
-    memory = routed.verified("Verify the webhook signature on the raw body 茶🍵")["knowledgeId"]
-    async with connected(routed.root) as client:
+async def test_each_tool_returns_what_its_command_returns(served):
+    memory = served.verified("Verify the webhook signature on the raw body 茶🍵")["knowledgeId"]
+    async with connected(served.root) as client:
         saved = await result(client, "checkpoint", title="Fix the callback", lastError="401", risks=["late"])
-        assert (saved["projectRoot"], saved["result"]["status"]) == (str(routed.root), "saved")
-        assert saved["result"]["snapshot"] == routed.ctx("resume")["snapshot"]
+        assert (saved["projectRoot"], saved["result"]["status"]) == (str(served.root), "saved")
+        assert saved["result"]["snapshot"] == served.ctx("resume")["snapshot"]
         note = await result(client, "note_add", message="Test cards are rejected", kind="problem")
-        assert await result(client, "note_list") == {"notes": routed.ctx("note", "list")} == {"notes": [note]}
-        assert await result(client, "resume") == routed.ctx("resume")
-        assert await result(client, "orient", query="signature") == routed.ctx("orient", "signature")
-        assert await result(client, "search", query="signature") == routed.ctx("search", "signature")
-        assert await result(client, "get", id=memory) == routed.ctx("get", memory)
+        assert await result(client, "note_list") == {"notes": served.ctx("note", "list")} == {"notes": [note]}
+        assert await result(client, "resume") == served.ctx("resume")
+        assert await result(client, "orient", query="signature") == served.ctx("orient", "signature")
+        assert await result(client, "search", query="signature") == served.ctx("search", "signature")
+        assert await result(client, "get", id=memory) == served.ctx("get", memory)
         manifest = await result(client, "compile", query="signature")
-        assert manifest == routed.ctx("compile", "signature")
+        assert manifest == served.ctx("compile", "signature")
         digest, item = manifest["identity"]["manifestHash"], manifest["selected"][-1]["itemHash"]
         assert await result(
             client,
@@ -60,7 +60,7 @@ async def test_each_tool_returns_what_its_command_returns(routed):
             level="evidence",
             itemHash=item,
             compile={"query": "signature"},
-        ) == routed.ctx(
+        ) == served.ctx(
             "expand",
             "--manifest-hash",
             digest,
@@ -73,11 +73,11 @@ async def test_each_tool_returns_what_its_command_returns(routed):
         )
         report = await result(client, "usage_report", month="2020-01")
         unstamped = {"generatedAt": None, "dataQuality": None}
-        assert report | unstamped == routed.ctx("usage", "report", "--month", "2020-01") | unstamped
+        assert report | unstamped == served.ctx("usage", "report", "--month", "2020-01") | unstamped
 
 
 async def test_bad_calls_and_a_lost_service_leave_the_server_running(served, scratch):
-    async with connected(served.root, mode="legacy") as client:
+    async with connected(served.root, mode="2026-07-28") as client:
         assert "message is required" in await refusal(client, "note_add")
         assert "must be a whole number" in await refusal(client, "orient", maxChars="many")
         assert "unknown field titel" in await refusal(client, "checkpoint", titel="x")
@@ -109,6 +109,11 @@ def test_only_protocol_reaches_stdout_and_the_server_ends_with_its_input(project
                 assert reply["jsonrpc"] == "2.0"
             return reply["result"]
 
+        # A host that tires of waiting for its probe sends the handshake behind it.
+        envelope = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
+        meta = {f"io.modelcontextprotocol/{key}": value for key, value in envelope.items()}
+        probe = {"jsonrpc": "2.0", "id": 0, "method": "server/discover", "params": {"_meta": meta}}
+        server.stdin.write(json.dumps(probe).encode() + b"\n")
         started = ask(1, "initialize", **hello)
         server.stdin.write(b'{"jsonrpc":"2.0","method":"notifications/initialized"}\nnot json \xff\n')
         tools = {tool["name"]: tool for tool in ask(2, "tools/list")["tools"]}
