@@ -1,44 +1,92 @@
 """The life of a Memory.
 
-A claim starts as a candidate, and only a verified one is ever handed to an agent. Nothing leaves
-a final status: a claim that turns out true again is learned again, so its trail stays honest.
+A claim starts as a candidate, and only a verified one is ever handed to an agent. Only the archive can be
+left again: a claim that turns out true after all is learned again, so its trail stays honest.
 
-    candidate --verify--> verified --retire--> deprecated (Knowledge) or obsolete (Deadend)
-        \\------reject--> rejected
+    candidate --verify--> verified --retire, supersede, expire, finish, archive--> retired
+        \\------reject--> rejected            archived --restore--> verified
+
+Retired is `deprecated` for Knowledge and `obsolete` for a Deadend, as in the v1 format, and `retired_as`
+says in which way.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from attrs import evolve
 
 from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.model.memory import Governance, Knowledge, Memory
+from ctx_runtime.model.memory import INTENT, Ending, Governance, Knowledge, Memory, type_of
 
-Transition = Literal["verify", "reject", "retire"]
+# What a caller may ask for by name. The rest follow from another record, or from the clock.
+Asked = Literal["verify", "reject", "retire", "archive", "restore", "finish"]
+Transition = Asked | Literal["supersede", "expire"]
 
-_TRANSITIONS: dict[tuple[str, Transition], tuple[str, str]] = {
-    ("knowledge", "verify"): ("candidate", "verified"),
-    ("knowledge", "reject"): ("candidate", "rejected"),
-    ("knowledge", "retire"): ("verified", "deprecated"),
-    ("deadend", "verify"): ("candidate", "verified"),
-    ("deadend", "reject"): ("candidate", "rejected"),
-    ("deadend", "retire"): ("verified", "obsolete"),
+
+class _Step(NamedTuple):
+    sources: tuple[str, ...]
+    target: str
+    ending: Ending | None = None
+    # Given when the caller gives none. Without it, the caller must.
+    reason: str | None = None
+
+
+_STEPS: dict[Transition, _Step] = {
+    "verify": _Step(("candidate",), "verified"),
+    "reject": _Step(("candidate",), "rejected"),
+    "retire": _Step(("verified",), "retired"),
+    "archive": _Step(("verified",), "retired", "archived", "Archived"),
+    "restore": _Step(("archived",), "verified"),
+    "finish": _Step(("verified",), "retired", "done", "Done"),
+    "supersede": _Step(("verified", "candidate"), "retired", "superseded", "Superseded"),
+    "expire": _Step(("verified", "candidate"), "retired", "expired", "Its time ran out"),
 }
+_RETIRED = {"knowledge": "deprecated", "deadend": "obsolete"}
 _VERIFIED_CONFIDENCE = 0.8
+
+
+def state_of(memory: Memory) -> str:
+    """The status, or the way in which the record was retired."""
+    return memory.status if is_open(memory) else memory.retired_as or memory.status
+
+
+def is_open(memory: Memory) -> bool:
+    return memory.status in ("candidate", "verified")
+
+
+def is_living(memory: Memory, now: str) -> bool:
+    return memory.status == "verified" and not memory.has_expired(now)
 
 
 def after(memory: Memory, transition: Transition, at: str, reason: str | None = None) -> Memory:
     """The Memory after the transition, not yet sealed. A repeated transition returns it as it is."""
-    source, target = _TRANSITIONS[memory.KIND, transition]
-    if memory.status == target:
+    step, state = _STEPS[transition], state_of(memory)
+    status = _RETIRED[memory.KIND] if step.target == "retired" else step.target
+    target = step.ending or status
+    if status == "verified" and memory.has_expired(at):
+        raise InvalidRequest(f"{memory.key} expired at {memory.expires_at}; remember it again")
+    if state == target:
         return memory
-    if memory.status != source:
-        raise InvalidRequest(f"{memory.key} is {memory.status}; only a {source} record can become {target}")
-    changes: dict[str, Any] = {"status": target, "updated_at": at}
-    if transition != "verify":
-        if not reason or not reason.strip():
+    if state not in step.sources:
+        article = "an" if step.sources[0] == "archived" else "a"
+        raise InvalidRequest(
+            f"{memory.key} is {state}; only {article} {step.sources[0]} record can become {target}"
+        )
+    if transition == "finish" and type_of(memory) != INTENT:
+        raise InvalidRequest(f"{memory.key} is not an intent, so it cannot be done; archive it instead")
+    changes: dict[str, Any] = {"status": status, "updated_at": at, "retired_as": step.ending}
+    if status != "verified":
+        if not (why := (reason or "").strip() or step.reason):
             raise InvalidRequest(f"say why {memory.key} is {target}, with --reason")
-        changes["governance"] = Governance(reason=reason.strip(), transitioned_at=at)
+        changes |= {"governance": Governance(reason=why, transitioned_at=at), "approval": None}
     elif isinstance(memory, Knowledge):
         changes["confidence"] = max(memory.confidence, _VERIFIED_CONFIDENCE)
+    if transition == "restore":
+        changes["governance"] = None
     return evolve(memory, **changes)
+
+
+def as_of(memory: Memory, now: str) -> Memory:
+    """The Memory as it stands now: expiry does not wait for a write."""
+    if memory.expires_at and is_open(memory) and memory.has_expired(now):
+        return after(memory, "expire", memory.expires_at)
+    return memory

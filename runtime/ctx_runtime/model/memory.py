@@ -4,13 +4,31 @@ from typing import Literal
 
 from attrs import field, frozen, validators
 
+from ctx_runtime.model.clock import parse_time
 from ctx_runtime.model.convert import OPTIONAL, UNKNOWN_KEYS, Json
 from ctx_runtime.model.evidence import Fingerprint, ReviewNeeded
+from ctx_runtime.model.provenance import TRUST_OF, Destination, Sensitivity, Source, Trust, may_go
 from ctx_runtime.model.record import Record, a_time, not_blank
 
 MemoryKind = Literal["knowledge", "deadend"]
 BranchMode = Literal["global", "exact"]
 DETACHED = "detached"
+
+# The kinds of Knowledge that do something. Any other kind is a label.
+RULE, INTENT, DECISION = "rule", "intent", "decision"
+# These need an id. Without one, as `learn` and the other tool write them, they are labels like any other.
+NARROW_SCOPES = ("turn", "session", "agent")
+# These reach every project from the user's store. In a project's store they too are labels.
+USER_SCOPES = ("user", "global")
+# The v1 format has one status for all of these: `deprecated` for Knowledge, `obsolete` for a Deadend.
+Ending = Literal["archived", "expired", "superseded", "done"]
+
+# The keys of a Memory that the v1 format lacks.
+OWN_KEYS = (
+    *("scopeId", "source", "trust", "sensitivity", "sourceTurnIds", "title", "tags", "cues", "triggers"),
+    *("expiresAt", "reinforced", "supersedes", "supersededBy", "retiredAs", "restsOn", "outlived"),
+    *("dispute", "approval", "reasons", "alternatives"),
+)
 
 
 @frozen(kw_only=True)
@@ -34,6 +52,14 @@ class Governance:
 
 
 @frozen(kw_only=True)
+class Dispute:
+    """Someone said that the Memory is wrong, and no person has judged that yet."""
+
+    reason: str
+    at: str
+
+
+@frozen(kw_only=True)
 class _Claim(Record):
     KEEPS_LINEAGE = True
 
@@ -42,6 +68,28 @@ class _Claim(Record):
     updated_at: str = field(validator=a_time)
     governance: Governance | None = field(default=None, metadata=OPTIONAL)
     fingerprints: tuple[Fingerprint, ...] = field(default=(), metadata=OPTIONAL)
+    scope_id: str | None = field(default=None, metadata=OPTIONAL)
+    source: Source = field(default="unknown", metadata=OPTIONAL)
+    trust: Trust | None = field(default=None, metadata=OPTIONAL)
+    sensitivity: Sensitivity | None = field(default=None, metadata=OPTIONAL)
+    source_turn_ids: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    title: str | None = field(default=None, metadata=OPTIONAL)
+    tags: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    cues: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    # Each as `kind:text`; see `model.triggers`.
+    triggers: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    expires_at: str | None = field(default=None, metadata=OPTIONAL, validator=a_time)
+    # How often it was said again.
+    reinforced: int = field(default=0, metadata=OPTIONAL)
+    supersedes: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    superseded_by: str | None = field(default=None, metadata=OPTIONAL)
+    retired_as: Ending | None = field(default=None, metadata=OPTIONAL)
+    # The ids of its premises, and of those retired ones without which a person has said that it holds.
+    rests_on: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    outlived: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    dispute: Dispute | None = field(default=None, metadata=OPTIONAL)
+    # What makes a rule active; see `memory.approval`.
+    approval: str | None = field(default=None, metadata=OPTIONAL)
     # The record of which this one is a concurrent edit, kept for review.
     conflicts_with: str | None = field(default=None, metadata=OPTIONAL)
     # Derived for the caller's worktree each time the record is shown; never stored.
@@ -51,6 +99,24 @@ class _Claim(Record):
     def applies(self) -> Applicability:
         """Records from before applicability existed hold everywhere."""
         return self.applicability or _EVERYWHERE
+
+    @property
+    def trusted(self) -> Trust:
+        return self.trust or TRUST_OF[self.source]
+
+    def may_go(self, destination: Destination) -> bool:
+        """Ask before the text leaves the store. What belongs to one conversation or agent joins no team."""
+        return may_go(self.sensitivity or "normal", destination) and not (
+            destination == "team" and self.scope_id
+        )
+
+    def has_expired(self, now: str) -> bool:
+        return self.expires_at is not None and parse_time(self.expires_at) <= parse_time(now)
+
+    @property
+    def _findable_by(self) -> dict[str, str]:
+        fields = {"title": self.title, "tags": "\n".join(self.tags), "cues": "\n".join(self.cues)}
+        return {name: text for name, text in fields.items() if text}
 
 
 _EVERYWHERE = Applicability()
@@ -70,10 +136,16 @@ class Knowledge(_Claim):
     source_context_ids: tuple[str, ...] = ()
     source_snapshot_ids: tuple[str, ...] = ()
     supporting_evidence: tuple[str, ...] = ()
+    # Of a decision: why, and what was turned down.
+    reasons: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    alternatives: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
 
     @property
     def text(self) -> str:
-        return self.statement
+        if not (self.reasons or self.alternatives):
+            return self.statement
+        parts = (("because", self.reasons), ("rejected", self.alternatives))
+        return " — ".join((self.statement, *(f"{name}: {'; '.join(said)}" for name, said in parts if said)))
 
     @property
     def evidence(self) -> tuple[str, ...]:
@@ -81,7 +153,7 @@ class Knowledge(_Claim):
 
     @property
     def searched_fields(self) -> dict[str, str]:
-        return {"statement": self.statement, "supportingEvidence": "\n".join(self.evidence)}
+        return {"statement": self.text, "supportingEvidence": "\n".join(self.evidence), **self._findable_by}
 
 
 @frozen(kw_only=True)
@@ -108,11 +180,21 @@ class Deadend(_Claim):
 
     @property
     def searched_fields(self) -> dict[str, str]:
-        return {"attempt": self.attempt, "reason": self.reason, "observedEvidence": "\n".join(self.evidence)}
+        evidence = "\n".join(self.evidence)
+        return {
+            "attempt": self.attempt,
+            "reason": self.reason,
+            "observedEvidence": evidence,
+        } | self._findable_by
 
 
 Memory = Knowledge | Deadend
 MEMORY_CLASSES: dict[str, type[Knowledge] | type[Deadend]] = {"knowledge": Knowledge, "deadend": Deadend}
+
+
+def type_of(memory: Memory) -> str:
+    """`deadend`, or the kind of Knowledge."""
+    return memory.kind if isinstance(memory, Knowledge) else "deadend"
 
 
 @frozen(kw_only=True)

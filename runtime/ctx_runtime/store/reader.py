@@ -14,6 +14,7 @@ from ctx_runtime.model.memory import MEMORY_CLASSES, Memory
 from ctx_runtime.model.record import Record
 from ctx_runtime.recall.corpus import Corpus
 from ctx_runtime.store.config import Settings
+from ctx_runtime.store.marks import EXPIRES, RESTS_ON
 from ctx_runtime.store.project import Project, Recent
 
 R = TypeVar("R", bound=Record)
@@ -68,6 +69,20 @@ class Reader:
             "SELECT kind, body FROM records WHERE id = ? AND +kind IN ('knowledge', 'deadend')", (memory_id,)
         ).fetchone()
         return self._load(MEMORY_CLASSES[row[0]], row[1]) if row else None
+
+    def marked(self, mark: str, within: str | None = None) -> list[tuple[str, str]]:
+        """Each value of a mark (see `marks`) with its record's id; with `within`, those that it contains."""
+        query = "SELECT value, id FROM marks WHERE mark = ?1 AND (?2 IS NULL OR instr(?2, value))"
+        return self.db.execute(query, (mark, within)).fetchall()
+
+    def resting_on(self, memory_id: str) -> list[Memory]:
+        rows = self.db.execute("SELECT id FROM marks WHERE mark = ? AND value = ?", (RESTS_ON, memory_id))
+        return [memory for (found,) in rows.fetchall() if (memory := self.memory(found))]
+
+    def expired(self, now: str) -> list[Memory]:
+        """Those whose time has run out, and whose status does not say so yet."""
+        rows = self.db.execute("SELECT id FROM marks WHERE mark = ? AND value <= ?", (EXPIRES, now))
+        return [memory for (found,) in rows.fetchall() if (memory := self.memory(found))]
 
     def records(
         self,

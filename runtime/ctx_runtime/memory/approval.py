@@ -1,0 +1,81 @@
+"""What makes a rule active: a seal that only this user's ctx can make, for this one store.
+
+Anything in a project's folder may have come with a clone, the journal included, so nothing that a record
+says of itself can count. The seal is an HMAC of the rule's wording and reach, under a key in the user's own
+folder. Changing the rule, or carrying it to another store or user, breaks it.
+"""
+
+import hmac
+import os
+
+from attrs import evolve
+
+from ctx_runtime.errors import Unavailable
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import to_json
+from ctx_runtime.model.identity import content_hash
+from ctx_runtime.model.memory import RULE, Memory, type_of
+from ctx_runtime.model.provenance import PERSONAL_CHANNELS
+from ctx_runtime.store.founding import read_identity
+from ctx_runtime.store.home import home
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.system import make_folder, open_private, read_file, sync_file
+
+_KEY_BYTES = 32
+_SEALED_KEYS = ("scope", "scopeId", "applicability", "triggers", "expiresAt")
+
+
+def by_a_person(caller: Caller) -> bool:
+    return caller.channel in PERSONAL_CHANNELS
+
+
+def is_active_rule(store: Reader, memory: Memory) -> bool:
+    if type_of(memory) != RULE or memory.status != "verified" or not memory.approval:
+        return False
+    key = _read_key()
+    return key is not None and memory.approval == _seal(store, memory, key)
+
+
+def awaits_approval(store: Reader, memory: Memory) -> bool:
+    """It calls itself a verified rule, but nobody here has said so."""
+    return type_of(memory) == RULE and memory.status == "verified" and not is_active_rule(store, memory)
+
+
+def approved(store: Reader, rule: Memory) -> Memory:
+    """The rule with its seal. Call it only for what a person has asked."""
+    return evolve(rule, approval=_seal(store, rule, _read_key() or _make_key()))
+
+
+def _seal(store: Reader, rule: Memory, key: bytes) -> str | None:
+    if (identity := read_identity(store.project.layout)) is None:
+        return None
+    record = to_json(rule)
+    sealed = content_hash([identity.store_id, rule.key, rule.text, *map(record.get, _SEALED_KEYS)])
+    return "1:" + hmac.new(key, sealed.encode(), "sha256").hexdigest()[:32]
+
+
+def _key_file() -> str:
+    return os.path.join(home(), "rules.key")
+
+
+def _read_key() -> bytes | None:
+    try:
+        key = (read_file(_key_file()) or b"")[:_KEY_BYTES]
+    except OSError:
+        return None
+    return key if len(key) == _KEY_BYTES else None
+
+
+def _make_key() -> bytes:
+    """By appending, so that two writers who begin at once both read the same first bytes."""
+    try:
+        make_folder(home(), 0o700)
+        with open(open_private(_key_file(), os.O_WRONLY | os.O_CREAT | os.O_APPEND), "wb", 0) as file:
+            file.write(os.urandom(_KEY_BYTES))
+            sync_file(file.fileno())
+        return (read_file(_key_file()) or b"")[:_KEY_BYTES]
+    except OSError as error:
+        raise Unavailable(
+            f"a rule is approved with {_key_file()}, which cannot be used ({error.strerror}); "
+            "run this outside any sandbox"
+        ) from None

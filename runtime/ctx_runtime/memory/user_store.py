@@ -1,0 +1,57 @@
+"""The user's store, as any project reads it: from its files, with no process and no connection."""
+
+import logging
+import os
+import weakref
+
+from ctx_runtime.errors import CtxError
+from ctx_runtime.store.fallback import open_fallback
+from ctx_runtime.store.home import user_layout
+from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.system import file_stamp, list_folder
+
+log = logging.getLogger(__name__)
+
+# One copy for each Reader, since a Reader is used by one thread at a time.
+_copies: weakref.WeakKeyDictionary[Reader, tuple[object, Reader | None]] = weakref.WeakKeyDictionary()
+
+
+def is_user_store(store: Reader) -> bool:
+    return os.path.realpath(store.root) == os.path.realpath(user_layout().root)
+
+
+def user_store(store: Reader) -> Reader | None:
+    """None if it holds nothing, cannot be read, or is `store` itself. It is loaded again when it changes."""
+    layout = user_layout()
+    try:
+        if (stamp := _stamp(layout)) is None:
+            return None
+    except OSError:
+        return None
+    if store not in _copies or _copies[store][0] != stamp:
+        _copies[store] = stamp, None if is_user_store(store) else _load(layout)
+    return _copies[store][1]
+
+
+def stores_seen_from(store: Reader) -> list[Reader]:
+    """The store, and then the user's if that holds anything."""
+    return [store, *filter(None, [user_store(store)])]
+
+
+def _stamp(layout: Layout) -> list[str | None] | None:
+    folder = layout.path("journal/records")
+    if not (segments := [name for name in list_folder(folder) if name.endswith(".jsonl")]):
+        return None
+    paths = (os.path.join(folder, segments[-1]), layout.path("knowledge.json"), layout.path("deadends.json"))
+    return [file_stamp(path) for path in paths]
+
+
+def _load(layout: Layout) -> Reader | None:
+    try:
+        copy = open_fallback(layout, "it is the user's store, read from a project")
+    except (CtxError, OSError) as error:
+        log.warning("the user's Memory is left out: %s", error)
+        return None
+    weakref.finalize(copy, copy.db.close)
+    return copy

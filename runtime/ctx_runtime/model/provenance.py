@@ -1,0 +1,47 @@
+"""Where a Memory came from, how far it is believed, and where it may go."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+# `unknown` is what a record has that was written without one, as by the other tool.
+Source = Literal["user", "agent", "model", "tool", "web", "import", "unknown"]
+Trust = Literal["low", "medium", "high"]
+Sensitivity = Literal["normal", "private", "secret"]
+Destination = Literal["injection", "remote_model", "team"]
+
+# The channels on which a person acts. No other can make a rule active.
+PERSONAL_CHANNELS = ("cli", "panel")
+
+TRUST_OF: dict[Source, Trust] = {
+    "user": "high",
+    "agent": "medium",
+    "model": "medium",
+    "import": "medium",
+    "unknown": "medium",
+    "tool": "low",
+    "web": "low",
+}
+_OPEN_TO: dict[Sensitivity, tuple[Destination, ...]] = {
+    "normal": ("injection", "remote_model", "team"),
+    "private": ("injection",),
+    "secret": (),
+}
+
+
+def may_go(sensitivity: Sensitivity, destination: Destination) -> bool:
+    return destination in _OPEN_TO[sensitivity]
+
+
+def strictest(levels: Iterable[Sensitivity | None]) -> Sensitivity:
+    return max((level or "normal" for level in levels), key=get_args(Sensitivity).index)
+
+
+def least(levels: Iterable[Trust]) -> Trust:
+    return min(levels, key=get_args(Trust).index)
+
+
+def source_on(channel: str, claimed: Source | None = None) -> Source:
+    """Anyone may say that a text is from a tool or the web; only a person, that it is the user's."""
+    if channel in PERSONAL_CHANNELS:
+        return claimed or "user"
+    return "agent" if claimed in (None, "user") else claimed

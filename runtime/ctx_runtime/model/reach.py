@@ -1,0 +1,34 @@
+"""How far a Memory reaches, and the rule that nothing from outside takes it further."""
+
+from typing import Any
+
+from attrs import evolve
+
+from ctx_runtime.model.memory import NARROW_SCOPES, Memory
+from ctx_runtime.model.provenance import least, strictest
+
+
+def is_within(scope: tuple[str, str | None], other: Memory) -> bool:
+    """Whether a scope, with its id, reaches nobody whom the other record does not."""
+    return other.scope_id is None or scope == (other.scope, other.scope_id)
+
+
+def needs_id(scope: str) -> bool:
+    return scope in NARROW_SCOPES
+
+
+def confined(incoming: Memory, current: Memory) -> Memory:
+    """An edit from outside, less whatever would widen the record, vouch for it or make it an active rule.
+
+    It comes back as it is if it does none of that, and otherwise as a further revision of itself.
+    """
+    changes: dict[str, Any] = {}
+    if not is_within((incoming.scope, incoming.scope_id), current):
+        changes |= {"scope": current.scope, "scope_id": current.scope_id}
+    if strictest((incoming.sensitivity, current.sensitivity)) != (incoming.sensitivity or "normal"):
+        changes["sensitivity"] = current.sensitivity
+    if least((incoming.trusted, current.trusted)) != incoming.trusted:
+        changes |= {"source": current.source, "trust": current.trust}
+    if incoming.approval and incoming.approval != current.approval:
+        changes["approval"] = None
+    return evolve(incoming, **changes).sealed() if changes else incoming
