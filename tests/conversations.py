@@ -8,7 +8,12 @@ START = "2026-08-01T09:00:00.000Z"
 def turns_of(texts, session="chat", start=START, first=0):
     """A text alone is said by the user and the assistant in turn; a dict gives any fields."""
     return [
-        {"session": session, "sourceId": str(n), "at": seconds_after(start, n), "role": ("user", "assistant")[n % 2]}
+        {
+            "session": session,
+            "sourceId": str(n),
+            "at": seconds_after(start, n),
+            "role": ("user", "assistant")[n % 2],
+        }
         | (text if isinstance(text, dict) else {"text": text})
         for n, text in enumerate(texts, first)
     ]

@@ -40,7 +40,10 @@ def test_a_host_s_transcripts_of_this_project_are_imported_once(served, home, ho
     report = served.ctx("sessions", "import", "--host", host)
     assert report == planned | {"dryRun": False} and report["files"] == 1
     first, passed, failed, answer, *_ = rows(served)
-    assert (first["preview"], answer["preview"]) == ("run the checks", "The first check passed and the second failed.")
+    assert (first["preview"], answer["preview"]) == (
+        "run the checks",
+        "The first check passed and the second failed.",
+    )
     assert passed["preview"].startswith("echo hello → ") and "outcome" not in passed
     assert failed["outcome"] == "failed" and "build failed" in failed["preview"]
     assert files_holding(served, "Remembered note") == files_holding(served, "pong") == []
@@ -50,8 +53,23 @@ def test_a_host_s_transcripts_of_this_project_are_imported_once(served, home, ho
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_unknown_lines_and_a_torn_tail_are_counted_and_skipped(served, scratch, encoding):
-    odd = ["[1]\n", "not json\n", '{"x": 1}\n', line(8, 5), line(9, "x", at="soon"), line(10, "x", role="cat"), "\n"]
-    text = "".join([*odd, line(1, "签名失败\u2028了"), line(2, "ok", role="assistant", speaker="Bot"), line(3, "torn")[:30]])
+    odd = [
+        "[1]\n",
+        "not json\n",
+        '{"x": 1}\n',
+        line(8, 5),
+        line(9, "x", at="soon"),
+        line(10, "x", role="cat"),
+        "\n",
+    ]
+    text = "".join(
+        [
+            *odd,
+            line(1, "签名失败\u2028了"),
+            line(2, "ok", role="assistant", speaker="Bot"),
+            line(3, "torn")[:30],
+        ]
+    )
     (scratch / "t.jsonl").write_text(text, encoding, newline="\r\n")
     report = served.ctx("sessions", "import", scratch / "t.jsonl")
     assert (report["imported"], report["skipped"], report["torn"]) == (2, 7, 1)

@@ -5,8 +5,12 @@ from ctx_ipc.client import Client
 def _switch(client: Client, on: bool) -> object:
     from ctx_cli.consent import switch
     from ctx_runtime.settings import CAPTURE
+    from ctx_runtime.system import make_folder
 
     switch(client, CAPTURE, on)
+    if on:
+        # A hook with no service cannot afford to read the settings on the chance that capture is on.
+        make_folder(client.layout.path("journal/turns"))
     return client.call("session.capture")
 
 

@@ -3,7 +3,7 @@
 It reads a bounded number of rows, so its cost does not follow the conversation's length either.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from attrs import evolve, field, frozen
@@ -11,9 +11,9 @@ from attrs import evolve, field, frozen
 from ctx_runtime.compiler import candidates
 from ctx_runtime.compiler.candidates import Candidate
 from ctx_runtime.compiler.compilation import Fitted, assemble, fit, render
-from ctx_runtime.compiler.frame import CLOSING, OPENING
+from ctx_runtime.compiler.frame import BYTE_LIMIT, CLOSING, OPENING, Framed, disarmed, frame
 from ctx_runtime.compiler.intent import Compile, intent_of
-from ctx_runtime.compiler.manifest import Manifest, Scenario, Section, Source, SourceProvenance, Trigger
+from ctx_runtime.compiler.manifest import Manifest, Scenario, Section, Source, SourceProvenance
 from ctx_runtime.compiler.task import Task, load_task
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict, to_json
@@ -32,11 +32,14 @@ from ctx_runtime.store.turns import Turns
 from ctx_runtime.workspace.evidence import Evidence
 
 _ORDER: tuple[Section, ...] = (
-    *("summary", "pin", "pending", "risk", "decision"),
+    *("summary", "pin", "pending", "risk", "decision", "note"),
     *("earlier", "file", "search", "turn"),
 )
 # Left for the frame in which a hook hands the text over, and one token more.
 _FRAME_CHARS = chars(f"{OPENING}\n\n{CLOSING}") + 4
+# A char is at most three bytes.
+_HOOK_CHARS = BYTE_LIMIT // 3
+_NOTES = 5
 _MOST_FILES = 20
 _ROWS = 8
 _TURNS_READ = 80
@@ -52,39 +55,51 @@ class Pack(Strict):
     context_id: str | None = None
     max_chars: int | None = field(default=None, validator=not_negative)
     scenario: Scenario = "resume"
-    trigger: Trigger = "manual"
 
 
 def compile_pack(store: Reader, caller: Caller, request: Pack) -> Manifest:
     turns, task = Turns(store), load_task(store, caller, request.context_id)
     name = turns.named(caller, request.session) if request.session else turns.current(caller)
-    session = turns.session(name) if name and turns.has(name) else None
     total = store.settings[PACK_BUDGET] if request.max_chars is None else request.max_chars
-    asked = Compile(
-        max_chars=total, scenario=request.scenario, trigger=request.trigger, session_id=name, activity_limit=0
-    )
-    intent = intent_of(store, caller, asked, task.context if task else None)
     reserved = min(_FRAME_CHARS, total // 10)
-    intent = evolve(
-        intent, requested_sections=_ORDER, budget=evolve(intent.budget, reserved_for_renderer=reserved)
-    )
+    asked = Compile(max_chars=total, scenario=request.scenario, session_id=name, activity_limit=0)
+    intent = intent_of(store, caller, asked, task.context if task else None)
+    budget = evolve(intent.budget, reserved_for_renderer=reserved)
+    fitted = _fitted(store, caller, task, name, total - reserved, request.scenario)
+    manifest_intent = evolve(intent, requested_sections=_ORDER, budget=budget)
+    return assemble(store, task, manifest_intent, Recall((), (), {}), fitted)
 
+
+def framed_pack(store: Reader, caller: Caller, task: Task | None, advice: Sequence[str]) -> Framed:
+    """The pack as a hook hands it over. The frame and the advice come out of the same budget."""
+    total = min(store.settings[PACK_BUDGET], _HOOK_CHARS)
+    lead = frame((), advice, total // 8).text
+    room = max(total - _FRAME_CHARS - chars(lead) - bool(lead), 0)
+    fitted = _fitted(store, caller, task, Turns(store).current(caller), room, "resume")
+    body = render(fitted) and f"{OPENING}\n{disarmed(render(fitted))}\n{CLOSING}"
+    return Framed("\n".join(filter(None, (lead, body))), tuple(p.candidate for p in fitted if p.shown))
+
+
+def _fitted(
+    store: Reader, caller: Caller, task: Task | None, name: str | None, budget: int, scenario: Scenario
+) -> list[Fitted]:
+    turns = Turns(store)
+    session = turns.session(name) if name and turns.has(name) else None
+    notes = map(candidates.from_note, task.open_notes(store, _NOTES) if task else ())
     of_task = [c for c in candidates.from_task(task) if c.fields != ("relatedFiles",)] if task else []
-    offered = [*of_task, *_files(turns, task, session), *_search_index(store, caller, session)]
+    offered = [*of_task, *notes, *_files(turns, task, session), *_search_index(store, caller, session)]
     if session:
         offered += _conversation(turns, session)
     # The pins have the first claim, and the rest share what they leave.
-    budget = total - reserved
     pinned = fit(_pins(store, caller), budget - (min(_TITLE_CHARS, budget // 2) if task else 0))
     spent = chars(render(pinned))
-    rest = fit(offered, max(budget - (spent and spent + 2), 0), request.scenario)
+    rest = fit(offered, max(budget - (spent and spent + 2), 0), scenario)
     places = {candidate.id: place for place, candidate in enumerate(offered)}
 
     def in_reading_order(piece: Fitted) -> tuple[int, int]:
         return _ORDER.index(piece.candidate.section), places.get(piece.candidate.id, 0)
 
-    fitted = sorted([*pinned, *rest], key=in_reading_order)
-    return assemble(store, task, intent, Recall((), (), {}), fitted)
+    return sorted([*pinned, *rest], key=in_reading_order)
 
 
 def _pins(store: Reader, caller: Caller) -> list[Candidate]:

@@ -12,6 +12,7 @@ from ctx_runtime.model.turn import Role, Said, Turn
 from ctx_runtime.operations.table import Decision, operation
 from ctx_runtime.sessions.cleaning import MESSAGE_CHARS
 from ctx_runtime.sessions.intake import Taken, take_in
+from ctx_runtime.settings import CAPTURE
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.turns import Turns
 
@@ -19,8 +20,12 @@ _MOST_ON_A_SIDE = 100
 
 
 @frozen(kw_only=True)
-class ImportTurns(Strict):
+class CaptureTurns(Strict):
     turns: tuple[Said, ...]
+
+
+@frozen(kw_only=True)
+class ImportTurns(CaptureTurns):
     dry_run: bool = False
 
 
@@ -73,6 +78,14 @@ def import_turns(store: Reader, caller: Caller, request: ImportTurns) -> Decisio
     """Store one batch of a transcript's turns. Those that are known already are passed over."""
     taken, events = take_in(store, caller, request.turns, "import")
     return Decision(taken, () if request.dry_run else events)
+
+
+@operation("turn.capture", "write", text_limit=4 * MESSAGE_CHARS)
+def capture_turns(store: Reader, caller: Caller, request: CaptureTurns) -> Decision[Taken]:
+    """Record turns as they are said. Unless capture is on, nothing is kept."""
+    if not store.settings[CAPTURE]:
+        return Decision(Taken(0, 0))
+    return Decision(*take_in(store, caller, request.turns, "capture"))
 
 
 @operation("turn.timeline", "read", needs_index=True)

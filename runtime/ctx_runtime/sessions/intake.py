@@ -31,13 +31,14 @@ class Taken:
 def take_in(
     store: Reader, caller: Caller, offered: Sequence[Said], origin: Origin
 ) -> tuple[Taken, list[Event]]:
-    turns, rules = Turns(store), PathRules(caller.worktree)
+    turns, kept = Turns(store), fit_to_keep(caller, offered)
     fresh: dict[str, Turn] = {}
-    kept = list(filter(None, map(cleaned, offered)))
     for said in kept:
-        if origin == "capture" and not said.source_id and _repeats_the_last(turns, said):
+        last = turns.latest(said.session) if origin == "capture" and not said.source_id else []
+        # With no id to go by, a hook that fired twice shows as the same turn twice running.
+        if last and (last[0].digest, last[0].text) == (said.digest, said.text):
             continue
-        turn = _turn(_with_admitted_paths(said, rules, caller), origin)
+        turn = _turn(said, origin, last[0].turn_id if last else "")
         earlier = fresh.get(turn.turn_id) or turns.find(turn.turn_id)
         if earlier is None:
             if not store.is_forgotten(turn.turn_id) and (origin == "capture" or not turns.was_captured(said)):
@@ -49,14 +50,16 @@ def take_in(
     return Taken(len(fresh), len(kept) - len(fresh)), events
 
 
-def _repeats_the_last(turns: Turns, said: Said) -> bool:
-    """With no id to go by, a hook that fired twice shows as the same turn twice running."""
-    return any((last.digest, last.text) == (said.digest, said.text) for last in turns.latest(said.session))
+def fit_to_keep(caller: Caller, offered: Sequence[Said]) -> list[Said]:
+    """What may reach the disk. A client does this too, before it leaves turns in the inbox."""
+    rules = PathRules(caller.worktree)
+    return [_with_admitted_paths(said, rules, caller) for said in filter(None, map(cleaned, offered))]
 
 
-def _turn(said: Said, origin: Origin) -> Turn:
+def _turn(said: Said, origin: Origin, previous: str) -> Turn:
     at = clock.timestamp(clock.parse_time(said.at))
-    source_id = said.source_id or f"{at}/{said.digest}"
+    # Two hooks that run at once see the same previous turn, and so agree on an id.
+    source_id = said.source_id or f"after-{previous or at[:16]}/{said.digest}"
     # A host gives a prompt and all that follows it one id, so what was said is part of the identity.
     identity = f"{source_id}/{said.digest}" if origin == "capture" else source_id
     given: Json = asdict(said, recurse=False) | {"at": at, "source_id": source_id}

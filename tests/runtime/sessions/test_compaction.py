@@ -26,7 +26,10 @@ def turn(number, **fields):
 
 @given(conversations, st.lists(st.integers(0, 40), min_size=1, max_size=3))
 def test_no_compaction_parts_a_call_from_its_result_or_moves_the_last_request(names, keeps):
-    exchanges = [[turn(f"{n}.{m}", **fields) for m, fields in enumerate(_EXCHANGES[name])] for n, name in enumerate(names)]
+    exchanges = [
+        [turn(f"{n}.{m}", **fields) for m, fields in enumerate(_EXCHANGES[name])]
+        for n, name in enumerate(names)
+    ]
     recent = [each for exchange in exchanges for each in exchange]
     requests = [each for each in recent if each.role == "user"]
     for keep in keeps:
@@ -37,7 +40,9 @@ def test_no_compaction_parts_a_call_from_its_result_or_moves_the_last_request(na
 
 
 def test_no_compaction_loses_a_pin(served):
-    pins = [f"Never touch the table orders_{n} without a migration and a review by its owners" for n in range(20)]
+    pins = [
+        f"Never touch the table orders_{n} without a migration and a review by its owners" for n in range(20)
+    ]
     for pin in pins:
         served.call("pin.add", statement=pin)
     served.call("context.checkpoint", title="Pay", progressSummary="long " * 900)

@@ -15,7 +15,9 @@ def test_a_turn_is_found_placed_and_read_in_three_steps(routed):
     rows = routed.ctx("timeline", hit["id"], "--before", "2", "--after", "1")["rows"]
     assert [row["sourceId"] for row in rows] == ["3", "4", "5", "6"]
     assert routed.ctx("get", hit["id"])["text"] == whole
-    assert "amber-heron" in routed.call("pack.compile")["text"].partition("## Latest search")[2].split("##")[0]
+    assert (
+        "amber-heron" in routed.call("pack.compile")["text"].partition("## Latest search")[2].split("##")[0]
+    )
 
 
 def test_filters_apply_before_the_limit(served):

@@ -7,14 +7,23 @@ from ctx_runtime.model.text import chars
 
 
 def test_the_pack_leads_with_the_task_and_the_pins_and_is_bounded(served):
-    served.call("context.checkpoint", title="Refunds", pendingTasks=["add a test"], relatedFiles=["src/pay.py"])
+    served.call(
+        "context.checkpoint", title="Refunds", pendingTasks=["add a test"], relatedFiles=["src/pay.py"]
+    )
     served.ctx("pin", "add", "Never", "retry a declined card")
     edits = [{"role": "tool", "tool": "Edit", "call": "x", "paths": [f"src/f{n}.py"]} for n in range(30)]
     history = small_talk(300)
     store_turns(served, [*history, *edits, {"role": "user", "text": "Now ship it"}])
     pack = served.ctx("pack")
     headings = [line[3:] for line in pack["text"].splitlines() if line.startswith("## ")]
-    assert headings == ["Task", "Pinned", "Pending", "Earlier in the conversation", "Files in play", "Recent turns"]
+    assert headings == [
+        "Task",
+        "Pinned",
+        "Pending",
+        "Earlier in the conversation",
+        "Files in play",
+        "Recent turns",
+    ]
     assert pack["text"].endswith("user: Now ship it") and validate_manifest_identity(pack)
     assert pack["identity"]["tokenEstimate"]["output"] < 550
     assert chars(pack["text"]) < 0.03 * sum(map(chars, history))

@@ -1,0 +1,30 @@
+"""Capture when the service does not answer: the turn waits in the inbox, scrubbed, for the next writer."""
+
+from ctx_ipc import inbox, wire
+from ctx_ipc.client import Client
+from ctx_runtime.errors import CtxError
+from ctx_runtime.model.conversation import HostEvent
+from ctx_runtime.model.convert import Json, from_json, to_json
+from ctx_runtime.operations.requests import Origin
+from ctx_runtime.sessions.capture import Moment, said_in
+from ctx_runtime.sessions.intake import fit_to_keep
+from ctx_runtime.settings import CAPTURE
+from ctx_runtime.store.config import Config
+
+_ROLES: dict[str, Moment] = {"hook.prompt": "user", "hook.tool": "tool", "hook.answer": "assistant"}
+
+
+def post_turn(client: Client, operation: str, fields: Json) -> bool:
+    """Says whether a turn was left. An inbox that cannot be written must not cost the agent its context."""
+    try:
+        if operation not in _ROLES or not Config(client.layout).load()[CAPTURE]:
+            return False
+        caller = from_json(client.origin, Origin).caller()
+        turns = fit_to_keep(caller, [said_in(caller, _ROLES[operation], from_json(fields, HostEvent))])
+        if turns:
+            inbox.drop(
+                client.place, wire.request("turn.capture", {"turns": to_json(turns)}, client.origin), caller
+            )
+    except CtxError:
+        return False
+    return bool(turns)

@@ -1,0 +1,45 @@
+"""The turn that a hook tells of. Its events ride on the hook's read, so no host waits for the disk."""
+
+import json
+from typing import Literal
+
+from attrs import evolve
+
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.conversation import HostEvent
+from ctx_runtime.model.events import Event
+from ctx_runtime.model.turn import Said
+from ctx_runtime.sessions.intake import take_in
+from ctx_runtime.sessions.tool_calls import with_call
+from ctx_runtime.settings import CAPTURE
+from ctx_runtime.store.reader import Reader
+
+Moment = Literal["user", "assistant", "tool"]
+
+
+def captured(store: Reader, caller: Caller, role: Moment, event: HostEvent) -> list[Event]:
+    """Over the v1 files a read keeps nothing, and the hook leaves the turn in the inbox instead."""
+    if not store.settings[CAPTURE] or store.project.mode != "v2":
+        return []
+    return take_in(store, caller, [said_in(caller, role, event)], "capture")[1]
+
+
+def said_in(caller: Caller, role: Moment, event: HostEvent) -> Said:
+    said = Said(
+        session=caller.session or f"{caller.host}-{caller.now[:10]}",
+        source_id=(event.tool_use_id if role == "tool" else event.prompt_id) or "",
+        at=caller.now,
+        role=role,
+        host=caller.host,
+        text=event.prompt if role == "user" else event.answer,
+    )
+    if role != "tool":
+        return said
+    try:
+        arguments = json.loads(event.tool_input)
+    except (ValueError, RecursionError):
+        arguments = event.tool_input
+    call = with_call(
+        said, event.tool_name or "tool", arguments if isinstance(arguments, dict) else event.tool_input
+    )
+    return evolve(call, text=event.tool_output, outcome="failed" if event.failed else "ok")
