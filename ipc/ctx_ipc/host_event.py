@@ -21,7 +21,8 @@ START, PROMPT, TOOL, COMPACT, TURN_END, END = EVENTS = (
 )
 
 # The most characters of each text that go to the service. Every other field is a name or a path.
-_LIMITS = {"prompt": 60_000, "answer": 60_000, "toolInput": 4000, "toolOutput": 8000}
+_LIMITS = {"prompt": 60_000, "answer": 60_000, "toolInput": 30_000, "toolOutput": 8000}
+_ARGUMENT_LIMIT = 4000
 _NAME_LIMIT = 1000
 _TEXT_KEYS = ("text", "content", "stdout", "output", "stderr", "error", "message", "result")
 _EDITING_TOOLS = {
@@ -42,12 +43,28 @@ class HookEvent:
         self.also_starts = bool(found.pop("alsoStarts", False))
         self.fields: Payload = {flag: True for flag in ("failed", "unheard") if found.pop(flag, False)}
         if (given := found.get("toolInput")) is not None and not isinstance(given, str):
+            if isinstance(given, dict):
+                # Each by itself, so that the whole is still JSON, and says which file it was about.
+                given = {key: self._fitted(value, _ARGUMENT_LIMIT) for key, value in given.items()}
             found["toolInput"] = json.dumps(given, ensure_ascii=False)
         if name == TOOL:
             found["effect"] = _effect(str(found.get("toolName")), found.get("toolInput"))
         for key, value in found.items():
             if isinstance(value, str) and value.strip():
-                self.fields[key] = _shortened(value, _LIMITS.get(key, _NAME_LIMIT))
+                self.fields[key] = self._fitted(value, _LIMITS.get(key, _NAME_LIMIT))
+
+    def _fitted(self, text: object, limit: int) -> object:
+        """Both ends are kept: a request or an error stands before or after what is pasted."""
+        if not isinstance(text, str) or len(text) <= limit:
+            return text
+        if "<private" in text.lower():
+            # The cut could take away the tag and leave what it hides.
+            from ctx_runtime.model.secrets import without_private
+
+            if len(text := without_private(text)) <= limit:
+                return text
+        self.fields["omittedChars"] = self.fields.get("omittedChars", 0) + len(text) - limit
+        return f"{text[: limit // 2]}\n…\n{text[-limit // 2 :]}"
 
 
 def text_of(value: object, depth: int = 0) -> str:
@@ -74,10 +91,5 @@ def object_of(value: object) -> Payload:
 def _effect(tool_name: str, tool_input: object) -> str | None:
     if tool_name.lower().replace("_", "") in _EDITING_TOOLS:
         return "edit"
-    call = f"{tool_name} {tool_input}"[: _LIMITS["toolInput"]].replace("\\n", " ")
+    call = f"{tool_name} {tool_input}"[:_ARGUMENT_LIMIT].replace("\\n", " ")
     return "checkpoint" if "checkpoint" in call and re.search(_CHECKPOINT, call) else None
-
-
-def _shortened(text: str, limit: int) -> str:
-    """Both ends are kept: a request or an error stands before or after what is pasted."""
-    return text if len(text) <= limit else f"{text[: limit // 2]}\n…\n{text[-limit // 2 :]}"

@@ -1,8 +1,8 @@
+from ctx_cli.consent import switch
 from ctx_cli.declare import SWITCH_ON, Command, Group
 from ctx_ipc import control
 from ctx_ipc.client import Client
 from ctx_ipc.waking import why_not_wake
-from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 from ctx_runtime.settings import FILE_ACTIVITY
 from ctx_runtime.store.config import Config
@@ -13,13 +13,7 @@ def _status(client: Client) -> Json:
 
 
 def _switch(client: Client, on: bool) -> Json:
-    control.require_migrated(client.layout)
-    config = Config(client.layout)
-    config.set(FILE_ACTIVITY, on)
-    if on and not config.load()[FILE_ACTIVITY]:
-        raise InvalidRequest(
-            f"{client.layout.config} switches {FILE_ACTIVITY.key} off, or is not valid; mend it"
-        )
+    switch(client, FILE_ACTIVITY, on)
     if on and not why_not_wake(client.layout):
         return control.start(client, stay=False) | {"filesystemEventsEnabled": True}
     control.reload(client)

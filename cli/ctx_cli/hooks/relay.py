@@ -7,7 +7,7 @@ import os
 from ctx_ipc import wire
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach, Silent
-from ctx_ipc.host_event import COMPACT, PROMPT, START, TOOL
+from ctx_ipc.host_event import COMPACT, PROMPT, START, TOOL, TURN_END
 from ctx_runtime.store.layout import locate
 
 TYPE_CHECKING = False
@@ -15,8 +15,14 @@ if TYPE_CHECKING:
     from ctx_cli.hooks.adapters import Adapter
     from ctx_ipc.host_event import HookEvent, Payload
 
-# The end of a turn or of a session asks nothing of the store.
-OPERATIONS = {START: "hook.start", PROMPT: "hook.prompt", TOOL: "hook.tool", COMPACT: "hook.compact"}
+# The end of a session asks nothing of the store.
+OPERATIONS = {
+    START: "hook.start",
+    PROMPT: "hook.prompt",
+    TOOL: "hook.tool",
+    COMPACT: "hook.compact",
+    TURN_END: "hook.answer",
+}
 NO_STORE = "ctx: this project has ctx's hooks but no store yet. Ask the user to run `ctx setup`."
 # What is left of the hook's time after this is for reading the v1 files.
 _PATIENCE = 0.8
@@ -29,6 +35,8 @@ class Relay:
     def text_for(self, adapter: Adapter, event: HookEvent) -> str:
         # Qwen repeats the prompt event, empty, after each tool call.
         if event.name not in OPERATIONS or (event.name == PROMPT and "prompt" not in event.fields):
+            return ""
+        if event.name == TURN_END and "answer" not in event.fields:
             return ""
         place = locate(event.cwd)
         if not place.layout.initialized:
@@ -49,7 +57,16 @@ class Relay:
         try:
             return str(client.send(message)["text"])
         except OutOfReach as failure:
-            if operation == OPERATIONS[TOOL] and not ("failed" in fields or "effect" in fields):
+            has_nothing_to_ask = operation == OPERATIONS[TURN_END] or (
+                operation == OPERATIONS[TOOL] and not ("failed" in fields or "effect" in fields)
+            )
+            # Reading the settings is dear, and a store that has never captured has no such folder.
+            if not has_nothing_to_ask or os.path.isdir(client.layout.path("journal/turns")):
+                from ctx_cli.hooks.posting import post_turn
+
+                if post_turn(client, operation, fields) and not isinstance(failure, Silent):
+                    self._unserved = client
+            if has_nothing_to_ask:
                 return ""
             from ctx_cli.hooks.unserved import answer_without_service
 

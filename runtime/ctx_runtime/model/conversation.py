@@ -29,6 +29,8 @@ class HostEvent:
     # As JSON text.
     tool_input: str = ""
     tool_output: str = ""
+    # How much the hook cut from the texts above.
+    omitted_chars: int = 0
     failed: bool = False
     effect: Effect | None = None
     # The host drops the reply to this event, so nothing may count as given.
@@ -41,7 +43,7 @@ class HostEvent:
 @frozen
 class GivenItem:
     id: str
-    # task, note, prompt (it matched the prompt) or error (it matched an error)
+    # task, note, pack, prompt (it matched the prompt) or error (it matched an error)
     why: str
     score: float | None = field(default=None, metadata=OPTIONAL)
 

@@ -8,9 +8,11 @@ from attrs import evolve, frozen
 from ctx_runtime.compiler import candidates
 from ctx_runtime.compiler.candidates import Candidate
 from ctx_runtime.compiler.current import conversation_focus, focus_on, own_context
-from ctx_runtime.compiler.frame import frame
+from ctx_runtime.compiler.frame import BYTE_LIMIT, Framed, frame
 from ctx_runtime.compiler.hints import Hint, checkpoint_command, due_hint
 from ctx_runtime.compiler.ledger import Ledger, read_ledger
+from ctx_runtime.compiler.manifest import Scenario
+from ctx_runtime.compiler.pack import framed_pack
 from ctx_runtime.compiler.task import Task, load_task
 from ctx_runtime.model.activity import PROMPT_SEEN
 from ctx_runtime.model.caller import Caller
@@ -35,7 +37,16 @@ from ctx_runtime.model.text import cut
 from ctx_runtime.operations.table import Decision, operation
 from ctx_runtime.recall.engine import Query, recall
 from ctx_runtime.recall.query import read
-from ctx_runtime.settings import MAX_INJECTED, PHASE_HINTS, PROMPT_BUDGET, RECALL_MODE, STARTUP_BUDGET
+from ctx_runtime.sessions.capture import captured
+from ctx_runtime.settings import (
+    CAPTURE,
+    MAX_INJECTED,
+    PACK_EVERY_TURN,
+    PHASE_HINTS,
+    PROMPT_BUDGET,
+    RECALL_MODE,
+    STARTUP_BUDGET,
+)
 from ctx_runtime.store.reader import Reader
 
 _TEXT_LIMIT = 256 * 1024
@@ -59,7 +70,7 @@ def start(store: Reader, caller: Caller, request: HostEvent) -> Decision[Injecti
     ledger = read_ledger(store, caller, request.compaction_mark)
     if request.source in ("compact", "clear"):
         ledger = Ledger(ledger.conversation, afresh=True, compaction_mark=request.compaction_mark)
-    return _give(store, caller, ledger, "start", with_task=True)
+    return _give(store, caller, ledger, "start", with_task=True, cleared=request.source == "clear")
 
 
 @operation("hook.prompt", "read", counted_as="hook", text_limit=_TEXT_LIMIT)
@@ -67,8 +78,10 @@ def prompt(store: Reader, caller: Caller, request: HostEvent) -> Decision[Inject
     """Give the Memory that bears on a prompt, and a hint if one is due."""
     settings = store.settings
     ledger = read_ledger(store, caller, request.compaction_mark)
+    turn = captured(store, caller, "user", request)
     if settings[RECALL_MODE] == "manual":
-        return _give(store, caller, ledger, "prompt", with_task=ledger.lost_its_task)
+        given = _give(store, caller, ledger, "prompt", with_task=ledger.lost_its_task)
+        return evolve(given, events=[*given.events, *turn])
     context = own_context(store, caller)
     given = _give(
         store,
@@ -79,7 +92,7 @@ def prompt(store: Reader, caller: Caller, request: HostEvent) -> Decision[Inject
         recalled=_recalled(store, caller, ledger, context, request.prompt),
         hint=due_hint(store, caller, ledger, context, request.prompt) if settings[PHASE_HINTS] else None,
     )
-    return evolve(given, events=[*given.events, *_intent_seen(store, caller, ledger, request)])
+    return evolve(given, events=[*given.events, *_intent_seen(store, caller, ledger, request), *turn])
 
 
 @operation("hook.tool", "read", text_limit=_TEXT_LIMIT)
@@ -97,7 +110,13 @@ def tool_result(store: Reader, caller: Caller, request: HostEvent) -> Decision[I
         traces += focus_on(store, caller, saved.id, conversation_focus(caller))
     if ledger.conversation and (request.failed or request.effect == "edit"):
         traces.append(observed(WORKED, ledger.conversation, Worked("failure" if request.failed else "edit")))
-    return evolve(given, events=traces)
+    return evolve(given, events=[*traces, *captured(store, caller, "tool", request)])
+
+
+@operation("hook.answer", "read", text_limit=_TEXT_LIMIT)
+def answer(store: Reader, caller: Caller, request: HostEvent) -> Decision[Injection]:
+    """Record the agent's final answer, if capture is on."""
+    return Decision(Injection(), captured(store, caller, "assistant", request))
 
 
 @operation("hook.compact", "read", text_limit=_TEXT_LIMIT)
@@ -117,16 +136,29 @@ def _give(
     with_task: bool,
     recalled: Sequence[Candidate] = (),
     hint: Hint | None = None,
+    cleared: bool = False,
 ) -> Decision[Injection]:
     """Frame what there is to give, and trace what fitted."""
     opening = occasion == "start" or ledger.lost_its_task
+    compacted = ledger.lost_its_task and not cleared and store.settings[CAPTURE]
+    with_pack = compacted or (occasion == "prompt" and store.settings[PACK_EVERY_TURN])
+    with_task = with_task or with_pack
     task = load_task(store, caller, None) if with_task else None
     own = task.context if task and task.current.is_own and task.context.status == "active" else None
     title, *of_task = _task_candidates(store, caller, task) if task else [None]
     offered = [*filter(None, of_task), *recalled]
     advice = [*([hint.line] if hint else ()), *(_opening_advice(store, own) if opening else ())]
     budget = store.settings[STARTUP_BUDGET if opening and not recalled else PROMPT_BUDGET]
-    framed = frame(offered, advice, budget, "debugging" if occasion == "tool" else "unknown", title)
+    scenario: Scenario = "debugging" if occasion == "tool" else "unknown"
+    if with_pack:
+        pack = framed_pack(store, caller, task, advice)
+        # What is left of a host's limit, at the most bytes that a char can take.
+        room = min(budget, (BYTE_LIMIT - len(pack.text.encode())) // 3)
+        packed = {candidate.source.entity_id for candidate in pack.shown}
+        more = frame([c for c in recalled if c.source.entity_id not in packed], (), room, scenario)
+        framed = Framed("\n".join(filter(None, (pack.text, more.text))), (*pack.shown, *more.shown))
+    else:
+        framed = frame(offered, advice, budget, scenario, title)
     if ledger.conversation is None or not (framed.text or opening):
         return Decision(Injection(framed.text))
     trace = Given(
@@ -182,6 +214,8 @@ def _recalled(
 
 def _item(candidate: Candidate, occasion: Occasion) -> GivenItem:
     source = candidate.source
+    if candidate.section in ("pin", "search") or source.kind == "turn":
+        return GivenItem(source.entity_id, "pack")
     if source.kind in MEMORY_CLASSES:
         return GivenItem(source.entity_id, "error" if occasion == "tool" else "prompt", candidate.score)
     return GivenItem(source.entity_id, "note" if source.kind == "note" else "task")

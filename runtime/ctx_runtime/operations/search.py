@@ -99,7 +99,7 @@ class Whole:
     record: Json | None = field(default=None, metadata=OPTIONAL)
 
 
-@operation("search.query", "read")
+@operation("search.query", "read", prefers_index=True)
 def search(store: Reader, caller: Caller, request: Search) -> Decision[SearchResult]:
     """Find verified Memory and stored turns by their words or their meaning, as short previews with ids."""
     span, has_turns = span_of(request.since, request.until), Turns(store).any()
@@ -145,7 +145,7 @@ def _memory(store: Reader, caller: Caller, request: Search, span: Span) -> Recal
     return evolve(recalled, hits=tuple(dated[: request.k]))
 
 
-@operation("search.get", "read")
+@operation("search.get", "read", prefers_index=True)
 def get(store: Reader, caller: Caller, request: Get) -> Whole:
     """Give the whole of a Memory, turn, Note, Context or Snapshot."""
     record_id = request.id.strip()

@@ -5,7 +5,6 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from ctx_runtime.errors import Unavailable
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.record import not_blank, not_negative
@@ -14,6 +13,7 @@ from ctx_runtime.model.turn import Role, Session
 from ctx_runtime.operations.table import Decision, NoArguments, operation
 from ctx_runtime.operations.turn import Row
 from ctx_runtime.sessions import compaction
+from ctx_runtime.sessions.erasing import erase_session
 from ctx_runtime.sessions.summary import text_of
 from ctx_runtime.settings import CAPTURE, TURN_RETENTION
 from ctx_runtime.store.reader import Reader
@@ -191,17 +191,7 @@ def compact_session(store: Reader, caller: Caller, request: CompactSession) -> D
 @operation("session.delete", "upkeep")
 def delete_session(store: Store, caller: Caller, request: NamedSession) -> Deleted:
     """Erase a conversation's turns from the journal and the index. Importing does not bring them back."""
-    index, turns = store.index, Turns(store.index)
-    session = request.id if index.noted(f"erasing:{request.id}") else turns.named(caller, request.id)
-    # Tombstones take the session out of the index, and a second try must still know what to erase.
-    unfinished = f"erasing:{session}"
-    turn_ids = sorted({*turns.ids(session), *(index.noted(unfinished) or ())})
-    index.note(unfinished, turn_ids)
-    store.erase("turns", turn_ids)
-    if not store.index.wipe_deleted():
-        raise Unavailable(f"the index is being read and still holds some of {session}; run this again")
-    store.index.note(unfinished, None)
-    return Deleted("deleted", session, len(turn_ids))
+    return Deleted("deleted", *erase_session(store, caller, request.id))
 
 
 @operation("session.capture", "read", needs_index=True)

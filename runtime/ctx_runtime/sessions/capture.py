@@ -32,6 +32,7 @@ def said_in(caller: Caller, role: Moment, event: HostEvent) -> Said:
         role=role,
         host=caller.host,
         text=event.prompt if role == "user" else event.answer,
+        omitted_chars=max(event.omitted_chars, 0),
     )
     if role != "tool":
         return said

@@ -9,7 +9,8 @@ from ctx_runtime.model.secrets import scrub, without_private
 from ctx_runtime.model.text import chars, well_formed
 from ctx_runtime.model.turn import Said
 
-MESSAGE_CHARS = 64_000
+# Less than a hook sends, so that the place where a hook cut a text is never kept.
+MESSAGE_CHARS = 56_000
 RESULT_CHARS = 2000
 _CALL_CHARS = 600
 _NAME_CHARS = 200

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable
 from typing import Self
 
+from ctx_runtime.model.activity import PROMPT_SEEN
 from ctx_runtime.model.convert import Json, from_json, to_json
 from ctx_runtime.model.events import TOMBSTONE, Event, StreamName
 from ctx_runtime.model.identity import compact_json, indented_json
@@ -106,6 +107,9 @@ class Index(Reader):
 
     def apply(self, event: Event, seq: int, at: str) -> None:
         if event.stream == "activity":
+            if event.type == TOMBSTONE:
+                about = "type = ? AND json_extract(CAST(body AS TEXT), '$.conversation') = ?"
+                self.db.execute(f"DELETE FROM activity WHERE {about}", (PROMPT_SEEN, event.record_id))
             row = (seq, at, event.type, event.record_id, compact_json(event.body))
             self.db.execute("INSERT INTO activity VALUES (?, ?, ?, ?, ?)", row)
             return
