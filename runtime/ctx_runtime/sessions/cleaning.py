@@ -22,6 +22,7 @@ _MARGIN = 1000
 # Our frame, and what hosts wrap around text that nobody typed. Gemini and Qwen escape angle brackets.
 _FRAMES = "ctx|ctx-context|hook_context|qwen:user-prompt-submit-context|system-reminder|session_context"
 _FRAME_TAG = re.compile(rf"(?:<|&lt;|\[(?=/?ctx-))(/?)({_FRAMES})(?:[ :][^<>\n]{{0,200}}?)?(?:>|&gt;|\])")
+_OUR_ADVICE = re.compile(rf"^{ADVICE}.{{0,200}}?`ctx .*\n?", re.MULTILINE)
 _OUR_TOOL = re.compile(r"(?:mcp_+)?(?:ctx|fluffy[-_]context)(?:_+|[.:/])|(?:MCP:)?context_[a-z]+$")
 _OUR_COMMAND = re.compile(
     r"(?:^|[;&|(\n])[ \t]{0,8}(?:\w{1,40}=\S{0,200} ){0,4}"
@@ -76,9 +77,6 @@ def _without_frames(text: str) -> str:
         if opened is None and not tag[1]:
             opened = tag
         elif opened and tag[1] and tag[2] == opened[2]:
-            before = text[start : opened.start()].split("\n")
-            while len(before) > 1 and not before[-1] and before[-2].startswith(ADVICE):
-                del before[-2]
-            kept.append("\n".join(before))
+            kept.append(text[start : opened.start()])
             start, opened = tag.end(), None
-    return "".join(kept) + text[start:]
+    return _OUR_ADVICE.sub("", "".join(kept) + text[start:])

@@ -1,13 +1,14 @@
 """Ranking turns. The keyword ranking is the engine's own; this adds what only a conversation has.
 
 A turn is seldom whole by itself: an answer leaves out the words of its question. So each turn shares in the
-scores of its neighbours, and is lifted if the query names its speaker or its date.
+scores of its neighbours and its session, and is lifted if the query names its speaker or its date.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
+from functools import cache
 
 from attrs import frozen
 
@@ -19,7 +20,7 @@ from ctx_runtime.recall.engine import Explanation
 from ctx_runtime.recall.fusion import Scored
 from ctx_runtime.recall.query import read
 from ctx_runtime.recall.ranking import Mode, ranked
-from ctx_runtime.sessions.dates import ALL_TIME, Span, periods
+from ctx_runtime.sessions.dates import ALL_TIME, Period, Span, periods
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.turn_tables import FIRST_KEY, SHELF
 from ctx_runtime.store.turns import CURRENT, Turns
@@ -31,6 +32,12 @@ _TO_LATER = (0.3, 0.3)
 _TO_ANSWER = 0.6
 _SPEAKER = 0.6
 _DATE = 1.5
+_DATE_ALONE = 0.3
+# What the best match of a session gives to every candidate in it.
+_SESSION = 0.3
+# A question holds the words of a search more often than it holds the answer.
+_QUESTION = 0.9
+_LEAST_RELEVANCE = 0.01
 _MEANING = 0.8
 # A similarity, in deviations above chance, that means "related".
 _NEAR = 3.0
@@ -79,22 +86,29 @@ def search_turns(store: Reader, caller: Caller, query: TurnQuery) -> TurnRecall:
     ranking = ranked(store, text if read(text) else query.text, [SHELF], pool, query.mode)
     kept = set(_among(turns, [entry.record_id for entry in ranking.scored], allowed))
     found = {entry.record_id: entry for entry in ranking.scored if entry.record_id in kept}
-    scores = _with_neighbours(turns, _own_scores(found.values()))
-    best = sorted(_among(turns, scores, allowed), key=lambda turn_id: (-scores[turn_id], turn_id))[: 2 * pool]
-    lifts = _Lifts(query.text, named, clock.parse_time(caller.now).date())
-    lifted = [(turn, *lifts.of(turn)) for turn in map(turns.require, best)]
-    lifted.sort(key=lambda entry: -scores[entry[0].turn_id] * entry[1])
-    hits = []
-    for turn, lift, reasons in lifted[: query.limit]:
-        top = max(entry.relevance for entry in found.values()) / (scores[lifted[0][0].turn_id] * lifted[0][1])
-        score = round(scores[turn.turn_id] * lift * top, 6)
-        hits.append(TurnHit(turn, score, _explained(found.get(turn.turn_id), reasons)))
+    days = periods(query.text, clock.parse_time(caller.now).date())
+    load = cache(turns.require)
+    scores = _in_conversation(turns, load, _own_scores(found.values()))
+    for period in days:
+        # "What did we do yesterday?" shares no word with its answer.
+        scores = dict.fromkeys(turns.on_days(period.first, period.last, pool // len(days)), 0.0) | scores
+    lifts = _Lifts(query.text, named, days)
+    lifted = [
+        (load(turn_id), *lifts.of(load(turn_id), scores[turn_id]))
+        for turn_id in _among(turns, scores, allowed)
+    ]
+    lifted.sort(key=lambda entry: (-entry[1], entry[0].turn_id))
+    top = max([_LEAST_RELEVANCE, *(entry.relevance for entry in found.values())])
+    hits = (
+        TurnHit(turn, round(top * score / lifted[0][1], 6), _explained(found.get(turn.turn_id), reasons))
+        for turn, score, reasons in lifted[: query.limit]
+    )
     return TurnRecall(tuple(hits), ranking.mode, ranking.notice)
 
 
 def _explained(entry: Scored | None, reasons: list[str]) -> Explanation:
     match = entry.match if entry else None
-    basis = "close in meaning" if entry else "next to a match"
+    basis = "close in meaning" if entry else "no word matched"
     return Explanation(
         why="; ".join([f"matched {', '.join(match.matched_terms)}" if match else basis, *reasons]),
         relevance=round(entry.relevance, 6) if entry else 0,
@@ -124,35 +138,46 @@ def _own_scores(found: Collection[Scored]) -> dict[str, float]:
     return {turn_id: score for turn_id, score in own.items() if score > 0}
 
 
-def _with_neighbours(turns: Turns, own: Mapping[str, float]) -> dict[str, float]:
-    """Neighbours count by their best, so that a run of weak matches cannot pass one strong match."""
+def _in_conversation(turns: Turns, load: Callable[[str], Turn], own: Mapping[str, float]) -> dict[str, float]:
+    """Neighbours count mostly by their best, so that a run of weak matches cannot pass one strong match."""
     shares: defaultdict[str, list[float]] = defaultdict(list)
+    best_of_session: defaultdict[str, float] = defaultdict(float)
+    sessions = {}
     for turn_id, score in own.items():
+        turn = load(turn_id)
+        best_of_session[turn.session] = max(best_of_session[turn.session], score)
         before, after = turns.neighbours(turn_id, len(_TO_EARLIER), len(_TO_LATER))
-        asks = any(mark in turns.require(turn_id).text[-200:] for mark in "?？")
-        onward = (_TO_ANSWER, *_TO_LATER[1:]) if asks else _TO_LATER
+        sessions.update(dict.fromkeys((*before, turn_id, *after), turn.session))
+        onward = (_TO_ANSWER, *_TO_LATER[1:]) if _asks(turn) else _TO_LATER
         for other, share in (*zip(before, _TO_EARLIER, strict=False), *zip(after, onward, strict=False)):
             shares[other].append(share * score)
-    lent = {turn_id: (max(given) + sum(given)) / 2 for turn_id, given in shares.items()}
-    return {turn_id: own.get(turn_id, 0.0) + lent.get(turn_id, 0.0) for turn_id in {*own, *lent}}
+    return {
+        turn_id: own.get(turn_id, 0.0)
+        + (max(shares[turn_id], default=0.0) + sum(shares[turn_id])) / 2
+        + _SESSION * best_of_session[session]
+        for turn_id, session in sessions.items()
+    }
+
+
+def _asks(turn: Turn) -> bool:
+    return turn.role != "tool" and any(mark in turn.text[-200:] for mark in "?？")
 
 
 class _Lifts:
-    def __init__(self, question: str, speakers: Collection[str], today: date) -> None:
+    def __init__(self, question: str, speakers: Collection[str], days: Sequence[Period]) -> None:
         self._speakers = speakers
         self._roles = [role for role, cue in _ROLE_NAMED.items() if cue.search(question[:2000].lower())]
-        self._periods = periods(question, today)
+        self._days = days
 
-    def of(self, turn: Turn) -> tuple[float, list[str]]:
-        lift, reasons = 1.0, []
-        if turn.speaker in self._speakers or (not turn.speaker and turn.role in self._roles):
-            lift *= 1 + _SPEAKER
-            reasons.append("by the speaker named")
-        day = date.fromisoformat(turn.at[:10])
-        if nearness := max((period.nearness(day) for period in self._periods), default=0.0):
-            lift *= 1 + _DATE * nearness
+    def of(self, turn: Turn, score: float) -> tuple[float, list[str]]:
+        reasons, day = [], date.fromisoformat(turn.at[:10])
+        if nearness := max((period.nearness(day) for period in self._days), default=0.0):
+            score = (score + _DATE_ALONE * nearness) * (1 + _DATE * nearness)
             reasons.append("near the date named")
-        return lift, reasons
+        if turn.speaker in self._speakers or (not turn.speaker and turn.role in self._roles):
+            score *= 1 + _SPEAKER
+            reasons.append("by the speaker named")
+        return score * (_QUESTION if _asks(turn) else 1), reasons
 
 
 def _allowed(turns: Turns, caller: Caller, query: TurnQuery) -> set[int] | None:

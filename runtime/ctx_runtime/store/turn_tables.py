@@ -21,6 +21,7 @@ CREATE TABLE turns (
     captured TEXT, body BLOB NOT NULL
 );
 CREATE INDEX turns_in_order ON turns (session, at);
+CREATE INDEX turns_by_time ON turns (at);
 CREATE INDEX turns_by_role ON turns (session, role, at);
 CREATE INDEX turns_recent ON turns (session, at) WHERE recent AND role != 'system';
 CREATE INDEX turns_by_speaker ON turns (speaker) WHERE speaker IS NOT NULL;

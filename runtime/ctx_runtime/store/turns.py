@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator
+from datetime import date
 from typing import Any
 
 from ctx_runtime.errors import InvalidRequest, NotFound
@@ -94,6 +95,11 @@ class Turns:
     def seqs(self, session: str | None, since: str, until: str) -> list[int]:
         where, values = ("AND session = ?", (session,)) if session else ("", ())
         return self._values(f"SELECT seq FROM turns WHERE at BETWEEN ? AND ? {where}", since, until, *values)
+
+    def on_days(self, first: date, last: date, limit: int) -> list[str]:
+        """What people and agents said then, without the tools."""
+        query = "SELECT id FROM turns WHERE at BETWEEN ? AND ? AND role != 'tool' ORDER BY at LIMIT ?"
+        return self._values(query, first.isoformat(), f"{last.isoformat()}U", limit)
 
     def seqs_of(self, turn_ids: Collection[str]) -> dict[str, int]:
         query = "SELECT id, seq FROM turns WHERE id IN (SELECT value FROM json_each(?))"
