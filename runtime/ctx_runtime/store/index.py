@@ -12,7 +12,7 @@ from ctx_runtime.model.events import TOMBSTONE, Event, StreamName
 from ctx_runtime.model.identity import compact_json, indented_json
 from ctx_runtime.recall.corpus import ScannedCorpus, StoredCorpus
 from ctx_runtime.recall.terms import TERMS_VERSION
-from ctx_runtime.store import turn_tables, v1_format
+from ctx_runtime.store import marks, turn_tables, v1_format
 from ctx_runtime.store.founding import make_private_folder
 from ctx_runtime.store.journal import START, Position
 from ctx_runtime.store.layout import Layout
@@ -22,7 +22,7 @@ from ctx_runtime.store.reader import Reader
 from ctx_runtime.system import open_private, remove_file
 
 # An index of any other version is rebuilt from the journal.
-_VERSION = 3 * 1000 + TERMS_VERSION
+_VERSION = 4 * 1000 + TERMS_VERSION
 
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
@@ -89,7 +89,9 @@ class Index(Reader):
             delete_cache(layout)
             os.close(open_private(layout.index, os.O_CREAT | os.O_WRONLY))
             db = _connect(layout.index)
-            db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} {turn_tables.SCHEMA}")
+            db.executescript(
+                f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} {turn_tables.SCHEMA} {marks.SCHEMA}"
+            )
             StoredCorpus.create(db)
             db.execute(f"PRAGMA user_version = {_VERSION}")
             db.execute("COMMIT")
@@ -102,7 +104,7 @@ class Index(Reader):
     @classmethod
     def in_memory(cls, project: Project) -> Self:
         db = _connect(":memory:")
-        db.executescript(f"PRAGMA temp_store = MEMORY; {_SCHEMA} {turn_tables.SCHEMA} BEGIN;")
+        db.executescript(f"PRAGMA temp_store = MEMORY; {_SCHEMA} {turn_tables.SCHEMA} {marks.SCHEMA} BEGIN;")
         return cls(project, db, ScannedCorpus())
 
     def apply(self, event: Event, seq: int, at: str) -> None:
@@ -195,6 +197,7 @@ class Index(Reader):
         assert num is not None
         if old:
             self._count(kind, old[1], -1)
+            marks.remove(self.db, record_id)
         self._count(kind, status, 1)
         self._shelve(num, record_id, kind, record)
         self.db.execute("REPLACE INTO revisions VALUES (?, ?, ?)", (record_id, record["revision"], imported))
@@ -207,6 +210,7 @@ class Index(Reader):
             self._count(kind, status, -1)
             self.corpus.remove(num)
             self.mark_stale(v1_format.file_of(kind, json.loads(body)))
+        marks.remove(self.db, record_id)
         self.db.execute("DELETE FROM revisions WHERE id = ?", (record_id,))
         self.db.execute("REPLACE INTO tombstones VALUES (?)", (record_id,))
 
@@ -227,7 +231,8 @@ class Index(Reader):
         if kind in _SEARCHED:
             *texts, evidence = (record[key] for key in _SEARCHED[kind])
             shelf = "memory" if record["status"] == "verified" else "unverified"
-            self.corpus.add(num, record_id, shelf, "\n".join(texts + evidence))
+            self.corpus.add(num, record_id, shelf, "\n".join(texts + marks.also_searched(record) + evidence))
+            marks.put(self.db, record_id, record)
 
 
 def open_reader(project: Project) -> Reader:
