@@ -55,7 +55,7 @@ command = Group(
         "show",
         "session.show",
         help="Show a conversation's summary and its turns, a line for each.",
-        example="ctx sessions show current --limit 20",
+        example="ctx sessions show ID --limit 20",
         params=[
             _ID,
             number("--limit", "limit", "This many turns. Default: 50."),
@@ -79,7 +79,7 @@ command = Group(
         "stats",
         "session.stats",
         help="Estimate what fills the window. No message text is printed.",
-        example="ctx sessions stats --window 128000",
+        example="ctx sessions stats ID --window 128000",
         params=[
             argument("id", "ID", required=False),
             number("--window", "window", "The model's window, in tokens. Default: 200000."),
@@ -90,7 +90,7 @@ command = Group(
         "compact",
         "session.compact",
         help="Move old turns into the summary. They stay searchable.",
-        example="ctx sessions compact current --dry-run",
+        example="ctx sessions compact ID --dry-run",
         params=[_ID, number("--keep", "keep", "Leave this many turns recent. Default: 20."), _DRY_RUN],
         view="sessions.compacted",
     ),
@@ -106,7 +106,7 @@ command = Group(
         "import",
         _import,
         help="Read a host's transcripts of this project, or a JSON Lines file.",
-        example="ctx sessions import --host claude-code --dry-run\nctx sessions import turns.jsonl",
+        example="ctx sessions import --host claude-code --dry-run",
         params=[
             argument("file", "FILE", required=False),
             text("--host", "host", "claude-code, codex, gemini or qwen.", metavar="HOST"),
