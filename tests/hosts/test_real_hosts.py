@@ -29,7 +29,7 @@ def prepare(sandbox):
 def tools_are_up(sandbox):
     if sandbox.host == "openclaw":
         # It names no MCP tool until the model searches for one.
-        return Until("context_expand", ToolCall("tool_search", {"query": "fluffy-context orient"}))
+        return Until("context_expand", ToolCall("tool_search", {"query": "expand"}))
     return Until("context_expand", sandbox.driver.shell("sleep 1"))
 
 
