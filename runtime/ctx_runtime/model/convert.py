@@ -3,6 +3,7 @@
 import inspect
 import types
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 import attrs
@@ -116,9 +117,15 @@ def _exactly(description: str, *accepted: type) -> Callable[[Any, Any], Any]:
 
 
 def _read_choice(data: Any, choice: Any) -> Any:
-    if data not in choice.__args__:
-        raise ValueError("must be one of " + ", ".join(map(str, choice.__args__)))
+    if data not in (choices := _choices(choice)):
+        raise ValueError("must be one of " + ", ".join(map(str, choices)))
     return data
+
+
+@cache
+def _choices(choice: Any) -> tuple[object, ...]:
+    parts = get_args(choice)
+    return tuple(value for part in parts for value in _choices(part)) if _is_union(choice) else parts
 
 
 def _make_list_reader(cls: Any) -> Callable[[Any, Any], Any]:
@@ -141,7 +148,7 @@ def _is_list(cls: Any) -> bool:
 
 
 def _is_choice(cls: Any) -> bool:
-    return get_origin(cls) is Literal
+    return get_origin(cls) is Literal or (_is_union(cls) and all(map(_is_choice, get_args(cls))))
 
 
 def _is_union(cls: Any) -> bool:
