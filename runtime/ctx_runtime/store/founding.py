@@ -15,8 +15,9 @@ from ctx_runtime.store.layout import Layout
 from ctx_runtime.system import list_folder, make_folder, replace_file
 from ctx_runtime.version import STORE_FORMAT
 
-_V1_NAMES = ("manifest.json", "index.json", "knowledge.json", "deadends.json", "notes.json", "contexts")
-_OWN_NAMES = ("uses.json", "focus.json", "journal", "cache", "run", "aside")
+V1_NAMES = ("manifest.json", "index.json", "knowledge.json", "deadends.json", "notes.json", "contexts")
+OWN_NAMES = ("uses.json", "focus.json", "journal", "cache", "run", "aside")
+GITIGNORE_HEAD = "# The files of ctx. Only config.toml is meant for Git.\n"
 
 
 @frozen
@@ -54,13 +55,13 @@ def initialize(layout: Layout) -> bool:
         return False
     # `run` is made first, so that a second `init` can tell our half-made store from foreign files.
     taken = set(list_folder(layout.folder))
-    if "run" not in taken and (clashes := sorted(taken.intersection(_V1_NAMES + _OWN_NAMES))):
+    if "run" not in taken and (clashes := sorted(taken.intersection(V1_NAMES + OWN_NAMES))):
         raise InvalidRequest(
             f"{layout.folder} has no manifest.json but holds {', '.join(clashes)}, which ctx would write; "
             "move that away, or restore the manifest"
         )
     make_private_folder(layout.run)
-    _ignore_in_git(layout, (*_V1_NAMES, "locks", *_OWN_NAMES))
+    _ignore_in_git(layout, (*V1_NAMES, "locks", *OWN_NAMES))
     for folder in ("contexts", "locks"):
         make_folder(layout.path(folder))
     at = clock.now()
@@ -76,10 +77,10 @@ def adopt(layout: Layout) -> None:
     make_private_folder(layout.aside)
     backup = os.path.join(layout.aside, "before-migration-" + at.replace(":", ""))
     make_folder(backup)
-    for name in set(list_folder(layout.folder)).intersection(_V1_NAMES):
+    for name in set(list_folder(layout.folder)).intersection(V1_NAMES):
         _copy_durably(layout.path(name), os.path.join(backup, name))
     # Its users may keep the v1 files in Git, so those stay visible.
-    _ignore_in_git(layout, _OWN_NAMES)
+    _ignore_in_git(layout, OWN_NAMES)
     _create_identity(layout, at)
 
 
@@ -107,9 +108,7 @@ def _create_identity(layout: Layout, at: str) -> None:
 
 def _ignore_in_git(layout: Layout, names: tuple[str, ...]) -> None:
     rules = "".join(f"/{name}\n" for name in (".gitignore", *names, "*.json.*.tmp"))
-    _create(
-        layout.path(".gitignore"), f"# The files of ctx. Only config.toml is meant for Git.\n{rules}".encode()
-    )
+    _create(layout.path(".gitignore"), (GITIGNORE_HEAD + rules).encode())
 
 
 def _create(path: str, content: bytes) -> None:

@@ -30,9 +30,13 @@ def project_folder(root: str, store_id: str) -> str:
     return os.path.join(home(), "projects", f"{path_id(root)}-{store_id}")
 
 
+def registration(root: str) -> str:
+    return os.path.join(home(), "known", path_id(root))
+
+
 def register_project(root: str) -> None:
     """Note that the user has a store here. Best effort: a sandbox may not reach the user's folder."""
-    path = os.path.join(home(), "known", path_id(root))
+    path = registration(root)
     try:
         if not os.path.exists(path) and root != os.path.realpath(user_layout().root):
             make_folder(os.path.dirname(path), 0o700)

@@ -1,0 +1,35 @@
+from typing import Any
+
+import asyncclick as click
+
+from ctx_cli.declare import MEMORY, Arguments, Remote
+from ctx_cli.flags import switch, text
+from ctx_ipc.client import Client
+
+
+class _Forget(Remote):
+    def send(self, client: Client, arguments: Arguments) -> Any:
+        return super().send(client, arguments | {"ids": list(arguments["ids"])})
+
+
+command = _Forget(
+    "forget",
+    "forget.records",
+    help="Erase records or turns for good, from every place where ctx keeps them.\n\n"
+    "Ids need --yes. What --session, --since, --until or --query match is listed first, with a token for "
+    "--confirm.",
+    example='ctx forget ID --yes\nctx forget --query "staging password" --dry-run',
+    section=MEMORY,
+    params=[
+        click.Argument(["ids"], nargs=-1, metavar="[ID...]"),
+        text("--session", "session", "A conversation's turns, and the Memory scoped to it.", metavar="ID"),
+        text("--since", "since", "Memories, Notes and turns from this time on (UTC).", metavar="TIME"),
+        text("--until", "until", "Those up to this time.", metavar="TIME"),
+        text("--query", "query", "Those that hold every one of these words."),
+        switch("--dry-run", "dryRun", "Only list what would go."),
+        switch("--yes", "yes", "Erase the records named by id."),
+        text("--confirm", "confirm", "Erase what the dry run with this token listed.", metavar="TOKEN"),
+    ],
+    view="forgetting.forgotten",
+    fails=lambda result: result["status"] == "incomplete",
+)

@@ -1,0 +1,188 @@
+"""Erasing text from every place in which ctx keeps it, in steps that can each be done again.
+
+What is to go is first written to `journal/forgetting.json`, with its texts, since the copies can only be
+found by those. That file goes last, so while it exists there is something left to do.
+"""
+
+import json
+import os
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from typing import Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.errors import CtxError, StoreDamaged, Unavailable
+from ctx_runtime.forgetting.copies import Doomed, drop_letters, files_under, scrub_files
+from ctx_runtime.forgetting.selection import Target, words_of
+from ctx_runtime.model.activity import PROMPT_SEEN
+from ctx_runtime.model.convert import OPTIONAL, from_json, to_json
+from ctx_runtime.model.events import TOMBSTONE, Event
+from ctx_runtime.model.identity import compact_json
+from ctx_runtime.recall.embedding import vector_file
+from ctx_runtime.recall.terms import terms
+from ctx_runtime.store import recovery
+from ctx_runtime.store.backup import earlier_backups
+from ctx_runtime.store.layout import Layout, linked_worktrees
+from ctx_runtime.store.store import Store
+from ctx_runtime.system import list_folder, read_file, remove_file, replace_file, sync_folder
+
+
+@frozen
+class Pending:
+    records: tuple[str, ...] = ()
+    turns: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()
+    format_version: Literal[1] = 1
+
+    @property
+    def doomed(self) -> Doomed:
+        return Doomed(frozenset(self.records + self.turns), self.texts)
+
+
+@frozen
+class Receipt:
+    place: str
+    status: Literal["erased", "failed"]
+    cause: str | None = field(default=None, metadata=OPTIONAL)
+
+
+def pending_path(layout: Layout) -> str:
+    return os.path.join(layout.journal, "forgetting.json")
+
+
+def read_pending(layout: Layout) -> Pending | None:
+    data = read_file(pending_path(layout))
+    try:
+        return None if data is None else from_json(json.loads(data), Pending)
+    except ValueError as fault:
+        raise StoreDamaged(
+            f"{pending_path(layout)} is unreadable ({fault}); delete it and forget again"
+        ) from None
+
+
+def begin(store: Store, targets: Sequence[Target]) -> Pending:
+    """Add the targets to whatever an interruption left. From here on, `finish` alone completes it."""
+    earlier = read_pending(store.layout) or Pending()
+    with store.batch():
+        texts = [text for target in targets for text in _every_text(store, target)]
+    pending = Pending(
+        tuple(dict.fromkeys([*earlier.records, *(t.id for t in targets if t.stream == "records")])),
+        tuple(dict.fromkeys([*earlier.turns, *(t.id for t in targets if t.stream == "turns")])),
+        tuple(dict.fromkeys([*earlier.texts, *texts])),
+    )
+    replace_file(pending_path(store.layout), [compact_json(to_json(pending))], mode=0o600)
+    return pending
+
+
+def finish(store: Store, pending: Pending) -> list[Receipt]:
+    """One place that fails does not spare the others, unless it is the journal."""
+    receipts = []
+    for place, erase in _PLACES.items():
+        try:
+            erase(store, pending)
+            receipts.append(Receipt(place, "erased"))
+        except (CtxError, OSError, sqlite3.Error) as error:
+            receipts.append(Receipt(place, "failed", str(error)))
+            if place == "journal":
+                break
+    if all(receipt.status == "erased" for receipt in receipts):
+        remove_file(pending_path(store.layout))
+        sync_folder(store.layout.journal)
+    return receipts
+
+
+def _every_text(store: Store, target: Target) -> Iterator[str]:
+    """Of every revision: a copy may be of any."""
+    query = "SELECT segment, offset FROM lines WHERE record = ? AND +stream = ?"
+    for segment, offset in store.index.db.execute(query, (target.id, target.stream)).fetchall():
+        body = store.streams[target.stream].line_at(segment, offset).body or {}
+        yield from words_of(body.get("record") or body.get("turn"))
+
+
+def _journal(store: Store, pending: Pending) -> None:
+    store.erase("records", pending.records)
+    store.erase("turns", pending.turns)
+    _erase_prompts(store, {term for text in pending.texts for term in terms(text)})
+
+
+def _erase_prompts(store: Store, forgotten_terms: set[str]) -> None:
+    """The few words that are kept of a prompt go if any of them is a word of what is forgotten."""
+    stream, offsets, seqs = store.streams["activity"], defaultdict(set), []
+    for line in (line for batch in stream.batches() for line in batch):
+        if (
+            line.type == PROMPT_SEEN
+            and line.body
+            and not forgotten_terms.isdisjoint(terms(line.body["intent"]))
+        ):
+            offsets[line.segment].add(line.offset)
+            seqs.append(line.seq)
+    if seqs:
+        with store.batch() as batch:
+            batch.add([Event("activity", TOMBSTONE, PROMPT_SEEN, {"erased": seqs})])
+            store.index.db.executemany("DELETE FROM activity WHERE seq = ?", ((seq,) for seq in seqs))
+        for segment, in_segment in offsets.items():
+            stream.erase(segment, in_segment)
+        recovery.note_stamps(store.index, stream)
+
+
+def _v1_files(store: Store, pending: Pending) -> None:
+    layout = store.layout
+    if not store.write_v1_files():
+        raise Unavailable("the TypeScript tool holds its lock on them")
+    for name in set(list_folder(layout.path("contexts"))).intersection(pending.records):
+        scrub_files(files_under(layout.path(f"contexts/{name}")), pending.doomed)
+        with suppress(OSError):
+            os.rmdir(layout.path(f"contexts/{name}/snaps"))
+            os.rmdir(layout.path(f"contexts/{name}"))
+    strays = [layout.path(name) for name in list_folder(layout.folder) if name.endswith(".tmp")]
+    strays += [path for path in files_under(layout.path("contexts")) if path.endswith(".tmp")]
+    scrub_files(strays, pending.doomed)
+
+
+def _index(store: Store, _: Pending) -> None:
+    if not store.index.wipe_deleted():
+        raise Unavailable("a reader still holds its log open")
+
+
+def _vectors(store: Store, pending: Pending) -> None:
+    if os.path.exists(path := vector_file.path_of(store.layout)):
+        with closing(sqlite3.connect(path)) as db, db:
+            db.execute("PRAGMA secure_delete = ON")
+            if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'vectors'").fetchone():
+                db.executemany("DELETE FROM vectors WHERE id = ?", ((key,) for key in pending.doomed.ids))
+
+
+def _backups(store: Store, pending: Pending) -> None:
+    layout = store.layout
+    for folder in (
+        layout.aside,
+        layout.path("journal/mending"),
+        store.backup.copy.folder,
+        *earlier_backups(layout),
+    ):
+        scrub_files(files_under(folder), pending.doomed)
+
+
+def _inbox(store: Store, pending: Pending) -> None:
+    for root in (store.layout.root, *linked_worktrees(store.layout.root)):
+        drop_letters(list(files_under(Layout(root).inbox)), pending.doomed)
+
+
+def _logs(store: Store, pending: Pending) -> None:
+    logs = [path for path in files_under(store.layout.run) if path.startswith(store.layout.log)]
+    scrub_files(logs, pending.doomed, in_place=True)
+
+
+# The index comes after all that writes to it, and the backups after all that may set a file aside.
+_PLACES: dict[str, Callable[[Store, Pending], None]] = {
+    "journal": _journal,
+    "v1 files": _v1_files,
+    "index": _index,
+    "vectors": _vectors,
+    "backups": _backups,
+    "inbox": _inbox,
+    "logs": _logs,
+}

@@ -1,0 +1,133 @@
+"""What a user means to forget: the records and turns named or matched, and those that cannot outlive them."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from attrs import frozen
+
+from ctx_runtime.errors import NotFound
+from ctx_runtime.model.convert import Json
+from ctx_runtime.model.events import StreamName
+from ctx_runtime.model.text import cut
+from ctx_runtime.sessions.dates import Span
+from ctx_runtime.store.reader import Reader
+
+# The keys under which a record or a turn holds what somebody wrote, the most telling first.
+_WORDS = (
+    *("statement", "attempt", "message", "title", "text", "call", "reason", "progressSummary", "lastError"),
+    *("completed", "pendingTasks", "decisions", "risks", "openTasks", "cues"),
+)
+_MATCHED_KINDS = "('knowledge', 'deadend', 'note')"
+_PREVIEW_CHARS = 100
+
+
+@frozen
+class Target:
+    id: str
+    kind: str
+    preview: str
+
+    @property
+    def stream(self) -> StreamName:
+        return "turns" if self.kind == "turn" else "records"
+
+
+def words_of(content: object) -> Iterator[str]:
+    """Everything that somebody wrote, at any depth of a record's JSON."""
+    if isinstance(content, list):
+        for item in content:
+            yield from words_of(item)
+    elif isinstance(content, dict):
+        for key in _WORDS:
+            written = content.get(key)
+            yield from (
+                text
+                for text in (written if isinstance(written, list) else [written])
+                if isinstance(text, str) and text
+            )
+        yield from words_of([value for value in content.values() if isinstance(value, dict | list)])
+
+
+def by_ids(store: Reader, ids: Iterable[str]) -> list[Target]:
+    """An id that is already forgotten is named again, so that a second try finishes the first."""
+    found = []
+    for record_id in ids:
+        rows = [*_records(store, "id = ?", record_id), *_turns(store, "id = ?", record_id)]
+        if not rows and not store.is_forgotten(record_id):
+            raise NotFound(f"there is no record {record_id[:80]!r}; `ctx search` gives ids")
+        for target, content in rows:
+            if target.kind == "snapshot":
+                raise NotFound(f"a Snapshot is a link in a chain; forget its Context, {content['contextId']}")
+            found.append(target)
+        if not rows:
+            of_turns = store.db.execute(
+                "SELECT 1 FROM lines WHERE record = ? AND +stream = 'turns'", (record_id,)
+            )
+            found.append(Target(record_id, "turn" if of_turns.fetchone() else "forgotten", ""))
+    return _with_dependants(store, found)
+
+
+def matching(store: Reader, query: str | None, session: str | None, span: Span) -> list[Target]:
+    """Memories, Notes and turns that meet every condition. A query matches where each of its words stands."""
+    wanted = (query or "").casefold().split()
+    rows = [
+        *_records(store, f"kind IN {_MATCHED_KINDS} AND at BETWEEN ? AND ?", span.since, span.until),
+        *_turns(
+            store, "at BETWEEN ? AND ? AND session = coalesce(?, session)", span.since, span.until, session
+        ),
+    ]
+    found = [
+        target
+        for target, content in rows
+        if session in (None, content.get("session"), content.get("scopeId"))
+        and all(word in "\n".join(words_of(content)).casefold() for word in wanted)
+    ]
+    return _with_dependants(store, found)
+
+
+def still_saying(store: Reader, texts: Iterable[str]) -> list[str]:
+    """The ids of other records and turns that hold one of these texts, and were not asked for."""
+    ids: dict[str, None] = {}
+    for text in texts:
+        escaped = json.dumps(text, ensure_ascii=False)[1:-1].encode(errors="backslashreplace")
+        for table in ("records", "turns"):
+            rows = store.db.execute(f"SELECT id FROM {table} WHERE instr(body, ?) LIMIT 20", (escaped,))
+            ids.update((record_id, None) for (record_id,) in rows)
+    return list(ids)
+
+
+def _with_dependants(store: Reader, targets: list[Target]) -> list[Target]:
+    """A Context takes its Snapshots and Notes with it, and a Memory its feedback and its concurrent edits."""
+    found = {target.id: target for target in targets}
+    for target in targets:
+        if target.stream == "records":
+            owned = _records(
+                store, "kind IN ('snapshot', 'note', 'use', 'focus', 'passage') AND owner = ?", target.id
+            )
+            twins = _records(store, "id BETWEEN ? AND ?", f"{target.id}-", f"{target.id}-g")
+            found.update((dependant.id, dependant) for dependant, _ in owned)
+            found.update(
+                (twin.id, twin) for twin, content in twins if content.get("conflictsWith") == target.id
+            )
+    return list(found.values())
+
+
+def _records(store: Reader, where: str, *values: object) -> Iterator[tuple[Target, Json]]:
+    return _targets(
+        store.db.execute(f"SELECT id, kind, body FROM records WHERE {where} ORDER BY num", values)
+    )
+
+
+def _turns(store: Reader, where: str, *values: object) -> Iterator[tuple[Target, Json]]:
+    return _targets(
+        store.db.execute(f"SELECT id, 'turn', body FROM turns WHERE {where} ORDER BY seq", values)
+    )
+
+
+def _targets(rows: Iterable[tuple[str, str, bytes]]) -> Iterator[tuple[Target, Json]]:
+    for record_id, kind, body in rows:
+        content = json.loads(body)
+        yield (
+            Target(record_id, kind, cut(" ".join(next(words_of(content), "").split()), _PREVIEW_CHARS)),
+            content,
+        )

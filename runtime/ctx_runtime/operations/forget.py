@@ -1,0 +1,132 @@
+"""Forgetting for real: a tombstone, and then the text gone from every place that ctx keeps."""
+
+import os
+from typing import Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.forgetting import erasure, selection
+from ctx_runtime.forgetting.erasure import Pending, Receipt
+from ctx_runtime.forgetting.selection import Target
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import OPTIONAL, Strict
+from ctx_runtime.model.identity import content_hash
+from ctx_runtime.model.record import not_blank
+from ctx_runtime.operations.table import NoArguments, operation
+from ctx_runtime.sessions.dates import span_of
+from ctx_runtime.store.store import Store
+from ctx_runtime.store.turns import Turns
+from ctx_runtime.workspace.git import list_from_git
+
+_LISTED = 200
+_TEXTS_LOOKED_FOR = 10
+_TELLING_LENGTH = 12
+
+
+@frozen(kw_only=True)
+class Forget(Strict):
+    ids: tuple[str, ...] = ()
+    session: str | None = field(default=None, validator=not_blank)
+    since: str | None = None
+    until: str | None = None
+    query: str | None = field(default=None, validator=not_blank)
+    dry_run: bool = False
+    # Enough for ids. What is matched needs `confirm`, the token of a dry run that matched the same.
+    yes: bool = False
+    confirm: str | None = None
+
+
+@frozen(kw_only=True)
+class ForgetOne(Strict):
+    id: str = field(validator=not_blank)
+    # The id again.
+    confirm: str
+
+
+@frozen(kw_only=True)
+class Forgotten:
+    status: Literal["planned", "purged", "incomplete"]
+    count: int
+    ids: tuple[str, ...]
+    # Of a plan.
+    matches: tuple[Target, ...] | None = field(default=None, metadata=OPTIONAL)
+    confirm_token: str | None = field(default=None, metadata=OPTIONAL)
+    receipts: tuple[Receipt, ...] = ()
+    # Other records and turns that hold the same text. They were not asked for, and stay.
+    also_in: tuple[str, ...] = ()
+    beyond_reach: tuple[str, ...] = ()
+
+
+@operation("forget.records", "upkeep")
+def forget(store: Store, caller: Caller, request: Forget) -> Forgotten:
+    """Erase records and turns for good, by id or by session, dates and words. It cannot be undone."""
+    targets = _targets(store, caller, request)
+    ids = tuple(target.id for target in targets)
+    token = content_hash([store.layout.root, sorted(ids)])[:12]
+    if request.confirm is not None and request.confirm != token and not request.dry_run:
+        raise InvalidRequest("that token is not for what matches now; make a new one with --dry-run")
+    if request.dry_run or not (request.confirm or request.yes or request.ids):
+        listed = tuple(targets[:_LISTED])
+        return Forgotten(
+            status="planned", count=len(ids), ids=ids[:_LISTED], matches=listed, confirm_token=token
+        )
+    if not request.confirm and not (request.yes and request.ids):
+        how = (
+            "add --yes" if request.ids else "see what matches with --dry-run, and give its token to --confirm"
+        )
+        raise InvalidRequest(f"forgetting cannot be undone; {how}")
+    return _finish(store, erasure.begin(store, targets))
+
+
+@operation("forget.one", "upkeep")
+def forget_one(store: Store, caller: Caller, request: ForgetOne) -> Forgotten:
+    """Erase one record for good, given its id twice."""
+    if request.confirm != request.id:
+        raise InvalidRequest("confirm must repeat the id, and only when the user has asked for this")
+    return forget(store, caller, Forget(ids=(request.id,), yes=True))
+
+
+@operation("forget.reconcile", "upkeep")
+def reconcile(store: Store, caller: Caller, request: NoArguments) -> Forgotten:
+    """Finish a forgetting that was interrupted, or that failed in some place."""
+    pending = erasure.read_pending(store.layout)
+    return _finish(store, pending) if pending else Forgotten(status="purged", count=0, ids=())
+
+
+def _targets(store: Store, caller: Caller, request: Forget) -> list[Target]:
+    if bool(request.ids) == any((request.session, request.since, request.until, request.query)):
+        raise InvalidRequest("give ids, or else any of --session, --since, --until and --query")
+    if request.ids:
+        return selection.by_ids(store.index, request.ids)
+    session = request.session
+    if session and not selection.matching(store.index, None, session, span_of(None, None)):
+        session = Turns(store.index).named(caller, session)
+    return selection.matching(store.index, request.query, session, span_of(request.since, request.until))
+
+
+def _finish(store: Store, pending: Pending) -> Forgotten:
+    receipts = erasure.finish(store, pending)
+    ids = pending.records + pending.turns
+    telling = [text for text in pending.texts if len(text) >= _TELLING_LENGTH][:_TEXTS_LOOKED_FOR]
+    return Forgotten(
+        status="incomplete" if any(receipt.status == "failed" for receipt in receipts) else "purged",
+        count=len(ids),
+        ids=ids[:_LISTED],
+        receipts=tuple(receipts),
+        also_in=tuple(selection.still_saying(store.index, telling)),
+        beyond_reach=_beyond_reach(store),
+    )
+
+
+def _beyond_reach(store: Store) -> tuple[str, ...]:
+    places = [
+        "exports and copies that you made",
+        "agent hosts' own transcripts",
+        "any Git commit that holds it",
+    ]
+    tracked = list_from_git(store.layout.root, "ls-files", "--", ".context/*.json") or []
+    places += [f"the Git history of {path}" for path in tracked if path.count("/") == 1]
+    if os.path.isdir(store.layout.path("v2")):
+        places.append(".context/v2/, which is the TypeScript tool's")
+    return tuple(places)

@@ -1,0 +1,161 @@
+"""Forgetting, held by a byte search of the project's store and the user's."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from ctx_runtime.errors import InvalidRequest, NotFound
+from ctx_runtime.forgetting.erasure import _PLACES
+from ctx_runtime.model import clock
+from projects import FIXTURES, Project, editing
+from v1_rules import assert_valid_v1
+
+SECRET = 'The zanzibarquokka vault opens with "tangerinexylo" 龙井密码'
+TRACES = ("zanzibarquokka", "tangerinexylo", "龙井", "\\u9f99\\u4e95")
+
+# Dies as one place is about to be erased, or just after the tombstone.
+KILLED = """
+import os, sys
+from ctx_cli.entry import main
+from ctx_runtime.forgetting import erasure
+from ctx_runtime.store.journal import Stream
+die = lambda *_: os.kill(os.getpid(), 9)
+step = sys.argv.pop(1)
+setattr(Stream, "erase", die) if step == "tombstone" else erasure._PLACES.update({step: die})
+main()
+"""
+
+
+def traces(*folders):
+    forms = [trace.encode(encoding) for trace in TRACES for encoding in ("utf-8", "utf-16-le")]
+    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    return sorted(path.name for path in files if any(form in path.read_bytes() for form in forms))
+
+
+def statements(project):
+    return [memory["statement"] for memory in project.call("memory.list", kind="knowledge", all=True)]
+
+
+@pytest.fixture
+def secret(project):
+    """The id of a Memory that has left copies everywhere it can."""
+    project.verified("Tea is kept dry")
+    memory = project.verified(SECRET)["knowledgeId"]
+    project.call("memory.use", kind="knowledge", id=memory, eventId="e1")
+    file = project.store / "knowledge.json"
+    sound = file.read_text()
+    for unreadable in (
+        f"<<<<<<< HEAD\n{sound}".encode("utf-16"),
+        json.dumps(json.loads(sound))[:-1].encode(),
+    ):
+        file.write_bytes(unreadable)
+        project.call("note.add", message="a write, which sets it aside")
+    (project.store / "run/service.log").write_text(f"failed on {SECRET}\n")
+    (project.store / "run/inbox").mkdir(exist_ok=True)
+    (project.store / "run/inbox/1.receipt").write_text(
+        json.dumps({"reply": {"result": {"statement": SECRET}}})
+    )
+    return memory
+
+
+def test_no_trace_is_left_and_no_old_copy_brings_it_back(secret, routed, scratch, home):
+    routed.ctx("export", export := scratch / "old.jsonl")
+    old_file = (routed.store / "knowledge.json").read_bytes()
+    routed.call("hook.prompt", session="s1", prompt="open the zanzibarquokka vault", promptId="p1")
+    assert "add --yes" in routed.refusal("forget", secret)
+    assert {"index.sqlite", "knowledge.json", "000001.jsonl"} <= set(traces(routed.store, home))
+
+    done = routed.ctx("forget", secret, "--yes")
+    assert (done["status"], done["alsoIn"]) == ("purged", [])
+    assert [receipt["place"] for receipt in done["receipts"]] == list(_PLACES)
+    assert traces(routed.store, home) == [] and routed.call("journal.verify")["verified"]
+
+    (routed.store / "knowledge.json").write_bytes(old_file)
+    routed.call("journal.import", file=str(export))
+    assert statements(routed) == ["Tea is kept dry"]
+    routed.stop()
+    shutil.rmtree(routed.layout.cache)
+    assert routed.call("forget.records", ids=[secret], yes=True)["status"] == "purged"
+    assert traces(routed.store, home) == []
+    assert_valid_v1(routed.store)
+
+
+@pytest.mark.parametrize("step", ["tombstone", *_PLACES])
+def test_reconcile_finishes_a_forgetting_that_was_killed(secret, project, home, step):
+    killed = subprocess.run([sys.executable, "-c", KILLED, step, "forget", secret, "--yes"], cwd=project.root)
+    assert killed.returncode == -9 and traces(project.store)
+    assert project.call("forget.reconcile")["status"] == "purged"
+    assert traces(project.store, home) == [] and project.call("journal.verify")["verified"]
+    assert statements(project) == ["Tea is kept dry"]
+
+
+def test_a_place_that_fails_is_named_and_the_answer_is_not_purged(secret, project, home):
+    (lock := project.store / "locks/knowledge.lock").write_text(
+        json.dumps({"pid": 1, "createdAt": clock.now()})
+    )
+    done = project.call("forget.records", ids=[secret], yes=True)
+    assert done["status"] == "incomplete" and statements(project) == ["Tea is kept dry"]
+    assert [receipt["place"] for receipt in done["receipts"] if receipt["status"] == "failed"] == ["v1 files"]
+    assert "ctx reconcile" in project.text("doctor")
+    lock.unlink()
+    assert "Erased 2 records" in project.text("reconcile") and traces(project.store, home) == []
+
+
+def test_what_is_matched_needs_the_token_of_a_dry_run(project, scratch, home):
+    turns = [
+        {"session": session, "id": "1", "at": "2026-08-01T09:00:00Z", "role": "user", "text": text}
+        for session, text in (("s1", SECRET), ("s2", "about tea"))
+    ]
+    (file := scratch / "turns.jsonl").write_text("\n".join(map(json.dumps, turns)))
+    project.ctx("sessions", "import", file)
+    memory, note = project.verified(SECRET), project.call("note.add", message="Vault: zanzibarquokka")
+
+    def planned(**choice):
+        with project.client() as client:
+            return client.call("forget.records", choice)
+
+    assert [planned(until="2026-08-02")["count"], planned(session="s2")["count"]] == [2, 1]
+    stale = planned(query="VAULT zanzibarquokka")["confirmToken"]
+    [turn] = project.call("forget.one", id=memory["knowledgeId"], confirm=memory["knowledgeId"])["alsoIn"]
+    for unconfirmed in ({"confirm": stale}, {"yes": True}):
+        with pytest.raises(InvalidRequest, match="--dry-run"):
+            planned(query="VAULT zanzibarquokka", **unconfirmed)
+    plan = planned(query="VAULT zanzibarquokka")
+    assert (plan["status"], plan["ids"]) == ("planned", [note["noteId"], turn])
+    assert planned(query="VAULT zanzibarquokka", confirm=plan["confirmToken"])["status"] == "purged"
+    assert traces(project.store, home) == [] and planned(query="tea")["count"] == 1
+    with pytest.raises(InvalidRequest, match="repeat the id"):
+        project.call("forget.one", id="know-1", confirm="yes")
+    with pytest.raises(NotFound):
+        planned(ids=["know-1"], yes=True)
+
+
+def test_a_context_goes_with_its_snapshots_notes_and_their_copies_from_before_migration(scratch, home):
+    sample = Project(shutil.copytree(FIXTURES / "v1-store", scratch / "tea-shop"))
+    with editing(sample.store / "index.json") as index:
+        index["contexts"][1]["title"] = SECRET
+    assert sample.call("forget.records", ids=["ctx-msmj4ve2-1025acc4"], yes=True)["count"] == 8
+    assert traces(sample.store, home) == []
+    assert list(assert_valid_v1(sample.store)) == ["ctx-mseduxiq-e8eb6cd7"]
+    [kept] = sample.store.glob("aside/before-migration-*/notes.json")
+    assert len(json.loads(kept.read_text())["items"]) == 2 and sample.ctx("doctor")["healthy"]
+
+
+def test_purge_removes_all_that_is_ours_and_nothing_else(repository, home):
+    repository.commit({".context/theirs.md": "theirs", ".claude/settings.json": '{"model": "theirs"}\n'})
+    project = Project(repository.path)
+    project.ctx("init")
+    for host in ("claude", "codex", "gemini"):
+        project.ctx("integrate", host, "install", "--apply")
+    project.start()
+    project.verified(SECRET)
+    plan = project.ctx("purge", "--plan")
+    assert plan["kept"] == [str(project.store / "theirs.md")] and "token" in project.refusal(
+        "purge", "--confirm", "x"
+    )
+    assert project.ctx("purge", "--confirm", plan["confirmToken"])["status"] == "purged"
+    assert repository.git("status", "--porcelain", "--ignored") == ""
+    assert traces(home) == [] and list(home.glob("ctx/projects/*")) == []
