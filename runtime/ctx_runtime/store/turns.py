@@ -142,8 +142,14 @@ class Turns:
         )
 
     def current(self, caller: Caller) -> str | None:
-        """The caller's own conversation, which may have no turn yet; failing that, the latest."""
-        return caller.session or self._value(f"SELECT id FROM sessions {_LATEST_SESSION_FIRST}")
+        """The caller's own conversation; failing that, the latest.
+
+        Only a hook is sure of its id. Claude Code starts an MCP server before it knows which it continues.
+        """
+        if caller.session and (caller.channel == "hook" or self.has(caller.session)):
+            return caller.session
+        latest: str | None = self._value(f"SELECT id FROM sessions {_LATEST_SESSION_FIRST}")
+        return latest
 
     def has(self, session: str) -> bool:
         return self._value("SELECT 1 FROM sessions WHERE id = ?", session) is not None

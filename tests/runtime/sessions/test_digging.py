@@ -30,9 +30,11 @@ def test_filters_apply_before_the_limit(served):
     assert found(served, "deploy", kind="memory") == []
     hits = served.call("search.query", query="deploy approvals", k=4)["hits"]
     assert known["knowledgeId"] in [hit["id"] for hit in hits] and len(hits) == 4
-    assert served.call("search.query", "a-new-one", query="deploy")["hits"]
-    with served.client(session="a-new-one") as client:
-        assert client.call("search.query", {"query": "deploy", "session": "current"})["hits"] == []
+    for session, channel, count in (("july", "mcp", 10), ("unheard-of", "mcp", 1), ("unheard-of", "hook", 0)):
+        with served.client(channel, session=session) as client:
+            assert (
+                len(client.call("search.query", {"query": "deploy", "session": "current"})["hits"]) == count
+            )
     with pytest.raises(NotFound, match="no session 'june'"):
         found(served, "deploy", session="june")
     with pytest.raises(InvalidRequest, match="not a time"):

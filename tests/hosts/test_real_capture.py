@@ -1,0 +1,57 @@
+"""Capture, and digging after compaction, with real hosts."""
+
+import os
+import sys
+
+import pytest
+
+from hosts.mock_model import ANSWER, ToolCall, Until
+from hosts.sandbox import isolated
+
+pytestmark = [pytest.mark.hosts, pytest.mark.skipif(sys.platform != "linux", reason="needs Linux namespaces")]
+HOSTS = os.environ.get("CTX_HOSTS", "claude codex").split()
+
+PIN = "Never retry a declined card"
+DETAIL = "amber-heron-7731"
+# No summary takes a line of a code block, and no row is this long, so only a search can bring it back.
+TOLD = f"Here are the settings. {'They are for later. ' * 12}\n```\nstaging bucket: {DETAIL}\n```"
+
+
+def prepare(sandbox):
+    sandbox.ctx("init")
+    sandbox.ctx("integrate", sandbox.host, "install", "--apply")
+    sandbox.ctx("capture", "enable")
+
+
+def one_exchange(sandbox):
+    prepare(sandbox)
+    sandbox.ctx("checkpoint", "--title", "Refunds", "--progress", "Wired up")
+    sandbox.ask("Run the checks", sandbox.driver.shell("echo all green"))
+    return sandbox.ctx("sessions", "show", "current")
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_prompt_a_tool_call_and_the_answer_are_captured(host, tmp_path):
+    shown = isolated(one_exchange, host, tmp_path)
+    prompt, call, answer = (row["preview"] for row in shown["turns"])
+    assert (prompt, answer, shown["session"]["status"]) == ("Run the checks", ANSWER, "complete")
+    assert "all green" in call.partition("echo all green → ")[2]
+
+
+def tell_compact_and_search(sandbox):
+    prepare(sandbox)
+    sandbox.ctx("pin", "add", PIN)
+    sandbox.converse([TOLD, "Thanks.", "/compact"])
+    sandbox.model.requests = []
+    tools_are_up = Until("context_timeline", sandbox.driver.shell("sleep 1"))
+    search = ToolCall("context_search", {"query": "staging bucket", "session": "current"})
+    sandbox.driver.arguments.insert(0, "--continue")
+    return sandbox.ask("Where does staging keep its files?", tools_are_up, search)
+
+
+@pytest.mark.skipif("claude" not in HOSTS, reason="only for Claude Code")
+def test_a_detail_said_before_compaction_is_found_through_mcp(tmp_path):
+    first, *_, last = isolated(tell_compact_and_search, "claude", tmp_path)
+    assert PIN in first and "## Recent turns" in first
+    assert DETAIL not in first
+    assert DETAIL in last
