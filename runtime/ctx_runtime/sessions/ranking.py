@@ -88,7 +88,7 @@ def search_turns(store: Reader, caller: Caller, query: TurnQuery) -> TurnRecall:
     found = {entry.record_id: entry for entry in ranking.scored if entry.record_id in kept}
     days = periods(query.text, clock.parse_time(caller.now).date())
     load = cache(turns.require)
-    scores = _in_conversation(turns, load, _own_scores(found.values()))
+    scores = _in_conversation(turns, load, found)
     for period in days:
         # "What did we do yesterday?" shares no word with its answer.
         scores = dict.fromkeys(turns.on_days(period.first, period.last, pool // len(days)), 0.0) | scores
@@ -138,8 +138,12 @@ def _own_scores(found: Collection[Scored]) -> dict[str, float]:
     return {turn_id: score for turn_id, score in own.items() if score > 0}
 
 
-def _in_conversation(turns: Turns, load: Callable[[str], Turn], own: Mapping[str, float]) -> dict[str, float]:
-    """Neighbours count mostly by their best, so that a run of weak matches cannot pass one strong match."""
+def _in_conversation(
+    turns: Turns, load: Callable[[str], Turn], found: Mapping[str, Scored]
+) -> dict[str, float]:
+    """A neighbour counts for the words that a turn lacks, so a run of repeats cannot pass one better match."""
+    own = _own_scores(found.values())
+    words = {turn_id: set(entry.match.matched_terms) for turn_id, entry in found.items() if entry.match}
     shares: defaultdict[str, list[float]] = defaultdict(list)
     best_of_session: defaultdict[str, float] = defaultdict(float)
     sessions = {}
@@ -150,7 +154,9 @@ def _in_conversation(turns: Turns, load: Callable[[str], Turn], own: Mapping[str
         sessions.update(dict.fromkeys((*before, turn_id, *after), turn.session))
         onward = (_TO_ANSWER, *_TO_LATER[1:]) if _asks(turn) else _TO_LATER
         for other, share in (*zip(before, _TO_EARLIER, strict=False), *zip(after, onward, strict=False)):
-            shares[other].append(share * score)
+            lent = words.get(turn_id)
+            news = len(lent - words.get(other, set())) / len(lent) if lent else 1
+            shares[other].append(share * score * news)
     return {
         turn_id: own.get(turn_id, 0.0)
         + (max(shares[turn_id], default=0.0) + sum(shares[turn_id])) / 2
