@@ -20,7 +20,7 @@ from ctx_runtime.operations.table import all_operations
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
-from ctx_runtime.system import allow_many_descriptors, remove_file, stop_signals
+from ctx_runtime.system import allow_many_descriptors, remove_file, share_one_heap, stop_signals
 
 LOG_BYTES = 1024 * 1024
 _LOCK_SECONDS = 60
@@ -30,6 +30,7 @@ _YIELD_TO_LEASE_SECONDS = 1
 def serve(layout: Layout, *, exits_when_idle: bool, on_ready: Callable[[], None] = lambda: None) -> bool:
     """Run until stopped. False if another service has the store. Raises CtxError if this one fails."""
     allow_many_descriptors()
+    share_one_heap()
     lock = WriterLock(layout)
     if not _take(layout, lock):
         return False

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _BINARY = getattr(os, "O_BINARY", 0)
 _DESCRIPTORS = 4096
+_M_ARENA_MAX = -8
 
 
 def open_private(path: str, flags: int) -> int:
@@ -120,6 +121,15 @@ def allow_many_descriptors() -> None:
         wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(_DESCRIPTORS, hard)
         if soft != resource.RLIM_INFINITY and soft < wanted:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, and each keeps what its busiest moment needed."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+            mallopt(_M_ARENA_MAX, 1)
 
 
 def stop_signals() -> list[int]:
