@@ -62,7 +62,7 @@ def failing_actor(rig, events):
     assert max(sizes[5:]) - max(sizes[:5]) < 8 * _MIB, sizes
     log = Path(project.layout.log).read_text()
     assert log.count("keeps failing") == 1 and len(log) < LOG_BYTES // 16
-    assert len(project.journal_bytes()) < 1 << 20
+    assert project.journal_bytes().count(b"\n") < events // 20
     rig.tally.update({"file events": events, "actor failures": state["actors"]["git-poller"]["restarts"]})
 
 
