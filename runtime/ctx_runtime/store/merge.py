@@ -9,12 +9,21 @@ from attrs import evolve
 from ctx_runtime.model.context import Context, Focus, Note, Snapshot, state_hash
 from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.model.events import Event, stored
-from ctx_runtime.model.memory import Deadend, Knowledge, Memory
+from ctx_runtime.model.memory import OWN_KEYS, Deadend, Knowledge, Memory
+from ctx_runtime.model.reach import confined
 from ctx_runtime.model.record import Record
 from ctx_runtime.store.reader import Reader
 
 # What a tool that knows only the v1 format may drop from a record without having edited it.
-_OUR_KEYS = ("revision", "parentRevision", "earlierRevisions", "fingerprints", "fileDigests", "conflictsWith")
+_OUR_KEYS = (
+    "revision",
+    "parentRevision",
+    "earlierRevisions",
+    "fingerprints",
+    "fileDigests",
+    "conflictsWith",
+    *OWN_KEYS,
+)
 
 
 class Unusable(ValueError):
@@ -42,6 +51,8 @@ def merge(store: Reader, incoming: Record, source: str) -> list[Event]:
         kept = [incoming] if incoming.updated_at > current.updated_at else []
     else:
         kept = []
+    if isinstance(current, Knowledge | Deadend):
+        kept = [confined(r, current) if isinstance(r, Knowledge | Deadend) else r for r in kept]
     return [stored("imported", record, source=source) for record in kept]
 
 
