@@ -4,9 +4,10 @@ import shutil
 import signal
 import time
 from functools import partial
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 
 from ctx_ipc.in_process import drain_inbox
+from ctx_runtime.model import clock
 from ctx_runtime.store.lock import WriterLock
 from faults import injection
 from faults.power import Platter
@@ -67,6 +68,29 @@ def killed_migrations(rig, times):
             rig.check()
         else:
             steps = step - 1
+
+
+def killed_erasures(rig, times):
+    """The next writer leaves a conversation whole, or none of it in the journal."""
+    project, steps = rig.project, 100
+    for number in count():
+        if rig.tally["kills: erasure"] == times:
+            break
+        said = [{"at": clock.now(), "role": "user", "text": f"secret{number}x {n} " * 60} for n in range(20)]
+        for part in (said[:10], said[10:]):
+            project.call("turn.import", turns=[turn | {"session": f"s{number}x"} for turn in part])
+        step = rig.chance.randint(1, steps)
+        erase = partial(project.call, "session.delete", id=f"s{number}x")
+        if ended(rig.fork(erase, partial(injection.die_in, "erasure", step))):
+            rig.tally["kills: erasure"] += 1
+        else:
+            steps = step - 1
+        project.call("note.add", message="the next writer")
+        files = [path for path in (project.store / "journal").rglob("*") if path.is_file()]
+        left = sum(path.read_bytes().count(f"secret{number}x".encode()) for path in files)
+        assert left == 0 or left >= 60 * len(said), (step, left)
+        assert project.call("journal.verify")["verified"]
+        rig.tally["left whole" if left else "erased"] += 1
 
 
 def _kill_a_service(rig, phase):

@@ -10,11 +10,11 @@ from attrs import evolve
 
 from ctx_cli.hooks import process as hook_process
 from ctx_cli.hooks.adapters import ADAPTERS
-from ctx_cli.hooks.event import EVENTS
 from ctx_cli.hooks.relay import OPERATIONS
 from ctx_ipc import inbox, wire
 from ctx_ipc.connection import Connection, OutOfReach
 from ctx_ipc.decoding import envelope_of, parse_json
+from ctx_ipc.host_event import EVENTS
 from ctx_ipc.lease import Lease
 from ctx_runtime.errors import CtxError
 from ctx_runtime.model.convert import to_json

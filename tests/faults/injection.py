@@ -21,6 +21,7 @@ PHASES = {
     "rotation": ("ctx_runtime.store.journal:Stream.append", lambda _, at, lines: at.offset == 0),
     "v1 rewrite": ("ctx_runtime.store.v1_output:write_behind", lambda *_: True),
     "compaction": ("ctx_runtime.store.retention:_put_anchor", lambda *_: True),
+    "erasure": ("ctx_runtime.store.store:Store.erase", lambda _, stream, ids: ids),
     "opening": ("ctx_runtime.store.store:Store.__init__", lambda *_: True),
 }
 _DISK_CALLS = {"open", "write", "writelines", "flush", "fsync", "replace", "unlink", "mkdir", "truncate"}

@@ -21,6 +21,7 @@ SCENARIOS = {
     for scenario, *sizes in [
         (crashes.kills, 7, 21, 22),
         (crashes.killed_migrations, 2, 20, 3),
+        (crashes.killed_erasures, 2, 15, 2),
         (crashes.power_cuts, 2, 12, 5),
         (shortages.full_disk, 1, 2, 2),
         (shortages.read_only_store, 1, 2, 2),
