@@ -141,7 +141,9 @@ class Targets:
         sent = []
 
         def call(operation, **arguments):
-            sent.append(wire.request(operation, arguments, self._origin | {"session": "s"}, f"r{len(sent)}"))
+            message = wire.request(operation, arguments, self._origin | {"session": "s"}, f"r{len(sent)}")
+            # With every default written out, each field is there to be changed.
+            sent.extend([message, message | {"args": to_json(envelope_of(message).request().arguments)}])
             return self.project.call(operation, **arguments)
 
         call("context.checkpoint", title="Pay", progressSummary="a", relatedFiles=["pay.py"], lastError="e")
@@ -163,4 +165,7 @@ class Targets:
         call("activity.list", limit=3)
         call("hook.prompt", prompt="why does the signature fail?")
         call("hook.tool", toolName="Bash", toolOutput="bad signature", failed=True)
+        call("context.show", context=task["id"])
+        call("review.list")
+        call("turn.import", turns=[{"session": "s", "at": task["createdAt"], "role": "user", "text": "why?"}])
         return sent
