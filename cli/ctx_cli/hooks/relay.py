@@ -62,7 +62,7 @@ class Relay:
             )
             # Reading the settings is dear, and a store that has never captured has no such folder.
             if not has_nothing_to_ask or os.path.isdir(client.layout.path("journal/turns")):
-                from ctx_cli.hooks.posting import post_turn
+                from ctx_ipc.posting import post_turn
 
                 if post_turn(client, operation, fields) and not isinstance(failure, Silent):
                     self._unserved = client

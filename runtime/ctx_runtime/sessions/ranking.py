@@ -141,7 +141,7 @@ def _own_scores(found: Collection[Scored]) -> dict[str, float]:
 def _in_conversation(
     turns: Turns, load: Callable[[str], Turn], found: Mapping[str, Scored]
 ) -> dict[str, float]:
-    """A neighbour counts for the words that a turn lacks, so a run of repeats cannot pass one better match."""
+    """A neighbour counts for the words that a turn lacks, so repeats cannot pass one better match."""
     own = _own_scores(found.values())
     words = {turn_id: set(entry.match.matched_terms) for turn_id, entry in found.items() if entry.match}
     shares: defaultdict[str, list[float]] = defaultdict(list)
