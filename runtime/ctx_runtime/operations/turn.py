@@ -94,6 +94,6 @@ def timeline(store: Reader, caller: Caller, request: Around) -> Timeline:
     turns = Turns(store)
     turn = turns.require(request.id.strip())
     sides = min(request.before, _MOST_ON_A_SIDE), min(request.after, _MOST_ON_A_SIDE)
-    before, after = turns.neighbours(turn.turn_id, *sides)
+    before, after = turns.neighbours(turns.outlines([turn.turn_id])[turn.turn_id], *sides)
     rows = tuple(Row.of(turns.require(turn_id)) for turn_id in (*reversed(before), turn.turn_id, *after))
     return Timeline(id=turn.turn_id, session=turn.session, rows=rows)

@@ -6,9 +6,8 @@ scores of its neighbours and its session, and is lifted if the query names its s
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date
-from functools import cache
 
 from attrs import frozen
 
@@ -23,9 +22,9 @@ from ctx_runtime.recall.ranking import Mode, ranked
 from ctx_runtime.sessions.dates import ALL_TIME, Period, Span, periods
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.turn_tables import FIRST_KEY, SHELF
-from ctx_runtime.store.turns import CURRENT, Turns
+from ctx_runtime.store.turns import CURRENT, Outline, Turns
 
-_POOL = 120
+_POOL = 200
 # What a turn gives to those before it and after it, nearest first. A question gives more to its answer.
 _TO_EARLIER = (0.3, 0.2)
 _TO_LATER = (0.3, 0.3)
@@ -84,24 +83,24 @@ def search_turns(store: Reader, caller: Caller, query: TurnQuery) -> TurnRecall:
         text = _naming(speaker).sub(" ", text)
     pool = max(_POOL, min(query.limit, 5000))
     ranking = ranked(store, text if read(text) else query.text, [SHELF], pool, query.mode)
-    kept = set(_among(turns, [entry.record_id for entry in ranking.scored], allowed))
+    kept = _among(turns, [entry.record_id for entry in ranking.scored], allowed)
     found = {entry.record_id: entry for entry in ranking.scored if entry.record_id in kept}
     days = periods(query.text, clock.parse_time(caller.now).date())
-    load = cache(turns.require)
-    scores = _in_conversation(turns, load, found)
+    scores = _in_conversation(turns, kept, found)
     for period in days:
         # "What did we do yesterday?" shares no word with its answer.
         scores = dict.fromkeys(turns.on_days(period.first, period.last, pool // len(days)), 0.0) | scores
     lifts = _Lifts(query.text, named, days)
-    lifted = [
-        (load(turn_id), *lifts.of(load(turn_id), scores[turn_id]))
-        for turn_id in _among(turns, scores, allowed)
-    ]
-    lifted.sort(key=lambda entry: (-entry[1], entry[0].turn_id))
+    lifted = [(turn.id, *lifts.of(turn, scores[turn.id])) for turn in _among(turns, scores, allowed).values()]
+    lifted.sort(key=lambda entry: (-entry[1], entry[0]))
     top = max([_LEAST_RELEVANCE, *(entry.relevance for entry in found.values())])
     hits = (
-        TurnHit(turn, round(top * score / lifted[0][1], 6), _explained(found.get(turn.turn_id), reasons))
-        for turn, score, reasons in lifted[: query.limit]
+        TurnHit(
+            turns.require(turn_id),
+            round(top * score / lifted[0][1], 6),
+            _explained(found.get(turn_id), reasons),
+        )
+        for turn_id, score, reasons in lifted[: query.limit]
     )
     return TurnRecall(tuple(hits), ranking.mode, ranking.notice)
 
@@ -139,7 +138,7 @@ def _own_scores(found: Collection[Scored]) -> dict[str, float]:
 
 
 def _in_conversation(
-    turns: Turns, load: Callable[[str], Turn], found: Mapping[str, Scored]
+    turns: Turns, outlines: Mapping[str, Outline], found: Mapping[str, Scored]
 ) -> dict[str, float]:
     """A neighbour counts for the words that a turn lacks, so repeats cannot pass one better match."""
     own = _own_scores(found.values())
@@ -148,11 +147,11 @@ def _in_conversation(
     best_of_session: defaultdict[str, float] = defaultdict(float)
     sessions = {}
     for turn_id, score in own.items():
-        turn = load(turn_id)
+        turn = outlines[turn_id]
         best_of_session[turn.session] = max(best_of_session[turn.session], score)
-        before, after = turns.neighbours(turn_id, len(_TO_EARLIER), len(_TO_LATER))
+        before, after = turns.neighbours(turn, len(_TO_EARLIER), len(_TO_LATER))
         sessions.update(dict.fromkeys((*before, turn_id, *after), turn.session))
-        onward = (_TO_ANSWER, *_TO_LATER[1:]) if _asks(turn) else _TO_LATER
+        onward = (_TO_ANSWER, *_TO_LATER[1:]) if turn.asks else _TO_LATER
         for other, share in (*zip(before, _TO_EARLIER, strict=False), *zip(after, onward, strict=False)):
             lent = words.get(turn_id)
             news = len(lent - words.get(other, set())) / len(lent) if lent else 1
@@ -165,17 +164,13 @@ def _in_conversation(
     }
 
 
-def _asks(turn: Turn) -> bool:
-    return turn.role != "tool" and any(mark in turn.text[-200:] for mark in "?？")
-
-
 class _Lifts:
     def __init__(self, question: str, speakers: Collection[str], days: Sequence[Period]) -> None:
         self._speakers = speakers
         self._roles = [role for role, cue in _ROLE_NAMED.items() if cue.search(question[:2000].lower())]
         self._days = days
 
-    def of(self, turn: Turn, score: float) -> tuple[float, list[str]]:
+    def of(self, turn: Outline, score: float) -> tuple[float, list[str]]:
         reasons, day = [], date.fromisoformat(turn.at[:10])
         if nearness := max((period.nearness(day) for period in self._days), default=0.0):
             score = (score + _DATE_ALONE * nearness) * (1 + _DATE * nearness)
@@ -183,7 +178,7 @@ class _Lifts:
         if turn.speaker in self._speakers or (not turn.speaker and turn.role in self._roles):
             score *= 1 + _SPEAKER
             reasons.append("by the speaker named")
-        return score * (_QUESTION if _asks(turn) else 1), reasons
+        return score * (_QUESTION if turn.asks else 1), reasons
 
 
 def _allowed(turns: Turns, caller: Caller, query: TurnQuery) -> set[int] | None:
@@ -194,8 +189,9 @@ def _allowed(turns: Turns, caller: Caller, query: TurnQuery) -> set[int] | None:
     return set(turns.seqs(session, *query.span)) if session else set()
 
 
-def _among(turns: Turns, turn_ids: Collection[str], allowed: set[int] | None) -> list[str]:
-    return [turn_id for turn_id, seq in turns.seqs_of(turn_ids).items() if allowed is None or seq in allowed]
+def _among(turns: Turns, turn_ids: Collection[str], allowed: set[int] | None) -> dict[str, Outline]:
+    outlines = turns.outlines(turn_ids).values()
+    return {turn.id: turn for turn in outlines if allowed is None or turn.seq in allowed}
 
 
 class _Narrowed:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterator
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from ctx_runtime.errors import InvalidRequest, NotFound
 from ctx_runtime.model.caller import Caller
@@ -18,6 +18,19 @@ _OLDEST_FIRST = "ORDER BY at, seq"
 _NEWEST_FIRST = "ORDER BY at DESC, seq DESC"
 _LATEST_SESSION_FIRST = "ORDER BY last_at DESC, last_seq DESC"
 _TITLE_CHARS = 80
+
+
+class Outline(NamedTuple):
+    """What ranking needs of a turn. It looks at hundreds, and loads only the few that it returns."""
+
+    id: str
+    seq: int
+    session: str
+    at: str
+    role: Role
+    speaker: str | None
+    # It ends with a question, or nearly.
+    asks: bool
 
 
 class Turns:
@@ -52,9 +65,9 @@ class Turns:
     def speakers(self) -> list[str]:
         return self._values("SELECT DISTINCT speaker FROM turns WHERE speaker IS NOT NULL")
 
-    def neighbours(self, turn_id: str, before: int, after: int) -> tuple[list[str], list[str]]:
+    def neighbours(self, turn: Outline, before: int, after: int) -> tuple[list[str], list[str]]:
         """The ids on each side of a turn in its session, nearest first."""
-        place = self._db.execute("SELECT session, at, seq FROM turns WHERE id = ?", (turn_id,)).fetchone()
+        place = turn.session, turn.at, turn.seq
         query = "SELECT id FROM turns WHERE session = ? AND (at, seq) {} (?, ?) {} LIMIT ?"
         return (
             self._values(query.format("<", _NEWEST_FIRST), *place, before),
@@ -101,9 +114,14 @@ class Turns:
         query = "SELECT id FROM turns WHERE at BETWEEN ? AND ? AND role != 'tool' ORDER BY at LIMIT ?"
         return self._values(query, first.isoformat(), f"{last.isoformat()}U", limit)
 
-    def seqs_of(self, turn_ids: Collection[str]) -> dict[str, int]:
-        query = "SELECT id, seq FROM turns WHERE id IN (SELECT value FROM json_each(?))"
-        return dict(self._db.execute(query, (json.dumps(list(turn_ids)),)))
+    def outlines(self, turn_ids: Collection[str]) -> dict[str, Outline]:
+        rows = self._db.execute(
+            "SELECT id, seq, session, at, role, speaker, role != 'tool' AND "
+            "substr(json_extract(CAST(body AS TEXT), '$.text'), -200) GLOB '*[?？]*' "
+            "FROM turns WHERE id IN (SELECT value FROM json_each(?))",
+            (json.dumps(list(turn_ids)),),
+        )
+        return {row[0]: Outline(*row) for row in rows}
 
     def sizes(self, session: str) -> list[tuple[Role, str | None, bool, int, int]]:
         """By role, tool and whether they are recent: how many turns, and how many chars."""
