@@ -68,7 +68,7 @@ class Dispatcher:
         began = time.perf_counter()
         if request.operation.needs_index:
             await self.settle()
-        elif self._last_traces and request.caller.session:
+        elif self._last_traces and (request.caller.session or request.operation.prefers_index):
             await self._last_traces.answer()
         try:
             answer = await self.consult(partial(run_read, request=request))

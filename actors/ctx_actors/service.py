@@ -147,16 +147,16 @@ class Service:
         await writer.stop()
 
     async def _handle(self, envelope: Envelope) -> Answer:
+        worktree = envelope.origin.worktree
+        if worktree in self._linked_in_use:
+            self._linked_in_use[worktree] = trio.current_time()
+        elif worktree != self.layout.root and worktree in linked_worktrees(self.layout.root):
+            self._linked_in_use[worktree] = trio.current_time()
+            self._follow_settings()
         if control := self._controls.get(envelope.op):
             return Answer(await control(envelope.args))
         request = envelope.request()
         self._note_use()
-        worktree = request.caller.worktree
-        if worktree in self._linked_in_use:
-            self._linked_in_use[worktree] = self._last_use
-        elif worktree != self.layout.root and worktree in linked_worktrees(self.layout.root):
-            self._linked_in_use[worktree] = self._last_use
-            self._follow_settings()
         answer = await self.dispatcher.run(request)
         if request.operation.kind != "read":
             self.embedding.nudge()
