@@ -4,7 +4,9 @@ A tombstone always wins. A known revision changes nothing. An edit of the curren
 Concurrent edits keep both, for review. Absence never deletes, so it never comes here.
 """
 
-from attrs import evolve
+from functools import cache
+
+from attrs import evolve, fields
 
 from ctx_runtime.model.context import Context, Focus, Note, Snapshot, state_hash
 from ctx_runtime.model.convert import Json, to_json
@@ -12,6 +14,7 @@ from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.memory import OWN_KEYS, Deadend, Knowledge, Memory
 from ctx_runtime.model.reach import confined
 from ctx_runtime.model.record import Record
+from ctx_runtime.model.text import well_formed
 from ctx_runtime.store.reader import Reader
 
 # What a tool that knows only the v1 format may drop from a record without having edited it.
@@ -24,6 +27,7 @@ _OUR_KEYS = (
     "conflictsWith",
     *OWN_KEYS,
 )
+_NAMING_WORDS = ("id", "ids", "revision", "at", "with", "kind", "status", "scope")
 
 
 class Unusable(ValueError):
@@ -35,6 +39,10 @@ def merge(store: Reader, incoming: Record, source: str) -> list[Event]:
 
     A Snapshot must come after its parent, and a Context after its Snapshots.
     """
+    for name in _naming_fields(type(incoming)):
+        # Text may hold half a character, as JavaScript cuts it. SQLite can look nothing up by such a name.
+        if (text := "".join(getattr(incoming, name) or "")) != well_formed(text):
+            raise Unusable(f"its {name.replace('_', ' ')} is not valid Unicode")
     if store.is_forgotten(incoming.key) or store.knows_revision(incoming):
         return []
     current = store.find(type(incoming), incoming.key)
@@ -54,6 +62,11 @@ def merge(store: Reader, incoming: Record, source: str) -> list[Event]:
     if isinstance(current, Knowledge | Deadend):
         kept = [confined(r, current) if isinstance(r, Knowledge | Deadend) else r for r in kept]
     return [stored("imported", record, source=source) for record in kept]
+
+
+@cache
+def _naming_fields(cls: type[Record]) -> list[str]:
+    return [f.name for f in fields(cls) if f.name.rpartition("_")[2] in _NAMING_WORDS]
 
 
 def _merge_snapshot(store: Reader, incoming: Snapshot, current: Record | None) -> list[Record]:
