@@ -10,7 +10,7 @@ from attrs import evolve, fields
 
 from ctx_runtime.model.context import Context, Focus, Note, Snapshot, state_hash
 from ctx_runtime.model.convert import Json, to_json
-from ctx_runtime.model.events import Event, stored
+from ctx_runtime.model.events import RECORD_CLASSES, Event, stored
 from ctx_runtime.model.memory import OWN_KEYS, Deadend, Knowledge, Memory
 from ctx_runtime.model.reach import confined
 from ctx_runtime.model.record import Record
@@ -39,7 +39,7 @@ def merge(store: Reader, incoming: Record, source: str) -> list[Event]:
 
     A Snapshot must come after its parent, and a Context after its Snapshots.
     """
-    for name in _naming_fields(type(incoming)):
+    for name in _naming_fields(incoming.KIND):
         # Text may hold half a character, as JavaScript cuts it. SQLite can look nothing up by such a name.
         if (text := "".join(getattr(incoming, name) or "")) != well_formed(text):
             raise Unusable(f"its {name.replace('_', ' ')} is not valid Unicode")
@@ -65,8 +65,8 @@ def merge(store: Reader, incoming: Record, source: str) -> list[Event]:
 
 
 @cache
-def _naming_fields(cls: type[Record]) -> list[str]:
-    return [f.name for f in fields(cls) if f.name.rpartition("_")[2] in _NAMING_WORDS]
+def _naming_fields(kind: str) -> list[str]:
+    return [f.name for f in fields(RECORD_CLASSES[kind]) if f.name.rpartition("_")[2] in _NAMING_WORDS]
 
 
 def _merge_snapshot(store: Reader, incoming: Snapshot, current: Record | None) -> list[Record]:
