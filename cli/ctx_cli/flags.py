@@ -67,6 +67,18 @@ def items(flags: str, field: str, help: str) -> click.Option:
     return _Option(flags, field, read, multiple=True, help=help, metavar="A,B")
 
 
+def repeated(flags: str, field: str, help: str, *, metavar: str = "TEXT") -> click.Option:
+    """Each value is one item, commas and all. An empty value clears."""
+    return _Option(
+        flags, field, lambda given: list(map(_typed, given)), multiple=True, help=help, metavar=metavar
+    )
+
+
+def arguments(field: str, metavar: str) -> click.Argument:
+    """Several arguments, as a list."""
+    return _Argument(field, lambda given: list(map(_typed, given)), nargs=-1, metavar=metavar)
+
+
 def switch(flags: str, field: str, help: str) -> click.Option:
     return _Option(flags, field, bool, is_flag=True, help=help)
 

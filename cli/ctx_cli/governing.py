@@ -1,8 +1,11 @@
 """The subcommands that Knowledge and Deadends have alike."""
 
 from ctx_cli.declare import MEMORY, Remote
-from ctx_cli.flags import argument
+from ctx_cli.flags import argument, text
 from ctx_cli.shared_flags import ALL_STATUSES, REASON
+
+_WHY = text("--reason", "reason", "Why, for the history.")
+_EXAMPLES = {"done": "ctx {kind} done INTENT_ID"}
 
 
 def transitions(kind: str, retire_as: str) -> list[Remote]:
@@ -15,6 +18,9 @@ def transitions(kind: str, retire_as: str) -> list[Remote]:
             ' --reason "The API changed"',
         ),
         ("reject", "reject", "Turn a candidate down.", ' --reason "Not so"'),
+        ("archive", "archive", "Put a verified record aside. It can be restored.", ""),
+        ("restore", "restore", "Bring an archived record back.", ""),
+        *([("done", "finish", "Mark an intent as done.", "")] if kind == "knowledge" else []),
     )
     return [
         Remote(
@@ -22,8 +28,8 @@ def transitions(kind: str, retire_as: str) -> list[Remote]:
             "memory.govern",
             fixed={"kind": kind, "transition": transition},
             help=help,
-            example=f"ctx {kind} {name} ID{reason}",
-            params=[argument("id", "ID"), *([REASON] if reason else [])],
+            example=_EXAMPLES.get(name, "ctx {kind} {name} ID").format(kind=kind, name=name) + reason,
+            params=[argument("id", "ID"), *([REASON] if reason else [_WHY] * (name in ("archive", "done")))],
             view="memory.record",
         )
         for name, transition, help, reason in table

@@ -1,6 +1,6 @@
 """Flags that several commands have."""
 
-from ctx_cli.flags import choice, items, number, switch, text
+from ctx_cli.flags import choice, items, number, repeated, switch, text
 
 CONTEXT_ID = text("--context", "contextId", "The Context's id. Default: the current one.", metavar="ID")
 SOURCE = (
@@ -30,15 +30,64 @@ COMPILE = (
     items("--paths", "paths", "The files in play. Memory that is tied to other paths is left out."),
     number("--activity-limit", "activityLimit", "At most this many file events; 0 for none. Default: 20."),
 )
-NEW_MEMORY = (
-    text("--scope", "scope", "A label for part of the project. Default: project.", metavar="NAME"),
+EVIDENCE = items("--evidence", "evidence", "What shows it: a path, path:10-30, or any text.")
+FINDABLE = (
+    items("--tags --tag", "tags", "Labels, by which it is also found."),
+    repeated("--cue", "cues", "Another phrasing under which it should be found. May be repeated."),
+    repeated(
+        "--trigger",
+        "triggers",
+        "It must appear on keyword:TEXT, error:TEXT, tool:NAME or file:GLOB. May be repeated.",
+        metavar="KIND:TEXT",
+    ),
+)
+EXPIRES = text("--expires", "expires", "When it stops holding: 12h, 30d, a date, or never.", metavar="WHEN")
+SENSITIVITY = choice(
+    "--sensitivity",
+    "sensitivity",
+    "private goes to no team or remote model; secret to no agent either.",
+    ("normal", "private", "secret"),
+)
+SCOPE_ID = text("--scope-id", "scopeId", "The id of the turn, session or agent.", metavar="ID")
+SCOPED = (
+    text(
+        "--scope",
+        "scope",
+        "turn, session, agent, project (default), user, global, or a label.",
+        metavar="NAME",
+    ),
+    SCOPE_ID,
+)
+MEMORY_FILTERS = (
+    text("--type", "type", "Only this type, such as rule, decision or deadend.", metavar="NAME"),
+    SCOPE,
+    SCOPE_ID,
+    items("--tags --tag", "tags", "Only Memory with all of these tags."),
+)
+ABOUT_A_MEMORY = (
     *SOURCE,
-    items("--evidence", "evidence", "What shows it: a path, path:10-30, or any text."),
+    EVIDENCE,
+    *FINDABLE,
+    EXPIRES,
+    items("--supersedes", "supersedes", "The ids of the records that it replaces."),
+    items("--rests-on", "restsOn", "The ids of its premises. If one is retired, it is flagged for review."),
+    choice(
+        "--source",
+        "source",
+        "Where the text is from. Default: user. tool and web are trusted less.",
+        ("user", "agent", "model", "tool", "web"),
+    ),
+    SENSITIVITY,
     choice(
         "--branch-mode", "branchMode", "exact ties it to this branch. Default: global.", ("global", "exact")
     ),
     items("--paths", "paths", "The files or folders to which it applies."),
 )
+NEW_MEMORY = (
+    text("--scope", "scope", "A label for part of the project. Default: project.", metavar="NAME"),
+    *ABOUT_A_MEMORY,
+)
+TITLE = text("--title", "title", "A short name for it.")
 NOTE_LIST = (
     text("--context", "contextId", "Only this Context's.", metavar="ID"),
     switch("--open", "openOnly", "Only Notes that are neither resolved nor absorbed."),

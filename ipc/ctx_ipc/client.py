@@ -7,6 +7,7 @@ import os
 from ctx_ipc import wire
 from ctx_ipc.connection import Connection, OutOfReach
 from ctx_ipc.lease import read_lease
+from ctx_runtime.errors import NotFound, NotInitialized
 from ctx_runtime.store.layout import Place
 
 TYPE_CHECKING = False
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 HANDSHAKE_SECONDS = 2.0
 ANSWER_SECONDS = 30.0
+
+_SCOPED_WRITES = ("memory.remember", "decision.add")
 
 # Where hosts tell the commands that they run which conversation this is.
 _SESSION_VARIABLES = (
@@ -52,7 +55,24 @@ class Client:
         self._connection: Connection | None = None
 
     def call(self, operation: str, arguments: object = None, *, request_id: str | None = None) -> Any:
-        """Run an operation by whichever route is open, and return its JSON. Raises CtxError."""
+        """Run an operation by whichever route is open, and return its JSON. Raises CtxError.
+
+        What concerns user or global Memory goes to the user's store.
+        """
+        scope = arguments.get("scope") if isinstance(arguments, dict) else None
+        if operation in _SCOPED_WRITES and str(scope).strip().lower() in ("user", "global"):
+            from ctx_ipc.user_route import write_for_the_user
+
+            return write_for_the_user(self, operation, arguments, request_id)
+        try:
+            return self.call_here(operation, arguments, request_id=request_id)
+        except (NotFound, NotInitialized) as refusal:
+            from ctx_ipc.user_route import instead
+
+            return instead(self, operation, arguments, request_id, refusal)
+
+    def call_here(self, operation: str, arguments: object = None, *, request_id: str | None = None) -> Any:
+        """As `call`, but on this client's store alone."""
         message = wire.request(operation, {} if arguments is None else arguments, self.origin, request_id)
         try:
             return self.send(message)

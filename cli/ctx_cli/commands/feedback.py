@@ -19,7 +19,25 @@ command = Group(
         ],
         view="memory.used",
     ),
-    help="Say which Memory helped.",
-    example=_EXAMPLE,
+    *(
+        Remote(
+            verdict,
+            "memory.feedback",
+            fixed={"verdict": verdict},
+            help=help,
+            example=f"ctx feedback {verdict} ID{reason}",
+            params=[
+                argument("id", "ID"),
+                *([text("--reason", "reason", "What is wrong.")] if reason else []),
+            ],
+            view="memory.judged",
+        )
+        for verdict, help, reason in (
+            ("helped", "Say that a Memory helped. One conversation counts once.", ""),
+            ("wrong", "Say that a Memory is wrong, which sends it to review.", ' --reason "It is 5433 now"'),
+        )
+    ),
+    help="Say that a Memory helped, or that it is wrong.",
+    example='ctx feedback helped ID\nctx feedback wrong ID --reason "It is 5433 now"',
     section=MEMORY,
 )

@@ -1,5 +1,5 @@
 from ctx_cli.declare import MEMORY, Group, Remote
-from ctx_cli.flags import items, number, words
+from ctx_cli.flags import arguments, items, number, text, words
 from ctx_cli.governing import listing, transitions
 from ctx_cli.shared_flags import ALL_STATUSES, SCOPE
 
@@ -20,9 +20,22 @@ command = Group(
         ],
         view="memory.discovered",
     ),
+    Remote(
+        "merge",
+        "memory.merge",
+        help="Make one record of several. The first stays, and the others are retired with their trail.",
+        example="ctx knowledge merge ID ID",
+        params=[
+            arguments("ids", "ID ID..."),
+            text("--into", "into", "The record that stays. Default: the first.", metavar="ID"),
+            text("--text", "text", "New words for it."),
+            text("--reason", "reason", "Why, for the history."),
+        ],
+        view="memory.record",
+    ),
     *transitions("knowledge", "deprecate"),
     default=listing("knowledge", "knowledge", "List Knowledge."),
-    help="List Knowledge, or find, verify and retire it.",
+    help="List Knowledge, or find, verify, merge and retire it.",
     example="ctx knowledge --all\nctx knowledge verify ID",
     section=MEMORY,
 )

@@ -8,7 +8,7 @@ from ctx_ipc import wire
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach, Silent
 from ctx_ipc.host_event import COMPACT, PROMPT, START, TOOL, TURN_END
-from ctx_runtime.store.layout import locate
+from ctx_runtime.store.layout import Layout, Place, locate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ OPERATIONS = {
 NO_STORE = "ctx: this project has ctx's hooks but no store yet. Ask the user to run `ctx setup`."
 # What is left of the hook's time after this is for reading the v1 files.
 _PATIENCE = 0.8
+_MEMORY_FILES = ("knowledge.json", "deadends.json")
 
 
 class Relay:
@@ -39,11 +40,20 @@ class Relay:
         if event.name == TURN_END and "answer" not in event.fields:
             return ""
         place = locate(event.cwd)
+        said = []
         if not place.layout.initialized:
-            return NO_STORE if event.name == START and _has_our_hooks(place.worktree, adapter) else ""
+            from ctx_runtime.store.home import user_place
+
+            if event.name == START and _has_our_hooks(place.worktree, adapter):
+                said.append(NO_STORE)
+            # The user's own Memory holds outside any project too.
+            place = Place(user_place().layout.root, place.worktree, place.cwd)
+            if not place.layout.migrated:
+                return "".join(said)
         client = Client(place, "hook", host=adapter.name, session=event.session, patience=_PATIENCE)
         names = (START, event.name) if event.also_starts else (event.name,)
-        return "\n".join(filter(None, [self._ask(client, OPERATIONS[name], event.fields) for name in names]))
+        said += [self._ask(client, OPERATIONS[name], event.fields) for name in names]
+        return "\n".join(filter(None, said))
 
     def leave(self) -> None:
         """Called last, even if the time ran out: a store too large to read in time needs the service most."""
@@ -58,7 +68,8 @@ class Relay:
             return str(client.send(message)["text"])
         except OutOfReach as failure:
             has_nothing_to_ask = operation == OPERATIONS[TURN_END] or (
-                operation == OPERATIONS[TOOL] and not ("failed" in fields or "effect" in fields)
+                operation == OPERATIONS[TOOL]
+                and not ("failed" in fields or "effect" in fields or _may_have_triggers(client.layout))
             )
             # Reading the settings is dear, and a store that has never captured has no such folder.
             if not has_nothing_to_ask or os.path.isdir(client.layout.path("journal/turns")):
@@ -72,6 +83,22 @@ class Relay:
 
             self._unserved = None if isinstance(failure, Silent) else client
             return str(answer_without_service(client, message, failure)["text"])
+
+
+def _may_have_triggers(layout: Layout) -> bool:
+    """Told from the bytes of the v1 files, since opening the store after every tool call is dear."""
+    import mmap
+
+    from ctx_runtime.store.home import user_layout
+
+    for path in (store.path(name) for store in (layout, user_layout()) for name in _MEMORY_FILES):
+        try:
+            with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                if data.find(b'"triggers"') >= 0:
+                    return True
+        except (OSError, ValueError):
+            continue
+    return False
 
 
 def _has_our_hooks(worktree: str, adapter: Adapter) -> bool:

@@ -7,6 +7,9 @@ from ctx_cli.views.layout import blocks, bullets, lines, section
 
 _HEADINGS = {
     "May be stale": ("evidence_changed", "evidence_deleted"),
+    "Reported as wrong": ("reported_wrong",),
+    "Resting on something retired": ("premise_retired",),
+    "Rules that nobody here has approved": ("unapproved_rule",),
     "Concurrent edits": ("conflict",),
     "Candidates": ("candidate",),
 }
@@ -28,6 +31,8 @@ def card(item: Any) -> str:
     return lines(
         _line(record),
         f"Evidence: {', '.join(evidence)}" if evidence else None,
+        f"Reported: {record['dispute']['reason']}" if record.get("dispute", {}).get("reason") else None,
+        f"Supersedes: {', '.join(record['supersedes'])}" if "supersedes" in record else None,
         f"Verified at commit {since[:10]}" if since else None,
         f"The other: {_line(item['other'])}" if "other" in item else None,
     )

@@ -51,6 +51,7 @@ def resume(result: Any) -> str:
 
 def orientation(result: Any) -> str:
     return blocks(
+        section("The user's rules", map(memory.line, result.get("rules", ()))),
         resume(result),
         section("Open notes", (f"{note['kind']}: {note['message']}" for note in result["notes"])),
         section("Knowledge", (memory.line(hit["knowledge"]) for hit in result["knowledge"]["hits"])),

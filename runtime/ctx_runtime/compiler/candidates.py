@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ctx_runtime.compiler.intent import anchor_of
 from ctx_runtime.compiler.manifest import Intent, Section, Source, SourceApplicability, SourceProvenance
@@ -10,8 +10,9 @@ from ctx_runtime.compiler.task import Task
 from ctx_runtime.model.activity import FILES_CHANGED, FileActivity
 from ctx_runtime.model.context import Note
 from ctx_runtime.model.convert import Json, from_json, to_json
+from ctx_runtime.model.doubt_words import doubt_in_words
 from ctx_runtime.model.drift_words import drift_in_words
-from ctx_runtime.model.memory import Knowledge, Memory
+from ctx_runtime.model.memory import INTENT, Knowledge, Memory, type_of
 from ctx_runtime.model.text import printable
 from ctx_runtime.recall.engine import Hit
 from ctx_runtime.store import v1_format
@@ -116,26 +117,31 @@ def from_note(note: Note) -> Candidate:
 
 
 def from_hit(hit: Hit) -> Candidate:
-    memory = hit.memory
+    found = from_memory(hit.memory)
+    return evolve(found, fields=hit.matched_fields, score=hit.score, matched_terms=hit.matched_terms)
+
+
+def from_memory(memory: Memory, *, vital: bool = False) -> Candidate:
     return Candidate(
         section="knowledge" if isinstance(memory, Knowledge) else "deadend",
         source=memory_source(memory),
         content=to_json(memory),
         label=memory_label(memory),
         words=memory.text,
-        fields=hit.matched_fields,
+        fields=("triggers",),
         suffix=memory.key,
-        score=hit.score,
-        matched_terms=hit.matched_terms,
+        vital=vital,
     )
 
 
 def memory_label(memory: Memory) -> str:
     """The id and any doubt come first, so that no cut can take them away."""
-    if (doubt := memory.review_needed) is None:
-        return f"- [{memory.key}] "
-    what = "deleted" if doubt.reason == "evidence_deleted" else "changed"
-    return f"- [{memory.key}] (may be stale, needs review: {', '.join(doubt.paths[:3])} {what}) "
+    marks = ["reminder"] if type_of(memory) == INTENT else []
+    if memory.trusted == "low":
+        marks.append("untrusted source")
+    if doubt := memory.review_needed:
+        marks.append(doubt_in_words(to_json(doubt), most=3))
+    return f"- [{memory.key}] ({'; '.join(marks)}) " if marks else f"- [{memory.key}] "
 
 
 def memory_source(memory: Memory) -> Source:

@@ -37,12 +37,13 @@ def frame(
     budget: int,
     scenario: Scenario = "unknown",
     headline: Candidate | None = None,
+    byte_limit: int = BYTE_LIMIT,
 ) -> Framed:
     """All within the budget, the frame too.
 
     Advice is never cut, and takes at most half if there is data. The headline is served before the rest.
     """
-    budget = min(budget, BYTE_LIMIT)
+    budget = min(budget, byte_limit)
     lines: list[str] = []
     for line in (ADVICE + line for line in advice):
         if chars("\n".join([*lines, line])) <= (budget // 2 if offered or headline else budget):
@@ -54,9 +55,9 @@ def frame(
         if not (body := "\n".join(filter(None, (head, render(fitted))))):
             break
         text = "\n".join([*lines, OPENING, disarmed(body), CLOSING])
-        if (size := len(text.encode())) <= BYTE_LIMIT:
+        if (size := len(text.encode())) <= byte_limit:
             return Framed(text, tuple(filter(None, (headline, *(p.candidate for p in fitted if p.shown)))))
-        room = min(room, chars(body)) * BYTE_LIMIT // size - 20
+        room = min(room, chars(body)) * byte_limit // size - 20
     return Framed("\n".join(lines), ())
 
 

@@ -15,6 +15,7 @@ from ctx_runtime.compiler.frame import BYTE_LIMIT, CLOSING, OPENING, Framed, dis
 from ctx_runtime.compiler.intent import Compile, intent_of
 from ctx_runtime.compiler.manifest import Manifest, Scenario, Section, Source, SourceProvenance
 from ctx_runtime.compiler.task import Task, load_task
+from ctx_runtime.memory.standing import Doubts, find_anywhere, may_inject
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict, to_json
 from ctx_runtime.model.memory import Memory
@@ -29,7 +30,6 @@ from ctx_runtime.sessions.summary import summarise, text_of
 from ctx_runtime.settings import PACK_BUDGET
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.turns import Turns
-from ctx_runtime.workspace.evidence import Evidence
 
 _ORDER: tuple[Section, ...] = (
     *("summary", "pin", "pending", "risk", "decision", "note"),
@@ -103,9 +103,8 @@ def _fitted(
 
 
 def _pins(store: Reader, caller: Caller) -> list[Candidate]:
-    evidence = Evidence(caller.worktree)
-    applying = (pin for pin in pins(store) if pin.applies.covers_branch(caller.branch))
-    doubted = (evidence.flagged(pin, caller.branch) for pin in islice(applying, MOST_PINS))
+    applying = (pin for pin in pins(store) if may_inject(pin, caller))
+    doubted = map(Doubts(store, caller).shown, islice(applying, MOST_PINS))
     return [
         _of_memory("pin", pin, candidates.memory_label(pin) if pin.review_needed else "- ", pin.text)
         for pin in doubted
@@ -154,12 +153,8 @@ def _search_index(store: Reader, caller: Caller, session: Session | None) -> Ite
     for hit_id in latest_hits(store, caller, name, since):
         if turn := Turns(store).find(hit_id):
             yield _of_turn("search", turn, f"- [{hit_id}] ", one_line(turn.line, _INDEX_CHARS), "hit")
-        elif (
-            (memory := store.memory(hit_id))
-            and memory.status == "verified"
-            and memory.applies.covers_branch(caller.branch)
-        ):
-            memory = Evidence(caller.worktree).flagged(memory, caller.branch)
+        elif (memory := find_anywhere(store, hit_id)) and may_inject(memory, caller):
+            memory = Doubts(store, caller).shown(memory)
             yield _of_memory(
                 "search", memory, candidates.memory_label(memory), one_line(memory.text, _INDEX_CHARS)
             )

@@ -1,6 +1,7 @@
 """A transition with all that follows from it: fingerprints, approval, and the records that it replaces."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from attrs import evolve, frozen
 
@@ -36,6 +37,7 @@ def transition(
     """Repeating one changes nothing, except that a person's `verify` approves a rule from outside."""
     changed = lifecycle.after(memory, step, caller.now, reason)
     if changed.status != "verified":
+        require_replaceable(store, caller, memory, (memory.scope, memory.scope_id))
         return Changed(memory) if changed is memory else _recorded(_closed(changed))
     if changed is memory and (type_of(memory) != RULE or is_active_rule(store, memory)):
         return Changed(memory)
@@ -66,15 +68,20 @@ def superseding(store: Reader, caller: Caller, successor: Memory) -> list[Event]
     for old in filter(None, map(store.memory, successor.supersedes)):
         if lifecycle.is_open(old) and old.key != successor.key:
             require_replaceable(store, caller, old, (successor.scope, successor.scope_id))
-            retired = lifecycle.after(old, "supersede", caller.now, f"Superseded by {successor.key}")
-            events += _recorded(evolve(_closed(retired), superseded_by=successor.key)).events
+            events += replaced(old, successor, "supersede", caller.now)
     return events
+
+
+def replaced(old: Memory, successor: Memory, step: Literal["supersede", "merge"], now: str) -> list[Event]:
+    how = "Merged into" if step == "merge" else "Superseded by"
+    retired = _closed(lifecycle.after(old, step, now, f"{how} {successor.key}"))
+    return list(_recorded(evolve(retired, superseded_by=successor.key)).events)
 
 
 def require_replaceable(store: Reader, caller: Caller, old: Memory, scope: tuple[str, str | None]) -> None:
     require_within(old, scope)
     if not by_a_person(caller) and is_active_rule(store, old):
-        raise InvalidRequest(f"{old.key} is an active rule, which only the user can change or replace")
+        raise InvalidRequest(f"{old.key} is an active rule, which only the user can change or retire")
 
 
 def require_within(origin: Memory, scope: tuple[str, str | None]) -> None:

@@ -9,7 +9,7 @@ from ctx_runtime.errors import InvalidRequest, NotFound
 from ctx_runtime.memory import changes
 from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
 from ctx_runtime.memory.neighbours import Similar, nearest, plain, relation
-from ctx_runtime.memory.user_store import stores_seen_from
+from ctx_runtime.memory.standing import find_anywhere
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Json, to_json
@@ -32,6 +32,7 @@ SECRET_WARNING = (
     "this looks like a secret. It is kept as typed, and never goes to a team or a remote model; "
     "to keep it from agents too, run `ctx edit {id} --sensitivity secret`"
 )
+_EXPIRED_WARNING = "its expiry has passed already, so it is kept as expired and never recalled"
 _RULE_WARNING = "this rule is a candidate until the user approves it: `ctx knowledge verify {id}`"
 
 
@@ -58,7 +59,8 @@ def keep(store: Reader, caller: Caller, draft: Memory, *, verified: bool = False
     """
     draft = with_provenance(store, caller, draft)
     if draft.has_expired(caller.now):
-        raise InvalidRequest(f"it would have expired already, at {draft.expires_at}; give a later time")
+        late = lifecycle.after(draft, "expire", caller.now).sealed()
+        return Kept(late, "created", (stored("learned", late),), warning=_EXPIRED_WARNING)
     is_rule = type_of(draft) == RULE
     vouched = by_a_person(caller) and draft.source == "user" and draft.trusted != "low"
     verify = verified and draft.source != "model" and (vouched or not is_rule)
@@ -96,6 +98,9 @@ def with_provenance(store: Reader, caller: Caller, draft: Memory) -> Memory:
         if not lifecycle.is_open(old):
             successor = f"; {old.superseded_by} took its place" if old.superseded_by else ""
             raise InvalidRequest(f"{old.key} is {lifecycle.state_of(old)} already{successor}")
+    for premise in premises:
+        if not lifecycle.is_open(premise):
+            raise InvalidRequest(f"{premise.key} is {lifecycle.state_of(premise)}, so nothing can rest on it")
     for origin in (*replaced, *premises):
         changes.require_within(origin, (draft.scope, draft.scope_id))
     draft = evolve(
@@ -111,9 +116,8 @@ def with_provenance(store: Reader, caller: Caller, draft: Memory) -> Memory:
 
 def require_premise(store: Reader, memory_id: str) -> Memory:
     """A project's record may rest on one of the user's."""
-    for seen in stores_seen_from(store):
-        if premise := seen.memory(memory_id):
-            return premise
+    if premise := find_anywhere(store, memory_id):
+        return premise
     raise NotFound(f"there is no Memory {memory_id[:80]!r} to rest on; `ctx memories` lists them")
 
 

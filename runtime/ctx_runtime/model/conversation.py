@@ -38,12 +38,14 @@ class HostEvent:
     transcript_path: str | None = None
     # For a host that compacts without a word: a value that changes each time it has.
     compaction_mark: str | None = None
+    # The caller gives the rules itself, from `hook.rules`.
+    rules_apart: bool = False
 
 
 @frozen
 class GivenItem:
     id: str
-    # task, note, pack, prompt (it matched the prompt) or error (it matched an error)
+    # rule, trigger, task, note, pack, prompt (it matched the prompt) or error (it matched an error)
     why: str
     score: float | None = field(default=None, metadata=OPTIONAL)
 

@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
+
+from ctx_runtime.model.convert import OPTIONAL
 
 
 @frozen
@@ -29,9 +31,10 @@ class Fingerprint:
 class ReviewNeeded:
     """Derived for one worktree at read time, and never stored."""
 
-    reason: Literal["evidence_changed", "evidence_deleted"]
+    reason: Literal["evidence_changed", "evidence_deleted", "reported_wrong", "premise_retired"]
     paths: tuple[str, ...]
     since_commit: str | None = None
+    premises: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
 
 
 @frozen

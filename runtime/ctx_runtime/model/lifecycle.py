@@ -3,7 +3,7 @@
 A claim starts as a candidate, and only a verified one is ever handed to an agent. Only the archive can be
 left again: a claim that turns out true after all is learned again, so its trail stays honest.
 
-    candidate --verify--> verified --retire, supersede, expire, finish, archive--> retired
+    candidate --verify--> verified --retire, supersede, merge, expire, finish, archive--> retired
         \\------reject--> rejected            archived --restore--> verified
 
 Retired is `deprecated` for Knowledge and `obsolete` for a Deadend, as in the v1 format, and `retired_as`
@@ -19,7 +19,7 @@ from ctx_runtime.model.memory import INTENT, Ending, Governance, Knowledge, Memo
 
 # What a caller may ask for by name. The rest follow from another record, or from the clock.
 Asked = Literal["verify", "reject", "retire", "archive", "restore", "finish"]
-Transition = Asked | Literal["supersede", "expire"]
+Transition = Asked | Literal["supersede", "merge", "expire"]
 
 
 class _Step(NamedTuple):
@@ -38,6 +38,7 @@ _STEPS: dict[Transition, _Step] = {
     "restore": _Step(("archived",), "verified"),
     "finish": _Step(("verified",), "retired", "done", "Done"),
     "supersede": _Step(("verified", "candidate"), "retired", "superseded", "Superseded"),
+    "merge": _Step(("verified", "candidate"), "retired", "merged", "Merged"),
     "expire": _Step(("verified", "candidate"), "retired", "expired", "Its time ran out"),
 }
 _RETIRED = {"knowledge": "deprecated", "deadend": "obsolete"}

@@ -1,5 +1,6 @@
 """A lasting claim: Knowledge, or a Deadend. Both follow one lifecycle."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from attrs import field, frozen, validators
@@ -21,7 +22,7 @@ NARROW_SCOPES = ("turn", "session", "agent")
 # These reach every project from the user's store. In a project's store they too are labels.
 USER_SCOPES = ("user", "global")
 # The v1 format has one status for all of these: `deprecated` for Knowledge, `obsolete` for a Deadend.
-Ending = Literal["archived", "expired", "superseded", "done"]
+Ending = Literal["archived", "expired", "superseded", "merged", "done"]
 
 # The keys of a Memory that the v1 format lacks.
 OWN_KEYS = (
@@ -109,6 +110,9 @@ class _Claim(Record):
         return may_go(self.sensitivity or "normal", destination) and not (
             destination == "team" and self.scope_id
         )
+
+    def has_tags(self, tags: Iterable[str]) -> bool:
+        return {tag.casefold() for tag in tags} <= {tag.casefold() for tag in self.tags}
 
     def has_expired(self, now: str) -> bool:
         return self.expires_at is not None and parse_time(self.expires_at) <= parse_time(now)

@@ -4,17 +4,13 @@ from typing import Any
 
 from attrs import evolve
 
-from ctx_runtime.model.memory import NARROW_SCOPES, Memory
+from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.provenance import least, strictest
 
 
 def is_within(scope: tuple[str, str | None], other: Memory) -> bool:
     """Whether a scope, with its id, reaches nobody whom the other record does not."""
     return other.scope_id is None or scope == (other.scope, other.scope_id)
-
-
-def needs_id(scope: str) -> bool:
-    return scope in NARROW_SCOPES
 
 
 def confined(incoming: Memory, current: Memory) -> Memory:

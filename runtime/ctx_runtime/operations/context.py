@@ -11,12 +11,14 @@ from ctx_runtime.compiler.intent import Orient
 from ctx_runtime.compiler.manifest import ContextBrief, Readiness, ResumeSummary, SnapshotBrief
 from ctx_runtime.compiler.task import Part, Task, load_task
 from ctx_runtime.errors import NotFound
+from ctx_runtime.memory.guaranteed import active_rules
+from ctx_runtime.memory.standing import may_inject
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context, Note, Snapshot, State, UnsavedCheckpoint
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.events import Event
 from ctx_runtime.model.evidence import Drift
-from ctx_runtime.model.memory import Deadend
+from ctx_runtime.model.memory import Deadend, Memory
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.model.text import chars
 from ctx_runtime.operations.hits import (
@@ -56,6 +58,8 @@ class Orientation:
     knowledge: KnowledgeResult
     deadends: DeadendResult
     notes: tuple[Note, ...]
+    # For a host with no hooks, this is the session's start. They are outside the budget.
+    rules: tuple[Memory, ...] = field(default=(), metadata=OPTIONAL)
     truncated: bool
     explanation: Explanation
 
@@ -120,6 +124,7 @@ def orient(store: Reader, caller: Caller, request: Orient) -> Decision[Orientati
         notes=tuple(
             shortened(note, size) for note, size in zip(notes, granted["notes"], strict=False) if size
         ),
+        rules=tuple(active_rules(store, caller)),
         truncated=any(short.values()),
         explanation=Explanation(
             store.project.mode, task.current.selection if task else "v1", retrieval, short
@@ -155,7 +160,7 @@ def resume(store: Reader, caller: Caller, request: Resume) -> Decision[Resumed]:
         drift=task.drift,
         details=task.state if request.include_details else None,
         knowledge=knowledge,
-        verified_deadend_ids=tuple(d.deadend_id for d in deadends if d.applies.covers_branch(caller.branch)),
+        verified_deadend_ids=tuple(d.deadend_id for d in deadends if may_inject(d, caller)),
     )
     return Decision(resumed, _bind(store, caller, task) if request.context_id else ())
 

@@ -13,7 +13,10 @@ from ctx_runtime.compiler.hints import Hint, checkpoint_command, due_hint
 from ctx_runtime.compiler.ledger import Ledger, read_ledger
 from ctx_runtime.compiler.manifest import Scenario
 from ctx_runtime.compiler.pack import framed_pack
+from ctx_runtime.compiler.rules import rules_text
 from ctx_runtime.compiler.task import Task, load_task
+from ctx_runtime.memory.guaranteed import active_rules, standing_intents, triggered
+from ctx_runtime.memory.user_store import is_user_store
 from ctx_runtime.model.activity import PROMPT_SEEN
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.clock import epoch_ms
@@ -31,9 +34,9 @@ from ctx_runtime.model.conversation import (
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.events import Event, observed
 from ctx_runtime.model.identity import path_id
-from ctx_runtime.model.memory import MEMORY_CLASSES
+from ctx_runtime.model.memory import INTENT, MEMORY_CLASSES, type_of
 from ctx_runtime.model.secrets import REDACTED, scrub
-from ctx_runtime.model.text import cut
+from ctx_runtime.model.text import chars, cut
 from ctx_runtime.operations.table import Decision, operation
 from ctx_runtime.recall.engine import Query, recall
 from ctx_runtime.recall.query import read
@@ -51,6 +54,7 @@ from ctx_runtime.store.reader import Reader
 
 _TEXT_LIMIT = 256 * 1024
 _NOTES = 8
+_LEAST_TRIGGERED_CHARS = 120
 _INTENT_WORDS, _INTENT_CHARS, _INTENT_READ = 8, 120, 2000
 _CONTEXT_ID = re.compile(r"\bctx-[\w-]+", re.ASCII)
 _JUST_NOW_MS = 30_000
@@ -70,7 +74,7 @@ def start(store: Reader, caller: Caller, request: HostEvent) -> Decision[Injecti
     ledger = read_ledger(store, caller, request.compaction_mark)
     if request.source in ("compact", "clear"):
         ledger = Ledger(ledger.conversation, afresh=True, compaction_mark=request.compaction_mark)
-    return _give(store, caller, ledger, "start", with_task=True, cleared=request.source == "clear")
+    return _give(store, caller, ledger, request, "start", with_task=True, cleared=request.source == "clear")
 
 
 @operation("hook.prompt", "read", counted_as="hook", text_limit=_TEXT_LIMIT)
@@ -80,16 +84,17 @@ def prompt(store: Reader, caller: Caller, request: HostEvent) -> Decision[Inject
     ledger = read_ledger(store, caller, request.compaction_mark)
     turn = captured(store, caller, "user", request)
     if settings[RECALL_MODE] == "manual":
-        given = _give(store, caller, ledger, "prompt", with_task=ledger.lost_its_task)
+        given = _give(store, caller, ledger, request, "prompt", with_task=ledger.lost_its_task)
         return evolve(given, events=[*given.events, *turn])
     context = own_context(store, caller)
     given = _give(
         store,
         caller,
         ledger,
+        request,
         "prompt",
         with_task=ledger.lost_its_task or settings[RECALL_MODE] == "always",
-        recalled=_recalled(store, caller, ledger, context, request.prompt),
+        recalled=_recalled(store, caller, ledger, context, request, request.prompt),
         hint=due_hint(store, caller, ledger, context, request.prompt) if settings[PHASE_HINTS] else None,
     )
     return evolve(given, events=[*given.events, *_intent_seen(store, caller, ledger, request), *turn])
@@ -102,8 +107,8 @@ def tool_result(store: Reader, caller: Caller, request: HostEvent) -> Decision[I
     recalled: Sequence[Candidate] = ()
     if request.failed and store.settings[RECALL_MODE] != "manual":
         error = request.tool_output.strip() or request.tool_input
-        recalled = _recalled(store, caller, ledger, own_context(store, caller), error, ("lesson",))
-    given = _give(store, caller, ledger, "tool", with_task=ledger.lost_its_task, recalled=recalled)
+        recalled = _recalled(store, caller, ledger, own_context(store, caller), request, error, ("lesson",))
+    given = _give(store, caller, ledger, request, "tool", with_task=ledger.lost_its_task, recalled=recalled)
     traces = [] if request.unheard else list(given.events)
     if request.effect == "checkpoint" and (saved := _checkpointed(store, caller, request)):
         traces = [trace for trace in traces if trace.stream == "activity"]
@@ -111,6 +116,12 @@ def tool_result(store: Reader, caller: Caller, request: HostEvent) -> Decision[I
     if ledger.conversation and (request.failed or request.effect == "edit"):
         traces.append(observed(WORKED, ledger.conversation, Worked("failure" if request.failed else "edit")))
     return evolve(given, events=[*traces, *captured(store, caller, "tool", request)])
+
+
+@operation("hook.rules", "read", text_limit=_TEXT_LIMIT)
+def standing_rules(store: Reader, caller: Caller, request: HostEvent) -> Injection:
+    """Give the active rules, in the same bytes until one changes. It leaves no trace."""
+    return Injection(rules_text(active_rules(store, caller)))
 
 
 @operation("hook.answer", "read", text_limit=_TEXT_LIMIT)
@@ -131,6 +142,7 @@ def _give(
     store: Reader,
     caller: Caller,
     ledger: Ledger,
+    request: HostEvent,
     occasion: Occasion,
     *,
     with_task: bool,
@@ -140,6 +152,8 @@ def _give(
 ) -> Decision[Injection]:
     """Frame what there is to give, and trace what fitted."""
     opening = occasion == "start" or ledger.lost_its_task
+    sure, sure_items = _guaranteed(store, caller, ledger, request, occasion, opening)
+    recalled = [c for c in recalled if all(item.id != c.source.entity_id for item in sure_items)]
     compacted = ledger.lost_its_task and not cleared and store.settings[CAPTURE]
     with_pack = compacted or (occasion == "prompt" and store.settings[PACK_EVERY_TURN])
     with_task = with_task or with_pack
@@ -148,22 +162,28 @@ def _give(
     title, *of_task = _task_candidates(store, caller, task) if task else [None]
     offered = [*filter(None, of_task), *recalled]
     advice = [*([hint.line] if hint else ()), *(_opening_advice(store, own) if opening else ())]
+    if advice and is_user_store(store):
+        # The caller is outside any project, and has no task to save.
+        advice = []
     budget = store.settings[STARTUP_BUDGET if opening and not recalled else PROMPT_BUDGET]
+    spent = chars(sure) + bool(sure)
+    budget, bytes_left = max(budget - spent, budget // 2 if opening else 0), BYTE_LIMIT - len(sure.encode())
     scenario: Scenario = "debugging" if occasion == "tool" else "unknown"
     if with_pack:
         pack = framed_pack(store, caller, task, advice)
         # What is left of a host's limit, at the most bytes that a char can take.
-        room = min(budget, (BYTE_LIMIT - len(pack.text.encode())) // 3)
+        room = min(budget, (bytes_left - len(pack.text.encode())) // 3)
         packed = {candidate.source.entity_id for candidate in pack.shown}
         more = frame([c for c in recalled if c.source.entity_id not in packed], (), room, scenario)
         framed = Framed("\n".join(filter(None, (pack.text, more.text))), (*pack.shown, *more.shown))
     else:
-        framed = frame(offered, advice, budget, scenario, title)
+        framed = frame(offered, advice, budget, scenario, title, bytes_left)
+    framed = evolve(framed, text="\n".join(filter(None, (sure, framed.text))))
     if ledger.conversation is None or not (framed.text or opening):
         return Decision(Injection(framed.text))
     trace = Given(
         occasion=occasion,
-        items=tuple(dict.fromkeys(_item(candidate, occasion) for candidate in framed.shown)),
+        items=(*sure_items, *dict.fromkeys(_item(candidate, occasion) for candidate in framed.shown)),
         hint=hint.key if hint and hint.line in framed.text else None,
         afresh=ledger.lost_its_task,
         oriented=with_task,
@@ -171,6 +191,29 @@ def _give(
     )
     bound = focus_on(store, caller, own.id, ledger.conversation) if own else []
     return Decision(Injection(framed.text), [observed(GIVEN, ledger.conversation, trace), *bound])
+
+
+def _guaranteed(
+    store: Reader, caller: Caller, ledger: Ledger, request: HostEvent, occasion: Occasion, opening: bool
+) -> tuple[str, list[GivenItem]]:
+    """The rules, as a conversation opens, and what a trigger sets off. Both are served before all else."""
+    rules = active_rules(store, caller) if opening and not request.rules_apart else []
+    due = [
+        memory
+        for memory in triggered(store, caller, request)
+        # A reminder comes with every prompt that calls for it; anything else is still in the conversation.
+        if memory.key not in ledger.ids or (occasion == "prompt" and type_of(memory) == INTENT)
+    ]
+    due += standing_intents(store, caller) if opening else ()
+    if not (rules or due):
+        return "", []
+    text, offered = rules_text(rules), [candidates.from_memory(memory, vital=True) for memory in due]
+    budget = max(store.settings[PROMPT_BUDGET], _LEAST_TRIGGERED_CHARS * (len(due) + 1))
+    framed = frame(offered, (), budget, byte_limit=BYTE_LIMIT * 3 // 4 - len(text.encode()))
+    # A rule with a trigger must come again when that fires, so it does not count as given yet.
+    items = [GivenItem(rule.key, "rule") for rule in rules if not rule.triggers]
+    items += [GivenItem(candidate.source.entity_id, "trigger") for candidate in framed.shown]
+    return "\n".join(filter(None, (text, framed.text))), items
 
 
 def _task_candidates(store: Reader, caller: Caller, task: Task) -> Iterator[Candidate]:
@@ -196,6 +239,7 @@ def _recalled(
     caller: Caller,
     ledger: Ledger,
     context: Context | None,
+    request: HostEvent,
     text: str,
     knowledge_kinds: tuple[str, ...] | None = None,
 ) -> list[Candidate]:
@@ -206,6 +250,7 @@ def _recalled(
         total=most,
         knowledge_kinds=knowledge_kinds,
         files_in_play=store.state(context.current_snapshot_id).related_files if context else (),
+        scope_id=request.prompt_id,
         exclude=ledger.ids,
         gated=True,
     )

@@ -3,15 +3,14 @@
 from attrs import field, frozen
 
 from ctx_runtime.errors import InvalidRequest, NotFound
-from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Json, Strict
-from ctx_runtime.model.events import stored
 from ctx_runtime.model.memory import Knowledge, Memory
 from ctx_runtime.model.record import not_blank
 from ctx_runtime.model.secrets import looks_secret
 from ctx_runtime.model.text import chars
-from ctx_runtime.operations.memory import Govern, Learn, govern, learn
+from ctx_runtime.operations.drafts import NewMemory, keep_knowledge
+from ctx_runtime.operations.memory import Govern, govern
 from ctx_runtime.operations.table import Decision, NoArguments, operation
 from ctx_runtime.sessions.pins import MOST_PINS, PIN, pins
 from ctx_runtime.settings import PACK_BUDGET
@@ -41,9 +40,8 @@ def add_pin(store: Reader, caller: Caller, request: AddPin) -> Decision[Memory]:
         raise InvalidRequest(
             f"there are {MOST_PINS} pins, which is the most; drop one with `ctx pin remove ID`"
         )
-    learned = learn(store, caller, Learn(statement=request.statement, kind=PIN))
-    pin = lifecycle.after(learned.result, "verify", caller.now).sealed()
-    return Decision(pin, [*learned.events, stored(pin.status, pin)], _warning(store, [*pinned, pin]))
+    kept = keep_knowledge(store, caller, NewMemory(), request.statement, verified=True, kind=PIN)
+    return Decision(kept.result, kept.events, _warning(store, [*pinned, kept.result]))
 
 
 @operation("pin.list", "read")

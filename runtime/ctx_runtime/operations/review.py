@@ -7,18 +7,30 @@ from typing import Literal
 from attrs import evolve, field, frozen
 
 from ctx_runtime.errors import InvalidRequest, NotFound
+from ctx_runtime.memory.approval import awaits_approval
+from ctx_runtime.memory.changes import Changed, transition
+from ctx_runtime.memory.standing import Doubts, may_look_at
+from ctx_runtime.memory.user_store import stores_seen_from
+from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Note
 from ctx_runtime.model.convert import OPTIONAL, Strict
-from ctx_runtime.model.events import stored
+from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.memory import MEMORY_CLASSES, Memory
 from ctx_runtime.model.record import not_negative
-from ctx_runtime.operations.memory import transitioned
 from ctx_runtime.operations.table import Decision, operation
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.workspace.evidence import Evidence
 
-Reason = Literal["evidence_changed", "evidence_deleted", "conflict", "candidate"]
+Reason = Literal[
+    "evidence_changed",
+    "evidence_deleted",
+    "reported_wrong",
+    "premise_retired",
+    "unapproved_rule",
+    "conflict",
+    "candidate",
+]
 Verdict = Literal["approve", "reject"]
 
 
@@ -75,64 +87,78 @@ def settle(store: Reader, caller: Caller, request: Settle) -> Decision[Settled]:
     if not request.ids:
         raise InvalidRequest(f"name the records to {request.verdict}; `ctx review` lists them")
     evidence = Evidence(caller.worktree)
-    records, events = [], []
+    records, events = list[Memory | Note](), list[Event]()
     for record_id in dict.fromkeys(request.ids):
         record = _find(store, record_id)
         if record is None:
             raise NotFound(f"there is no record {record_id!r} to review; `ctx review` lists them")
-        after: Memory | Note
         if isinstance(record, Note):
-            after = _settled_note(record, caller, request.verdict)
-        elif request.verdict == "approve":
-            after = _approved(record, caller, evidence)
+            note = _settled_note(record, caller, request.verdict)
+            if note is not record:
+                note = note.sealed()
+                events.append(stored(note.status if note.status != record.status else "reviewed", note))
+            records.append(note)
+            continue
+        if request.verdict == "approve":
+            changed = _approved(store, caller, record, evidence)
         else:
-            after = _rejected(record, caller, request.reason)
-        if after is not record:
-            after = after.sealed()
-            events.append(stored(after.status if after.status != record.status else "reviewed", after))
-        records.append(after)
+            changed = _rejected(store, caller, record, request.reason)
+        records.append(changed.memory)
+        events += changed.events
+    # Each was judged against the store as it was, so two changes to one record would lose the first.
+    if twice := [key for key, n in Counter(event.record_id for event in events).items() if n > 1]:
+        raise InvalidRequest(f"{twice[0]} is superseded by another of these; settle them one at a time")
     return Decision(Settled(request.verdict, tuple(records)), events)
 
 
 def _waiting(store: Reader, caller: Caller) -> Iterator[tuple[Reason, Memory | Note]]:
-    evidence = Evidence(caller.worktree)
-    for memory in _memories(store, "verified"):
-        memory = evidence.flagged(memory, caller.branch)
-        if memory.review_needed:
-            yield memory.review_needed.reason, memory
+    doubts, stores = Doubts(store, caller), stores_seen_from(store)
+    for seen in stores:
+        for memory in map(doubts.shown, _memories(seen, caller, "verified")):
+            if memory.review_needed:
+                yield memory.review_needed.reason, memory
+            elif awaits_approval(seen, memory):
+                yield "unapproved_rule", memory
     for note in store.records(Note, status="open"):
         if note.conflicts_with:
             yield "conflict", note
-    for memory in _memories(store, "candidate"):
-        yield "conflict" if memory.conflicts_with else "candidate", memory
+    for seen in stores:
+        for memory in _memories(seen, caller, "candidate"):
+            yield "conflict" if memory.conflicts_with else "candidate", memory
 
 
-def _memories(store: Reader, status: str) -> Iterator[Memory]:
+def _memories(store: Reader, caller: Caller, status: str) -> Iterator[Memory]:
     for cls in MEMORY_CLASSES.values():
-        yield from store.records(cls, status=status)
+        listed: Iterator[Memory] = store.records(cls, status=status)
+        yield from (m for m in listed if not m.has_expired(caller.now) and may_look_at(m, caller))
 
 
 def _find(store: Reader, record_id: str) -> Memory | Note | None:
     return store.memory(record_id) or store.find(Note, record_id)
 
 
-def _approved(memory: Memory, caller: Caller, evidence: Evidence) -> Memory:
-    if memory.status != "verified":
-        return transitioned(memory, caller, "verify")
+def _approved(store: Reader, caller: Caller, memory: Memory, evidence: Evidence) -> Changed:
+    if not lifecycle.is_living(memory, caller.now) or awaits_approval(store, memory):
+        return transition(store, caller, memory, "verify")
     if not memory.applies.covers_branch(caller.branch):
         branches = ", ".join(memory.applies.branches)
         raise InvalidRequest(f"{memory.key} holds only on {branches}; approve it there, beside its evidence")
     taken = evidence.fingerprint(memory.evidence, memory.fingerprints)
-    if [evolve(f, commit=None) for f in taken] == [evolve(f, commit=None) for f in memory.fingerprints]:
-        return memory
-    return evolve(memory, fingerprints=taken, updated_at=caller.now)
+    same = [evolve(f, commit=None) for f in taken] == [evolve(f, commit=None) for f in memory.fingerprints]
+    fallen = Doubts(store, caller).fallen_premises(memory)
+    if same and not fallen and not memory.dispute:
+        return Changed(memory)
+    reviewed = memory.revised(
+        fingerprints=taken, dispute=None, outlived=(*memory.outlived, *fallen), updated_at=caller.now
+    )
+    return Changed(reviewed, (stored("reviewed", reviewed),))
 
 
-def _rejected(memory: Memory, caller: Caller, reason: str | None) -> Memory:
+def _rejected(store: Reader, caller: Caller, memory: Memory, reason: str | None) -> Changed:
     """A claim that was once verified is retired instead, so its trail shows that it was believed."""
     never_verified = memory.status in ("candidate", "rejected")
-    why = (reason or "").strip() or "Rejected in review"
-    return transitioned(memory, caller, "reject" if never_verified else "retire", why)
+    why = (reason or "").strip() or (memory.dispute and memory.dispute.reason) or "Rejected in review"
+    return transition(store, caller, memory, "reject" if never_verified else "retire", why)
 
 
 def _settled_note(note: Note, caller: Caller, verdict: Verdict) -> Note:

@@ -6,6 +6,7 @@ from attrs import evolve, field, frozen
 
 from ctx_runtime.compiler.current import own_context
 from ctx_runtime.errors import NotFound, Unavailable
+from ctx_runtime.memory.standing import Doubts, find_anywhere, may_look_at
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context, Note, Snapshot
 from ctx_runtime.model.convert import OPTIONAL, Json, Strict, to_json
@@ -23,7 +24,6 @@ from ctx_runtime.sessions.ranking import TurnHit, TurnQuery, search_turns
 from ctx_runtime.sessions.searches import searched
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.turns import Turns, turns_out_of_reach
-from ctx_runtime.workspace.evidence import Evidence
 from ctx_runtime.workspace.path_rules import PathRules
 
 PREVIEW_CHARS = 160
@@ -139,6 +139,7 @@ def _memory(store: Reader, caller: Caller, request: Search, span: Span) -> Recal
         mode=request.mode,
         distinct=request.mode != "legacy",
         exhaustive=True,
+        looked_up=True,
     )
     recalled = recall(store, caller, query)
     dated = [hit for hit in recalled.hits if span.since <= hit.memory.created_at <= span.until]
@@ -193,8 +194,8 @@ def _preview(text: str, words: tuple[str, ...]) -> str:
 
 
 def _find(store: Reader, caller: Caller, record_id: str) -> tuple[str, str, Json]:
-    if memory := store.memory(record_id):
-        return memory.KIND, memory.text, to_json(Evidence(caller.worktree).flagged(memory, caller.branch))
+    if (memory := find_anywhere(store, record_id)) and may_look_at(memory, caller):
+        return memory.KIND, memory.text, to_json(Doubts(store, caller).shown(memory))
     if note := store.find(Note, record_id):
         return note.KIND, note.message, to_json(note)
     if context := store.find(Context, record_id):

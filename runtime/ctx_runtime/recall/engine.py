@@ -4,13 +4,16 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import cache
 from itertools import accumulate, chain, islice
 
-from attrs import frozen
+from attrs import evolve, frozen
 
+from ctx_runtime.memory.approval import by_a_person
+from ctx_runtime.memory.standing import Doubts, in_scope
+from ctx_runtime.memory.user_store import stores_seen_from
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.memory import MEMORY_CLASSES, Knowledge, Memory
+from ctx_runtime.model.lifecycle import as_of
+from ctx_runtime.model.memory import INTENT, MEMORY_CLASSES, USER_SCOPES, Knowledge, Memory, type_of
 from ctx_runtime.recall.fusion import COMPANION, GATE, Scored
 from ctx_runtime.recall.glossary import all_indexed
 from ctx_runtime.recall.in_play import file_concerned, files_in_play, overlap
@@ -18,7 +21,6 @@ from ctx_runtime.recall.keywords import Match, rank
 from ctx_runtime.recall.likeness import Wording
 from ctx_runtime.recall.ranking import Mode, Ranked, ranked
 from ctx_runtime.store.reader import Reader
-from ctx_runtime.workspace.evidence import Evidence
 
 REASONS = (
     "status_not_verified",
@@ -45,6 +47,11 @@ class Query:
     # How many hits of each kind, `knowledge` and `deadend`, are wanted.
     limits: Mapping[str, int]
     scope: str | None = None
+    # A turn, session or agent whose Memory applies too, besides the caller's own.
+    scope_id: str | None = None
+    tags: tuple[str, ...] = ()
+    # The hits are read, not injected, so a person also gets what is secret.
+    looked_up: bool = False
     # Memory that is tied to other paths than these is left out.
     paths: tuple[str, ...] = ()
     files_in_play: tuple[str, ...] = ()
@@ -133,22 +140,41 @@ def recall(store: Reader, caller: Caller, query: Query) -> Recall:
     """The pool of candidates grows until enough of them are fit to give."""
     shelves = list({"memory" if status == "verified" else "unverified": None for status in query.statuses})
     pool = _wanted(query) + _SPARE_POOL
+    stores = stores_seen_from(store)
     while True:
-        if query.mode == "legacy":
-            ranking = _scan(store, query, pool)
-        else:
-            ranking = ranked(store, query.text, shelves, pool, query.mode)
+        ranking = _ranked(stores, query, shelves, pool)
         relevant = [entry for entry in ranking.scored if _is_relevant(entry, query)]
-        hits, misses = _select(store, caller, query, relevant)
+        hits, misses = _select(stores, caller, query, relevant)
         spare = sum(reason == "result_limit" and query.limits.get(m.KIND, 0) > 0 for m, reason in misses)
         is_all = len(relevant) < pool or pool >= _LARGEST_POOL
         if len(hits) + spare >= _wanted(query) or is_all or (query.gated and hits):
             break
         pool *= 4
     seen = {hit.memory.key for hit in hits} | {memory.key for memory, _ in misses}
-    counts = _counts(store, query, hits, misses, ranking.unseen + len(relevant) - len(seen))
+    counts = _counts(stores, query, hits, misses, ranking.unseen + len(relevant) - len(seen))
     misses += _further_misses(store, query, seen, query.misses - len(misses))
     return Recall(tuple(hits), tuple(misses[: query.misses]), counts, ranking.mode, ranking.notice)
+
+
+def _ranked(stores: list[Reader], query: Query, shelves: list[str], pool: int) -> Ranked:
+    """Relevance has one scale in every store. The user's has no vectors here, so its keywords answer."""
+    if query.mode == "legacy":
+        own, *others = (_scan(store, query, pool) for store in stores)
+    else:
+        own = ranked(stores[0], query.text, shelves, pool, query.mode)
+        others = [ranked(store, query.text, shelves, pool, "lexical") for store in stores[1:]]
+    if not any(other.scored for other in others):
+        return own
+    entries = {entry.record_id: entry for ranking in (*others, own) for entry in ranking.scored}
+    scored = sorted(entries.values(), key=lambda entry: -entry.relevance)
+    return evolve(own, scored=scored, unseen=own.unseen + sum(other.unseen for other in others))
+
+
+def _load(stores: list[Reader], memory_id: str) -> Memory | None:
+    if memory := stores[0].memory(memory_id):
+        return memory
+    theirs = filter(None, (store.memory(memory_id) for store in stores[1:]))
+    return next((memory for memory in theirs if memory.scope in USER_SCOPES), None)
 
 
 def _wanted(query: Query) -> int:
@@ -162,13 +188,13 @@ def _is_relevant(entry: Scored, query: Query) -> bool:
 
 
 def _select(
-    store: Reader, caller: Caller, query: Query, entries: list[Scored]
+    stores: list[Reader], caller: Caller, query: Query, entries: list[Scored]
 ) -> tuple[list[Hit], list[Miss]]:
     hits: list[Hit] = []
     misses: list[Miss] = []
     wordings: list[Wording] = []
     taken = Counter[str]()
-    for hit in _best_first(store, caller, query, entries, misses) if entries else ():
+    for hit in _best_first(stores, caller, query, entries, misses) if entries else ():
         memory = hit.memory
         if len(hits) == query.total or taken[memory.KIND] >= query.limits[memory.KIND]:
             misses.append((memory, "result_limit"))
@@ -188,16 +214,17 @@ def _select(
 
 
 def _best_first(
-    store: Reader, caller: Caller, query: Query, entries: list[Scored], misses: list[Miss]
+    stores: list[Reader], caller: Caller, query: Query, entries: list[Scored], misses: list[Miss]
 ) -> Iterator[Hit]:
     """The entries that apply to this caller, by score. The others are added to `misses`.
 
     Loading a record costs more than ranking it, so each is loaded only once it might be the next best.
     Feedback, files and staleness change the order, and never who passes the gate.
     """
-    uses = store.uses([entry.record_id for entry in entries])
+    store, ids = stores[0], [entry.record_id for entry in entries]
+    uses = {key: count for seen in stores for key, count in seen.uses(ids).items()}
     files = files_in_play(store, caller, query.files_in_play, recent=query.recent_activity or query.gated)
-    evidence = cache(lambda: Evidence(caller.worktree))
+    doubts = Doubts(store, caller)
     at_most = [_score(entry.relevance, uses.get(entry.record_id, 0), bool(files), False) for entry in entries]
     ceilings = reversed(list(accumulate(reversed(at_most), max)))
     waiting: list[tuple[float, str, Hit]] = []
@@ -208,16 +235,16 @@ def _best_first(
         # Under the gate there are few, and all must be seen to know what the caller has already.
         while waiting and -waiting[0][0] > ceiling and not query.gated:
             yield heapq.heappop(waiting)[2]
-        if (memory := store.memory(entry.record_id)) is None:
+        if (memory := _load(stores, entry.record_id)) is None:
             continue
+        memory = as_of(memory, caller.now)
         objection = _objection(memory, caller, query)
         if query.gated and objection in (None, "already_given"):
             bar = max(bar, COMPANION * entry.relevance)
         if objection:
             misses.append((memory, objection))
             continue
-        if memory.fingerprints:
-            memory = evidence().flagged(memory, caller.branch)
+        memory = doubts.shown(memory)
         hit = _hit(entry, memory, uses.get(memory.key, 0), file_concerned(memory, files))
         heapq.heappush(waiting, (-hit.score, memory.key, hit))
     while waiting:
@@ -249,8 +276,14 @@ def _objection(memory: Memory, caller: Caller, query: Query) -> str | None:
         return "status_not_verified"
     if not query.any_branch and not applies.covers_branch(caller.branch):
         return "applicability_mismatch"
-    if query.scope and memory.scope != query.scope:
+    if (query.scope and memory.scope != query.scope) or not in_scope(memory, caller, query.scope_id):
         return "scope_mismatch"
+    if not (memory.may_go("injection") or (query.looked_up and by_a_person(caller))):
+        return "sensitive"
+    if query.tags and not memory.has_tags(query.tags):
+        return "tag_mismatch"
+    if query.gated and type_of(memory) == INTENT:
+        return "not_triggered"
     if query.paths and applies.paths and not any(overlap(a, b) for a in applies.paths for b in query.paths):
         return "path_mismatch"
     if not query.limits.get(memory.KIND):
@@ -276,7 +309,7 @@ def _hit(entry: Scored, memory: Memory, uses: int, file: str | None) -> Hit:
         similarity is not None and f"meaning {similarity:+.1f} deviations from chance",
         uses and f"helped {uses} times",
         file and f"about {file}",
-        stale and "its evidence has changed",
+        stale and "it needs review",
     )
     explanation = Explanation(
         why="; ".join(str(reason) for reason in reasons if reason),
@@ -292,12 +325,12 @@ def _hit(entry: Scored, memory: Memory, uses: int, file: str | None) -> Hit:
 
 
 def _counts(
-    store: Reader, query: Query, hits: list[Hit], misses: list[Miss], unseen: int
+    stores: list[Reader], query: Query, hits: list[Hit], misses: list[Miss], unseen: int
 ) -> dict[tuple[str, str], int]:
     """Matches beyond the pool were not loaded. They count as over the limit, of the first kind with room."""
     counts = Counter((memory.KIND, reason) for memory, reason in misses if reason != "status_not_verified")
     for kind in MEMORY_CLASSES:
-        eligible = sum(store.count(kind, status) for status in query.statuses)
+        eligible = sum(store.count(kind, status) for store in stores for status in query.statuses)
         seen = sum(kind == hit.memory.KIND for hit in hits) + sum(
             n for (k, _), n in counts.items() if k == kind
         )
@@ -305,7 +338,7 @@ def _counts(
         unseen -= beyond
         counts[kind, "result_limit"] += beyond
         counts[kind, "query_no_match"] = eligible - seen - beyond
-        counts[kind, "status_not_verified"] = store.count(kind) - eligible
+        counts[kind, "status_not_verified"] = sum(store.count(kind) for store in stores) - eligible
     return dict(+counts)
 
 

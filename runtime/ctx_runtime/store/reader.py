@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from attrs import frozen
 
 from ctx_runtime.errors import NotFound, StoreDamaged
+from ctx_runtime.model import triggers
 from ctx_runtime.model.context import Context, Snapshot, State
 from ctx_runtime.model.convert import Json, from_json
 from ctx_runtime.model.memory import MEMORY_CLASSES, Memory
@@ -70,6 +71,10 @@ class Reader:
         ).fetchone()
         return self._load(MEMORY_CLASSES[row[0]], row[1]) if row else None
 
+    def has_triggers(self) -> bool:
+        query = f"SELECT 1 FROM marks WHERE mark IN {triggers.KINDS} LIMIT 1"
+        return self.db.execute(query).fetchone() is not None
+
     def marked(self, mark: str, within: str | None = None) -> list[tuple[str, str]]:
         """Each value of a mark (see `marks`) with its record's id; with `within`, those that it contains."""
         query = "SELECT value, id FROM marks WHERE mark = ?1 AND (?2 IS NULL OR instr(?2, value))"
@@ -105,6 +110,18 @@ class Reader:
             (*chosen.values(), _sql_limit(limit)),
         )
         return (self._load(cls, body) for (body,) in rows)
+
+    def lines_of(self, record_id: str) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+        """Where each journal line about a record is, and its request's last line, which says who asked."""
+        rows = self.db.execute(
+            "SELECT own.segment, own.offset, coalesce(last.segment, own.segment), "
+            "coalesce(last.offset, own.offset) FROM lines AS own "
+            "LEFT JOIN lines AS last ON last.stream = 'records' AND last.seq = "
+            "(SELECT max(+seq) FROM lines WHERE request = own.request AND +stream = 'records') "
+            "WHERE own.record = ? AND +own.stream = 'records' ORDER BY +own.seq",
+            (record_id,),
+        )
+        return [(row[:2], row[2:]) for row in rows]
 
     def count(self, kind: str, status: str | None = None) -> int:
         return int(

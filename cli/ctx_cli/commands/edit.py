@@ -1,0 +1,55 @@
+import sys
+from typing import Any
+
+import asyncclick as click
+
+from ctx_cli.declare import MEMORY, Arguments, Remote
+from ctx_cli.flags import argument, text, words
+from ctx_cli.shared_flags import EVIDENCE, EXPIRES, FINDABLE, SCOPE_ID, SENSITIVITY, TITLE
+from ctx_ipc.client import Client
+
+
+class _Edit(Remote):
+    def send(self, client: Client, arguments: Arguments) -> Any:
+        if "_text" in arguments:
+            if "text" in arguments:
+                raise click.UsageError("Give the text once: as an argument, or with --text.")
+            arguments["text"] = arguments.pop("_text")
+        if not arguments["_stdin"] and arguments.keys() <= {"id", "reason", "_stdin"}:
+            arguments["text"] = _from_the_editor(client, arguments["id"])
+        return super().send(client, arguments)
+
+
+def _from_the_editor(client: Client, memory_id: str) -> str:
+    from ctx_cli.editor import edited
+
+    if not sys.stdin.isatty():
+        raise click.UsageError("Say what to change: the new text, or a flag such as --tags.")
+    record = client.call("memory.history", {"id": memory_id})["record"]
+    return edited(record.get("statement") or record["attempt"])
+
+
+command = _Edit(
+    "edit",
+    "memory.edit",
+    help="Change a Memory. With nothing to change given, its text opens in your editor.",
+    example='ctx edit ID "Staging resets on Sundays" --reason "The schedule changed"',
+    section=MEMORY,
+    stdin_fills="text",
+    params=[
+        argument("id", "ID"),
+        words("_text", "[TEXT...]"),
+        text("--text", "text", "The new text. It may also be the argument."),
+        text("--failure", "failure", "For a Deadend: why it failed."),
+        text("--type", "type", "Another type, such as lesson or rule.", metavar="NAME"),
+        TITLE,
+        text("--scope", "scope", "Another label, or a narrower scope.", metavar="NAME"),
+        SCOPE_ID,
+        EVIDENCE,
+        *FINDABLE,
+        EXPIRES,
+        SENSITIVITY,
+        text("--reason", "reason", "Why, for the history."),
+    ],
+    view="memory.record",
+)

@@ -1,0 +1,19 @@
+from ctx_cli.declare import MEMORY, Remote
+from ctx_cli.flags import number, switch, text
+from ctx_cli.shared_flags import MEMORY_FILTERS
+
+command = Remote(
+    "memories",
+    "memory.browse",
+    help="List living Memory, the project's and your own, newest first.",
+    example="ctx memories --type rule",
+    section=MEMORY,
+    params=[
+        *MEMORY_FILTERS,
+        text("--status", "status", "Only this state, such as candidate, archived or done.", metavar="NAME"),
+        switch("--all", "all", "Candidates and retired records too."),
+        number("--limit", "limit", "At most this many. Default: 100."),
+        number("--offset", "offset", "Skip this many."),
+    ],
+    view="memory.page",
+)

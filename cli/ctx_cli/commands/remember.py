@@ -1,0 +1,28 @@
+from ctx_cli.declare import MEMORY, Remote
+from ctx_cli.flags import choice, text, words
+from ctx_cli.shared_flags import ABOUT_A_MEMORY, SCOPED, TITLE
+
+command = Remote(
+    "remember",
+    "memory.remember",
+    help="Keep a fact, lesson, skill, rule or reminder, verified at once.",
+    example='ctx remember "Staging resets every night" --cue "my test data vanished"\n'
+    'ctx remember "Never edit a migration that has run" --type rule\n'
+    'ctx remember "Update the changelog" --type intent --trigger keyword:release',
+    section=MEMORY,
+    stdin_fills="text",
+    params=[
+        words("text"),
+        choice(
+            "--type",
+            "type",
+            "Default: fact. A rule is in every session start; an intent is a reminder.",
+            ("fact", "lesson", "skill", "rule", "intent", "deadend"),
+        ),
+        text("--reason", "reason", "Why it holds, or why a deadend failed."),
+        TITLE,
+        *SCOPED,
+        *ABOUT_A_MEMORY,
+    ],
+    view="memory.record",
+)

@@ -1,0 +1,12 @@
+from ctx_cli.declare import MEMORY, Remote
+from ctx_cli.flags import argument
+
+command = Remote(
+    "why",
+    "decision.why",
+    help="Show what a Memory rests on, or the decisions behind a file.",
+    example="ctx why src/pay.py",
+    section=MEMORY,
+    params=[argument("subject", "ID|PATH")],
+    view="memory.why",
+)

@@ -1,0 +1,23 @@
+"""Letting a person change a text in their own editor."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+
+from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.saved_text import read_saved
+
+
+def edited(text: str) -> str:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+    with tempfile.TemporaryDirectory(prefix="ctx-") as folder:
+        path = os.path.join(folder, "memory.md")
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(text + "\n")
+        try:
+            program = [word.strip('"') for word in shlex.split(editor, posix=os.name != "nt")]
+            subprocess.run([*program, path], check=True)
+            return read_saved(path).replace("\r\n", "\n")
+        except (OSError, ValueError, subprocess.CalledProcessError) as error:
+            raise InvalidRequest(f"the editor {editor!r} failed ({error}); nothing was changed") from None

@@ -1,0 +1,249 @@
+"""Looking at Memory: by a question, as a list, and one record's past."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.errors import NotFound
+from ctx_runtime.memory.changes import require_memory
+from ctx_runtime.memory.standing import Doubts, may_look_at
+from ctx_runtime.memory.user_store import stores_seen_from
+from ctx_runtime.model import lifecycle
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import OPTIONAL, Json, Strict
+from ctx_runtime.model.memory import MEMORY_CLASSES, Deadend, Knowledge, Memory, type_of
+from ctx_runtime.model.record import not_blank, not_negative
+from ctx_runtime.model.text import cut
+from ctx_runtime.model.turn import TURN_PREFIX, Turn
+from ctx_runtime.operations.table import operation
+from ctx_runtime.recall.engine import Query, recall
+from ctx_runtime.recall.fusion import GATE
+from ctx_runtime.recall.ranking import Mode
+from ctx_runtime.sessions.ranking import TurnQuery, search_turns
+from ctx_runtime.store.journal import Stream
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.turns import Turns, turns_out_of_reach
+
+State = Literal[
+    "candidate",
+    "verified",
+    "rejected",
+    "deprecated",
+    "obsolete",
+    "archived",
+    "expired",
+    "superseded",
+    "merged",
+    "done",
+]
+
+_STATUSES = ("verified", "candidate", "rejected", "deprecated", "obsolete")
+_TURN_CHARS = 400
+_TURNS_FOUND = 2
+# Looking for supporting turns is a search for each hit, so only the best hits get one.
+_HITS_SEARCHED_FOR = 5
+_NO_TURNS = "the supporting turns need the service, which is out of reach; see `ctx runtime status`"
+_BOOKKEEPING = ("revision", "parentRevision", "earlierRevisions", "updatedAt", "fingerprints", "governance")
+
+
+@frozen(kw_only=True)
+class Recall(Strict):
+    query: str = field(validator=not_blank)
+    limit: int = field(default=10, validator=not_negative)
+    type: str | None = None
+    scope: str | None = None
+    # A turn, session or agent whose Memory is wanted too, besides the caller's own.
+    scope_id: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class Support:
+    id: str
+    session: str
+    at: str
+    role: str
+    text: str
+    # The Memory names this turn. Otherwise it was found by the Memory's words.
+    cited: bool
+
+
+@frozen(kw_only=True)
+class Recalled:
+    id: str
+    type: str
+    text: str
+    score: float
+    why: str
+    record: Memory
+    turns: tuple[Support, ...]
+
+
+@frozen(kw_only=True)
+class Recollection:
+    query: str
+    mode: Mode
+    hits: tuple[Recalled, ...]
+    notice: str | None = field(default=None, metadata=OPTIONAL)
+
+
+@frozen(kw_only=True)
+class Browse(Strict):
+    type: str | None = None
+    scope: str | None = None
+    scope_id: str | None = None
+    tags: tuple[str, ...] = ()
+    status: State | None = None
+    all: bool = False
+    limit: int = field(default=100, validator=not_negative)
+    offset: int = field(default=0, validator=not_negative)
+
+
+@frozen
+class Page:
+    memories: tuple[Memory, ...]
+    more: bool
+
+
+@frozen(kw_only=True)
+class AskHistory(Strict):
+    id: str = field(validator=not_blank)
+
+
+@frozen(kw_only=True)
+class Change:
+    at: str
+    action: str
+    # The channel and host of the request; for a record from outside, where it came from.
+    by: Json
+    reason: str | None
+    revision: str | None
+    # For each key that changed, `from` and `to`.
+    changes: Json
+
+
+@frozen
+class History:
+    id: str
+    record: Memory
+    entries: tuple[Change, ...]
+
+
+@operation("memory.recall", "read", prefers_index=True)
+def recall_memory(store: Reader, caller: Caller, request: Recall) -> Recollection:
+    """Find living Memory, the project's and the user's, with the turns that support it."""
+    kinds = ["deadend" if request.type == "deadend" else "knowledge"] if request.type else MEMORY_CLASSES
+    query = Query(
+        text=request.query,
+        limits=dict.fromkeys(kinds, request.limit),
+        total=request.limit,
+        knowledge_kinds=(request.type,) if request.type else None,
+        scope=request.scope or None,
+        scope_id=request.scope_id,
+        tags=request.tags,
+        looked_up=True,
+    )
+    found = recall(store, caller, query)
+    hits = tuple(
+        Recalled(
+            id=hit.memory.key,
+            type=type_of(hit.memory),
+            text=hit.memory.text,
+            score=hit.score,
+            why=hit.why,
+            record=hit.memory,
+            turns=_support(store, caller, hit.memory, search=place < _HITS_SEARCHED_FOR),
+        )
+        for place, hit in enumerate(found.hits)
+    )
+    notice = _NO_TURNS if hits and turns_out_of_reach(store) else found.notice
+    return Recollection(query=request.query, mode=found.mode, hits=hits, notice=notice)
+
+
+@operation("memory.browse", "read")
+def browse(store: Reader, caller: Caller, request: Browse) -> Page:
+    """List Memory, the project's and the user's, newest first; only what is living unless asked."""
+    wanted = request.status or (None if request.all else "verified")
+    chosen = (
+        memory
+        for memory in _newest_first(store, request.type, wanted)
+        if wanted in (None, (now := lifecycle.as_of(memory, caller.now)).status, lifecycle.state_of(now))
+        and request.scope in (None, memory.scope)
+        and request.scope_id in (None, memory.scope_id)
+        and memory.has_tags(request.tags)
+        and may_look_at(memory, caller, request.scope_id)
+    )
+    start, limit = min(request.offset, 2**31), min(request.limit, 2**31)
+    page = list(islice(chosen, start, start + limit + 1))
+    return Page(tuple(map(Doubts(store, caller).shown, page[:limit])), len(page) > limit)
+
+
+@operation("memory.history", "read", needs_index=True)
+def history(store: Reader, caller: Caller, request: AskHistory) -> History:
+    """Say who changed what in a Memory, when and why, oldest first."""
+    memory = require_memory(store, request.id)
+    if not may_look_at(memory, caller):
+        raise NotFound(f"{memory.key} is not for this caller; the user can see it with `ctx history`")
+    stream, entries = Stream(store.project.layout.journal, "records"), []
+    before: Json = {}
+    for own, last in store.lines_of(memory.key):
+        line = stream.line_at(*own)
+        if not line.body or not (record := line.body.get("record")):
+            continue
+        by = (stream.line_at(*last).body or {}).get("by") or {"channel": "import"}
+        governance = (
+            record.get("governance") if record.get("governance") != before.get("governance") else None
+        )
+        entries.append(
+            Change(
+                at=line.at,
+                action=line.type.partition(".")[2],
+                by=by | ({"from": line.body["source"]} if "source" in line.body else {}),
+                reason=line.body.get("reason") or (governance or {}).get("reason"),
+                revision=record.get("revision"),
+                changes=_changes(before, record),
+            )
+        )
+        before = record
+    return History(memory.key, Doubts(store, caller).shown(memory), tuple(entries))
+
+
+def _support(store: Reader, caller: Caller, memory: Memory, *, search: bool) -> tuple[Support, ...]:
+    turns = Turns(store)
+    if not turns.any():
+        return ()
+    named = (*memory.source_turn_ids, *(entry for entry in memory.evidence if entry.startswith(TURN_PREFIX)))
+    if (cited := list(filter(None, map(turns.find, dict.fromkeys(named))))) or not search:
+        return tuple(_shown(turn, cited=True) for turn in cited)
+    found = search_turns(store, caller, TurnQuery(text=memory.text, limit=_TURNS_FOUND, mode="lexical"))
+    return tuple(_shown(hit.turn, cited=False) for hit in found.hits if hit.explanation.relevance >= GATE)
+
+
+def _shown(turn: Turn, *, cited: bool) -> Support:
+    text = cut(turn.searched, _TURN_CHARS)
+    return Support(id=turn.turn_id, session=turn.session, at=turn.at, role=turn.role, text=text, cited=cited)
+
+
+def _newest_first(store: Reader, kind: str | None, state: str | None) -> Iterator[Memory]:
+    """Several streams, each of which an index has in order."""
+    statuses = (state,) if state in ("verified", "candidate", "rejected") else _STATUSES
+    streams: list[Iterator[Memory]] = []
+    for seen in stores_seen_from(store):
+        if kind and kind != "deadend":
+            streams.append(seen.records(Knowledge, owner=kind, newest_first=True))
+            continue
+        for cls in (Deadend,) if kind else MEMORY_CLASSES.values():
+            streams += (seen.records(cls, status=status, newest_first=True) for status in statuses)
+    return heapq.merge(*streams, key=lambda memory: memory.created_at, reverse=True)
+
+
+def _changes(before: Json, after: Json) -> Json:
+    keys = (key for key in {**before, **after} if key not in _BOOKKEEPING)
+    if not before:
+        keys = (
+            key for key in ("statement", "attempt", "reason", "status", "scope", "source") if key in after
+        )
+    return {k: {"from": before.get(k), "to": after.get(k)} for k in keys if before.get(k) != after.get(k)}
