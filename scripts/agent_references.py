@@ -47,7 +47,7 @@ registers it with a host. For any other host:
 - The server is a client of the project's service. It reconnects when that restarts, and works without it.
 - Output schemas name the top-level keys and require none, since a write in a sandbox may answer `queued`.
 - It declines an opening `server/discover`, so that hosts go on with `initialize` however slow the start was.
-- No tool verifies or deletes Memory, or switches a feature on.
+- No tool verifies a candidate by its id, makes a rule active, or switches a feature on.
 
 It gives the host these instructions:
 

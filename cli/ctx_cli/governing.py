@@ -5,7 +5,6 @@ from ctx_cli.flags import argument, text
 from ctx_cli.shared_flags import ALL_STATUSES, REASON
 
 _WHY = text("--reason", "reason", "Why, for the history.")
-_EXAMPLES = {"done": "ctx {kind} done INTENT_ID"}
 
 
 def transitions(kind: str, retire_as: str) -> list[Remote]:
@@ -28,7 +27,7 @@ def transitions(kind: str, retire_as: str) -> list[Remote]:
             "memory.govern",
             fixed={"kind": kind, "transition": transition},
             help=help,
-            example=_EXAMPLES.get(name, "ctx {kind} {name} ID").format(kind=kind, name=name) + reason,
+            example=f"ctx {kind} {name} ID{reason}",
             params=[argument("id", "ID"), *([REASON] if reason else [_WHY] * (name in ("archive", "done")))],
             view="memory.record",
         )

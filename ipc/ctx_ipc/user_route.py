@@ -11,7 +11,7 @@ _WITHOUT_A_PROJECT = ("memory.recall", "memory.browse", "search.query", "review.
 # These name a record, which is the user's if the project has none by that id.
 _BY_ID = (
     *("memory.govern", "memory.edit", "memory.merge", "memory.history", "memory.feedback", "memory.use"),
-    *("review.settle", "decision.why", "search.get"),
+    *("review.settle", "decision.why", "search.get", "forget.one", "forget.records"),
 )
 
 

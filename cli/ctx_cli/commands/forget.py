@@ -9,7 +9,15 @@ from ctx_ipc.client import Client
 
 class _Forget(Remote):
     def send(self, client: Client, arguments: Arguments) -> Any:
-        return super().send(client, arguments | {"ids": list(arguments["ids"])})
+        arguments["ids"] = list(arguments["ids"])
+        if not arguments.pop("_user", False):
+            return super().send(client, arguments)
+        from ctx_runtime.store.home import user_place
+
+        if not (place := user_place()).layout.initialized:
+            raise click.UsageError("You have no user or global Memory.")
+        with Client(place, "cli") as users:
+            return super().send(users, arguments)
 
 
 command = _Forget(
@@ -26,6 +34,9 @@ command = _Forget(
         text("--since", "since", "Memories, Notes and turns from this time on (UTC).", metavar="TIME"),
         text("--until", "until", "Those up to this time.", metavar="TIME"),
         text("--query", "query", "Those that hold every one of these words."),
+        switch(
+            "--user", "_user", "Match your user and global Memory, not the project's. An id needs no flag."
+        ),
         switch("--dry-run", "dryRun", "Only list what would go."),
         switch("--yes", "yes", "Erase the records named by id."),
         text("--confirm", "confirm", "Erase what the dry run with this token listed.", metavar="TOKEN"),

@@ -20,7 +20,7 @@ def definition(tool: Tool) -> Json:
         "description": tool.description,
         "inputSchema": arguments,
         "outputSchema": {"type": "object"} | result,
-        "annotations": {"readOnlyHint": reads, "destructiveHint": False, "openWorldHint": False},
+        "annotations": {"readOnlyHint": reads, "destructiveHint": tool.destructive, "openWorldHint": False},
     }
 
 

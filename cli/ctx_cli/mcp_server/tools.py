@@ -37,6 +37,7 @@ class Tool:
     # The key under which the operation's result is put. MCP needs an object, so a list must have one.
     under: str | None = None
     with_root: bool = False
+    destructive: bool = False
 
     def shaped(self, result: dict[str, Any], root: str) -> dict[str, Any]:
         if self.under is None:
@@ -91,6 +92,29 @@ _ALL = (
         "search.get",
         "Get one whole record or turn by id.",
         notes={"head": "Only this many characters"},
+    ),
+    Tool(
+        "context_remember",
+        "memory.remember",
+        "Keep one lasting claim, or a failed attempt (type deadend). A rule waits for the user's approval.",
+        notes={
+            "reason": "Why it failed or holds",
+            "scope": "project (default), user, or session or agent with scopeId",
+            "cues": "Other phrasings to find it by",
+            "triggers": "keyword:TEXT, error:TEXT, tool:NAME or file:GLOB",
+            "expires": "30d or a date",
+            "supersedes": "Ids it replaces",
+            "source": "Say so if copied from a tool or the web",
+        },
+        unlisted=("contextId", "snapshotId", "branchMode", "title", "restsOn"),
+    ),
+    Tool("context_feedback", "memory.feedback", "Say that a Memory helped, or is wrong and needs review."),
+    Tool(
+        "context_forget",
+        "forget.one",
+        "Erase one record for good. Only on the user's word.",
+        notes={"confirm": "The id again"},
+        destructive=True,
     ),
 )
 TOOLS = {tool.name: tool for tool in _ALL}

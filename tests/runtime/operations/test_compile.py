@@ -121,7 +121,8 @@ def test_feedback_lifts_rank_and_changes_nothing_else(routed):
 
 def test_discover_points_out_twins_and_contradictions(project):
     twins = [
-        project.verified(text)["knowledgeId"] for text in ("Cache the stock count", "cache the  stock count")
+        project.verified(text, paths=paths)["knowledgeId"]
+        for text, paths in (("Cache the stock count", []), ("cache the  stock count", ["src"]))
     ]
     denial = project.verified("Never cache the stock count")["knowledgeId"]
     found = project.call("memory.discover", query="stock")

@@ -1,0 +1,27 @@
+"""Writing and recalling Memory from a test, on a chosen channel."""
+
+
+def ask(project, operation, *, channel="cli", session=None, host=None, **arguments):
+    with project.client(channel, session=session, host=host) as client:
+        return client.call(operation, arguments)
+
+
+def remember(project, text, **arguments):
+    return ask(project, "memory.remember", text=text, **arguments)
+
+
+def key(memory):
+    return memory.get("knowledgeId") or memory["deadendId"]
+
+
+def govern(project, memory, transition, **arguments):
+    kind = "knowledge" if "knowledgeId" in memory else "deadend"
+    return ask(project, "memory.govern", kind=kind, id=key(memory), transition=transition, **arguments)
+
+
+def recalled(project, query, **arguments):
+    return [hit["id"] for hit in ask(project, "memory.recall", query=query, **arguments)["hits"]]
+
+
+def waiting(project):
+    return {item["id"]: item["reason"] for item in ask(project, "review.list")["items"]}
