@@ -1,5 +1,10 @@
 """Writing and recalling Memory from a test, on a chosen channel."""
 
+import gc
+
+from ctx_cli.hooks.adapters import adapter_for, event_named
+from ctx_cli.hooks.relay import Relay
+
 
 def ask(project, operation, *, channel="cli", session=None, host=None, **arguments):
     with project.client(channel, session=session, host=host) as client:
@@ -25,3 +30,13 @@ def recalled(project, query, **arguments):
 
 def waiting(project):
     return {item["id"]: item["reason"] for item in ask(project, "review.list")["items"]}
+
+
+def relayed(project, event, **payload):
+    """What Claude Code's hook would say, without a process of its own and so without its deadline."""
+    adapter = adapter_for("claude-code")
+    heard = adapter.read(event_named(event), {"session_id": "s", "cwd": str(project.root)} | payload)
+    try:
+        return Relay().text_for(adapter, heard)
+    finally:
+        gc.enable()

@@ -11,6 +11,9 @@ def definition(tool: Tool) -> Json:
     arguments = _input(request_schema(operation.request), tool, "")
     arguments["properties"]["path"] = {"type": "string"}
     result = _output(schema_of(operation.result, lambda cls: result_schema(cls, _unopened)))
+    if "anyOf" in result:
+        # MCP needs one object, so it has the keys of every shape that the result may take.
+        result = {"properties": {k: v for shape in result["anyOf"] for k, v in shape["properties"].items()}}
     if tool.under:
         root = {"projectRoot": {"type": "string"}} if tool.with_root else {}
         result = {"properties": root | {tool.under: result}}

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from conversations import store_turns
 from ctx_runtime.errors import InvalidRequest, NotFound
 from ctx_runtime.memory.neighbours import relation
 from memory_calls import ask, govern, key, recalled, remember, waiting
@@ -192,16 +193,11 @@ def test_a_secret_is_kept_as_typed_with_a_warning_and_marked_private(project):
 
 
 def test_recall_gives_the_turns_that_support_a_memory(served):
-    turns = [
-        {"role": "user", "text": "Why do the quarterly invoices round half to even in the ledger?"},
-        {"role": "assistant", "text": "Lunch is at noon."},
-    ]
-    served.ctx(
-        "sessions", "import", "--stdin", stdin="\n".join(json.dumps(t | {"session": "s"}) for t in turns)
-    )
+    said = "Why do the quarterly invoices round half to even in the ledger?"
+    store_turns(served, [said, "Lunch is at noon."])
     remember(served, "Quarterly invoices round half to even in the ledger")
     [hit] = ask(served, "memory.recall", query="invoices")["hits"]
-    assert [turn["text"] for turn in hit["turns"]] == [turns[0]["text"]]
+    assert [turn["text"] for turn in hit["turns"]] == [said]
 
 
 @pytest.mark.parametrize(

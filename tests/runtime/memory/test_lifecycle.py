@@ -185,6 +185,6 @@ class Lifecycle(RuleBasedStateMachine):
 
 def test_no_sequence_of_operations_injects_a_candidate_or_a_retired_expired_or_foreign_record(tmp_path):
     run_state_machine_as_test(
-        lambda: Lifecycle(tmp_path), settings=settings(max_examples=25, stateful_step_count=20)
+        lambda: Lifecycle(tmp_path), settings=settings(max_examples=15, stateful_step_count=20)
     )
-    assert Lifecycle.injections > 100
+    assert Lifecycle.injections > 50

@@ -5,8 +5,8 @@ import pytest
 
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.store.founding import initialize
-from hook_calls import Conversation, hook, injected
-from memory_calls import ask, govern, key, remember, waiting
+from hook_calls import Conversation
+from memory_calls import ask, govern, key, relayed, remember, waiting
 from projects import Project, editing
 
 RULE = "Never edit a migration that has run"
@@ -134,9 +134,8 @@ def test_each_kind_of_trigger_fires_in_its_situation_and_in_no_other(served):
 
 def test_a_tool_hook_fires_a_trigger_even_with_the_service_down(routed):
     memory = remember(routed, "Ask the payments team first", triggers=["file:src/pay.py"])
-    payload = {"session_id": "s", "cwd": str(routed.root), "tool_name": "Read", "tool_response": "def pay"}
-    payload["tool_input"] = {"file_path": str(routed.root / "src/pay.py")}
-    assert key(memory) in injected(hook(routed, "claude-code", "tool-result", payload))
+    read = {"file_path": str(routed.root / "src/pay.py")}
+    assert key(memory) in relayed(routed, "tool-result", tool_name="Read", tool_input=read, tool_response="x")
 
 
 def test_an_intent_appears_whenever_its_trigger_fires_until_it_is_done(served):

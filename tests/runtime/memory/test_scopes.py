@@ -2,8 +2,8 @@ import pytest
 
 from ctx_runtime.errors import InvalidRequest, NotFound
 from ctx_runtime.store.founding import initialize
-from hook_calls import Conversation, hook, injected
-from memory_calls import ask, govern, key, recalled, remember
+from hook_calls import Conversation
+from memory_calls import ask, govern, key, recalled, relayed, remember
 from projects import Project, editing, services_under
 
 CLAIM = "Quarterly invoices round half to even"
@@ -56,9 +56,7 @@ def test_user_memory_is_recalled_everywhere_and_nothing_else_is(routed, nowhere,
 def test_a_users_rule_opens_sessions_in_a_project_and_outside_any(project, nowhere):
     rule = nowhere.ctx("remember", "Answer in French", "--type", "rule", "--scope", "user")
     assert key(rule) in Conversation(project).start()
-    text = injected(
-        hook(nowhere, "claude-code", "session-start", {"session_id": "s", "cwd": str(nowhere.root)})
-    )
+    text = relayed(nowhere, "session-start")
     assert key(rule) in text and "checkpoint" not in text
 
 

@@ -36,7 +36,19 @@ class _Source(NamedTuple):
 def _memory(store: Reader, record_id: str) -> Shelved | None:
     if (memory := store.memory(record_id)) is None:
         return None
-    return Shelved("memory" if memory.status == "verified" else "unverified", memory.text)
+    # With no vector, it is still found by its words.
+    if not memory.may_go("remote_model") and _model_is_remote():
+        return None
+    shelf = "memory" if memory.status == "verified" else "unverified"
+    return Shelved(shelf, "\n".join((memory.text, *memory.cues)))
+
+
+def _model_is_remote() -> bool:
+    try:
+        card = installed()
+    except Unavailable:
+        return True
+    return card is None or bool(card.endpoint)
 
 
 def _turn(store: Reader, turn_id: str) -> Shelved | None:
