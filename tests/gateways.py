@@ -5,9 +5,12 @@ import signal
 from contextlib import contextmanager
 
 import httpx2
+import pytest
 
 from ctx_gateway import control, files
-from projects import eventually
+from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.home import register_project
+from projects import Project, eventually, services_under
 
 
 class RunningGateway:
@@ -33,3 +36,23 @@ def running_gateway():
         if files.is_running():
             os.kill(gateway.pid, signal.SIGKILL)
         eventually(lambda: not files.is_running())
+
+
+@contextmanager
+def shared_world(folder):
+    """A served project, `shop`, and a gateway, for a module's tests to share. CTX_HOME is `folder/home`."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {"HOME": folder, "CTX_HOME": folder / "home", "CTX_NO_WAKE": 1}.items():
+            patch.setenv(name, str(value))
+        (folder / "shop" / "src").mkdir(parents=True)
+        project = Project(folder / "shop")
+        initialize(project.layout)
+        register_project(str(project.root))
+        project.configure("[checkpoint]\nmin_interval_seconds = 0\n")
+        try:
+            project.start()
+            with running_gateway() as gateway:
+                yield project, gateway
+        finally:
+            for pid in services_under(folder):
+                os.kill(pid, signal.SIGKILL)

@@ -1,6 +1,8 @@
 """The projects that the gateway serves, and its way to their services. All but `call` may block."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
 
@@ -9,6 +11,7 @@ from attrs import frozen
 from starlette.requests import HTTPConnection
 
 from ctx_ipc.client import Client
+from ctx_ipc.pool import Pool
 from ctx_runtime.errors import InvalidRequest, NotInitialized
 from ctx_runtime.model.identity import path_id
 from ctx_runtime.store.home import known_projects, user_place
@@ -17,6 +20,8 @@ from ctx_runtime.store.layout import Place, locate
 PROJECT_HEADER, SESSION_HEADER = "X-Ctx-Project", "X-Ctx-Session"
 # Names the user's own store.
 USER = "@user"
+
+_clients = Pool("gateway")
 
 
 @frozen
@@ -64,13 +69,12 @@ def project_named_in(request: HTTPConnection) -> str:
     raise InvalidRequest(f"name the project in {PROJECT_HEADER} or ?project=; GET /v1/projects lists them")
 
 
-def connect(
-    place: Place, session: str | None = None, host: str | None = None, patience: float | None = None
-) -> Client:
-    client = Client(place, "gateway", host=host, patience=patience)
-    # Left to itself, a client takes the conversation of whoever started the gateway.
-    client.origin["session"] = session
-    return client
+@contextmanager
+def connected(place: Place, session: str | None = None, host: str | None = None) -> Iterator[Client]:
+    with _clients.lend(place) as client:
+        # Left to itself, a client takes the conversation of whoever started the gateway.
+        client.origin.update(session=session, host=host)
+        yield client
 
 
 async def call(
@@ -84,7 +88,7 @@ async def call(
     """Run one operation, and return its JSON. Raises CtxError. A cancelled write may still be applied."""
 
     def run() -> Any:
-        with connect(find_project(project), session) as client:
+        with connected(find_project(project), session) as client:
             return client.call(operation, arguments, request_id=request_id)
 
     return await trio.to_thread.run_sync(run, abandon_on_cancel=True)

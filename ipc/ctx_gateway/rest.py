@@ -91,7 +91,7 @@ async def _list_projects(_: Request) -> Response:
 
 async def _service_status(request: Request) -> Response:
     def ask(named: str) -> Json:
-        with projects.connect(projects.find_project(named)) as client:
+        with projects.connected(projects.find_project(named)) as client:
             return control.status(client)
 
     return json_response(await trio.to_thread.run_sync(ask, projects.project_named_in(request)))

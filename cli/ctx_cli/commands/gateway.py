@@ -24,6 +24,12 @@ def _start(_: Client, arguments: Arguments) -> Json | None:
     return None
 
 
+def _openapi(_: Client, arguments: Arguments) -> Json:
+    from ctx_gateway.openapi import document
+
+    return document(files.address(control.chosen_port()))
+
+
 def _install(_: Client, arguments: Arguments) -> Json:
     file = login.install(arguments.get("port"))
     return _described(control.status()) | {"file": file}
@@ -63,6 +69,7 @@ command = Group(
         help=f"Print the token that every request needs in {files.TOKEN_HEADER}.",
         example="ctx gateway token",
     ),
+    Command("openapi", _openapi, help="Print the OpenAPI document of REST.", example="ctx gateway openapi"),
     Command(
         "install",
         _install,

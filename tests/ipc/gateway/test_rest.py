@@ -29,7 +29,9 @@ def test_only_the_token_from_this_host_and_origin_gets_in(shop, gateway):
         return httpx2.get(gateway.url + path, headers=headers, trust_env=False).status_code
 
     token = gateway.headers
-    assert [status(path) for path in ("/v1/health", "/openapi.json", "/a/x/v1/models", "/nowhere")] == [401] * 4
+    assert [status(path) for path in ("/v1/health", "/openapi.json", "/a/x/v1/models", "/nowhere")] == [
+        401
+    ] * 4
     assert status(**{"X-Ctx-Token": gateway.token[:-1]}) == 401
     assert status(**{"X-Ctx-Token": "é".encode()}) == 401
     assert status(f"/v1/projects?token={gateway.token}") == 401

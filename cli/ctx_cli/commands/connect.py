@@ -1,0 +1,53 @@
+from pathlib import Path
+
+from ctx_cli.connecting.findings import served_twice
+from ctx_cli.connecting.plan import agent_named, connecting, outcome, proxy_address
+from ctx_cli.connecting.wiring import WIRINGS
+from ctx_cli.declare import SWITCH_ON, Arguments, Command
+from ctx_cli.flags import argument, number, switch
+from ctx_cli.hosts.machine import Machine
+from ctx_gateway import control, files, login
+from ctx_ipc.client import Client
+from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.model.convert import Json
+
+
+def _run(client: Client, arguments: Arguments) -> Json:
+    agent, machine = agent_named(arguments["agent"]), Machine.current()
+    if (port := control.chosen_port(arguments.get("port"))) == 0:
+        raise InvalidRequest("an agent needs a port that stays the same; give --port another than 0")
+    plan = connecting(agent, arguments.get("upstream"), port, machine)
+    result = outcome(plan, machine, apply="apply" in arguments)
+    restart = f"Restart {agent}, so that it reads its settings again."
+    by_hand = f"Give {agent} that address, and the header {files.TOKEN_HEADER} from `ctx gateway token`."
+    steps = [restart if agent in WIRINGS else by_hand]
+    if files.leased_port() != port:
+        steps.append(f"Start the gateway, without which {agent} cannot work: ctx gateway start")
+    if not login.is_installed():
+        steps.append("Have the gateway run at every login: ctx gateway install")
+    doubled = served_twice(agent, Path(client.place.worktree), machine)
+    return result | {
+        "address": proxy_address(agent, port),
+        "upstream": plan.connection and plan.connection.upstream,
+        "warnings": [f"{finding.message}; {finding.remedy}" for finding in doubled],
+        "next": steps,
+    }
+
+
+command = Command(
+    "connect",
+    _run,
+    help=f"""Give Memory to an agent that has no hooks, by sending its model requests through the gateway.
+
+    For {", ".join(WIRINGS)} it edits their settings, and finds UPSTREAM_URL there. For any other name it
+    records the upstream, and prints the address to use. Without --apply, the change is only shown.""",
+    example="ctx connect claude --format text\nctx connect aider https://api.openai.com/v1 --apply",
+    section=SWITCH_ON,
+    params=[
+        argument("agent", "AGENT"),
+        argument("upstream", "UPSTREAM_URL", required=False),
+        switch("--apply", "apply", "Make the change, after a backup."),
+        number("--port", "port", "The gateway's port, if it is not running yet."),
+    ],
+    view="connections.connection",
+)

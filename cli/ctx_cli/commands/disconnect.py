@@ -1,0 +1,25 @@
+from ctx_cli.connecting.plan import agent_named, disconnecting, outcome
+from ctx_cli.declare import SWITCH_ON, Arguments, Command
+from ctx_cli.flags import argument, switch
+from ctx_cli.hosts.machine import Machine
+from ctx_gateway.proxy.upstreams import read_connections
+from ctx_ipc.client import Client
+from ctx_runtime.model.convert import Json
+
+
+def _run(_: Client, arguments: Arguments) -> Json:
+    agent = agent_named(arguments["agent"])
+    was_connected = agent in read_connections()
+    result = outcome(disconnecting(agent), Machine.current(), apply="apply" in arguments)
+    return result | {"wasConnected": was_connected}
+
+
+command = Command(
+    "disconnect",
+    _run,
+    help="Undo `ctx connect`, so that the agent goes to its provider. Without --apply, it is only shown.",
+    example="ctx disconnect claude --apply",
+    section=SWITCH_ON,
+    params=[argument("agent", "AGENT"), switch("--apply", "apply", "Make the change, after a backup.")],
+    view="connections.disconnection",
+)

@@ -1,0 +1,271 @@
+"""`/a/AGENT[/p/PROJECT]/v1/...`: a request goes to the agent's upstream, and its response comes back."""
+
+import logging
+import re
+import zlib
+from collections.abc import AsyncIterator, Iterable
+from functools import cache
+from urllib.parse import unquote, urlsplit
+
+import httpx2
+import trio
+from attrs import evolve, frozen
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.routing import Mount
+from starlette.types import Receive, Scope, Send
+
+from ctx_gateway import files
+from ctx_gateway.guard import has_token
+from ctx_gateway.part import Gateway, Part
+from ctx_gateway.projects import PROJECT_HEADER, SESSION_HEADER, header_text
+from ctx_gateway.proxy.adviser import PATIENCE_SECONDS, Advice, Adviser, Asker
+from ctx_gateway.proxy.dialects import DIALECTS, Dialect
+from ctx_gateway.proxy.listener import EITHER_HEADER, READABLE_ENCODINGS, Listener
+from ctx_gateway.proxy.upstreams import checked_upstream, is_loopback, read_connections
+from ctx_gateway.responses import refusal
+from ctx_runtime.errors import CtxError, InvalidRequest, NotFound, Unavailable
+
+log = logging.getLogger(__name__)
+
+Headers = list[tuple[bytes, bytes]]
+
+# Anthropic's clients add /v1 to whatever they are given, so it may come twice.
+_ADDRESS = re.compile(r"/a/([^/]+)(?:/p/([^/]+))?(?:/v1){1,2}(/.*)?")
+_HOST_SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "session_id", "x-session-id")
+_OF_ONE_HOP = {
+    *(b"connection", b"keep-alive", b"proxy-authenticate", b"proxy-authorization", b"proxy-connection"),
+    *(b"te", b"trailer", b"transfer-encoding", b"upgrade", b"host", b"expect", b"http2-settings"),
+}
+# A larger request is passed on unread.
+_MOST_READ = 64 * 1024 * 1024
+# A model may think for many minutes, and it is the client that decides when to give up.
+_TIMEOUT = httpx2.Timeout(None, connect=30)
+
+
+@frozen
+class _Destination:
+    asker: Asker
+    url: str
+    dialect: Dialect | None
+
+
+def proxy(gateway: Gateway) -> Part:
+    return Part([Mount("/a", _Relay(gateway))])
+
+
+class _Relay:
+    def __init__(self, gateway: Gateway) -> None:
+        self._nursery = gateway.nursery
+        self._adviser = Adviser()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await send({"type": "websocket.close"})
+            return
+        request = Request(scope, receive)
+        try:
+            await self._relay(request, send)
+        except ClientDisconnect:
+            return
+
+    async def _relay(self, request: Request, send: Send) -> None:
+        chunks, held, size = request.stream(), [], 0
+        async for chunk in chunks:
+            held.append(chunk)
+            if (size := size + len(chunk)) > _MOST_READ:
+                break
+        destination = _destination_of(request)
+        headers, advice, is_read = _passed_on(request), None, trio.Event()
+        if is_whole := size <= _MOST_READ:
+            is_read.set()
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(_cancel_on_disconnect, request, is_read, nursery.cancel_scope)
+            if destination.dialect and is_whole:
+                held = [b"".join(held)]
+                advice = await self._advice(destination.asker, destination.dialect, request, held[0])
+            if advice and advice.body:
+                headers = _without(headers, b"content-encoding")
+                held, size, advice = [advice.body], len(advice.body), evolve(advice, body=None)
+            if is_whole and size:
+                headers = [*_without(headers, b"content-length"), (b"content-length", b"%d" % size)]
+            if advice and advice.listens:
+                headers = _only_readable_encodings(headers)
+            body = _body(held, None if is_whole else chunks, is_read) if size else None
+            outgoing = httpx2.Request(request.method, destination.url, headers=headers, content=body)
+            await self._exchange(outgoing, destination, advice, request, send)
+            nursery.cancel_scope.cancel()
+
+    async def _advice(
+        self, asker: Asker, dialect: Dialect, request: Request, content: bytes
+    ) -> Advice | None:
+        encoding = request.headers.get("content-encoding", "identity").lower()
+
+        def advise() -> Advice | None:
+            if encoding == "identity":
+                return self._adviser.advise(asker, dialect, content)
+            return self._adviser.advise(
+                asker, dialect, zlib.decompressobj(EITHER_HEADER).decompress(content, _MOST_READ)
+            )
+
+        if encoding not in READABLE_ENCODINGS:
+            log.warning(
+                "nothing was recalled for %s: it compresses requests with %.20s", asker.agent, encoding
+            )
+            return None
+        try:
+            with trio.fail_after(PATIENCE_SECONDS):
+                return await trio.to_thread.run_sync(advise, abandon_on_cancel=True)
+        except Exception as error:
+            # Whatever went wrong with recall, the agent's work goes on.
+            is_expected = isinstance(error, CtxError | trio.TooSlowError | zlib.error)
+            log.warning("nothing was recalled for %s: %r", asker.agent, error, exc_info=not is_expected)
+            return None
+
+    async def _exchange(
+        self,
+        outgoing: httpx2.Request,
+        destination: _Destination,
+        advice: Advice | None,
+        request: Request,
+        send: Send,
+    ) -> None:
+        try:
+            response = await _client(is_loopback(outgoing.url.host)).send(outgoing, stream=True)
+        except ClientDisconnect:
+            return
+        except httpx2.HTTPError as error:
+            message = f"the ctx gateway got no answer from {outgoing.url.netloc.decode()}: {_cause(error)}"
+            log.warning("%s", message)
+            await refusal(502, Unavailable.code, message)(request.scope, request.receive, send)
+            return
+        listener = None
+        if advice and destination.dialect and response.is_success:
+            self._adviser.note_reply(advice, None)
+            if advice.listens:
+                described = (response.headers.get(name, "") for name in ("content-type", "content-encoding"))
+                listener = Listener(destination.dialect, *described)
+        try:
+            headers = _end_to_end(response.headers.raw)
+            await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
+            async for chunk in response.aiter_raw():
+                if advice and listener:
+                    listener.hear(chunk)
+                    self._adviser.note_reply(advice, listener.response_id)
+                await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        except httpx2.HTTPError as error:
+            # With no last chunk the connection is dropped, and the client sees the break as it was.
+            log.warning("the response for %s broke off: %s", destination.asker.agent, _cause(error))
+            listener = None
+            return
+        finally:
+            # Many clients hang up as soon as they have seen the last event.
+            if advice and listener:
+                self._conclude(advice, listener)
+            with trio.CancelScope(shield=True):
+                await response.aclose()
+        await send({"type": "http.response.body"})
+
+    def _conclude(self, advice: Advice, listener: Listener) -> None:
+        listener.finish()
+        self._adviser.note_reply(advice, listener.response_id)
+        if advice.captures and listener.answer.strip() and not listener.calls_tool:
+            self._nursery.start_soon(self._capture, advice, listener.answer)
+
+    async def _capture(self, advice: Advice, answer: str) -> None:
+        try:
+            await trio.to_thread.run_sync(self._adviser.capture, advice, answer)
+        except Exception:
+            log.exception("an answer of %s was not recorded", advice.agent)
+
+
+def _destination_of(request: Request) -> _Destination:
+    if not has_token(request):
+        raise HTTPException(401, f"the proxy needs {files.TOKEN_HEADER}; `ctx gateway token` prints it")
+    if not (address := _ADDRESS.fullmatch(request.scope["raw_path"].decode("latin-1"))):
+        raise NotFound("the proxy's addresses begin /a/AGENT/v1 or /a/AGENT/p/PROJECT/v1")
+    agent, project, path = unquote(address[1]).lower(), address[2], address[3] or ""
+    if (connection := read_connections().get(agent)) is None:
+        raise NotFound(f"{agent[:80]!r} is not connected; run `ctx connect AGENT UPSTREAM_URL --apply`")
+    if ".." in re.split(r"[/\\]", unquote(path)):
+        raise InvalidRequest("a path may not climb out of the upstream's with `..`")
+    base = checked_upstream(connection.upstream)
+    # Providers of Anthropic's protocol publish their address without the version.
+    if "anthropic-version" in request.headers and not re.search(r"/v\d+$", urlsplit(base).path):
+        base += "/v1"
+    token = files.token()
+    query = "&".join(
+        part for part in request.scope["query_string"].decode("latin-1").split("&") if token not in part
+    )
+    asker = Asker(
+        agent=agent,
+        project=unquote(project) if project else header_text(request, PROJECT_HEADER),
+        session=header_text(request, SESSION_HEADER),
+        host_session=next(filter(None, map(request.headers.get, _HOST_SESSION_HEADERS)), None),
+    )
+    dialect = DIALECTS.get(path.rstrip("/")) if request.method == "POST" else None
+    return _Destination(asker, base + path + (query and f"?{query}"), dialect)
+
+
+@cache
+def _client(loopback: bool) -> httpx2.AsyncClient:
+    """Requests are built by hand, so it adds no header or cookie of its own, and it follows no redirect."""
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=30)
+    return httpx2.AsyncClient(trust_env=not loopback, timeout=_TIMEOUT, limits=limits)
+
+
+async def _body(
+    held: list[bytes], rest: AsyncIterator[bytes] | None, is_read: trio.Event
+) -> AsyncIterator[bytes]:
+    """Lets go of each part as it is sent, since the response may go on for minutes."""
+    while held:
+        yield held.pop(0)
+    if rest:
+        async for chunk in rest:
+            yield chunk
+    is_read.set()
+
+
+async def _cancel_on_disconnect(request: Request, is_read: trio.Event, scope: trio.CancelScope) -> None:
+    await is_read.wait()
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    scope.cancel()
+
+
+def _passed_on(request: Request) -> Headers:
+    token = files.token().encode()
+    headers = _end_to_end(request.headers.raw)
+    return [(name, value) for name, value in headers if not name.startswith(b"x-ctx-") and token not in value]
+
+
+def _end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    lowered = [(name.lower(), value) for name, value in headers]
+    named = [
+        word.strip() for name, value in lowered if name == b"connection" for word in value.lower().split(b",")
+    ]
+    return _without(lowered, *_OF_ONE_HOP, *named)
+
+
+def _without(headers: Headers, *names: bytes) -> Headers:
+    return [(name, value) for name, value in headers if name not in names]
+
+
+def _only_readable_encodings(headers: Headers) -> Headers:
+    def narrowed(value: bytes) -> bytes:
+        offered = (choice.strip() for choice in value.decode("latin-1").split(","))
+        return ", ".join(choice for choice in offered if choice.startswith(READABLE_ENCODINGS)).encode(
+            "latin-1"
+        )
+
+    return [
+        (name, narrowed(value) or b"identity" if name == b"accept-encoding" else value)
+        for name, value in headers
+    ]
+
+
+def _cause(error: httpx2.HTTPError) -> str:
+    # A complaint about the request quotes it, key and all.
+    return type(error).__name__ + (
+        "" if isinstance(error, httpx2.LocalProtocolError) else f" {error}".rstrip()
+    )
