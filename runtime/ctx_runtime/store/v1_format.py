@@ -42,6 +42,10 @@ class Parsed:
     envelope: Json = field(factory=dict)
 
 
+def has_file(kind: str) -> bool:
+    return kind in LIST_FILES or kind in ("context", "snapshot")
+
+
 def file_of(kind: str, record: Json) -> str:
     if kind == "context":
         return f"contexts/{record['id']}/context.json"

@@ -1,0 +1,97 @@
+"""What a user imports: documents, cut into passages and grouped in sources, and Skill folders.
+
+Ids follow from names and content, so that two machines that import the same thing hold the same records.
+Removal is a revision like any other, with the text left out.
+"""
+
+from typing import Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.model.convert import OPTIONAL
+from ctx_runtime.model.record import Record, a_time, not_blank
+
+
+@frozen(kw_only=True)
+class Imported(Record):
+    KEEPS_LINEAGE = True
+
+    status: Literal["active", "removed"] = "active"
+    updated_at: str = field(validator=a_time)
+
+    def replaces(self, current: "Imported") -> bool:
+        """These are copies of files that live elsewhere, so of two concurrent imports the later stands."""
+        if current.revision in self.lineage or self.revision in current.lineage:
+            return current.revision in self.lineage
+        return (self.updated_at, self.revision or "") > (current.updated_at, current.revision or "")
+
+
+@frozen(kw_only=True)
+class DocumentSource(Imported):
+    KIND = "source"
+    ID_FIELD = "source_id"
+
+    source_id: str = field(validator=not_blank)
+    name: str = field(validator=not_blank)
+    description: str = ""
+
+
+@frozen
+class Placement:
+    """Where a passage stands. It is kept here, so that an edit above a passage leaves the passage alone."""
+
+    passage_id: str
+    first_line: int
+    last_line: int
+
+
+@frozen(kw_only=True)
+class Document(Imported):
+    KIND = "document"
+    ID_FIELD = "document_id"
+
+    document_id: str = field(validator=not_blank)
+    source_id: str
+    name: str
+    sha256: str
+    placements: tuple[Placement, ...] = ()
+    holds_secret: bool = field(default=False, metadata=OPTIONAL)
+
+
+@frozen(kw_only=True)
+class Passage(Imported):
+    KIND = "passage"
+    ID_FIELD = "passage_id"
+
+    passage_id: str = field(validator=not_blank)
+    document_id: str
+    source_id: str
+    # Outermost first.
+    headings: tuple[str, ...] = ()
+    text: str
+
+
+@frozen(kw_only=True)
+class SkillFile:
+    path: str
+    sha256: str
+    # A file that is UTF-8 has `text`, and any other has `base64`.
+    text: str | None = field(default=None, metadata=OPTIONAL)
+    base64: str | None = field(default=None, metadata=OPTIONAL)
+    executable: bool = field(default=False, metadata=OPTIONAL)
+
+
+@frozen(kw_only=True)
+class Skill(Imported):
+    KIND = "skill"
+    ID_FIELD = "skill_id"
+
+    skill_id: str = field(validator=not_blank)
+    name: str
+    description: str
+    instructions: str
+    files: tuple[SkillFile, ...] = ()
+    holds_secret: bool = field(default=False, metadata=OPTIONAL)
+
+
+IMPORTED_CLASSES = (DocumentSource, Document, Passage, Skill)
