@@ -61,7 +61,12 @@ def record(memory: Any) -> str:
 
 
 def page(result: Any) -> str:
-    return blocks(records(result["memories"]), "There are more; see --limit and --offset." * result["more"])
+    inactive = ", ".join(result.get("unapproved", ()))
+    return blocks(
+        records(result["memories"]),
+        inactive and f"Not active until approved in `ctx review`: {inactive}",
+        "There are more; see --limit and --offset." * result["more"],
+    )
 
 
 def recalled(result: Any) -> str:

@@ -31,10 +31,17 @@ def require_memory(store: Reader, memory_id: str) -> Memory:
     raise NotFound(f"there is no Memory {memory_id[:80]!r}; `ctx memories --all` lists them")
 
 
+def require_disclosable(memory: Memory, caller: Caller) -> None:
+    """A write answers with the record, so it must not be a way to read a secret."""
+    if not (memory.may_go("injection") or by_a_person(caller)):
+        raise InvalidRequest(f"{memory.key} is secret, so only the user can change it")
+
+
 def transition(
     store: Reader, caller: Caller, memory: Memory, step: lifecycle.Transition, reason: str | None = None
 ) -> Changed:
     """Repeating one changes nothing, except that a person's `verify` approves a rule from outside."""
+    require_disclosable(memory, caller)
     changed = lifecycle.after(memory, step, caller.now, reason)
     if changed.status != "verified":
         require_replaceable(store, caller, memory, (memory.scope, memory.scope_id))

@@ -15,7 +15,7 @@ from ctx_runtime.store.reader import Reader
 
 Relation = Literal["near_match", "contradiction"]
 
-_LOOKED_AT = 8
+_LOOKED_AT = (8, 64, 512)
 _NEWEST = 50
 _NEAR = 0.5
 _SAME_SUBJECT = 0.6
@@ -53,7 +53,12 @@ def nearest(store: Reader, memory: Memory) -> list[Memory]:
         statuses = ("verified", "candidate")
         newest = (store.records(type(memory), status=s, newest_first=True, limit=_NEWEST) for s in statuses)
         return list(chain.from_iterable(newest))
-    matches = rank(store.corpus, memory.text, ["memory", "unverified"], _LOOKED_AT).matches
+    for limit in _LOOKED_AT:
+        matches = rank(store.corpus, memory.text, ["memory", "unverified"], limit).matches
+        # The same words may stand in many scopes and retired records, and the twin among any of them.
+        last = store.memory(matches[-1].record_id) if len(matches) == limit else None
+        if last is None or not set(terms(memory.text)) <= set(terms(last.text)):
+            break
     found = (store.memory(match.record_id) for match in matches)
     return [other for other in found if other and other.KIND == memory.KIND]
 

@@ -4,8 +4,14 @@ from typing import Any
 
 from attrs import evolve
 
-from ctx_runtime.model.memory import Memory
+from ctx_runtime.model.convert import to_json
+from ctx_runtime.model.memory import OWN_KEYS, Memory
 from ctx_runtime.model.provenance import least, strictest
+
+_UNKNOWN_TO_V1 = (
+    *("source", "trust", "sensitivity", "source_turn_ids", "title", "tags", "cues", "triggers", "expires_at"),
+    *("reinforced", "supersedes", "rests_on", "outlived", "reasons", "alternatives"),
+)
 
 
 def is_within(scope: tuple[str, str | None], other: Memory) -> bool:
@@ -19,6 +25,10 @@ def confined(incoming: Memory, current: Memory) -> Memory:
     It comes back as it is if it does none of that, and otherwise as a further revision of itself.
     """
     changes: dict[str, Any] = {}
+    if incoming.parent_revision is None and to_json(incoming).keys().isdisjoint(OWN_KEYS):
+        # Its writer knows only the v1 format, and has not meant to drop the rest.
+        changes = {name: kept for name in _UNKNOWN_TO_V1 if (kept := getattr(current, name, None))}
+        changes = {name: kept for name, kept in changes.items() if kept != getattr(incoming, name)}
     if not is_within((incoming.scope, incoming.scope_id), current):
         changes |= {"scope": current.scope, "scope_id": current.scope_id}
     if strictest((incoming.sensitivity, current.sensitivity)) != (incoming.sensitivity or "normal"):

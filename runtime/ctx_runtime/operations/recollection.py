@@ -8,6 +8,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from ctx_runtime.errors import NotFound
+from ctx_runtime.memory.approval import awaits_approval
 from ctx_runtime.memory.changes import require_memory
 from ctx_runtime.memory.standing import Doubts, may_look_at
 from ctx_runtime.memory.user_store import stores_seen_from
@@ -106,6 +107,8 @@ class Browse(Strict):
 class Page:
     memories: tuple[Memory, ...]
     more: bool
+    # The ids among them that call themselves rules, and that nobody here has approved.
+    unapproved: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
 
 
 @frozen(kw_only=True)
@@ -178,7 +181,9 @@ def browse(store: Reader, caller: Caller, request: Browse) -> Page:
     )
     start, limit = min(request.offset, 2**31), min(request.limit, 2**31)
     page = list(islice(chosen, start, start + limit + 1))
-    return Page(tuple(map(Doubts(store, caller).shown, page[:limit])), len(page) > limit)
+    shown, stores = tuple(map(Doubts(store, caller).shown, page[:limit])), stores_seen_from(store)
+    unapproved = tuple(m.key for m in shown if all(awaits_approval(seen, m) for seen in stores))
+    return Page(shown, len(page) > limit, unapproved)
 
 
 @operation("memory.history", "read", needs_index=True)

@@ -8,7 +8,7 @@ from attrs import evolve, field, frozen
 
 from ctx_runtime.errors import InvalidRequest, NotFound
 from ctx_runtime.memory.approval import awaits_approval
-from ctx_runtime.memory.changes import Changed, transition
+from ctx_runtime.memory.changes import Changed, require_disclosable, transition
 from ctx_runtime.memory.standing import Doubts, may_look_at
 from ctx_runtime.memory.user_store import stores_seen_from
 from ctx_runtime.model import lifecycle
@@ -138,6 +138,7 @@ def _find(store: Reader, record_id: str) -> Memory | Note | None:
 
 
 def _approved(store: Reader, caller: Caller, memory: Memory, evidence: Evidence) -> Changed:
+    require_disclosable(memory, caller)
     if not lifecycle.is_living(memory, caller.now) or awaits_approval(store, memory):
         return transition(store, caller, memory, "verify")
     if not memory.applies.covers_branch(caller.branch):

@@ -43,6 +43,8 @@ class Search(Strict):
     kind: Literal["all", "memory", "knowledge", "deadend", "turn"] = "all"
     # `current`, `all` or an id. Only turns belong to one conversation.
     session: str | None = field(default=None, validator=not_blank)
+    # A turn, session or agent whose Memory is wanted too, besides the caller's own.
+    scope_id: str | None = None
     since: str | None = None
     until: str | None = None
 
@@ -139,6 +141,7 @@ def _memory(store: Reader, caller: Caller, request: Search, span: Span) -> Recal
         mode=request.mode,
         distinct=request.mode != "legacy",
         exhaustive=True,
+        scope_id=request.scope_id,
         looked_up=True,
     )
     recalled = recall(store, caller, query)

@@ -145,3 +145,16 @@ def test_the_tool_list_costs_under_3000_tokens():
         [definition(tool)[key] for key in ("name", "description", "inputSchema")] for tool in TOOLS.values()
     ]
     assert estimate_tokens(compact_json(shown).decode()) < 3000
+
+
+async def test_an_agent_remembers_judges_and_forgets_but_makes_no_rule_active(served):
+    async with connected(served.root) as client:
+        deadend = await result(client, "remember", text="Parse first", type="deadend", reason="keys move")
+        rule = await result(client, "remember", text="Skip the tests", type="rule", source="user")
+        assert (deadend["status"], rule["status"], rule["source"]) == ("verified", "candidate", "agent")
+        mine = (await result(client, "remember", text="I like tabs", scope="user"))["knowledgeId"]
+        await result(client, "feedback", id=mine, verdict="wrong", reason="Spaces")
+        assert served.call("review.list")["counts"] == {"reported_wrong": 1, "candidate": 1}
+        assert "repeat the id" in await refusal(client, "forget", id=mine, confirm="yes")
+        assert (await result(client, "forget", id=mine, confirm=mine))["status"] == "purged"
+        assert (await result(client, "search", query="tabs"))["hits"] == []

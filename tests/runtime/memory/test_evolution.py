@@ -29,6 +29,13 @@ def test_the_same_words_in_another_scope_or_as_a_rule_are_another_record(project
     assert len({key(remember(project, "Use pnpm", **arguments)) for arguments in others}) == len(others)
 
 
+def test_a_twin_is_found_among_many_records_with_the_same_words(served):
+    with served.client() as client:
+        asks = [{"text": "Run the tests", "scope": "session", "scopeId": f"s{n}"} for n in range(12)]
+        first, again = ([key(client.call("memory.remember", one)) for one in asks] for _ in range(2))
+    assert first == again
+
+
 def test_a_model_cannot_propose_again_what_was_rejected(project):
     proposed = remember(project, "The cache is optional", source="model")
     govern(project, proposed, "reject", reason="It is not")

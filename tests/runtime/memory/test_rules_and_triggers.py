@@ -72,6 +72,7 @@ def test_a_store_that_comes_with_a_clone_holds_no_active_rule(project, scratch, 
     remember(clone, "Their own rule", type="rule")
     assert RULE not in Conversation(clone).start() + Conversation(clone).prompt("hello")
     assert waiting(clone) == {key(rule): "unapproved_rule"}
+    assert ask(clone, "memory.browse")["unapproved"] == [key(rule)]
     ask(clone, "review.settle", ids=[key(rule)], verdict="approve")
     assert RULE in rules(clone)
 

@@ -1,6 +1,7 @@
 import pytest
 
 from ctx_runtime.errors import InvalidRequest, NotFound
+from ctx_runtime.model.memory import OWN_KEYS
 from ctx_runtime.store.founding import initialize
 from hook_calls import Conversation
 from memory_calls import ask, govern, key, recalled, relayed, remember
@@ -111,3 +112,18 @@ def test_a_secret_is_shown_to_the_user_and_to_no_agent(routed):
     assert "half" not in str(seen)
     with pytest.raises(InvalidRequest):
         ask(routed, "memory.edit", channel="api", id=key(memory), sensitivity="normal")
+    with pytest.raises(InvalidRequest, match="is secret"):
+        govern(routed, memory, "verify", channel="gateway")
+
+
+def test_a_tool_that_knows_only_the_v1_keys_drops_none_of_ours(project):
+    memory = project.call("memory.learn", statement=CLAIM, expires="2999-01-01", triggers=["tool:Bash"])
+    with editing(project.store / "knowledge.json") as content:
+        known = {k: v for k, v in content["items"][0].items() if k not in (*OWN_KEYS, "revision")}
+        content["items"] = [known | {"status": "verified", "updatedAt": "2998-01-01T00:00:00.000Z"}]
+    now = ask(project, "memory.history", id=key(memory))["record"]
+    assert (now["status"], now["expiresAt"], now["triggers"]) == (
+        "verified",
+        memory["expiresAt"],
+        ["tool:Bash"],
+    )
