@@ -1,5 +1,6 @@
 """`python -m ctx_actors ROOT [--woken]`: the detached service, as a client starts it."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -9,6 +10,8 @@ from ctx_runtime.system import remove_file, replace_file
 
 
 def main() -> int:
+    # Importing makes many objects and no garbage.
+    gc.set_threshold(1_000_000)
     layout = Layout(sys.argv[1])
     try:
         from ctx_actors.process import serve

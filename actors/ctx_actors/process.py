@@ -24,6 +24,8 @@ from ctx_runtime.system import allow_many_descriptors, remove_file, share_one_he
 
 LOG_BYTES = 1024 * 1024
 _LOCK_SECONDS = 60
+_WARM_AFTER_SECONDS = 0.3
+_SERVING_GC_THRESHOLD = 10_000
 _YIELD_TO_LEASE_SECONDS = 1
 
 
@@ -103,13 +105,9 @@ def _require_reachable(listener: trio.SocketListener) -> None:
 
 
 async def _run(store: Store, exits_when_idle: bool, on_ready: Callable[[], None]) -> None:
-    # Imported now, since an upgrade may replace the files under a running service.
-    all_operations()
     [listener] = await trio.open_tcp_listeners(0, host=wire.HOST)
     _require_reachable(listener)
     service = Service(store, listener, exits_when_idle=exits_when_idle)
-    # What exists by now lives as long as the process, so no collection need walk it again.
-    gc.freeze()
 
     async def stop_on_signal(*, task_status: trio.TaskStatus[None]) -> None:
         with trio.open_signal_receiver(*stop_signals()) as signals:
@@ -125,3 +123,11 @@ async def _run(store: Store, exits_when_idle: bool, on_ready: Callable[[], None]
         await nursery.start(stop_on_signal)
         await nursery.start(serve_then_end)
         await trio.to_thread.run_sync(on_ready)
+        # Soon, since an upgrade may replace the files under a running service; but the first requests
+        # import only what they need, and should not share the interpreter with this.
+        await trio.sleep(_WARM_AFTER_SECONDS)
+        await trio.to_thread.run_sync(all_operations)
+        # What exists by now lives as long as the process, so no collection need walk it again.
+        gc.collect()
+        gc.freeze()
+        gc.set_threshold(_SERVING_GC_THRESHOLD)

@@ -53,6 +53,7 @@ def run(arguments: list[str]) -> int:
     """Every failure is one line on stderr, and exit status 1."""
     # What has been imported is never garbage, and looking through it at exit costs a tenth of a command.
     gc.freeze()
+    gc.set_threshold(50_000)
     try:
         if "--version" in arguments[: arguments.index("--") if "--" in arguments else None]:
             write(f'"{VERSION}"')

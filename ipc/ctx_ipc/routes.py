@@ -8,6 +8,7 @@ lock held, service out of reach    v1 files                  the inbox
 
 import gc
 import os
+import sys
 import time
 from contextlib import closing, suppress
 from typing import Any
@@ -94,6 +95,9 @@ def _read_v1_files(client: Client, request: Request, failure: OutOfReach) -> Any
     gc.disable()
     try:
         store = open_fallback(layout, f"the service is out of reach: {failure}")
+        # The journal of a migrated store stands in for a bad file. Here, the answer would just be short.
+        if not layout.migrated and request.caller.channel == "cli" and store.project.faults:
+            print("ctx: warning: part of the store cannot be read; see `ctx doctor`", file=sys.stderr)
         with closing(store.db):
             return run_read(store, request).unwrap()
     except OSError as error:

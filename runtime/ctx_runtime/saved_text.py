@@ -1,6 +1,9 @@
 """Decode a text file however an editor or shell saved it."""
 
 import codecs
+import json
+import re
+from typing import Any
 
 # UTF-32 comes first: its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -10,6 +13,9 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_FENCED = re.compile(r"\s*```\w*\n(.*)\n```\s*", re.DOTALL)
+_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
+_STRING_OR_SLIP = rf'(?s)("(?:[^"\\\n]|\\.)*+"?)|{_COMMENT}|,(?=(?:\s|{_COMMENT})*+[\]}}])|\xa0'
 
 
 def decode_saved(data: bytes) -> str:
@@ -37,3 +43,17 @@ def detect_encoding(data: bytes) -> str:
 def read_saved(path: str) -> str:
     with open(path, "rb") as file:
         return decode_saved(file.read())
+
+
+def unfenced(text: str) -> str:
+    """Without the Markdown fence that comes with text pasted from a chat."""
+    return fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
+
+
+def parse_edited_json(text: str) -> Any:
+    """JSON as a person may leave it: with comments, a trailing comma or a fence. NaN reads as null."""
+    try:
+        return json.loads(text, parse_constant=lambda _: None)
+    except ValueError:
+        mended = re.sub(_STRING_OR_SLIP, lambda found: found[1] or " ", unfenced(text))
+        return json.loads(mended, parse_constant=lambda _: None)

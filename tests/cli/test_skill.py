@@ -30,7 +30,9 @@ EXAMPLES = list(
     )
 )
 # These need a download or a server, so only their flags are checked. Their own tests run them.
-NEEDS_THE_OUTSIDE = re.compile(r"://|ctx model install|--vectors")
+NEEDS_THE_OUTSIDE = re.compile(
+    r"://|ctx model install|--vectors|ctx gateway (start|install|uninstall)|ctx open"
+)
 
 
 def test_the_generated_pages_are_not_stale():

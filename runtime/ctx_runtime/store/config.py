@@ -8,13 +8,14 @@
 
 import os
 import tomllib
+import unicodedata
 from collections.abc import Iterator
 from typing import Any, Literal, cast
 
 from attrs import frozen
 
 from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.saved_text import decode_saved, read_saved
+from ctx_runtime.saved_text import decode_saved, read_saved, unfenced
 from ctx_runtime.settings import SETTINGS, Setting, T, setting_named
 from ctx_runtime.store.founding import read_identity
 from ctx_runtime.store.home import home, project_folder
@@ -69,7 +70,7 @@ class Config:
             raise InvalidRequest(f"{self.files[layer]} is a link to {path}; edit that file yourself")
         section, _, name = setting.key.partition(".")
         try:
-            document = tomlkit.parse(decode_saved(read_file(path) or b""))
+            document = tomlkit.parse(_as_toml(decode_saved(read_file(path) or b"")))
             if setting.key in document:
                 document[setting.key] = value
             else:
@@ -86,7 +87,7 @@ class Config:
         problems = []
         for layer, path in self.files.items():
             try:
-                entries = list(_flatten(tomllib.loads(read_saved(path))))
+                entries = list(_flatten(tomllib.loads(_as_toml(read_saved(path)))))
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except (OSError, ValueError, RecursionError) as error:
@@ -105,11 +106,18 @@ class Config:
 
 
 def _admitted(setting: Setting[Any], value: object, layer: Layer) -> object:
+    if setting.choices and isinstance(value, str):
+        value = unicodedata.normalize("NFKC", value).lower().rstrip(". ")
     checked = setting.checked(value)
     switches_on = setting.needs_consent and layer != "consent" and checked != setting.default
     if switches_on or (setting.user_only and layer != "user"):
         raise InvalidRequest(f"this file cannot set {setting.key}; use `ctx config set`")
     return checked
+
+
+def _as_toml(text: str) -> str:
+    """A setting pasted from a page or a chat may bring no-break spaces and a fence with it."""
+    return unfenced(text).replace("\xa0", " ")
 
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:

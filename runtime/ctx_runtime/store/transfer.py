@@ -13,7 +13,7 @@ from ctx_runtime.model.events import ANCHOR, RECORD_CLASSES, STREAMS, TOMBSTONE,
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.record import Record, a_time
 from ctx_runtime.model.usage import USAGE_CARRIED, tallies_in
-from ctx_runtime.saved_text import detect_encoding
+from ctx_runtime.saved_text import detect_encoding, parse_edited_json
 from ctx_runtime.store.fallback import survey
 from ctx_runtime.store.founding import newer_format
 from ctx_runtime.store.journal import Stream
@@ -24,6 +24,7 @@ from ctx_runtime.store.salvage import events_of
 from ctx_runtime.store.store import Store
 
 FORMAT, FORMAT_VERSION = "fluffy-context-export", 1
+_NOT_DATA = ("#", "//", "```")
 _LINE_LIMIT = 32 * 1024 * 1024
 
 
@@ -79,7 +80,7 @@ def read_export(path: str) -> Iterator[Entry]:
             numbered = (
                 (n, line)
                 for n, line in enumerate(iter(lambda: file.readline(_LINE_LIMIT), ""), 1)
-                if line.strip()
+                if line.strip() and not line.startswith(_NOT_DATA)
             )
             _check_header(path, next(numbered, (0, ""))[1])
             for number, line in numbered:
@@ -148,7 +149,7 @@ def _digest(at: str, kind: str, subject: str, body: Json) -> str:
 
 def _check_header(path: str, line: str) -> None:
     try:
-        header = json.loads(line)
+        header = parse_edited_json(line)
         is_export, version = header["format"] == FORMAT, int(header["formatVersion"])
     except (ValueError, KeyError, TypeError, RecursionError):
         is_export = False
@@ -160,7 +161,7 @@ def _check_header(path: str, line: str) -> None:
 
 def _entry(path: str, number: int, line: str) -> Entry:
     try:
-        entry = from_json(json.loads(line), Entry)
+        entry = from_json(parse_edited_json(line), Entry)
         if entry.type == ANCHOR or not (entry.type + entry.record_id).isprintable():
             raise ValueError("its type or its id cannot be used")
         if entry.stream == "records" and entry.type != TOMBSTONE:

@@ -11,7 +11,7 @@ from ctx_runtime.model.convert import Json, Malformed, from_json
 from ctx_runtime.model.events import RECORD_CLASSES
 from ctx_runtime.model.identity import indented_json, path_id
 from ctx_runtime.model.record import Record
-from ctx_runtime.saved_text import decode_saved
+from ctx_runtime.saved_text import decode_saved, parse_edited_json
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.system import list_folder
 
@@ -26,6 +26,7 @@ LIST_FILES = {
 }
 _LIST_KINDS = {path: kind for kind, path in LIST_FILES.items()}
 _CONFLICT_MARKER = re.compile("^(<{7}|>{7})( |$)", re.MULTILINE)
+_NUMBER = re.compile(r"(0|[1-9][0-9]{0,9})(\.[0-9]+)?")
 _FIRST_ITEM, _NEXT_ITEM, _LAST_ITEM = b'"items": [\n    {\n', b",\n    {\n", b"\n  ]\n}\n"
 
 
@@ -83,7 +84,7 @@ def read_object(data: bytes) -> Json:
     """Raises ValueError with the fault, or NewerFile."""
     text = decode_saved(data)
     try:
-        content = json.loads(text, parse_constant=_refuse_constant)
+        content = parse_edited_json(text)
     except (ValueError, RecursionError) as error:
         marked = _CONFLICT_MARKER.search(text)
         raise ValueError("it has conflict markers" if marked else f"it is not valid JSON: {error}") from None
@@ -161,13 +162,12 @@ def manifest(root: str, keys: Json) -> bytes:
 def _parse_item(item: object, kind: str, path: str) -> Record:
     if isinstance(item, dict):
         item.pop("reviewNeeded", None)
+        for key in ("confidence", "schemaVersion", "usageCount"):
+            if isinstance(item.get(key), str) and _NUMBER.fullmatch(item[key]):
+                item[key] = json.loads(item[key])
     record = from_json(item, RECORD_CLASSES[kind])
     if isinstance(record, Context | Snapshot) and isinstance(item, dict) and file_of(kind, item) != path:
         raise Malformed("its ids do not match its place")
     if not record.key.isprintable():
         raise Malformed("its id is not printable")
     return record.sealed()
-
-
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not a number")

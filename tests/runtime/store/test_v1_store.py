@@ -105,7 +105,9 @@ def test_one_invalid_item_is_reported_and_set_aside_and_the_rest_open(sample):
         "deadends.json: item 3: attempt is required"
     ]
     assert "memory: problem" in sample.ctx("doctor")["checks"]
-    assert [deadend["attempt"] for deadend in sample.ctx("deadends")] == ["  untrimmed  "]
+    listed = sample.run("deadends")
+    assert [deadend["attempt"] for deadend in json.loads(listed.stdout)] == ["  untrimmed  "]
+    assert "see `ctx doctor`" in listed.stderr
     sample.ctx("note", "add", "a write")
     assert len(sample.ctx("deadends", "--all")) == 2
     assert next(sample.store.glob("aside/deadends.json.????????????")).read_bytes() == original
@@ -133,13 +135,20 @@ def test_a_chain_with_a_bad_link_opens_at_its_last_sound_snapshot(sample):
         sample.call("context.resume", includeDetails=True)["details"]
         == EXPECTED["contexts"][OVERSELL]["chain"][1]["state"]
     )
-    assert "does not match its hash" in sample.ctx("status")["warnings"][0]
+    assert "does not match its hash" in sample.call("project.status")["warnings"][0]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
 def test_files_open_however_they_were_saved(sample, encoding):
     for path in sample.store.rglob("*.json"):
         path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
+    assert_expected_answers(sample)
+
+
+def test_a_file_that_a_person_edited_opens_with_comments_a_trailing_comma_and_quoted_numbers(sample):
+    text = (file := sample.store / "knowledge.json").read_text()
+    text = text.replace('"confidence": 0.8', '"confidence": "0.8" /* sure, ] */').replace("}\n  ]", "},\n  ]")
+    file.write_text(f"```json\n// ours\n{text}```\n")
     assert_expected_answers(sample)
 
 
