@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 
-from ctx_runtime.recall.terms import chunk_terms, chunks, probe, stem
+from ctx_runtime.recall.terms import LONGEST_REMEMBERED, chunk_terms, chunks, probe, stem
 
 _MARK = "_"  # No word's term holds it.
 _LONGEST_NAME = 4
@@ -38,7 +38,7 @@ def chinese_names(text: str) -> Iterator[str]:
 
 def indexed_terms(chunk: str) -> tuple[str, ...]:
     """All that is stored for one chunk: its terms, and the ideas that they name."""
-    return _remembered(chunk) if len(chunk) <= 24 else _remembered.__wrapped__(chunk)
+    return _remembered(chunk) if len(chunk) <= LONGEST_REMEMBERED else _remembered.__wrapped__(chunk)
 
 
 def all_indexed(text: str) -> list[str]:

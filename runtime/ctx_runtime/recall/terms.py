@@ -7,7 +7,8 @@ the `haystack` of a chunk that yields the term. Those two rules let a scan skip 
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import Stemmer
 
@@ -39,6 +40,9 @@ _UNSTEMMED = re.compile(
     r"(production|staging|accounting|container|setting(?=s)|locale|rating|provider|customer|important|authori[sz]"
     r"|organi[sz]ation|experiment|locali[sz]|recording|shipping|booking)(?:s|e[ds]?|ation)?"
 )
+
+# Longer chunks seldom come twice, and would make a cache large.
+LONGEST_REMEMBERED = 24
 
 # A stemmer may not be shared between threads.
 _local = threading.local()
@@ -82,7 +86,16 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
 
 
-def _words(chunk: str) -> Iterator[tuple[str, str]]:
+def _words(chunk: str) -> Iterable[tuple[str, str]]:
+    return _remembered(chunk) if len(chunk) <= LONGEST_REMEMBERED else _split(chunk)
+
+
+@lru_cache(maxsize=4096)
+def _remembered(chunk: str) -> tuple[tuple[str, str], ...]:
+    return tuple(_split(chunk))
+
+
+def _split(chunk: str) -> Iterator[tuple[str, str]]:
     for run, name in _TOKEN.findall(chunk):
         if run:
             for piece in stop_words.CHINESE.split(run):
