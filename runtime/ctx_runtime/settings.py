@@ -95,6 +95,31 @@ MODEL_IDLE = Setting(
     "The embedding model is unloaded after this long without use.",
     user_only=True,
 )
+MIRROR = Setting("mirror.enabled", False, "Keep each Memory as a Markdown file.", needs_consent=True)
+MIRROR_FOLDER = Setting("mirror.folder", ".context/memory", "Where those files are.", needs_consent=True)
+PROMPT_SOURCES = Setting(
+    "kb.prompt_sources", "", "The sources on which prompts draw, with commas between.", needs_consent=True
+)
+EXTRACTION_MODE = Setting(
+    "extraction.mode",
+    "session",
+    "Extract when a session is over, or after each answer. A session keeps the mode that it began with.",
+    choices=("session", "turn"),
+    user_only=True,
+)
+EXTRACTION_IDLE = Setting(
+    "extraction.idle_seconds", 600.0, "A session is over after this long with no turn.", user_only=True
+)
+AUTO_APPROVE = Setting(
+    "extraction.auto_approve", False, "Verify what is extracted at once. Never a rule.", user_only=True
+)
+DAILY_CALLS = Setting(
+    "extraction.daily_calls", 100, "Calls to the language model in a day, for all projects.", user_only=True
+)
+WINDOW_CHARS = Setting("extraction.window_chars", 12000, "Characters of turns in one call.", user_only=True)
+MODEL_SUMMARIES = Setting(
+    "extraction.summaries", False, "Have the language model write compaction summaries.", user_only=True
+)
 
 SETTINGS: dict[str, Setting[Any]] = {
     setting.key: setting for setting in list(globals().values()) if isinstance(setting, Setting)
@@ -106,6 +131,12 @@ FEATURES = (
         "tells the agent which files changed; paths only, never content",
         FILE_ACTIVITY,
         ("filesystem", "enable"),
+    ),
+    Feature(
+        "Capture",
+        "keeps conversations, scrubbed of secrets, for search and the Context Pack",
+        CAPTURE,
+        ("capture", "enable"),
     ),
     Feature(
         "Semantic recall",
