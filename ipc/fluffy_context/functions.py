@@ -48,6 +48,30 @@ class Changes(TypedDict, total=False):
     related_files: Sequence[ProjectPath]
 
 
+class _MemoryFlags(TypedDict, total=False):
+    type: Literal["fact", "lesson", "skill", "rule", "intent", "deadend"]
+    scope: str
+    scope_id: str
+    tags: Sequence[str]
+
+
+class RememberOptions(_MemoryFlags, total=False):
+    """The flags of `ctx remember`. `reason` is why a Deadend failed."""
+
+    reason: str
+    evidence: Sequence[str]
+    paths: Sequence[ProjectPath]
+    cues: Sequence[str]
+    triggers: Sequence[str]
+    expires: str
+
+
+class RecallOptions(_MemoryFlags, total=False):
+    """The flags of `ctx recall`."""
+
+    limit: int
+
+
 def context_orient(path: ProjectPath, query: str | None = None, **options: Unpack[OrientOptions]) -> Json:
     """The current task, its open Notes and the Memory that matches the query, as `ctx orient` gives them."""
     return _call(path, "context.orient", query=query, **options)
@@ -116,6 +140,26 @@ def record_context_use(
 ) -> Json:
     """Say that a verified Memory helped, which lifts its rank. One `event_id` counts once."""
     return _call(path, "memory.use", kind=kind, id=id, event_id=event_id)
+
+
+def remember(path: ProjectPath, text: str, **options: Unpack[RememberOptions]) -> Json:
+    """Keep something lasting, as `ctx remember` does, and return its record."""
+    return _call(path, "memory.remember", text=text, **options)
+
+
+def recall(path: ProjectPath, query: str, **options: Unpack[RecallOptions]) -> Json:
+    """The Memories that match, with the turns that support them, as `ctx recall` gives them."""
+    return _call(path, "memory.recall", query=query, **options)
+
+
+def task_end(path: ProjectPath, context_id: str | None = None) -> Json:
+    """Archive a task, by default the current one, so that it is no longer handed to agents."""
+    return _call(path, "context.done", context=context_id)
+
+
+def sessions(path: ProjectPath, *, host: str | None = None, limit: int = 50) -> Json:
+    """The stored conversations, the latest first."""
+    return _call(path, "session.list", host=host, limit=limit)
 
 
 def _call(path: ProjectPath, operation: str, **arguments: Any) -> Json:

@@ -23,7 +23,6 @@ from ctx_ipc.waking import wake, why_not_wake
 from ctx_runtime.compiler.frame import ADVICE
 from ctx_runtime.errors import CtxError, NotInitialized, Unavailable
 from ctx_runtime.model.convert import Json
-from ctx_runtime.operations.table import all_operations
 from ctx_runtime.settings import CAPTURE
 from ctx_runtime.store.config import Config
 from ctx_runtime.store.layout import Place
@@ -72,7 +71,6 @@ class Advice:
 class Adviser:
     def __init__(self) -> None:
         self._visits = Visits()
-        self._has_rules = "hook.rules" in all_operations()
 
     def advise(self, asker: Asker, dialect: Dialect, content: bytes) -> Advice | None:
         """None if the request is for no project of the user's, or is not understood."""
@@ -100,7 +98,7 @@ class Adviser:
                 # `clear`, because a session that has been here before no longer holds what it was given.
                 task = _ask(client, "hook.start", {"source": "clear"})
             self._visit(client, conversation, transcript, anchors, task if is_agent else "", keeps_earlier)
-            rules = _ask(client, "hook.rules", {}) if self._has_rules else ""
+            rules = _ask(client, "hook.rules", {})
 
         visits = zip(transcript.entries, map(self._visits.get, anchors), strict=True)
         additions = [(entry.slot, visit.added) for entry, visit in visits if visit and visit.added]
@@ -224,5 +222,5 @@ def _surviving(agent: str) -> Iterator[None]:
 
 
 def _encoded(body: Json) -> bytes:
-    text = json.dumps(body, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return text.encode("utf-8", "backslashreplace")
+    # Escaping all but ASCII is twice as quick as not, and keeps a lone surrogate as it came.
+    return json.dumps(body, allow_nan=False, check_circular=False, separators=(",", ":")).encode()

@@ -307,3 +307,33 @@ def test_when_recall_fails_the_request_goes_through_with_what_it_was_given_befor
         identity.write_bytes(sound)
     assert "heron" in chat(world, "Is the mascot a purple heron?")
     world.project.start()
+
+
+def test_a_rule_is_in_the_system_prompt_of_every_protocol_until_it_is_retired(world):
+    rule, hello = "Never push to the release branch", [{"role": "user", "content": "Hello"}]
+    with world.project.client("cli") as user:
+        kept = user.call("memory.remember", {"text": rule, "type": "rule"})
+        try:
+            for path, body, system in [
+                ("chat/completions", {"messages": hello}, lambda sent: sent["messages"][0]["content"]),
+                (
+                    "responses",
+                    {"input": "Hello", "instructions": "Be brief"},
+                    lambda sent: sent["instructions"],
+                ),
+                (
+                    "messages",
+                    {"messages": hello, "system": [{"text": "Be brief"}]},
+                    lambda sent: sent["system"][0]["text"],
+                ),
+            ]:
+                world.gateway.http.post(f"/a/bot/p/shop/v1/{path}", json=body | {"tools": [{}]})
+                sent = world.upstream.received[-1]
+                assert rule in system(sent.json) and sent.content.count(rule.encode()) == 1
+                assert (b"Be brief" in sent.content) == ("Be brief" in str(body))
+        finally:
+            user.call(
+                "memory.govern",
+                {"kind": "knowledge", "id": kept["knowledgeId"], "transition": "retire", "reason": "done"},
+            )
+    assert rule not in chat(world, "Hello")

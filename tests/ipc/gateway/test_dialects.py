@@ -1,0 +1,62 @@
+import gzip
+import json
+
+import pytest
+
+from ctx_gateway.proxy.conversations import Conversation, Visit, Visits, anchors_of
+from ctx_gateway.proxy.dialects import DIALECTS, Slot, ToolResult
+from ctx_gateway.proxy.listener import Listener
+from hosts.mock_model import _PROTOCOLS, ANSWER, ToolCall, _server_sent
+
+
+@pytest.mark.parametrize("path", DIALECTS)
+@pytest.mark.parametrize("call", [None, ToolCall("run", {})])
+def test_an_answer_is_heard_however_it_is_cut_or_packed(path, call):
+    whole, events = _PROTOCOLS[path](call, 1)
+    stream = "".join(map(_server_sent, events)).replace("\n", "\r\n").encode()
+    for content, kind in ((json.dumps(whole).encode(), "application/json"), (stream, "text/event-stream")):
+        for encoding, sent in (("", content), ("gzip", gzip.compress(content))):
+            listener = Listener(DIALECTS[path], kind, encoding)
+            for start in range(0, len(sent), 7):
+                listener.hear(sent[start : start + 7])
+            listener.finish()
+            assert (listener.answer, listener.calls_tool) == ("" if call else ANSWER, bool(call))
+
+
+@pytest.mark.parametrize(
+    ("output", "failed"),
+    [
+        ("Process exited with code 3\nOutput:\nboom", True),
+        ('{"output": "boom", "metadata": {"exit_code": 1}}', True),
+        ("running\nTraceback (most recent call last):\n  File", True),
+        ("TypeError: x is not a function", True),
+        ('{"error": "no such file"}', True),
+        ('{"error": null, "rows": 3}', False),
+        ("Exit code: 0\nTraceback (most recent call last):", False),
+        ("src/a.py: raise ValueError('error')", False),
+    ],
+)
+def test_a_tool_result_with_no_flag_is_judged_by_its_text(output, failed):
+    assert ToolResult(Slot({"output": output}, "output"), "1", None, None).failed is failed
+
+
+def test_a_message_is_recognised_whatever_notes_and_cache_marks_its_host_adds():
+    def anchors(content):
+        return anchors_of(
+            b"", DIALECTS["/messages"].read({"messages": [{"role": "user", "content": content}]}).entries
+        )
+
+    marked = [
+        {"text": "<system-reminder>It is noon</system-reminder>"},
+        {"text": "Why?", "cache_control": {}},
+    ]
+    assert anchors(marked) == anchors("Why?") != anchors("How?")
+
+
+def test_the_additions_that_have_gone_unseen_longest_make_room():
+    visits, visit = Visits(25_000), Visit(Conversation("one"), "x" * 10_000)
+    for key in (b"a", b"b"):
+        visits.put(key, visit)
+    visits.get(b"a")
+    visits.put(b"c", visit)
+    assert [visits.get(key) for key in (b"a", b"b", b"c")] == [visit, None, visit]
