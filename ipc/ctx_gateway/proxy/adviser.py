@@ -94,11 +94,12 @@ class Adviser:
         rules, captures = "", False
         with _surviving(asker.agent), projects.connected(place, conversation.session, asker.agent) as client:
             task, captures = "", Config(place.layout).load()[CAPTURE]
+            # First, because a read waits until the traces of the one before it are on disk.
+            rules = _ask(client, "hook.rules", {})
             if is_new and (is_agent or asker.session):
                 # `clear`, because a session that has been here before no longer holds what it was given.
                 task = _ask(client, "hook.start", {"source": "clear"})
             self._visit(client, conversation, transcript, anchors, task if is_agent else "", keeps_earlier)
-            rules = _ask(client, "hook.rules", {})
 
         visits = zip(transcript.entries, map(self._visits.get, anchors), strict=True)
         additions = [(entry.slot, visit.added) for entry, visit in visits if visit and visit.added]

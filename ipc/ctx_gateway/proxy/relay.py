@@ -134,7 +134,8 @@ class _Relay:
             response = await _client(is_loopback(outgoing.url.host)).send(outgoing, stream=True)
         except ClientDisconnect:
             return
-        except httpx2.HTTPError as error:
+        except (httpx2.HTTPError, ImportError) as error:
+            # An ImportError names the package that the user's SOCKS proxy needs.
             message = f"the ctx gateway got no answer from {outgoing.url.netloc.decode()}: {_cause(error)}"
             log.warning("%s", message)
             await refusal(502, Unavailable.code, message)(request.scope, request.receive, send)
@@ -264,7 +265,7 @@ def _only_readable_encodings(headers: Headers) -> Headers:
     ]
 
 
-def _cause(error: httpx2.HTTPError) -> str:
+def _cause(error: Exception) -> str:
     # A complaint about the request quotes it, key and all.
     return type(error).__name__ + (
         "" if isinstance(error, httpx2.LocalProtocolError) else f" {error}".rstrip()

@@ -26,7 +26,8 @@ test("a task is saved, compiled with what was remembered, and ended", async () =
   const whole = await ctx.contextExpand(manifest.identity.manifestHash, { itemHash, compile: { query: "webhook" } });
   assert.ok(JSON.stringify(whole).includes(CLAIM));
 
-  assert.ok(JSON.stringify(await ctx.recordContextUse("knowledge", memory.knowledgeId, "once")).includes(memory.knowledgeId));
+  const use = async () => (await ctx.recordContextUse("knowledge", memory.knowledgeId, "once")).recorded;
+  assert.deepEqual([await use(), await use()], [true, false]);
   assert.equal((await ctx.sessions()).total, 0);
   assert.equal((await ctx.taskEnd()).status, "archived");
 });

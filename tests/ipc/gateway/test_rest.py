@@ -24,7 +24,7 @@ def another(folder, registered=True):
     return project
 
 
-def test_only_the_token_from_this_host_and_origin_gets_in(shop, gateway):
+def test_only_the_token_from_this_host_and_origin_gets_in(gateway):
     def status(path="/v1/projects", **headers):
         return httpx2.get(gateway.url + path, headers=headers, trust_env=False).status_code
 
