@@ -1,9 +1,30 @@
-from ctx_cli.declare import Remote
+from typing import Any
 
-command = Remote(
+from ctx_cli.declare import Arguments, Remote
+from ctx_ipc.client import Client
+
+
+class _Reconcile(Remote):
+    def send(self, client: Client, arguments: Arguments) -> Any:
+        """One answer for the project's store and the user's."""
+        from ctx_runtime.store.home import user_place
+
+        if not (place := user_place()).layout.initialized:
+            return super().send(client, arguments)
+        with Client(place, "cli") as users:
+            theirs = super().send(users, arguments)
+        if not client.layout.initialized:
+            return theirs
+        own = super().send(client, arguments)
+        both = {key: own[key] + theirs[key] for key in ("count", "ids", "receipts", "alsoIn")}
+        both["beyondReach"] = list(dict.fromkeys(own["beyondReach"] + theirs["beyondReach"]))
+        return both | {"status": own["status"] if theirs["status"] == "purged" else theirs["status"]}
+
+
+command = _Reconcile(
     "reconcile",
     "forget.reconcile",
-    help="Finish a forgetting that was interrupted.",
+    help="Finish a forgetting that was interrupted, in this project or in your own store.",
     example="ctx reconcile",
     view="forgetting.forgotten",
     fails=lambda result: result["status"] == "incomplete",

@@ -16,6 +16,7 @@ from ctx_runtime.store.reader import Reader
 _WORDS = (
     *("statement", "attempt", "message", "title", "text", "call", "reason", "progressSummary", "lastError"),
     *("completed", "pendingTasks", "decisions", "risks", "openTasks", "cues"),
+    *("reasons", "alternatives", "tags", "triggers"),
 )
 _MATCHED_KINDS = "('knowledge', 'deadend', 'note')"
 _PREVIEW_CHARS = 100

@@ -1,6 +1,7 @@
 """The one decision by which a new Memory enters a store, whoever proposes it."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, Literal
 
 from attrs import evolve, frozen
@@ -80,7 +81,7 @@ def keep(store: Reader, caller: Caller, draft: Memory, *, verified: bool = False
     touched = {event.record_id for event in events}
     expired = [event for event in changes.expiries(store, caller.now) if event.record_id not in touched]
     warning = _RULE_WARNING if verified and is_rule and memory.status == "candidate" else None
-    warning = SECRET_WARNING if holds_a_secret(draft) and memory.may_go("injection") else warning
+    warning = SECRET_WARNING if memory.sensitivity == "private" and holds_a_secret(draft) else warning
     return Kept(
         memory,
         "reinforced" if twin else "created",
@@ -180,13 +181,17 @@ def with_new_evidence(store: Reader, caller: Caller, before: Memory, memory: Mem
 
 def _similar(memory: Memory, near: Iterable[Memory]) -> tuple[Similar, ...]:
     """Only what the writer could have recalled: a write must not be a way to read another's Memory."""
-    found = [
-        Similar(other.key, related, cut(other.text, _SIMILAR_CHARS))
+    visible = (
+        other
         for other in near
         if lifecycle.is_open(other)
         and other.may_go("injection")
         and other.scope_id in (None, memory.scope_id)
-        and (related := relation(memory.text, other.text))
+    )
+    found = [
+        Similar(other.key, related, cut(other.text, _SIMILAR_CHARS))
+        for other in islice(visible, 2 * _MOST_SIMILAR)
+        if (related := relation(memory.text, other.text))
     ]
     return tuple(sorted(found, key=lambda similar: similar.relation != "contradiction")[:_MOST_SIMILAR])
 

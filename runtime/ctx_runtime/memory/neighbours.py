@@ -1,21 +1,27 @@
 """What a store already holds that says the same as a new claim, much the same, or the opposite."""
 
+import heapq
 import re
 import unicodedata
+from collections import Counter
 from itertools import chain
 from typing import Literal
 
 from attrs import frozen
 
 from ctx_runtime.model.memory import Memory
-from ctx_runtime.recall.keywords import rank
+from ctx_runtime.recall.corpus import LENGTH_MASK
 from ctx_runtime.recall.likeness import NEGATION, Wording
 from ctx_runtime.recall.terms import terms
 from ctx_runtime.store.reader import Reader
 
 Relation = Literal["near_match", "contradiction"]
 
-_LOOKED_AT = (8, 64, 512)
+_PROBES = 6
+_RARE = 200
+_COMMON = 2000
+_HELD = 0.4
+_LOOKED_AT = 4
 _NEWEST = 50
 _NEAR = 0.5
 _SAME_SUBJECT = 0.6
@@ -48,19 +54,44 @@ def plain(text: str) -> str:
 
 
 def nearest(store: Reader, memory: Memory) -> list[Memory]:
-    """Of the same kind and any status. Keywords alone decide, so a write never waits for a model."""
-    if not any(terms(memory.text)):
+    """Records of the same kind, and of any status, that hold most of its words; the closest first.
+
+    Every write pays for this, and a ranked search costs three times a whole write. A record that has most of
+    the words has some of the likeliest rare ones, so only those few are looked up.
+    """
+    wanted = set(terms(memory.text))
+    if not wanted:
         statuses = ("verified", "candidate")
         newest = (store.records(type(memory), status=s, newest_first=True, limit=_NEWEST) for s in statuses)
         return list(chain.from_iterable(newest))
-    for limit in _LOOKED_AT:
-        matches = rank(store.corpus, memory.text, ["memory", "unverified"], limit).matches
-        # The same words may stand in many scopes and retired records, and the twin among any of them.
-        last = store.memory(matches[-1].record_id) if len(matches) == limit else None
-        if last is None or not set(terms(memory.text)) <= set(terms(last.text)):
-            break
-    found = (store.memory(match.record_id) for match in matches)
-    return [other for other in found if other and other.KIND == memory.KIND]
+    probes = sorted(wanted, key=lambda term: (term.isalpha(), -len(term), term))[:_PROBES]
+    postings = [posting for shelf in ("memory", "unverified") for posting in _holders(store, shelf, probes)]
+    shares = {
+        held.record_id: (len(wanted.intersection(held.terms)) / len(wanted), -len(held.terms))
+        for held in (store.corpus.held(postings) if postings else ())
+    }
+    close = sorted(
+        (key for key in shares if shares[key][0] >= _HELD), key=lambda key: shares[key], reverse=True
+    )
+    # The same words may stand in many scopes and retired records, and the twin may be any of them.
+    chosen = (key for place, key in enumerate(close) if place < _LOOKED_AT or shares[key][0] == 1)
+    return [other for other in map(store.memory, chosen) if other and other.KIND == memory.KIND]
+
+
+def _holders(store: Reader, shelf: str, probes: list[str]) -> list[int]:
+    lists = sorted((found.holders for found in store.corpus.postings(shelf, probes).values()), key=len)
+    if not lists:
+        return []
+    pool = set(chain.from_iterable(held for held in lists if len(held) <= _RARE))
+    if not pool and len(lists) == len(probes):
+        # There may be a twin, though none of its words is rare.
+        pool = set(heapq.nlargest(_RARE, set(lists[0]).intersection(*lists[1:])))
+    pool = pool or set(lists[0][-_RARE:])
+    # A word that very many texts hold tells nothing, and is taken as held.
+    votes = Counter(chain.from_iterable(pool if len(held) > _COMMON else pool.intersection(held) for held in lists))
+    # Of equals, the shortest texts and then the newest.
+    best = sorted((-n, posting & LENGTH_MASK, -posting) for posting, n in votes.items() if 3 * n > len(probes))
+    return [-p for place, (n, _, p) in enumerate(best[:_RARE]) if place < _LOOKED_AT or -n == len(probes)]
 
 
 def relation(text: str, other: str) -> Relation | None:

@@ -3,10 +3,11 @@
 import logging
 import os
 import weakref
+from functools import lru_cache
 
 from ctx_runtime.errors import CtxError
 from ctx_runtime.store.fallback import open_fallback
-from ctx_runtime.store.home import user_layout
+from ctx_runtime.store.home import home, user_layout
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.system import file_stamp, list_folder
@@ -18,12 +19,12 @@ _copies: weakref.WeakKeyDictionary[Reader, tuple[object, Reader | None]] = weakr
 
 
 def is_user_store(store: Reader) -> bool:
-    return os.path.realpath(store.root) == os.path.realpath(user_layout().root)
+    return _is_same(store.root, home())
 
 
 def user_store(store: Reader) -> Reader | None:
     """None if it holds nothing, cannot be read, or is `store` itself. It is loaded again when it changes."""
-    layout = user_layout()
+    layout = _layout_in(home())
     try:
         if (stamp := _stamp(layout)) is None:
             return None
@@ -37,6 +38,17 @@ def user_store(store: Reader) -> Reader | None:
 def stores_seen_from(store: Reader) -> list[Reader]:
     """The store, and then the user's if that holds anything."""
     return [store, *filter(None, [user_store(store)])]
+
+
+@lru_cache(maxsize=4)
+def _layout_in(user_folder: str) -> Layout:
+    """Every prompt asks for it. The folder is the key, since the environment can move it."""
+    return user_layout()
+
+
+@lru_cache(maxsize=16)
+def _is_same(root: str, user_folder: str) -> bool:
+    return os.path.realpath(root) == os.path.realpath(_layout_in(user_folder).root)
 
 
 def _stamp(layout: Layout) -> list[str | None] | None:

@@ -127,3 +127,12 @@ def test_a_tool_that_knows_only_the_v1_keys_drops_none_of_ours(project):
         memory["expiresAt"],
         ["tool:Bash"],
     )
+
+
+def test_user_memory_is_forgotten_by_its_words_and_reconcile_looks_there_too(project, home):
+    memory = remember(project, "A claim", scope="user", tags=["heliotrope"])
+    plan = project.ctx("forget", "--user", "--query", "heliotrope")
+    assert plan["ids"] == [key(memory)]
+    ask(project, "forget.records", ids=plan["ids"], yes=True)
+    assert project.ctx("reconcile")["status"] == "purged"
+    assert not [path for path in home.rglob("*") if path.is_file() and b"heliotrop" in path.read_bytes()]
