@@ -15,7 +15,7 @@ from ctx_runtime.store.reader import Reader
 # The keys under which a record or a turn holds what somebody wrote, the most telling first.
 _WORDS = (
     *("statement", "attempt", "message", "title", "text", "call", "reason", "progressSummary", "lastError"),
-    *("completed", "pendingTasks", "decisions", "risks", "openTasks", "cues"),
+    *("completed", "pendingTasks", "decisions", "risks", "openTasks", "cues", "instructions"),
     *("reasons", "alternatives", "tags", "triggers"),
 )
 _MATCHED_KINDS = "('knowledge', 'deadend', 'note')"
@@ -99,6 +99,10 @@ def still_saying(store: Reader, texts: Iterable[str]) -> list[str]:
 
 def _with_dependants(store: Reader, targets: list[Target]) -> list[Target]:
     """A Context takes its Snapshots and Notes with it, and a Memory its feedback and its concurrent edits."""
+    documents = (
+        _records(store, "kind = 'document' AND owner = ?", t.id) for t in targets if t.kind == "source"
+    )
+    targets = [*targets, *(document for owned in documents for document, _ in owned)]
     found = {target.id: target for target in targets}
     for target in targets:
         if target.stream == "records":

@@ -88,9 +88,13 @@ def _holders(store: Reader, shelf: str, probes: list[str]) -> list[int]:
         pool = set(heapq.nlargest(_RARE, set(lists[0]).intersection(*lists[1:])))
     pool = pool or set(lists[0][-_RARE:])
     # A word that very many texts hold tells nothing, and is taken as held.
-    votes = Counter(chain.from_iterable(pool if len(held) > _COMMON else pool.intersection(held) for held in lists))
+    votes = Counter(
+        chain.from_iterable(pool if len(held) > _COMMON else pool.intersection(held) for held in lists)
+    )
     # Of equals, the shortest texts and then the newest.
-    best = sorted((-n, posting & LENGTH_MASK, -posting) for posting, n in votes.items() if 3 * n > len(probes))
+    best = sorted(
+        (-n, posting & LENGTH_MASK, -posting) for posting, n in votes.items() if 3 * n > len(probes)
+    )
     return [-p for place, (n, _, p) in enumerate(best[:_RARE]) if place < _LOOKED_AT or -n == len(probes)]
 
 

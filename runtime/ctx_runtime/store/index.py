@@ -12,7 +12,7 @@ from ctx_runtime.model.events import TOMBSTONE, Event, StreamName
 from ctx_runtime.model.identity import compact_json, indented_json
 from ctx_runtime.recall.corpus import ScannedCorpus, StoredCorpus
 from ctx_runtime.recall.terms import TERMS_VERSION
-from ctx_runtime.store import marks, turn_tables, v1_format
+from ctx_runtime.store import marks, shelves, turn_tables, v1_format
 from ctx_runtime.store.founding import make_private_folder
 from ctx_runtime.store.journal import START, Position
 from ctx_runtime.store.layout import Layout
@@ -62,6 +62,10 @@ _COLUMNS = {
     "deadend": ("deadendId", None, "createdAt"),
     "use": ("useId", "memoryId", "createdAt"),
     "focus": ("focusId", "contextId", "updatedAt"),
+    "source": ("sourceId", None, "updatedAt"),
+    "document": ("documentId", "sourceId", "updatedAt"),
+    "passage": ("passageId", "documentId", "updatedAt"),
+    "skill": ("skillId", None, "updatedAt"),
 }
 _SEARCHED = {
     "knowledge": ("statement", "supportingEvidence"),
@@ -201,7 +205,8 @@ class Index(Reader):
         self._count(kind, status, 1)
         self._shelve(num, record_id, kind, record)
         self.db.execute("REPLACE INTO revisions VALUES (?, ?, ?)", (record_id, record["revision"], imported))
-        self.mark_stale(v1_format.file_of(kind, record))
+        if v1_format.has_file(kind):
+            self.mark_stale(v1_format.file_of(kind, record))
 
     def _forget(self, record_id: str) -> None:
         query = "SELECT num, kind, status, body FROM records WHERE id = ?"
@@ -209,7 +214,8 @@ class Index(Reader):
             self.db.execute("DELETE FROM records WHERE num = ?", (num,))
             self._count(kind, status, -1)
             self.corpus.remove(num)
-            self.mark_stale(v1_format.file_of(kind, json.loads(body)))
+            if v1_format.has_file(kind):
+                self.mark_stale(v1_format.file_of(kind, json.loads(body)))
         marks.remove(self.db, record_id)
         self.db.execute("DELETE FROM revisions WHERE id = ?", (record_id,))
         self.db.execute("REPLACE INTO tombstones VALUES (?)", (record_id,))
@@ -233,6 +239,11 @@ class Index(Reader):
             shelf = "memory" if record["status"] == "verified" else "unverified"
             self.corpus.add(num, record_id, shelf, "\n".join(texts + marks.also_searched(record) + evidence))
             marks.put(self.db, record_id, record)
+        elif kind in shelves.SHELVED_KINDS:
+            if place := shelves.shelved(kind, record):
+                self.corpus.add(num, record_id, *place)
+            else:
+                self.corpus.remove(num)
 
 
 def open_reader(project: Project) -> Reader:
