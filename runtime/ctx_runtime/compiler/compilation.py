@@ -52,6 +52,8 @@ HEADINGS: dict[Section, str] = {
     "file": "## Files in play",
     "search": "## Latest search",
     "turn": "## Recent turns",
+    "document": "## From the knowledge base",
+    "profile": "## About the user",
 }
 _STATE_FIELDS = {json_key(field): field.name for field in fields(State)}
 

@@ -32,6 +32,8 @@ ALL_SECTIONS: dict[Section, tuple[str, int]] = SECTIONS | {
     "earlier": ("earlier", 80),
     "file": ("files", 72),
     "search": ("search", 71),
+    "document": ("documents", 60),
+    "profile": ("profile", 92),
 }
 
 # What a scenario makes of a section's priority, or of one field's.

@@ -32,6 +32,8 @@ Section = Literal[
     "file",
     "search",
     "turn",
+    "document",
+    "profile",
 ]
 Readiness = Literal["ready", "no_context"]
 
