@@ -1,20 +1,25 @@
 """One reader for each kind of transcript. Each takes a line at a time, and holds only the open tool calls."""
 
 import json
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 from attrs import evolve
 
+from ctx_ipc.host_event import text_of
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model import clock
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.turn import Role, Said
 from ctx_runtime.sessions.cleaning import cleaned
-from ctx_runtime.sessions.tool_calls import text_of, with_call, with_result
+from ctx_runtime.sessions.tool_calls import with_call
 
 _MOST_OPEN_CALLS = 200
+_HOST_WRAPPING = re.compile(r"</?untrusted_context>\n?|^Process Group PGID: .*\n?", re.MULTILINE)
+# Gemini calls every command that ran a success, and says the rest in its output.
+_BAD_EXIT = re.compile(r"^Exit Code: [1-9]", re.MULTILINE)
 
 
 class Unknown(ValueError):
@@ -56,7 +61,10 @@ class TranscriptReader:
 
     def close_call(self, call_id: object, result: object, failed: object) -> Iterator[Said]:
         if call := self._open.pop(_name(call_id), None):
-            yield with_result(call, result, failed=bool(failed))
+            text = _HOST_WRAPPING.sub("", text_of(result))
+            yield evolve(
+                call, text=text, outcome="failed" if failed or _BAD_EXIT.search(text[-4000:]) else "ok"
+            )
 
 
 class Plain(TranscriptReader):
@@ -147,7 +155,9 @@ class Gemini(TranscriptReader):
         for call in line.get("toolCalls", ()):
             yield from self.open_call(call["id"], call.get("timestamp", at), call["name"], call.get("args"))
             if call.get("status") in ("success", "error", "cancelled"):
-                yield from self.close_call(call["id"], call.get("result"), call["status"] != "success")
+                parts = call.get("result") or ()
+                result = [part.get("functionResponse", {}).get("response") for part in parts]
+                yield from self.close_call(call["id"], result, call["status"] != "success")
 
     def finish(self) -> Iterator[Said]:
         if self._message:

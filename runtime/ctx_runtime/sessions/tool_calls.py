@@ -1,4 +1,4 @@
-"""A tool call and its result, in any host's shape, as one turn."""
+"""A tool call, in any host's shape, as a turn."""
 
 import json
 import re
@@ -6,17 +6,12 @@ import re
 from attrs import evolve
 
 from ctx_runtime.model.convert import Json
-from ctx_runtime.model.turn import Outcome, Said
+from ctx_runtime.model.turn import Said
 
 _PATH_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
 _TASK_KEYS = ("todos", "plan")
 _TASK_TEXT_KEYS = ("content", "step", "description")
-# Where hosts keep what a tool said, the likeliest first.
-_TEXT_KEYS = ("text", "llmContent", "output", "content", "response", "functionResponse", "file", "result")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
-_HOST_WRAPPING = re.compile(r"</?untrusted_context>\n?|^Process Group PGID: .*\n?", re.MULTILINE)
-_FAILED = re.compile(r"^Exit [Cc]ode:? [1-9]", re.MULTILINE)
-_DEEPEST = 8
 
 
 def with_call(said: Said, tool: str, arguments: object) -> Said:
@@ -39,24 +34,6 @@ def with_call(said: Said, tool: str, arguments: object) -> Said:
         paths=(*paths, *_PATCHED.findall(command)),
         open_tasks=_open_tasks(given),
     )
-
-
-def with_result(call: Said, result: object, *, failed: bool = False) -> Said:
-    text = _HOST_WRAPPING.sub("", text_of(result))
-    outcome: Outcome = "failed" if failed or _FAILED.search(text[:200] + text[-600:]) else "ok"
-    return evolve(call, text=text, outcome=outcome)
-
-
-def text_of(content: object, depth: int = 0) -> str:
-    """The words in a message or a result, however they are wrapped. Images have none."""
-    if isinstance(content, str):
-        return content
-    if isinstance(content, list) and depth < _DEEPEST:
-        return "\n".join(filter(None, (text_of(part, depth + 1) for part in content)))
-    if not isinstance(content, dict) or depth >= _DEEPEST:
-        return ""
-    keys = [key for key in _TEXT_KEYS if key in content][:1]
-    return text_of([content.get(key) for key in (*keys, "stdout", "stderr", "error")], depth + 1)
 
 
 def _plain(value: object) -> str:
