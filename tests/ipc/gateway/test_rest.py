@@ -3,12 +3,31 @@ from urllib.parse import quote
 
 import httpx2
 import jsonschema
+import pytest
 
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.operations.table import all_operations
 from ctx_runtime.store.founding import initialize
 from ctx_runtime.store.home import register_project
+from gateways import shared_world
 from projects import Project
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    with shared_world(tmp_path_factory.mktemp("rest")) as world:
+        yield world
+
+
+@pytest.fixture
+def shop(shared, home, monkeypatch):
+    monkeypatch.setenv("CTX_HOME", str(shared[0].root.parent / "home"))
+    return shared[0]
+
+
+@pytest.fixture
+def gateway(shared):
+    return shared[1]
 
 
 def refusal(response):
@@ -82,20 +101,22 @@ def test_a_project_is_named_by_id_name_or_path_and_must_be_the_users_own(shop, g
 
     chinese, clone = another(scratch / "商店 100%"), another(scratch / "clone", registered=False)
     listed = gateway.http.get("/v1/projects").json()["projects"]
-    assert [project["name"] for project in listed] == ["shop", "商店 100%"]
-    assert root("shop") == root(listed[0]["id"]) == root(str(shop.root / "src")) == str(shop.root)
+    ids = {project["name"]: project["id"] for project in listed}
+    assert set(ids) == {"shop", "商店 100%"}
+    assert root("shop") == root(ids["shop"]) == root(str(shop.root / "src")) == str(shop.root)
     assert root(quote("商店 100%")) == root(str(chinese.root).encode()) == str(chinese.root)
     for unknown in ("clone", str(clone.root), str(scratch), str(scratch / "absent"), ".", "%00"):
         assert root(unknown) == (404, "not_initialized")
     assert root("") == (400, "invalid_request")
-    another(scratch / "second" / "shop")
-    assert root("shop") == (400, "invalid_request")
+    another(scratch / "second" / "商店 100%")
+    assert root(quote("商店 100%")) == (400, "invalid_request")
 
 
 def test_a_bad_request_is_refused_with_its_cause(shop, gateway):
     def send(content):
         return gateway.http.post("/v1/note/add?project=shop", content=content)
 
+    notes = shop.call("note.list")
     for content, cause in {
         b"{": "not JSON",
         b"[]": "JSON object",
@@ -111,5 +132,5 @@ def test_a_bad_request_is_refused_with_its_cause(shop, gateway):
     assert refusal(send(b" " * (MESSAGE_LIMIT + 1))) == (413, "invalid_request")
     assert refusal(gateway.http.get("/v1/note/add")) == (405, "invalid_request")
     assert refusal(gateway.post(shop, "search.get", id="know-absent")) == (404, "not_found")
-    assert shop.call("note.list") == []
+    assert shop.call("note.list") == notes
     assert send('{"message": "saved by Notepad", "noContext": true}'.encode("utf-16")).status_code == 200
