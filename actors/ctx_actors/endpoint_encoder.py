@@ -1,17 +1,15 @@
 """Vectors from an OpenAI-compatible embeddings endpoint."""
 
-import os
 from collections.abc import Sequence
-from urllib.parse import urlsplit
 
 import httpx2
 import numpy as np
 
+from ctx_runtime.endpoint import Endpoint
 from ctx_runtime.errors import Unavailable
-from ctx_runtime.recall.embedding.card import Endpoint, ModelCard
+from ctx_runtime.recall.embedding.card import ModelCard
 from ctx_runtime.recall.embedding.encoder import Vectors, unit_length
 
-KEYRING_SERVICE = "fluffy-context"
 _SECONDS = 30
 # Short enough for a model that takes 512 tokens of English, as many do.
 _LONGEST_TEXT = 1500
@@ -21,9 +19,7 @@ class EndpointEncoder:
     def __init__(self, card: ModelCard, endpoint: Endpoint) -> None:
         self._card, self._url = card, endpoint.url
         self._http = httpx2.Client(
-            headers={"Authorization": f"Bearer {_secret(endpoint.key)}"} if endpoint.key else {},
-            timeout=_SECONDS,
-            trust_env=urlsplit(endpoint.url).hostname not in ("localhost", "127.0.0.1", "::1"),
+            headers=endpoint.headers(), timeout=_SECONDS, trust_env=not endpoint.is_local
         )
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
@@ -50,22 +46,3 @@ class EndpointEncoder:
                 f"{self._url} now gives vectors of width {width}; run `ctx model install` again"
             )
         return unit_length(vectors)
-
-
-def _secret(reference: str) -> str:
-    kind, _, name = reference.partition(":")
-    if kind == "env":
-        secret = os.environ.get(name)
-    else:
-        import keyring
-
-        try:
-            secret = keyring.get_password(KEYRING_SERVICE, name)
-        except keyring.errors.KeyringError as error:
-            raise Unavailable(f"the keyring cannot be read ({type(error).__name__}); use env:NAME") from None
-    if not (secret := (secret or "").strip()):
-        remedy = f"export {name}" if kind == "env" else f"run `keyring set {KEYRING_SERVICE} {name}`"
-        raise Unavailable(f"the key {reference} is not set; {remedy}")
-    if not (secret.isascii() and secret.isprintable()):
-        raise Unavailable(f"the key {reference} holds characters that no key has")
-    return secret

@@ -10,6 +10,7 @@ import trio
 from ctx_actors import inbox_reader
 from ctx_actors.dispatch import Dispatcher
 from ctx_actors.embedder import EmbedderDesk, embed_records
+from ctx_actors.extractor import EXTRACT, Extractor
 from ctx_actors.file_observer import WatchReport, observe_files
 from ctx_actors.git_poller import poll_git
 from ctx_actors.ipc_server import Door, serve_ipc
@@ -53,12 +54,14 @@ class Service:
         self.desk, self.inlets = Desk(store), Inlets()
         self.dispatcher = Dispatcher(self.desk, self.inlets)
         self.embedding = EmbedderDesk(store.project)
+        self.extractor = Extractor(store.project, self.dispatcher)
         self.door = Door(listener, _new_lease(self.layout.root, listener), self._handle)
         # Requests to the service itself, by name.
         self._controls: dict[str, Callable[[Json], Awaitable[Json]]] = {
             wire.STATUS: self._status,
             wire.STOP: self._stop,
             wire.RELOAD: self._reload,
+            EXTRACT: self.extractor.extract,
         }
         desk, inlets = self.desk, self.inlets
         read_inbox = partial(inbox_reader.read_inbox, self.layout, self.dispatcher, self._note_use)
@@ -71,6 +74,7 @@ class Service:
             Actor("git-poller", partial(poll_git, self._polled, inlets.git), essential=False),
             Actor("file-observer", observe, essential=False),
             Actor("embedder", partial(embed_records, self.embedding, self.dispatcher), essential=False),
+            Actor("extractor", self.extractor.run, essential=False),
             *self._model_host(),
             Actor(
                 "ipc-server",
@@ -121,7 +125,7 @@ class Service:
                 return "the project was moved or deleted"
             if not self.layout.enabled:
                 return "disabled"
-            if self.door.requests_under_way.value:
+            if self.door.requests_under_way.value or self.extractor.is_busy:
                 self._note_use()
             idle_limit = self.desk.store.project.config.load()[IDLE_EXIT]
             if self._exits_when_idle and trio.current_time() - self._last_use > idle_limit:
@@ -172,12 +176,18 @@ class Service:
         }
         in_use = frozenset([self.layout.root, *self._linked_in_use])
         self.embedding.look()
+        self.extractor.look()
         self._polled.set(in_use)
         self._watched.set(in_use if self.desk.store.project.config.load()[FILE_ACTIVITY] else frozenset())
 
     async def _status(self, _: Json) -> Json:
         watching = self._watch_report.value
-        troubles = (self.desk.store.damage, self.desk.complaint, self.embedding.complaint)
+        troubles = (
+            self.desk.store.damage,
+            self.desk.complaint,
+            self.embedding.complaint,
+            self.extractor.complaint,
+        )
         degraded = (
             f"{a.name} is degraded: {a.last_error}" for a in self.actors.values() if a.state == "degraded"
         )
@@ -196,6 +206,7 @@ class Service:
             },
             "watcher": {"mode": watching.mode, "folders": watching.folders, "reason": watching.reason},
             "semanticProblem": self.embedding.complaint,
+            "extractionProblem": self.extractor.complaint,
             "warnings": [*dict.fromkeys(str(trouble) for trouble in troubles if trouble), *degraded],
         }
 

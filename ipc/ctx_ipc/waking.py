@@ -5,8 +5,10 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 
 from ctx_runtime.errors import Unavailable
+from ctx_runtime.extraction.choice import chosen
 from ctx_runtime.recall.embedding.card import installed
 from ctx_runtime.store.founding import make_private_folder
 from ctx_runtime.store.home import home
@@ -36,8 +38,6 @@ _KEPT_VARIABLES = (
     *("XDG_DATA_HOME", "XDG_CONFIG_HOME", "CTX_HOME"),
     *("SYSTEMROOT", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "TEMP", "TMP", "PATHEXT"),
 )
-_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
-_KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "PYTHON_KEYRING_BACKEND")
 # How long one waking stands for all, whether it is still under way or has failed.
 _WAKING_SECONDS = 10
 
@@ -101,16 +101,13 @@ def spawn(layout: Layout, *, exits_when_idle: bool) -> subprocess.Popen[bytes]:
 
 
 def _endpoint_variables() -> list[str]:
-    """What it takes to reach the user's embeddings endpoint. A project's service passes them on."""
-    try:
-        card = installed()
-    except Unavailable:
-        return []
-    if card is None or card.endpoint is None:
-        return []
-    kind, _, name = (card.endpoint.key or "").partition(":")
-    proxies = [spelled for proxy in _PROXY_VARIABLES for spelled in (proxy, proxy.lower())]
-    return [*proxies, "SSL_CERT_FILE", "SSL_CERT_DIR", *([name] if kind == "env" else _KEYRING_VARIABLES)]
+    """What it takes to reach the user's models. A project's service passes them on."""
+    names = []
+    for read_choice in (installed, chosen):
+        with suppress(Unavailable):
+            if (model := read_choice()) and model.endpoint:
+                names += model.endpoint.variables
+    return names
 
 
 def _is_recent(layout: Layout) -> bool:

@@ -2,6 +2,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from ctx_cli.connecting.findings import examine_connections
 from ctx_cli.declare import Arguments, Command
 from ctx_cli.doctor.findings import FIX, Finding
 from ctx_cli.doctor.store import examine_store
@@ -34,6 +35,7 @@ _CHECKS = (
         "watch limits",
         "permissions",
         "file system",
+        "proxy",
     ),
 )
 
@@ -47,6 +49,11 @@ def _run(client: Client, arguments: Arguments) -> Json:
     if "host" in arguments or "name" in arguments:
         checks.append("hosts")
         findings += _hosts(client, arguments.get("name"))
+    if "llm" in arguments:
+        from ctx_cli.doctor.llm import examine_llm
+
+        checks.append("llm")
+        findings += examine_llm(client)
     failed = {finding.check for finding in findings if finding.level == "problem"}
     return {
         "healthy": not failed,
@@ -64,6 +71,7 @@ def _examine(client: Client) -> Iterator[Finding]:
         layout.require()
         yield from examine_store(layout)
         yield from examine_surroundings(client)
+        yield from examine_connections(Path(client.place.worktree), Machine.current())
     except CtxError as error:
         message, _, remedy = str(error).partition("; ")
         yield Finding("manifest", "problem", message, remedy or "upgrade ctx")
@@ -99,6 +107,7 @@ command = Command(
     params=[
         switch("--fix", "fix", "Make the repairs that are safe."),
         switch("--host", "host", "Check the agent hosts too: all of them, or the one named."),
+        switch("--llm", "llm", "Try the language model too, with a sample and none of your text."),
         argument("name", "HOST", required=False),
     ],
     view="upkeep.diagnosis",

@@ -7,7 +7,7 @@ import os
 from ctx_ipc import wire
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach, Silent
-from ctx_ipc.host_event import COMPACT, PROMPT, START, TOOL, TURN_END
+from ctx_ipc.host_event import COMPACT, END, PROMPT, START, TOOL, TURN_END
 from ctx_runtime.store.layout import Layout, Place, locate
 
 TYPE_CHECKING = False
@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from ctx_cli.hooks.adapters import Adapter
     from ctx_ipc.host_event import HookEvent, Payload
 
-# The end of a session asks nothing of the store.
 OPERATIONS = {
     START: "hook.start",
     PROMPT: "hook.prompt",
     TOOL: "hook.tool",
     COMPACT: "hook.compact",
     TURN_END: "hook.answer",
+    END: "hook.end",
 }
 NO_STORE = "ctx: this project has ctx's hooks but no store yet. Ask the user to run `ctx setup`."
 # What is left of the hook's time after this is for reading the v1 files.
@@ -67,7 +67,7 @@ class Relay:
         try:
             return str(client.send(message)["text"])
         except OutOfReach as failure:
-            has_nothing_to_ask = operation == OPERATIONS[TURN_END] or (
+            has_nothing_to_ask = operation in (OPERATIONS[TURN_END], OPERATIONS[END]) or (
                 operation == OPERATIONS[TOOL]
                 and not ("failed" in fields or "effect" in fields or _may_have_triggers(client.layout))
             )

@@ -5,24 +5,23 @@ import re
 import shutil
 import tempfile
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from attrs import evolve
 
 from ctx_actors.model_host import load_encoder
 from ctx_cli.models.hub import download
+from ctx_runtime.endpoint import checked_endpoint
 from ctx_runtime.errors import InvalidRequest, Unavailable
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.recall.embedding import card as cards
 from ctx_runtime.recall.embedding.calibration import calibrated
-from ctx_runtime.recall.embedding.card import Endpoint, ModelCard
+from ctx_runtime.recall.embedding.card import ModelCard
 from ctx_runtime.recall.embedding.prepare import prepare
 from ctx_runtime.system import list_folder, make_folder
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
 # Weaker, but so widely used that a company's mirror of the hub is likely to have it.
 SECOND_CHOICE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_KEY_REFERENCE = re.compile(r"env:[A-Za-z_]\w*|keyring:\S+")
 
 
 def install_local(source: str | None) -> str | None:
@@ -58,17 +57,7 @@ def install_local(source: str | None) -> str | None:
 def install_endpoint(name: str | None, url: str, key: str | None) -> None:
     if not name:
         raise InvalidRequest("name the endpoint's model: ctx model install NAME --endpoint URL")
-    if key and not _KEY_REFERENCE.fullmatch(key):
-        raise InvalidRequest("--key takes a reference, env:NAME or keyring:NAME, and never the key itself")
-    try:
-        parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
-    except ValueError:
-        sound = False
-    if not sound or parts.username or parts.password:
-        raise InvalidRequest("--endpoint takes an http or https address that holds no password")
-    path = parts.path.rstrip("/").removesuffix("/embeddings") + "/embeddings"
-    endpoint = Endpoint(url=parts._replace(path=path).geturl(), key=key or None)
+    endpoint = checked_endpoint(url, "/embeddings", key, url_name="--endpoint", key_name="--key")
     card = ModelCard(id="", name=name, endpoint=endpoint)
     card = calibrated(card, load_encoder(card, ""))
     make_folder(cards.models_folder(), 0o700)

@@ -2,15 +2,25 @@
 
 from typing import Any
 
+from ctx_cli.views.extraction import progress
 from ctx_cli.views.layout import age, blocks, bullets, counted, lines, section, table
 
 
 def listing(result: Any) -> str:
+    sessions = result["sessions"]
     rows = [
-        (s["id"], s["host"] or "-", age(s["lastAt"]), counted(s["turns"], "turn"), s["status"], s["title"])
-        for s in result["sessions"]
+        (
+            *(s["id"], s["host"] or "-", age(s["lastAt"]), counted(s["turns"], "turn"), s["status"]),
+            *([progress(s)] if "extraction" in s else []),
+            s["title"],
+        )
+        for s in sessions
     ]
-    return table(rows) or "No conversation is stored. See `ctx capture enable` and `ctx sessions import`."
+    errors = dict.fromkeys(s.get("extraction", {}).get("error") for s in sessions)
+    return blocks(
+        table(rows) or "No conversation is stored. See `ctx capture enable` and `ctx sessions import`.",
+        section("Extraction", filter(None, errors)),
+    )
 
 
 def page(result: Any) -> str:

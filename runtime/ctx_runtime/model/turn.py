@@ -7,6 +7,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from ctx_runtime.model.convert import OPTIONAL
+from ctx_runtime.model.extraction import Progress
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.model.record import a_time, not_blank
 from ctx_runtime.model.text import chars, cut
@@ -77,6 +78,8 @@ class Said:
 class Turn(Said):
     turn_id: str
     origin: Literal["capture", "import"]
+    # What a model wrote of it for the summary.
+    gist: str = field(default="", metadata=OPTIONAL)
 
 
 @frozen
@@ -87,6 +90,8 @@ class Extract:
     start: int
     end: int
     weight: float
+    # It stands for the turn's gist, and for no part of its text.
+    written: bool = field(default=False, metadata=OPTIONAL)
 
 
 @frozen
@@ -109,6 +114,7 @@ class Session:
     # `partial` while no answer follows the last request.
     status: Literal["complete", "partial"]
     title: str
+    extraction: Progress | None = field(default=None, metadata=OPTIONAL)
 
 
 def turn_id_of(session: str, source_id: str) -> str:

@@ -15,6 +15,7 @@ from ctx_runtime.compiler.manifest import Scenario
 from ctx_runtime.compiler.pack import framed_pack
 from ctx_runtime.compiler.rules import rules_text
 from ctx_runtime.compiler.task import Task, load_task
+from ctx_runtime.extraction.progress import ending
 from ctx_runtime.memory.guaranteed import active_rules, standing_intents, triggered
 from ctx_runtime.memory.user_store import is_user_store
 from ctx_runtime.model.activity import PROMPT_SEEN
@@ -128,6 +129,12 @@ def standing_rules(store: Reader, caller: Caller, request: HostEvent) -> Injecti
 def answer(store: Reader, caller: Caller, request: HostEvent) -> Decision[Injection]:
     """Record the agent's final answer, if capture is on."""
     return Decision(Injection(), captured(store, caller, "assistant", request))
+
+
+@operation("hook.end", "read", text_limit=_TEXT_LIMIT)
+def end(store: Reader, caller: Caller, request: HostEvent) -> Decision[Injection]:
+    """Note that a captured conversation is over, so that extraction need not wait for it to idle."""
+    return Decision(Injection(), ending(store, caller))
 
 
 @operation("hook.compact", "read", text_limit=_TEXT_LIMIT)

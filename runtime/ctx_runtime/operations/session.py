@@ -5,6 +5,7 @@ from typing import Literal
 
 from attrs import field, frozen
 
+from ctx_runtime.extraction.progress import with_progress
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.record import not_blank, not_negative
@@ -128,14 +129,15 @@ class CaptureStatus:
 def list_sessions(store: Reader, caller: Caller, request: ListSessions) -> SessionList:
     """List stored conversations, the latest first."""
     turns = Turns(store)
-    return SessionList(turns.totals()[0], tuple(turns.sessions(min(request.limit, _MOST), request.host)))
+    listed = turns.sessions(min(request.limit, _MOST), request.host)
+    return SessionList(turns.totals()[0], tuple(with_progress(store, s, caller.now) for s in listed))
 
 
 @operation("session.show", "read", needs_index=True)
 def show_session(store: Reader, caller: Caller, request: ShowSession) -> SessionPage:
     """Show a conversation's summary, and one page of its turns."""
     turns = Turns(store)
-    session = turns.session(turns.named(caller, request.id))
+    session = with_progress(store, turns.session(turns.named(caller, request.id)), caller.now)
     offset = max(session.turns - request.limit, 0) if request.offset is None else min(request.offset, _MOST)
     rows = map(Row.of, turns.page(session.id, offset, min(request.limit, _MOST)))
     return SessionPage(session, tuple(map(text_of, turns.summary(session.id))), offset, tuple(rows))

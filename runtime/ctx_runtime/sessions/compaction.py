@@ -25,11 +25,14 @@ class Plan:
 
     @property
     def events(self) -> list[Event]:
-        if not self.moved:
-            return []
-        moved = tuple(turn.turn_id for turn in self.moved)
-        body = Compaction(self.session, moved, tuple(extract for extract, _ in self.summary))
-        return [Event("turns", SESSION_COMPACTED, turn_id_of(self.session, "") + "-summary", to_json(body))]
+        return [compacted(self.session, self.moved, self.summary)] if self.moved else []
+
+
+def compacted(session: str, moved: Sequence[Turn], summary: Sequence[Line]) -> Event:
+    body = Compaction(
+        session, tuple(turn.turn_id for turn in moved), tuple(extract for extract, _ in summary)
+    )
+    return Event("turns", SESSION_COMPACTED, turn_id_of(session, "") + "-summary", to_json(body))
 
 
 def plan(turns: Turns, session: str, keep: int, arriving: Sequence[Turn] = ()) -> Plan:

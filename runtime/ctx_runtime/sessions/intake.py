@@ -6,6 +6,7 @@ from typing import Literal
 
 from attrs import asdict, evolve, frozen
 
+from ctx_runtime.extraction.progress import beginnings
 from ctx_runtime.model import clock
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Json, to_json
@@ -46,6 +47,7 @@ def take_in(
         elif earlier.outcome == "pending" != turn.outcome:
             fresh[turn.turn_id] = turn
     events = [Event("turns", TURN_RECORDED, turn.turn_id, {"turn": to_json(turn)}) for turn in fresh.values()]
+    events += beginnings(store, list(fresh.values()))
     events += _compactions(turns, list(fresh.values()), store.settings[COMPACT_AFTER])
     return Taken(len(fresh), len(kept) - len(fresh)), events
 

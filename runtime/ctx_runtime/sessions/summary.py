@@ -11,6 +11,7 @@ from ctx_runtime.model.turn import Extract, Turn, one_line
 from ctx_runtime.recall.terms import terms
 
 SUMMARY_CHARS = 3200
+GIST_CHARS = 400
 
 Line = tuple[Extract, Turn]
 
@@ -49,6 +50,8 @@ _BY_ROLE = {"user": 1.0, "assistant": 0.6, "tool": 0.4, "system": 0.0}
 
 def text_of(line: Line) -> str:
     extract, turn = line
+    if extract.written:
+        return f"summary: {turn.gist}"
     if turn.tool:
         return f"{turn.who}: {turn.line}"
     return f"{turn.who}: {one_line(turn.text[extract.start : extract.end], _SENTENCE_CHARS)}"

@@ -22,7 +22,7 @@ from ctx_runtime.store.reader import Reader
 from ctx_runtime.system import open_private, remove_file
 
 # An index of any other version is rebuilt from the journal.
-_VERSION = 4 * 1000 + TERMS_VERSION
+_VERSION = 5 * 1000 + TERMS_VERSION
 
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;

@@ -5,6 +5,16 @@ import sqlite3
 
 from ctx_runtime.model.convert import from_json
 from ctx_runtime.model.events import TOMBSTONE, Event
+from ctx_runtime.model.extraction import (
+    FAILED,
+    MODE_FIXED,
+    READ,
+    SESSION_ENDED,
+    TURN_SUMMARISED,
+    TURNS_READ,
+    Purpose,
+    Reading,
+)
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.model.turn import SESSION_COMPACTED, TURN_RECORDED, Turn
 from ctx_runtime.recall.corpus import Corpus
@@ -12,13 +22,15 @@ from ctx_runtime.recall.corpus import Corpus
 SHELF = "turn"
 # A turn's key in the corpus is this plus its `seq`, clear of the records' keys.
 FIRST_KEY = 1 << 40
+# The column that says whether the model has read a turn.
+READ_FOR: dict[Purpose, str] = {"memory": "extracted", "summary": "summarised"}
 
 # `seq` is the journal line that first told of the turn. A session is in the order of (at, seq).
 SCHEMA = """
 CREATE TABLE turns (
     seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, session TEXT NOT NULL, at TEXT NOT NULL,
     role TEXT NOT NULL, speaker TEXT, tool TEXT, size INTEGER NOT NULL, recent INTEGER NOT NULL,
-    captured TEXT, body BLOB NOT NULL
+    captured TEXT, extracted INTEGER NOT NULL, summarised INTEGER NOT NULL, body BLOB NOT NULL
 );
 CREATE INDEX turns_in_order ON turns (session, at);
 CREATE INDEX turns_by_time ON turns (at);
@@ -26,9 +38,13 @@ CREATE INDEX turns_by_role ON turns (session, role, at);
 CREATE INDEX turns_recent ON turns (session, at) WHERE recent AND role != 'system';
 CREATE INDEX turns_by_speaker ON turns (speaker) WHERE speaker IS NOT NULL;
 CREATE INDEX turns_captured ON turns (session, captured) WHERE captured IS NOT NULL;
+CREATE INDEX turns_unread ON turns (at) WHERE extracted = 0 AND captured IS NOT NULL AND role != 'system';
+CREATE INDEX turns_unsummarised ON turns (at) WHERE summarised = 0 AND captured IS NOT NULL AND NOT recent;
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY, host TEXT, last_at TEXT NOT NULL, last_seq INTEGER NOT NULL, turns INTEGER NOT NULL,
-    recent INTEGER NOT NULL, summary TEXT NOT NULL DEFAULT '[]'
+    recent INTEGER NOT NULL, summary TEXT NOT NULL DEFAULT '[]', mode TEXT NOT NULL DEFAULT 'session',
+    ended INTEGER NOT NULL DEFAULT 0, memories INTEGER NOT NULL DEFAULT 0, dropped INTEGER NOT NULL DEFAULT 0,
+    failure TEXT
 ) WITHOUT ROWID;
 CREATE INDEX sessions_in_order ON sessions (last_at, last_seq);
 """
@@ -44,6 +60,18 @@ class TurnTables:
             self._record(event, seq)
         elif event.type == SESSION_COMPACTED:
             self._compact(event)
+        elif event.type == TURNS_READ:
+            self._mark_read(from_json(event.body, Reading))
+        elif event.type == TURN_SUMMARISED:
+            self._db.execute(
+                "UPDATE turns SET body = CAST(json_set(CAST(body AS TEXT), '$.gist', ?) AS BLOB) "
+                "WHERE id = ?",
+                (event.body["gist"], event.record_id),
+            )
+        elif event.type == MODE_FIXED:
+            self._db.execute("UPDATE sessions SET mode = :mode WHERE id = :session", event.body)
+        elif event.type == SESSION_ENDED:
+            self._db.execute("UPDATE sessions SET ended = 1 WHERE id = :session", event.body)
         elif event.type == TOMBSTONE:
             self._remove("id = ?", event.record_id)
             self._db.execute("REPLACE INTO tombstones VALUES (?)", (event.record_id,))
@@ -61,12 +89,12 @@ class TurnTables:
             by = turn.role, turn.speaker, turn.tool
             captured = turn.digest if turn.origin == "capture" else None
             self._db.execute(
-                "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?)",
+                "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, 0, 0, ?)",
                 (seq, turn.turn_id, turn.session, turn.at, *by, turn.size, captured, body),
             )
             self._db.execute(
                 "INSERT INTO sessions (id, host, last_at, last_seq, turns, recent) VALUES (?, ?, ?, ?, 1, 1) "
-                "ON CONFLICT DO UPDATE SET turns = turns + 1, recent = recent + 1, "
+                "ON CONFLICT DO UPDATE SET turns = turns + 1, recent = recent + 1, ended = 0, "
                 "last_seq = excluded.last_seq, last_at = max(last_at, excluded.last_at)",
                 (turn.session, turn.host, turn.at, seq),
             )
@@ -80,6 +108,17 @@ class TurnTables:
         self._db.execute(
             "UPDATE sessions SET recent = recent - ?, summary = ? WHERE id = ?",
             (moved, json.dumps(event.body["summary"]), event.body["session"]),
+        )
+
+    def _mark_read(self, reading: Reading) -> None:
+        self._db.execute(
+            f"UPDATE turns SET {READ_FOR[reading.purpose]} = ? WHERE id IN (SELECT value FROM json_each(?))",
+            (FAILED if reading.error else READ, json.dumps(reading.turns)),
+        )
+        self._db.execute(
+            "UPDATE sessions SET memories = memories + ?, dropped = dropped + ?, "
+            "failure = coalesce(?, failure) WHERE id = ?",
+            (len(reading.memories), reading.dropped, reading.error, reading.session),
         )
 
     def _remove(self, where: str, value: object) -> None:

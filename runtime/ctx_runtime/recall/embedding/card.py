@@ -6,6 +6,7 @@ from typing import Literal
 
 from attrs import field, frozen
 
+from ctx_runtime.endpoint import Endpoint
 from ctx_runtime.errors import Unavailable
 from ctx_runtime.model.convert import OPTIONAL, from_json, to_json
 from ctx_runtime.store.home import home
@@ -13,13 +14,6 @@ from ctx_runtime.system import read_file, replace_file
 
 NEEDS_EXTRA = "semantic recall needs the `semantic` extra: pip install 'fluffy-context[semantic]'"
 _VERSION = 1
-
-
-@frozen(kw_only=True)
-class Endpoint:
-    url: str
-    # A reference, `env:NAME` or `keyring:NAME`. The key itself is never stored.
-    key: str | None = None
 
 
 @frozen(kw_only=True)

@@ -1,0 +1,22 @@
+from ctx_cli.declare import MEMORY, Arguments, Command
+from ctx_cli.flags import text
+from ctx_ipc.client import Client
+
+
+def _run(client: Client, arguments: Arguments) -> object:
+    from ctx_cli.models.llm import extract
+
+    return extract(client, arguments.get("session", "current"))
+
+
+command = Command(
+    "extract",
+    _run,
+    help="Have the language model propose Memory from a session, now.\n\n"
+    "It reads the turns that it has not read yet, and those on which it failed. See `ctx llm set`.",
+    example="ctx extract --session current",
+    params=[text("--session", "session", "An id, its start, or `current` (the default).", metavar="ID")],
+    view="extraction.report",
+    fails=lambda report: report["status"] == "failed",
+    section=MEMORY,
+)

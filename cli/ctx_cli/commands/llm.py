@@ -1,0 +1,62 @@
+from ctx_cli.declare import SWITCH_ON, Arguments, Command, Group
+from ctx_cli.flags import argument, text
+from ctx_ipc.client import Client
+
+
+def _set(client: Client, arguments: Arguments) -> object:
+    from ctx_cli.models.llm import set_llm
+
+    return set_llm(client, arguments.get("url", ""), arguments.get("model", ""), arguments.get("reference"))
+
+
+def _status(client: Client, _: Arguments) -> object:
+    from ctx_cli.models.llm import status
+
+    return status(client)
+
+
+def _remove(client: Client, _: Arguments) -> object:
+    from ctx_cli.models.llm import remove
+
+    return remove(client)
+
+
+command = Group(
+    "llm",
+    Command(
+        "set",
+        _set,
+        help="Turn extraction on, with an OpenAI-compatible chat API.\n\n"
+        "Turns captured from now on, in any of your projects, are sent to it.",
+        example="ctx llm set http://localhost:8080/v1 local\n"
+        "ctx llm set https://llm.example/v1 small --credential-ref env:LLM_KEY",
+        params=[
+            argument("url", "URL"),
+            argument("model", "MODEL"),
+            text(
+                "--credential-ref",
+                "reference",
+                "Where the key is: env:NAME or keyring:NAME. A local server needs none.",
+                metavar="REFERENCE",
+            ),
+        ],
+        view="extraction.llm",
+    ),
+    Command(
+        "status",
+        _status,
+        help="Say which model extracts, how many calls it had today, and what holds it up.",
+        example="ctx llm status --format text",
+        view="extraction.llm",
+    ),
+    Command(
+        "remove",
+        _remove,
+        help="Turn extraction off. What was extracted stays.",
+        example="ctx llm remove",
+        view="extraction.llm",
+    ),
+    help="Learn from captured sessions, with a language model.",
+    example="ctx llm set http://localhost:8080/v1 local",
+    section=SWITCH_ON,
+)

@@ -1,0 +1,103 @@
+"""What `ctx llm` and `ctx extract` do."""
+
+from contextlib import suppress
+
+from ctx_actors.extractor import EXTRACT
+from ctx_ipc import control, wire
+from ctx_ipc.client import Client
+from ctx_ipc.connection import OutOfReach
+from ctx_ipc.waking import why_not_wake
+from ctx_runtime.endpoint import checked_endpoint
+from ctx_runtime.errors import CtxError, InvalidRequest, Unavailable
+from ctx_runtime.extraction.allowance import clear_failures, read_allowance
+from ctx_runtime.extraction.choice import Llm, choice_path, choose, chosen, require_chosen
+from ctx_runtime.model import clock
+from ctx_runtime.model.convert import Json
+from ctx_runtime.settings import AUTO_APPROVE, CAPTURE, DAILY_CALLS, EXTRACTION_MODE, MODEL_SUMMARIES
+from ctx_runtime.store.config import Config
+from ctx_runtime.store.home import known_projects
+from ctx_runtime.store.layout import Place
+from ctx_runtime.system import remove_file
+
+
+def set_llm(client: Client, url: str, model: str, reference: str | None) -> Json:
+    route = "/chat/completions"
+    endpoint = checked_endpoint(url.strip(), route, reference, url_name="URL", key_name="--credential-ref")
+    if endpoint.key and not endpoint.is_local and not endpoint.url.startswith("https:"):
+        raise InvalidRequest("a key is sent only over HTTPS, or to this machine; give an https address")
+    if not (model := model.strip()) or not model.isprintable():
+        raise InvalidRequest("MODEL is the name by which the endpoint knows the model")
+    since = clock.now()
+    with suppress(Unavailable):
+        # What waits for this same endpoint is not to be lost over a new key or model.
+        if (before := chosen()) and before.endpoint.url == endpoint.url:
+            since = before.since
+    try:
+        choose(Llm(model=model, endpoint=endpoint, since=since))
+    except OSError as error:
+        raise Unavailable(f"cannot write {choice_path()}: {error.strerror}") from None
+    clear_failures()
+    if endpoint.key or not endpoint.is_local:
+        for root in {client.layout.root, *known_projects()}:
+            with suppress(CtxError), Client(Place(root, root, root), "cli") as project:
+                _renew_service(project)
+    control.reload(client)
+    return status(client)
+
+
+def status(client: Client) -> Json:
+    llm, settings, now = chosen(), Config(client.layout).load(), clock.now()
+    allowance, problem = read_allowance(), None
+    if llm:
+        problem = allowance.obstacle(now, settings[DAILY_CALLS]) or allowance.problem
+        try:
+            llm.endpoint.headers()
+        except Unavailable as error:
+            problem = str(error)
+        with suppress(OutOfReach):
+            problem = problem or client.ask_service(wire.STATUS).get("extractionProblem")
+    return {
+        "enabled": llm is not None,
+        "url": llm and llm.endpoint.url,
+        "model": llm and llm.model,
+        "credentialRef": llm and llm.endpoint.key,
+        "since": llm and llm.since,
+        "capture": settings[CAPTURE],
+        "mode": settings[EXTRACTION_MODE],
+        "autoApprove": settings[AUTO_APPROVE],
+        "summaries": settings[MODEL_SUMMARIES],
+        "callsToday": allowance.calls_on(now),
+        "dailyCalls": settings[DAILY_CALLS],
+        "problem": problem,
+    }
+
+
+def remove(client: Client) -> Json:
+    remove_file(choice_path())
+    control.reload(client)
+    return status(client)
+
+
+def extract(client: Client, name: str) -> Json:
+    client.layout.require()
+    llm = require_chosen()
+    session = client.call("session.show", {"id": name, "limit": 0})["session"]["id"]
+    if not control.status(client)["running"]:
+        if reason := why_not_wake(client.layout):
+            raise Unavailable(f"extraction runs in the service, and {reason}; see `ctx runtime start`")
+        llm.endpoint.headers()
+        control.start(client, stay=False)
+    try:
+        report: Json = client.send(wire.request(EXTRACT, {"session": session}, client.origin), None)
+    except OutOfReach as failure:
+        raise Unavailable(f"the service went away ({failure}); run this again for what is left") from None
+    return report
+
+
+def _renew_service(client: Client) -> None:
+    """A running service has the environment that it began with, and so neither the key nor a proxy."""
+    state = control.status(client)
+    if state["running"] and not why_not_wake(client.layout):
+        control.stop(client)
+        if not state["lease"]["exitsWhenIdle"]:
+            control.start(client)
