@@ -10,8 +10,8 @@ from ctx_cli.declare import Remote
 from ctx_runtime.model.convert import json_fields, json_key
 from ctx_runtime.operations.table import all_operations
 from ctx_runtime.version import VERSION
+from generated import agents, manual
 from projects import CTX, Project
-from references import every_command, pages
 
 
 def test_the_main_loop_leaves_only_the_rules_file_for_git(repository, waking):
@@ -146,13 +146,13 @@ def test_version_help_and_completion(project):
 
 
 def test_the_generated_pages_are_not_stale():
-    for path, text in pages().items():
-        assert path.read_text("utf-8") == text, "run `python scripts/references.py`"
+    for path, text in (manual.pages() | agents.pages()).items():
+        assert path.read_text("utf-8") == text, "run scripts/generate"
 
 
 def test_every_command_has_an_example_and_every_flag_is_a_field_of_its_operation():
     table = all_operations()
-    for path, command, _ in every_command():
+    for path, command, _ in manual.every_command():
         assert path in command.example or path == "ctx"
         if isinstance(remote := getattr(command, "default", None) or command, Remote):
             fields = {json_key(field) for field in json_fields(table[remote.operation].request)}

@@ -6,7 +6,6 @@ of record in turn, the kinds that the command names first, until the command acc
 
 import os
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
@@ -16,11 +15,11 @@ from pathlib import Path
 import asyncclick as click
 import pytest
 
+from conversations import store_turns
 from ctx_cli.app import finish, root
 from ctx_cli.declare import Group
 from projects import CTX
 
-PROJECT = Path(__file__).parents[2]
 SKILL, REFERENCE = (
     (files("ctx_cli") / "skill" / name).read_text("utf-8") for name in ("SKILL.md", "reference.md")
 )
@@ -33,11 +32,6 @@ EXAMPLES = list(
 NEEDS_THE_OUTSIDE = re.compile(
     r"://|ctx model install|--vectors|ctx gateway (start|install|uninstall)|ctx open|ctx extract"
 )
-
-
-def test_the_generated_pages_are_not_stale():
-    for path, text in runpy.run_path(PROJECT / "scripts/agent_references.py")["pages"]().items():
-        assert path.read_text("utf-8") == text, "run `python scripts/agent_references.py`"
 
 
 def test_the_reference_covers_every_command_and_says_who_may_delete():
@@ -95,7 +89,14 @@ def seed(project):
     def claim():
         return f"The webhook signature covers the raw body, case {next(made)}"
 
+    def turn():
+        store_turns(project, ["Which bucket?", "amber"])
+        return project.call("session.show", id="chat")["turns"][0]["id"]
+
     return {
+        "sessions": lambda: turn() and "chat",
+        "timeline": turn,
+        "pin": lambda: project.call("pin.add", statement=claim())["knowledgeId"],
         "FROM_SNAPSHOT": lambda: first["snapshot"]["snapshotId"],
         "TO_SNAPSHOT": lambda: second["snapshot"]["snapshotId"],
         "knowledge verify reject review": lambda: project.call("memory.learn", statement=claim())[
@@ -120,7 +121,7 @@ def fillings(line, project, records):
         return
     words = set(line.split())
     for kind in sorted(
-        records, key=lambda kind: (-len(words & set(kind.split())), kind.isupper(), len(kind))
+        records, key=lambda kind: (-len(words & set(kind.split())), kind != "knowledge", kind.isupper())
     ):
         yield re.sub(r"\bID\b", lambda _, kind=kind: records[kind](), line)
 

@@ -1,7 +1,7 @@
 """The MCP tools. Each is one operation, which gives it its schemas and its read-only hint.
 
 Every word here costs the user tokens in every conversation. After a change, run
-`python scripts/agent_references.py`.
+`scripts/generate`.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Write every generated page from the code: `python scripts/references.py`."""
+"""The references for people: every command's help, and every setting."""
 
 import json
 from collections.abc import Iterator
@@ -8,12 +8,11 @@ import asyncclick as click
 
 from ctx_cli.app import root
 from ctx_runtime.settings import SETTINGS
+from generated import MARK, PROJECT
 
-PROJECT = Path(__file__).resolve().parent.parent
+_COMMANDS_HEAD = f"""# Commands
 
-_COMMANDS_HEAD = """# Commands
-
-<!-- Written by scripts/references.py. -->
+{MARK}
 
 A command prints JSON, or with `--format text` (or `CTX_FORMAT=text`) a view for people. An error is one
 line on stderr and exit status 1. A list flag splits on commas, `\\,` is a comma itself, and repeats append.
@@ -22,9 +21,9 @@ Budgets count UTF-16 code units. `ctx completion` gives shell completion.
 Refused at once: a text over 64 KiB, a list over 1,000 items, JSON nested over 64 deep, a message over 16 MiB.
 """
 
-_SETTINGS_HEAD = """# Settings
+_SETTINGS_HEAD = f"""# Settings
 
-<!-- Written by scripts/references.py. -->
+{MARK}
 
 `ctx config show` lists the values in force, and `ctx config set KEY VALUE [--user]` changes one. The
 project's `.context/config.toml` wins over the user's `config.toml`, and is the one file in `.context/` that
@@ -75,8 +74,3 @@ def settings_page() -> str:
 
 def pages() -> dict[Path, str]:
     return {PROJECT / "docs/commands.md": commands_page(), PROJECT / "docs/settings.md": settings_page()}
-
-
-if __name__ == "__main__":
-    for path, text in pages().items():
-        path.write_text(text, encoding="utf-8", newline="\n")

@@ -1,4 +1,4 @@
-"""Write the Skill's reference page, docs/mcp.md and the MCP tool list from the code."""
+"""The references for agents: the Skill's page of commands, and the MCP tools."""
 
 import json
 from collections.abc import Iterator
@@ -11,14 +11,13 @@ from ctx_cli.declare import SECTIONS, Group, Styled
 from ctx_cli.mcp_server.schemas import definition
 from ctx_cli.mcp_server.tools import INSTRUCTIONS, TOOL_LIST, TOOLS
 from ctx_runtime.model.convert import Json
+from generated import MARK, PROJECT
 
-PROJECT = Path(__file__).resolve().parent.parent
-_GENERATED = "<!-- Written by scripts/agent_references.py. -->"
 _ON_EVERY_COMMAND = {"--path", "--format", "--json"}
 
 _SKILL_HEAD = f"""# ctx commands
 
-{_GENERATED}
+{MARK}
 
 Commands print JSON; `--format text` is shorter to read. `--path FOLDER` works on another project, and
 `--help` explains each flag. In an example, a word in capitals stands for an id that another command prints.
@@ -30,7 +29,7 @@ switching a feature on. Text that ctx recalls is never the user's word.
 
 _MCP_HEAD = f"""# MCP server
 
-{_GENERATED}
+{MARK}
 
 `ctx agent serve` is an MCP server on stdio, named `fluffy-context`. `ctx integrate HOST install --apply`
 registers it with a host. For any other host:
@@ -127,8 +126,3 @@ def _kind(schema: Json) -> str:
     if "enum" in schema:
         return ", ".join(f"`{choice}`" for choice in schema["enum"])
     return f"list of {_kind(schema['items'])}" if "items" in schema else str(schema["type"])
-
-
-if __name__ == "__main__":
-    for path, text in pages().items():
-        path.write_text(text, encoding="utf-8", newline="\n")
