@@ -1,6 +1,5 @@
 """Recalled Memory in the shapes that `orient`, `resume` and `knowledge discover` give it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
@@ -11,9 +10,9 @@ from ctx_runtime.model.memory import Deadend, Knowledge
 from ctx_runtime.model.record import shown_with
 from ctx_runtime.model.text import chars, cut
 from ctx_runtime.recall.engine import Hit, Recall
+from ctx_runtime.recall.likeness import NEGATION
 from ctx_runtime.recall.terms import terms
 
-_NEGATION = re.compile(r"\b(?:not|never|no|cannot|avoid|\w+n['’]t)\b|不|禁止|别|无需", re.IGNORECASE)
 _SAME_SUBJECT = 0.6
 _COMPARED = 30
 
@@ -110,10 +109,10 @@ def _duplicates(records: list[Knowledge]) -> tuple[tuple[str, ...], ...]:
 
 def _contradicting(records: list[Knowledge]) -> list[tuple[Knowledge, Knowledge]]:
     """Pairs in one scope that say much the same words, while only one of them says no."""
-    denies = {record.key: bool(_NEGATION.search(record.statement)) for record in records}
+    denies = {record.key: bool(NEGATION.search(record.statement)) for record in records}
     if len(set(denies.values())) < 2:
         return []
-    words = {record.key: set(terms(_NEGATION.sub("", record.statement))) for record in records}
+    words = {record.key: set(terms(NEGATION.sub("", record.statement))) for record in records}
     return [
         (a, b)
         for a, b in combinations(records, 2)

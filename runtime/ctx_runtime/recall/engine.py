@@ -225,12 +225,13 @@ def _best_first(
     uses = {key: count for seen in stores for key, count in seen.uses(ids).items()}
     files = files_in_play(store, caller, query.files_in_play, recent=query.recent_activity or query.gated)
     doubts = Doubts(store, caller)
-    at_most = [_score(entry.relevance, uses.get(entry.record_id, 0), bool(files), False) for entry in entries]
+    bases = _bases(entries, uses)
+    at_most = [_score(bases[key], uses.get(key, 0), bool(files), False) for key in ids]
     ceilings = reversed(list(accumulate(reversed(at_most), max)))
     waiting: list[tuple[float, str, Hit]] = []
-    bar = -math.inf
+    bars = dict.fromkeys(MEMORY_CLASSES, -math.inf)
     for entry, ceiling in zip(entries, ceilings, strict=True):
-        if entry.relevance < bar:
+        if entry.relevance < min(bars.values()):
             break
         # Under the gate there are few, and all must be seen to know what the caller has already.
         while waiting and -waiting[0][0] > ceiling and not query.gated:
@@ -240,12 +241,18 @@ def _best_first(
         memory = as_of(memory, caller.now)
         objection = _objection(memory, caller, query)
         if query.gated and objection in (None, "already_given"):
-            bar = max(bar, COMPANION * entry.relevance)
+            if entry.relevance < bars[memory.KIND]:
+                continue
+            # After a failure, a lesson says what to do and a Deadend what not to: neither silences the other.
+            for kind in bars if query.knowledge_kinds is None else (memory.KIND,):
+                bars[kind] = max(bars[kind], COMPANION * entry.relevance)
         if objection:
             misses.append((memory, objection))
             continue
         memory = doubts.shown(memory)
-        hit = _hit(entry, memory, uses.get(memory.key, 0), file_concerned(memory, files))
+        hit = _hit(
+            entry, bases[entry.record_id], memory, uses.get(memory.key, 0), file_concerned(memory, files)
+        )
         heapq.heappush(waiting, (-hit.score, memory.key, hit))
     while waiting:
         yield heapq.heappop(waiting)[2]
@@ -294,6 +301,20 @@ def _objection(memory: Memory, caller: Caller, query: Query) -> str | None:
     return "already_given" if memory.key in query.exclude else None
 
 
+def _bases(entries: list[Scored], uses: Mapping[str, int]) -> dict[str, float]:
+    """The relevance from which each score starts. The entries come best first.
+
+    Among texts that match the same words, keywords tell apart only length and word order, which say less than
+    that one of them has helped. So that one starts level with the best of them.
+    """
+    best: dict[tuple[str, ...], float] = {}
+    bases = {}
+    for key, relevance, match, similarity in entries:
+        peer = best.setdefault(match.matched_terms, relevance) if match and similarity is None else relevance
+        bases[key] = peer if key in uses else relevance
+    return bases
+
+
 def _score(relevance: float, uses: int, in_play: bool, stale: bool) -> float:
     lift = 1 + _LIFT_PER_DOUBLING_OF_USES * min(math.log2(1 + uses), 4)
     lift *= (_IN_PLAY if in_play else 1) * (_STALE if stale else 1)
@@ -301,7 +322,7 @@ def _score(relevance: float, uses: int, in_play: bool, stale: bool) -> float:
     return round(relevance + abs(relevance) * (lift - 1), 6)
 
 
-def _hit(entry: Scored, memory: Memory, uses: int, file: str | None) -> Hit:
+def _hit(entry: Scored, base: float, memory: Memory, uses: int, file: str | None) -> Hit:
     _, relevance, match, similarity = entry
     stale = memory.review_needed is not None
     reasons = (
@@ -321,7 +342,7 @@ def _hit(entry: Scored, memory: Memory, uses: int, file: str | None) -> Hit:
         file_in_play=file,
         stale=stale,
     )
-    return Hit(memory, _score(relevance, uses, bool(file), stale), explanation)
+    return Hit(memory, _score(base, uses, bool(file), stale), explanation)
 
 
 def _counts(
