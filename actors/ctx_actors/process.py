@@ -5,7 +5,6 @@ import logging
 import socket
 import time
 from collections.abc import Callable
-from logging.handlers import RotatingFileHandler
 
 import trio
 
@@ -16,13 +15,13 @@ from ctx_ipc.connection import Connection, OutOfReach
 from ctx_ipc.in_process import open_store
 from ctx_ipc.lease import Lease, read_lease
 from ctx_runtime.errors import Unavailable
+from ctx_runtime.log_file import log_to
 from ctx_runtime.operations.table import all_operations
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
 from ctx_runtime.system import allow_many_descriptors, remove_file, share_one_heap, stop_signals
 
-LOG_BYTES = 1024 * 1024
 _LOCK_SECONDS = 60
 _WARM_AFTER_SECONDS = 0.3
 _SERVING_GC_THRESHOLD = 10_000
@@ -79,17 +78,8 @@ def _answers(lease: Lease) -> bool:
 
 
 def _open_log(layout: Layout) -> None:
-    handler = RotatingFileHandler(
-        layout.log, maxBytes=LOG_BYTES, backupCount=2, encoding="utf-8", errors="backslashreplace"
-    )
-    logging.basicConfig(
-        level=logging.INFO,
-        format="%(asctime)s %(levelname)s %(name)s: %(message)s",
-        handlers=[handler],
-        force=True,
-    )
-    # A full disk must not become a second failure. These two would log each change, and each bad client.
-    logging.raiseExceptions = False
+    log_to(layout.log, logging.INFO)
+    # These two would log each change, and each bad client.
     for noisy in ("watchfiles", "trio-websocket"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
 

@@ -6,7 +6,6 @@ import logging
 import os
 import socket
 from collections.abc import Callable
-from logging.handlers import RotatingFileHandler
 from typing import Any, cast
 
 import trio
@@ -17,9 +16,9 @@ from ctx_gateway import files
 from ctx_gateway.app import build_app
 from ctx_gateway.part import Gateway
 from ctx_runtime.errors import Unavailable
+from ctx_runtime.log_file import log_to
 from ctx_runtime.system import allow_many_descriptors, remove_file, stop_signals
 
-_LOG_BYTES = 1024 * 1024
 # Whoever asks whether we are running holds the lock for an instant.
 _LOCK_SECONDS = 1
 _BACKLOG = 512
@@ -55,7 +54,8 @@ def serve(port: int, on_ready: Callable[[], None] = lambda: None) -> bool:
     try:
         remove_file(files.path("lease.json"))
         files.token()
-        _open_log()
+        # Below WARNING the HTTP client logs each address, and some providers take a key in the query.
+        log_to(files.path("gateway.log"), logging.WARNING)
         with _listen(port) as listener:
             trio.run(_run, listener, on_ready)
     finally:
@@ -70,24 +70,6 @@ def _listen(port: int) -> socket.socket:
     except OSError as error:
         cause = "it is in use" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
         raise Unavailable(f"cannot listen on port {port}: {cause}; choose another with --port") from None
-
-
-def _open_log() -> None:
-    handler = RotatingFileHandler(
-        files.path("gateway.log"),
-        maxBytes=_LOG_BYTES,
-        backupCount=2,
-        encoding="utf-8",
-        errors="backslashreplace",
-    )
-    # Below WARNING the HTTP client logs each address, and some providers take their key in the query.
-    logging.basicConfig(
-        level=logging.WARNING,
-        format="%(asctime)s %(levelname)s %(name)s: %(message)s",
-        handlers=[handler],
-        force=True,
-    )
-    logging.raiseExceptions = False
 
 
 async def _run(listener: socket.socket, on_ready: Callable[[], None]) -> None:

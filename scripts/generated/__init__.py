@@ -1,4 +1,4 @@
-"""The pages that are written from the code. `scripts/generate` writes them, and a test fails if one is stale."""
+"""The pages that `scripts/generate` writes from the code. A test fails if one is stale."""
 
 from pathlib import Path
 
