@@ -5,28 +5,20 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 from benchmarks import texts
-from benchmarks.harness import CTX, Bench, command, percentile, seconds
+from benchmarks.harness import CTX, Bench, command, mcp_server, percentile, seconds
 
 _SIZE = 10_000
 _STARTS = 5
-_HELLO = {
-    "protocolVersion": "2025-06-18",
-    "capabilities": {},
-    "clientInfo": {"name": "bench", "version": "1"},
-}
 
 
 def run(bench: Bench) -> None:
     root = bench.stocked(_SIZE)
     with bench.served(root):
         taken = _prompts(bench, root, 90, "up")
-        bench.report("prompt hook, service up, median", statistics.median(taken), "B", at_most=3)
+        bench.report("prompt hook, service up, median", statistics.median(taken), "B", at_most=2.5)
         bench.report("prompt hook, service up, p95", percentile(taken, 0.95), "B")
         _mcp_calls(bench, root)
         _mcp_start(bench, root)
@@ -49,7 +41,7 @@ def _prompts(bench: Bench, root: str, count: int, session: str, **variables: str
 
 
 def _mcp_calls(bench: Bench, root: str) -> None:
-    with _server(root) as ask:
+    with mcp_server([CTX, "agent", "serve"], root) as ask:
         for tool in ("context_search", "context_orient", "context_compile"):
             calls = [partial(ask, "tools/call", name=tool, arguments={"query": q}) for q in texts.queries(90)]
             calls[0]()
@@ -69,32 +61,10 @@ def _mcp_start(bench: Bench, root: str) -> None:
     handshakes, listings = [], []
     for _ in range(_STARTS):
         unit, began = sdk(), time.perf_counter()
-        with _server(root) as ask:
+        with mcp_server([CTX, "agent", "serve"], root) as ask:
             handshakes.append((time.perf_counter() - began) / unit)
             listings.append(handshakes[-1] + seconds(partial(ask, "tools/list")) / unit)
     bench.report("MCP start, in imports of the SDK", statistics.median(handshakes), "x", at_most=1.15)
     bench.report(
         "MCP start and tools/list, in imports of the SDK", statistics.median(listings), "x", at_most=1.15
     )
-
-
-@contextmanager
-def _server(root: str) -> Iterator[Callable[..., Any]]:
-    with subprocess.Popen(
-        [CTX, "agent", "serve"], cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as server:
-
-        def send(**message: object) -> None:
-            server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-            server.stdin.flush()
-
-        def ask(method: str, **params: object) -> Any:
-            send(id=1, method=method, params=params)
-            result = json.loads(server.stdout.readline())["result"]
-            if result.get("isError"):
-                raise SystemExit(result["content"][0]["text"])
-            return result
-
-        ask("initialize", **_HELLO)
-        send(method="notifications/initialized")
-        yield ask

@@ -39,7 +39,9 @@ def run(bench: Bench) -> None:
     for size in bench.sizes:
         root, at_10k = bench.stocked(size), size == 10_000
         queries = texts.queries(300)
-        cold = bench.in_units(partial(command, root, "orient", q, CTX_NO_WAKE="1") for q in queries[:6])
+        cold = bench.in_units(
+            partial(command, root, "orient", q, CTX_NO_WAKE="1") for q in queries[: 3 if size > 10_000 else 9]
+        )
         bench.report(f"fallback read, {size:,}", median(cold), "B", at_most=35 if at_10k else None)
         most = min(30, 1.5 * empty_start) if size == 100_000 else None
         bench.report(f"service start, {size:,}", _start(bench, root), "B", at_most=most)
@@ -50,7 +52,10 @@ def run(bench: Bench) -> None:
             peak = megabytes(control.status(client)["lease"]["pid"])
             bench.report(f"peak resident memory, {size:,}", peak, "MB", at_most=_MEMORY_TARGETS.get(size))
     if {1000, 100_000} <= set(writes):
-        bench.report("one write at 100,000, against 1,000", writes[100_000] / writes[1000], "x", at_most=1.5)
+        for name, small, large in zip(
+            ("write", "write of a Memory"), writes[1000], writes[100_000], strict=True
+        ):
+            bench.report(f"{name} at 100,000, against 1,000", large / small, "x", at_most=1.5)
     with bench.served(root := bench.project("writers")):
         one, sixteen = _writes_per_second(root, 1, 1000), _writes_per_second(root, 16, 200)
         bench.report("writes a second, one writer", one, "/s")
@@ -72,16 +77,20 @@ def _reads(bench: Bench, client: Client, size: int, queries: list[str]) -> None:
     bench.report(f"ctx orient, whole process, {size:,}", median(taken), "B", at_most=6 if at_10k else None)
 
 
-def _writes(bench: Bench, client: Client, size: int) -> float:
+def _writes(bench: Bench, client: Client, size: int) -> tuple[float, float]:
     with open(os.path.join(client.layout.root, "probe"), "ab", buffering=0) as probe:
         fsync = median(bench.in_units([lambda: (probe.write(b"x" * 800), os.fsync(probe.fileno()))] * 100))
-    learn = (partial(client.call, "memory.learn", {"statement": text}) for text in texts.queries(600)[2::3])
-    taken = median(bench.in_units(learn))
-    bench.report(
-        f"one acknowledged write, less one fsync of {fsync:.2f} B, {size:,}", taken - fsync, "B", at_most=0.15
+    claims = texts.queries(600)[2::3]
+    taken = median(bench.in_units(partial(client.call, "note.add", {"message": text}) for text in claims))
+    learning = median(
+        bench.in_units(partial(client.call, "memory.learn", {"statement": text}) for text in claims)
     )
-    bench.figures[f"write, {size:,}"] = round(taken, 3)
-    return taken
+    bench.report(f"one fsync, {size:,}", fsync, "B")
+    bench.report(f"write, {size:,}", taken, "B", at_most=fsync + 0.15)
+    bench.report(
+        f"write of a Memory, with its search for twins, {size:,}", learning, "B", at_most=fsync + 0.15
+    )
+    return taken, learning
 
 
 def _start(bench: Bench, root: str) -> float:

@@ -3,6 +3,7 @@
 The machine may be noisy, so B is measured in turn with each thing that is expressed in it.
 """
 
+import json
 import os
 import statistics
 import subprocess
@@ -12,6 +13,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from benchmarks import texts
@@ -29,6 +31,11 @@ from ctx_runtime.store.store import Store
 
 CTX = str(Path(sys.executable).with_name("ctx"))
 _UNITS_IN_A_SERIES = 15
+_HELLO = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "clientInfo": {"name": "bench", "version": "1"},
+}
 
 
 def seconds(action: Callable[[], object]) -> float:
@@ -55,6 +62,31 @@ def megabytes(pid: int, field: str = "VmHWM") -> float:
     """Peak resident memory, or with VmRSS the present. Linux only."""
     [line] = (line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith(field))
     return int(line.split()[1]) * 1024 / 1e6
+
+
+@contextmanager
+def mcp_server(
+    program: list[str], root: str, env: dict[str, str] | None = None
+) -> Iterator[Callable[..., Any]]:
+    """A function that sends one request to an MCP server on stdio, and returns its result."""
+    with subprocess.Popen(
+        program, cwd=root, env=env, stderr=subprocess.DEVNULL, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as server:
+
+        def send(**message: object) -> None:
+            server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+            server.stdin.flush()
+
+        def ask(method: str, **params: object) -> Any:
+            send(id=1, method=method, params=params)
+            result = json.loads(server.stdout.readline())["result"]
+            if result.get("isError"):
+                raise SystemExit(result["content"][0]["text"])
+            return result
+
+        ask("initialize", **_HELLO)
+        send(method="notifications/initialized")
+        yield ask
 
 
 class Bench:
