@@ -39,5 +39,5 @@ def svg(figures: dict[str, float], sizes: list[int]) -> str:
         parts.append(f'<polyline points="{line}" fill="none" stroke="{_SERIES[name]}" stroke-width="2"/>')
         free = max(points[-1][1] + 4, free + 14)
         parts.append(label((_RIGHT + 8, free), name, "start", _SERIES[name]))
-    head = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 350" font-family="sans-serif" font-size="12">'
+    head = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 350" style="font: 12px sans-serif">'
     return "\n".join([head, *parts, "</svg>\n"])

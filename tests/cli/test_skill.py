@@ -96,6 +96,7 @@ def seed(project):
     return {
         "sessions": lambda: turn() and "chat",
         "timeline": turn,
+        "knowledge done": lambda: project.call("memory.remember", text=claim(), type="intent")["knowledgeId"],
         "pin": lambda: project.call("pin.add", statement=claim())["knowledgeId"],
         "FROM_SNAPSHOT": lambda: first["snapshot"]["snapshotId"],
         "TO_SNAPSHOT": lambda: second["snapshot"]["snapshotId"],
