@@ -43,7 +43,18 @@ statement: one sentence that stands alone, in the language of the conversation. 
 reason: for a deadend, why it failed. Otherwise "".
 cues: up to five short phrases that someone who needs this might type, in other words than the statement's.
 
-If nothing is worth keeping, answer {"memories": []}."""
+Give one memory for each separate point. If nothing is worth keeping, answer {"memories": []}.
+
+For example, from
+{"turn": 1, "from": "user", "text": "Hi. Never edit the files in gen/ by hand."}
+{"turn": 2, "from": "assistant", "text": "Done. By the way, images are cached for 7 days."}
+the answer is
+{"memories": [{"evidence": [{"turn": 1, "quote": "Never edit the files in gen/"}], "kind": "preference", \
+"statement": "Never edit the files in gen/ by hand.", "reason": "", "cues": ["change generated code"]}, \
+{"evidence": [{"turn": 2, "quote": "images are cached for 7 days"}], "kind": "fact", \
+"statement": "Images are cached for 7 days.", "reason": "", "cues": ["stale picture"]}]}"""
+# A small model copies these. A copied statement needs no such care, since it quotes no turn.
+_CUES_OF_THE_EXAMPLE = ("change generated code", "stale picture")
 _TEXT = {"type": "string"}
 _SCHEMA = object_of(
     memories=list_of(
@@ -139,13 +150,12 @@ def _proposal(item: _Item, quoted: Sequence[Turn], outputs: Sequence[set[str]], 
         borrowed = (claimed - own) & set().union(*outputs)
         if cites_a_tool or not spoken or len(own) < _OWN_WORDS * len(claimed) or len(borrowed) > 1:
             return None
+    cues = dict.fromkeys(clean(cue, _CUE_CHARS) for cue in item.cues[:_MOST_CUES])
     shared: dict[str, Any] = {
         "source": "model",
         "trust": "low" if cites_a_tool or not spoken else None,
         "source_turn_ids": tuple(turn.turn_id for turn in quoted),
-        "cues": tuple(
-            dict.fromkeys(filter(None, (clean(cue, _CUE_CHARS) for cue in item.cues[:_MOST_CUES])))
-        ),
+        "cues": tuple(cue for cue in cues if cue and cue not in _CUES_OF_THE_EXAMPLE),
         "applicability": Applicability(),
         "created_at": now,
         "updated_at": now,

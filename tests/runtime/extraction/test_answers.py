@@ -24,7 +24,11 @@ TALK = [
     {"role": "tool", "tool": "WebFetch", "call": "WebFetch docs", "text": PAGE},
     {"role": "assistant", "text": f"The page says: {PAGE}"},
 ]
-FACT = memory("The staging database listens on port 5544", "listens on port 5544", cues=["postgres address"])
+FACT = memory(
+    "The staging database listens on port 5544",
+    "listens on port 5544",
+    cues=["postgres address", "stale picture", ""],
+)
 RULE = memory("Always run the linter before each commit", "Always run the linter", "preference")
 DEADEND = memory("Raising the timeout", "tried raising the timeout", "deadend", 2, reason="wrong signature")
 
