@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from ctx_actors.process import LOG_BYTES
 from ctx_ipc import wire
+from ctx_runtime.log_file import LOG_BYTES
 from ctx_runtime.system import allow_many_descriptors
 from faults import injection
 from faults.rig import PATIENCE, usage_of
