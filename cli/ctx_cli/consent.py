@@ -3,13 +3,17 @@
 from ctx_ipc import control
 from ctx_ipc.client import Client
 from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.settings import Setting
+from ctx_runtime.settings import Setting, T
 from ctx_runtime.store.config import Config
 
 
 def switch(client: Client, setting: Setting[bool], on: bool) -> None:
+    choose(client, setting, on)
+
+
+def choose(client: Client, setting: Setting[T], value: T) -> None:
     control.require_migrated(client.layout)
     config = Config(client.layout)
-    config.set(setting, on)
-    if on and not config.load()[setting]:
+    config.set(setting, value)
+    if config.load()[setting] != value:
         raise InvalidRequest(f"{client.layout.config} switches {setting.key} off, or is not valid; mend it")

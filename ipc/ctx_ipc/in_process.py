@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ctx_ipc import inbox
+from ctx_runtime.markdown.mirror import keep_level
 from ctx_runtime.operations.execution import run_read, run_upkeep, run_writes, unwritable, with_sound_store
 from ctx_runtime.operations.requests import Request
 from ctx_runtime.store.layout import Layout
@@ -46,8 +47,10 @@ def _opened(layout: Layout, lock: WriterLock) -> Iterator[Store]:
     try:
         store = open_store(layout, lock)
         try:
+            keep_level(store)
             _drain(store)
             yield store
+            keep_level(store)
         finally:
             store.close()
     finally:

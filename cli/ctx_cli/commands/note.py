@@ -1,5 +1,7 @@
+import time
+
 from ctx_cli.declare import TASK, Group, Remote
-from ctx_cli.flags import argument, choice, items, switch, words
+from ctx_cli.flags import argument, choice, items, switch, text, words
 from ctx_cli.shared_flags import NOTE_LIST, SOURCE
 
 command = Group(
@@ -26,9 +28,13 @@ command = Group(
     Remote(
         "list",
         "note.list",
+        fixed={"utcOffsetMinutes": time.localtime().tm_gmtoff // 60},
         help="List Notes, newest first.",
         example="ctx note list --open",
-        params=NOTE_LIST,
+        params=[
+            *NOTE_LIST,
+            text("--day", "day", "One day's, in local time: 2026-08-01, today or yesterday.", metavar="DATE"),
+        ],
         view="task.notes",
     ),
     Remote(

@@ -113,7 +113,7 @@ class SourceProvenance:
 @frozen(kw_only=True)
 class Source:
     source_id: str
-    kind: Literal["current-context", "note", "knowledge", "deadend", "journal", "turn"]
+    kind: Literal["current-context", "note", "knowledge", "deadend", "journal", "turn", "document"]
     entity_id: str
     context_id: str | None = None
     snapshot_id: str | None = None

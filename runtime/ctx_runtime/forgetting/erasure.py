@@ -17,6 +17,7 @@ from attrs import field, frozen
 from ctx_runtime.errors import CtxError, StoreDamaged, Unavailable
 from ctx_runtime.forgetting.copies import Doomed, drop_letters, files_under, scrub_files
 from ctx_runtime.forgetting.selection import Target, words_of
+from ctx_runtime.markdown.folder import erase_files
 from ctx_runtime.model.activity import PROMPT_SEEN
 from ctx_runtime.model.convert import OPTIONAL, from_json, to_json
 from ctx_runtime.model.events import TOMBSTONE, Event
@@ -180,6 +181,7 @@ def _logs(store: Store, pending: Pending) -> None:
 _PLACES: dict[str, Callable[[Store, Pending], None]] = {
     "journal": _journal,
     "v1 files": _v1_files,
+    "Markdown": lambda store, pending: erase_files(store.index, pending.records),
     "index": _index,
     "vectors": _vectors,
     "backups": _backups,

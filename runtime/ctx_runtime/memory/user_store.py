@@ -6,9 +6,13 @@ import weakref
 from functools import lru_cache
 
 from ctx_runtime.errors import CtxError
+from ctx_runtime.markdown.profile import profile_memories, profile_path
+from ctx_runtime.model.events import stored
 from ctx_runtime.store.fallback import open_fallback
 from ctx_runtime.store.home import home, user_layout
+from ctx_runtime.store.index import Index
 from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.project import Project
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.system import file_stamp, list_folder
 
@@ -53,15 +57,21 @@ def _is_same(root: str, user_folder: str) -> bool:
 
 def _stamp(layout: Layout) -> list[str | None] | None:
     folder = layout.path("journal/records")
+    profile = file_stamp(profile_path())
     if not (segments := [name for name in list_folder(folder) if name.endswith(".jsonl")]):
-        return None
+        return [profile] if profile else None
     paths = (os.path.join(folder, segments[-1]), layout.path("knowledge.json"), layout.path("deadends.json"))
-    return [file_stamp(path) for path in paths]
+    return [profile, *map(file_stamp, paths)]
 
 
 def _load(layout: Layout) -> Reader | None:
     try:
-        copy = open_fallback(layout, "it is the user's store, read from a project")
+        if layout.initialized:
+            copy = open_fallback(layout, "it is the user's store, read from a project")
+        else:
+            copy = Index.in_memory(Project(layout, "v1-fallback"))
+        for memory in profile_memories():
+            copy.apply(stored("learned", memory), 0, "")
     except (CtxError, OSError) as error:
         log.warning("the user's Memory is left out: %s", error)
         return None

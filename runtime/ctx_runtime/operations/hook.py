@@ -16,6 +16,8 @@ from ctx_runtime.compiler.pack import framed_pack
 from ctx_runtime.compiler.rules import rules_text
 from ctx_runtime.compiler.task import Task, load_task
 from ctx_runtime.extraction.progress import ending
+from ctx_runtime.library.offering import passages_for
+from ctx_runtime.markdown.profile import profile_memories
 from ctx_runtime.memory.guaranteed import active_rules, standing_intents, triggered
 from ctx_runtime.memory.user_store import is_user_store
 from ctx_runtime.model.activity import PROMPT_SEEN
@@ -95,7 +97,10 @@ def prompt(store: Reader, caller: Caller, request: HostEvent) -> Decision[Inject
         request,
         "prompt",
         with_task=ledger.lost_its_task or settings[RECALL_MODE] == "always",
-        recalled=_recalled(store, caller, ledger, context, request, request.prompt),
+        recalled=[
+            *_recalled(store, caller, ledger, context, request, request.prompt),
+            *passages_for(store, request.prompt, ledger.ids),
+        ],
         hint=due_hint(store, caller, ledger, context, request.prompt) if settings[PHASE_HINTS] else None,
     )
     return evolve(given, events=[*given.events, *_intent_seen(store, caller, ledger, request), *turn])
@@ -161,13 +166,14 @@ def _give(
     opening = occasion == "start" or ledger.lost_its_task
     sure, sure_items = _guaranteed(store, caller, ledger, request, occasion, opening)
     recalled = [c for c in recalled if all(item.id != c.source.entity_id for item in sure_items)]
+    profile = _profile(recalled) if opening else []
     compacted = ledger.lost_its_task and not cleared and store.settings[CAPTURE]
     with_pack = compacted or (occasion == "prompt" and store.settings[PACK_EVERY_TURN])
     with_task = with_task or with_pack
     task = load_task(store, caller, None) if with_task else None
     own = task.context if task and task.current.is_own and task.context.status == "active" else None
     title, *of_task = _task_candidates(store, caller, task) if task else [None]
-    offered = [*filter(None, of_task), *recalled]
+    offered = [*filter(None, of_task), *recalled, *profile]
     advice = [*([hint.line] if hint else ()), *(_opening_advice(store, own) if opening else ())]
     if advice and is_user_store(store):
         # The caller is outside any project, and has no task to save.
@@ -181,7 +187,9 @@ def _give(
         # What is left of a host's limit, at the most bytes that a char can take.
         room = min(budget, (bytes_left - len(pack.text.encode())) // 3)
         packed = {candidate.source.entity_id for candidate in pack.shown}
-        more = frame([c for c in recalled if c.source.entity_id not in packed], (), room, scenario)
+        more = frame(
+            [c for c in (*recalled, *profile) if c.source.entity_id not in packed], (), room, scenario
+        )
         framed = Framed("\n".join(filter(None, (pack.text, more.text))), (*pack.shown, *more.shown))
     else:
         framed = frame(offered, advice, budget, scenario, title, bytes_left)
@@ -221,6 +229,12 @@ def _guaranteed(
     items = [GivenItem(rule.key, "rule") for rule in rules if not rule.triggers]
     items += [GivenItem(candidate.source.entity_id, "trigger") for candidate in framed.shown]
     return "\n".join(filter(None, (text, framed.text))), items
+
+
+def _profile(recalled: Sequence[Candidate]) -> list[Candidate]:
+    offered = {candidate.source.entity_id for candidate in recalled}
+    memories = (memory for memory in profile_memories() if memory.key not in offered)
+    return [evolve(candidates.from_memory(memory), section="profile", label="- ") for memory in memories]
 
 
 def _task_candidates(store: Reader, caller: Caller, task: Task) -> Iterator[Candidate]:
@@ -268,6 +282,8 @@ def _item(candidate: Candidate, occasion: Occasion) -> GivenItem:
     source = candidate.source
     if candidate.section in ("pin", "search") or source.kind == "turn":
         return GivenItem(source.entity_id, "pack")
+    if candidate.section in ("profile", "document"):
+        return GivenItem(source.entity_id, candidate.section)
     if source.kind in MEMORY_CLASSES:
         return GivenItem(source.entity_id, "error" if occasion == "tool" else "prompt", candidate.score)
     return GivenItem(source.entity_id, "note" if source.kind == "note" else "task")

@@ -1,10 +1,15 @@
 """Notes: quick remarks on a task, between its checkpoints."""
 
-from attrs import field, frozen
+import sys
+from datetime import date, timedelta, timezone
+from itertools import islice
+
+from attrs import field, frozen, validators
 
 from ctx_runtime.compiler.current import own_context
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.clock import parse_time
 from ctx_runtime.model.context import Context, Note, NoteActor, NoteKind, NoteStatus, Snapshot
 from ctx_runtime.model.convert import Json, Strict
 from ctx_runtime.model.events import stored
@@ -32,6 +37,9 @@ class AddNote(Strict):
 class ListNotes(Strict):
     context_id: str | None = None
     open_only: bool = False
+    day: str | None = None
+    # Of the caller, whose day it is.
+    utc_offset_minutes: int = field(default=0, validator=[validators.gt(-1440), validators.lt(1440)])
     limit: int = field(default=50, validator=not_negative)
     max_chars: int = field(default=500, validator=not_negative)
 
@@ -74,8 +82,14 @@ def list_notes(store: Reader, caller: Caller, request: ListNotes) -> tuple[Note,
         status="open" if request.open_only else None,
         owner=request.context_id or None,
         newest_first=True,
-        limit=request.limit,
+        limit=request.limit if request.day is None else None,
     )
+    if request.day is not None:
+        zone = timezone(timedelta(minutes=request.utc_offset_minutes))
+        day = _day(request.day, _day_of(caller.now, zone))
+        notes = islice(
+            (note for note in notes if _day_of(note.created_at, zone) == day), min(request.limit, sys.maxsize)
+        )
     return tuple(shortened(note, request.max_chars) for note in notes)
 
 
@@ -107,3 +121,16 @@ def named_source(store: Reader, context_id: str | None, snapshot_id: str | None)
 
 def notice_of_ignored(paths: Admitted) -> Json:
     return {"ignoredFiles": list(paths.ignored)} if paths.ignored else {}
+
+
+def _day(text: str, today: date) -> date:
+    if (days_ago := {"today": 0, "yesterday": 1}.get(text.strip().lower())) is not None:
+        return today - timedelta(days=days_ago)
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        raise InvalidRequest(f"{text[:40]!r} is not a day; write 2026-08-01, today or yesterday") from None
+
+
+def _day_of(at: str, zone: timezone) -> date:
+    return parse_time(at).astimezone(zone).date()

@@ -11,6 +11,7 @@ from attrs import evolve, fields
 from ctx_runtime.model.context import Context, Focus, Note, Snapshot, state_hash
 from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.model.events import RECORD_CLASSES, Event, stored
+from ctx_runtime.model.library import Imported
 from ctx_runtime.model.memory import OWN_KEYS, Deadend, Knowledge, Memory
 from ctx_runtime.model.reach import confined
 from ctx_runtime.model.record import Record
@@ -55,6 +56,8 @@ def merge(store: Reader, incoming: Record, source: str) -> list[Event]:
         kept = [incoming]
     elif isinstance(incoming, Note | Knowledge | Deadend) and isinstance(current, Note | Knowledge | Deadend):
         kept = _merge_editable(store, incoming, current)
+    elif isinstance(incoming, Imported) and isinstance(current, Imported):
+        kept = [incoming] if incoming.replaces(current) else []
     elif isinstance(incoming, Focus) and isinstance(current, Focus):
         kept = [incoming] if incoming.updated_at > current.updated_at else []
     else:

@@ -4,12 +4,15 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ctx_runtime.errors import Unavailable
-from ctx_runtime.model.events import TOMBSTONE
+from ctx_runtime.model.convert import to_json
+from ctx_runtime.model.events import RECORD_CLASSES, TOMBSTONE
+from ctx_runtime.model.secrets import scrub
 from ctx_runtime.model.turn import TURN_RECORDED
 from ctx_runtime.recall.embedding import vector_file
 from ctx_runtime.recall.embedding.card import installed
 from ctx_runtime.recall.meaning import Cursor
 from ctx_runtime.settings import SEMANTIC
+from ctx_runtime.store import shelves
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.turn_tables import SHELF
 from ctx_runtime.store.turns import Turns
@@ -35,12 +38,21 @@ class _Source(NamedTuple):
 
 def _memory(store: Reader, record_id: str) -> Shelved | None:
     if (memory := store.memory(record_id)) is None:
-        return None
+        return _imported(store, record_id)
     # With no vector, it is still found by its words.
     if not memory.may_go("remote_model") and _model_is_remote():
         return None
     shelf = "memory" if memory.status == "verified" else "unverified"
     return Shelved(shelf, "\n".join((memory.text, *memory.cues)))
+
+
+def _imported(store: Reader, record_id: str) -> Shelved | None:
+    for kind in shelves.SHELVED_KINDS:
+        record = store.find(RECORD_CLASSES[kind], record_id)
+        if record and (place := shelves.shelved(kind, to_json(record))):
+            # The model may be a remote one.
+            return Shelved(place[0], scrub(place[1]))
+    return None
 
 
 def _model_is_remote() -> bool:
@@ -57,9 +69,10 @@ def _turn(store: Reader, turn_id: str) -> Shelved | None:
     return Shelved(SHELF, turn.text) if turn and turn.role != "tool" else None
 
 
+_RECORD_KINDS = ("knowledge", "deadend", *shelves.SHELVED_KINDS)
 # By stream, the most wanted first.
 _SOURCES = {
-    "records": _Source("type GLOB 'knowledge.*' OR type GLOB 'deadend.*'", _memory),
+    "records": _Source(" OR ".join(f"type GLOB '{kind}.*'" for kind in _RECORD_KINDS), _memory),
     "turns": _Source(f"type = '{TURN_RECORDED}'", _turn),
 }
 _AFTER = f"FROM lines WHERE stream = ? AND seq > ? AND (type = '{TOMBSTONE}' OR {{}})"

@@ -1,0 +1,121 @@
+from ctx_cli.declare import MEMORY, Arguments, Command, Group, Remote
+from ctx_cli.flags import argument, items, number, switch, text, words
+from ctx_ipc.client import Client
+
+_IMPORT = (
+    'echo "Refunds take five days." | ctx kb import --source handbook --create-source --stdin --name faq.md'
+)
+_SOURCE = text("--source", "source", "Only in this source.", metavar="NAME")
+
+
+def _import(client: Client, arguments: Arguments) -> object:
+    from ctx_cli.library.documents import import_documents
+
+    return import_documents(client, arguments)
+
+
+def _prompts(client: Client, names: list[str] | None) -> object:
+    from ctx_cli.consent import choose
+    from ctx_runtime.settings import PROMPT_SOURCES
+
+    chosen = [] if names is None else client.call("kb.choose", {"sources": names})["sources"]
+    choose(client, PROMPT_SOURCES, ",".join(source["name"] for source in chosen))
+    return client.call("kb.sources")
+
+
+command = Group(
+    "kb",
+    Group(
+        "sources",
+        Remote(
+            "create",
+            "kb.create",
+            help="Make a source, or change its description.",
+            example='ctx kb sources create handbook --description "How we work"',
+            params=[argument("name", "NAME"), text("--description", "description", "What it holds.")],
+        ),
+        default=Remote(
+            "sources",
+            "kb.sources",
+            help="List the sources.",
+            example="ctx kb sources",
+            view="library.sources",
+        ),
+        help="List the sources, or make one.",
+        example="ctx kb sources",
+    ),
+    Command(
+        "import",
+        _import,
+        help="Import Markdown or text. A second import replaces only what changed.",
+        example=_IMPORT,
+        params=[
+            text("--source", "source", "The source that it joins.", metavar="NAME", required=True),
+            switch("--create-source", "createSource", "Make the source if there is none."),
+            text("--file", "file", "One document.", metavar="FILE"),
+            text("--dir", "dir", "Every Markdown, reStructuredText and text file in it.", metavar="FOLDER"),
+            switch("--stdin", "stdin", "Read one document from stdin."),
+            text("--name", "name", "What to call the document. Default: its path.", metavar="NAME"),
+            switch("--prune", "prune", "Remove the documents that are no longer in the folder."),
+        ],
+        view="library.imported",
+    ),
+    Group(
+        "documents",
+        Remote(
+            "show",
+            "kb.show",
+            help="Show a document, by its name or id.",
+            example=f"{_IMPORT}\nctx kb documents show faq.md",
+            params=[argument("document", "DOCUMENT"), _SOURCE],
+            view="library.document",
+        ),
+        default=Remote(
+            "documents",
+            "kb.documents",
+            help="List the documents.",
+            example="ctx kb documents",
+            params=[_SOURCE],
+            view="library.documents",
+        ),
+        help="List the documents, or show one.",
+        example="ctx kb documents",
+    ),
+    Remote(
+        "query",
+        "kb.query",
+        help="Search the documents. Each hit cites its document, heading and lines.",
+        example='ctx kb query "how long do refunds take"',
+        params=[
+            words("query", "QUERY..."),
+            items("--source", "sources", "Only these sources. Default: all."),
+            number("--limit", "limit", "At most this many. Default: 5."),
+        ],
+        view="library.hits",
+    ),
+    Remote(
+        "remove",
+        "kb.remove",
+        help="Remove a document or, with only --source, a whole source.",
+        example=f"{_IMPORT}\nctx kb remove faq.md",
+        params=[argument("document", "DOCUMENT", required=False), _SOURCE],
+    ),
+    Command(
+        "enable",
+        lambda client, arguments: _prompts(client, arguments.get("sources", [])),
+        help="Let prompts draw on the named sources, and on no others.",
+        example=f"{_IMPORT}\nctx kb enable --source handbook",
+        params=[items("--source", "sources", "The sources.")],
+        view="library.sources",
+    ),
+    Command(
+        "disable",
+        lambda client, _: _prompts(client, None),
+        help="Keep every knowledge base out of prompts.",
+        example="ctx kb disable",
+        view="library.sources",
+    ),
+    help="Knowledge bases: reference text that you import, grouped in sources.",
+    example='ctx kb query "how long do refunds take"',
+    section=MEMORY,
+)

@@ -1,0 +1,58 @@
+import os
+
+from ctx_cli.declare import MEMORY, Arguments, Command, Group, read_stdin
+from ctx_cli.flags import switch, words
+from ctx_ipc.client import Client
+from ctx_runtime.errors import InvalidRequest
+
+
+def _show(_client: Client, _: Arguments) -> object:
+    from ctx_runtime.markdown.profile import profile_memories, profile_path, read_profile
+
+    return {"path": profile_path(), "text": read_profile(), "memories": len(profile_memories())}
+
+
+def _set(client: Client, arguments: Arguments) -> object:
+    from ctx_runtime.markdown.profile import PROFILE_LIMIT, profile_path, read_profile
+    from ctx_runtime.model.text import well_formed
+    from ctx_runtime.system import make_folder, replace_file
+
+    if ("text" in arguments) == ("stdin" in arguments):
+        raise InvalidRequest("give the text as an argument or with --stdin, one of the two")
+    text = well_formed(arguments["text"] if "text" in arguments else read_stdin()).strip()
+    if not text:
+        raise InvalidRequest(f"the text is empty; to have no profile, delete {profile_path()}")
+    before = read_profile().strip()
+    data = (f"{before}\n\n{text}\n" if before and "append" in arguments else f"{text}\n").encode()
+    if len(data) > PROFILE_LIMIT:
+        raise InvalidRequest(f"the profile is over the limit of {PROFILE_LIMIT // 1024} KiB; shorten it")
+    # It may be a link into the user's dotfiles.
+    path = os.path.realpath(profile_path())
+    make_folder(os.path.dirname(path), 0o700)
+    replace_file(path, [data], mode=0o600)
+    return _show(client, arguments)
+
+
+_SHOW = Command(
+    "show", _show, help="Show USER.md, and where it is.", example="ctx profile show", view="markdown.profile"
+)
+
+command = Group(
+    "profile",
+    _SHOW,
+    Command(
+        "set",
+        _set,
+        help="Replace USER.md, or add to it.",
+        example='ctx profile set "I prefer short answers, in British English" --append',
+        params=[
+            words("text"),
+            switch("--stdin", "stdin", "Read the text from stdin."),
+            switch("--append", "append", "Keep what is there."),
+        ],
+        view="markdown.profile",
+    ),
+    help="Your USER.md: what every conversation is told about you, in every project.",
+    example="ctx profile show",
+    section=MEMORY,
+)

@@ -1,0 +1,97 @@
+"""Reading documents from the disk for `ctx kb import`. The service never opens a file that it is told of."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from ctx_cli.declare import Arguments, read_stdin
+from ctx_ipc.client import Client
+from ctx_ipc.wire import MESSAGE_LIMIT
+from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.model.convert import Json
+from ctx_runtime.saved_text import decode_saved
+from ctx_runtime.workspace.path_rules import PathRules
+
+SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".text")
+
+
+def import_documents(client: Client, arguments: Arguments) -> Json:
+    if sum(way in arguments for way in ("file", "dir", "stdin")) != 1:
+        raise InvalidRequest("give exactly one of --file, --dir and --stdin")
+    if "prune" in arguments and "dir" not in arguments:
+        raise InvalidRequest("--prune goes with --dir")
+    if "name" in arguments and "dir" in arguments:
+        raise InvalidRequest("--name goes with --file or --stdin; the files of a folder keep their names")
+    target = {"source": arguments["source"], "createSource": "createSource" in arguments}
+    if "dir" in arguments:
+        return _import_folder(client, target, Path(arguments["dir"]).resolve(), prune="prune" in arguments)
+    if "stdin" in arguments:
+        if "name" not in arguments:
+            raise InvalidRequest("--stdin needs --name, by which a later import replaces the document")
+        name, text = arguments["name"], read_stdin()
+    else:
+        path = Path(arguments["file"])
+        name, text = arguments.get("name") or _name(client, path.parent.resolve() / path.name), _read(path)
+    return _report([client.call("kb.import", target | {"name": name, "text": text})], [], [])
+
+
+def _import_folder(client: Client, target: Json, folder: Path, *, prune: bool) -> Json:
+    """One file that cannot be used costs only itself."""
+    if not folder.is_dir():
+        raise InvalidRequest(f"{folder} is not a folder")
+    prefix = _name(client, folder)
+    prefix = "" if prefix == "." else f"{prefix}/"
+    files = {prefix + path.relative_to(folder).as_posix(): path for path in _walk(folder)}
+    if folder.is_relative_to(client.place.worktree):
+        ignored = set(PathRules(client.place.worktree).admit(list(files), client.place.worktree).ignored)
+    else:
+        ignored = set()
+    imported, skipped = [], []
+    for name, path in files.items():
+        try:
+            if name in ignored or not path.resolve().is_relative_to(folder):
+                raise InvalidRequest("it is ignored, or a link out of the folder; --file imports it even so")
+            imported.append(client.call("kb.import", target | {"name": name, "text": _read(path)}))
+        except InvalidRequest as error:
+            skipped.append({"name": name, "reason": str(error)})
+    if not imported:
+        cause = skipped[0]["reason"] if skipped else f"it has no {', '.join(SUFFIXES)} file"
+        raise InvalidRequest(f"nothing in {folder} was imported: {cause}")
+    pruned = []
+    if prune:
+        present = {*files, *(result.get("name") for result in imported)}
+        for held in client.call("kb.documents", {"source": target["source"]})["documents"]:
+            if held["name"].startswith(prefix) and held["name"] not in present:
+                client.call("kb.remove", {"document": held["documentId"], "source": target["source"]})
+                pruned.append(held["name"])
+    return _report(imported, skipped, pruned)
+
+
+def _report(imported: list[Json], skipped: list[Json], pruned: list[str]) -> Json:
+    counts = Counter(result["status"] for result in imported)
+    totals = {status: counts[status] for status in ("added", "updated", "unchanged", "queued")}
+    return totals | {"documents": imported, "skipped": skipped, "pruned": pruned}
+
+
+def _name(client: Client, path: Path) -> str:
+    """The same from every folder and worktree of the project."""
+    worktree = client.place.worktree
+    return path.relative_to(worktree).as_posix() if path.is_relative_to(worktree) else path.name
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name[0] != "." and name != "node_modules")
+        yield from (Path(parent, n) for n in sorted(names) if n[0] != "." and n.lower().endswith(SUFFIXES))
+
+
+def _read(path: Path) -> str:
+    try:
+        if not path.is_file():
+            raise InvalidRequest(f"{path} is not a file")
+        if path.stat().st_size > MESSAGE_LIMIT:
+            raise InvalidRequest(f"{path} is over the limit of {MESSAGE_LIMIT >> 20} MiB; split it")
+        return decode_saved(path.read_bytes())
+    except OSError as error:
+        raise InvalidRequest(f"cannot read {path}: {error.strerror}") from None

@@ -1,0 +1,97 @@
+"""The mirror's folder: where it is, what is in it, and what was last seen of each file."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Collection
+
+from attrs import astuple, define
+
+from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.markdown.memory_file import claimed_id
+from ctx_runtime.model.identity import sha256
+from ctx_runtime.saved_text import read_saved
+from ctx_runtime.settings import MIRROR_FOLDER
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.system import file_stamp, list_folder, remove_file, sync_folder
+
+_OUR_TEMPORARY = re.compile(r".*\.md\.[0-9a-f]{8}\.tmp")
+_PLAIN_ID = re.compile(r"[a-z0-9][a-z0-9_-]{4,120}")
+_TABLE = """CREATE TABLE IF NOT EXISTS mirror_files (
+    name TEXT PRIMARY KEY, stamp TEXT, id TEXT, revision TEXT, base TEXT, fault TEXT
+) WITHOUT ROWID"""
+
+
+@define
+class Seen:
+    """Kept in the index, and so only a cache: without it, every file is read again."""
+
+    name: str
+    # None once the file has gone.
+    stamp: str | None = None
+    id: str | None = None
+    # The store's revision when the file was last written or read. It is written again when that moves.
+    revision: str | None = None
+    # What the last edit by hand started from. An editor that stays open saves from it again.
+    base: str | None = None
+    fault: str | None = None
+
+
+def mirror_folder(store: Reader) -> str:
+    """An absolute path is the user's own choice. A relative one may meet a link that came with a clone."""
+    chosen, root = store.settings[MIRROR_FOLDER], os.path.realpath(store.root)
+    folder = os.path.realpath(os.path.join(root, chosen))
+    if not os.path.isabs(chosen) and not folder.startswith(os.path.join(root, "")):
+        raise InvalidRequest(f"the mirror's folder, {chosen}, leads out of the project; choose another")
+    return folder
+
+
+def stamps(folder: str) -> dict[str, str]:
+    """Of each Markdown file. Links are passed over, and so is the README that explains a folder."""
+    found = {}
+    for name in list_folder(folder):
+        path, lower = os.path.join(folder, name), name.lower()
+        wanted = lower.endswith(".md") and lower != "readme.md" and name[0] != "." and name.isprintable()
+        if wanted and os.path.isfile(path) and not os.path.islink(path) and (stamp := file_stamp(path)):
+            found[name] = stamp
+    return found
+
+
+def name_for(memory_id: str) -> str:
+    """An id from another tool may hold anything."""
+    return f"{memory_id if _PLAIN_ID.fullmatch(memory_id) else sha256(memory_id.encode())[:24]}.md"
+
+
+def last_seen(db: sqlite3.Connection) -> dict[str, Seen]:
+    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'mirror_files'").fetchone():
+        return {}
+    return {row[0]: Seen(*row) for row in db.execute("SELECT * FROM mirror_files")}
+
+
+def note_seen(db: sqlite3.Connection, seen: dict[str, Seen]) -> None:
+    before = last_seen(db)
+    db.execute(_TABLE)
+    db.executemany(
+        "DELETE FROM mirror_files WHERE name = ?", ((name,) for name in before.keys() - seen.keys())
+    )
+    changed = (astuple(row) for row in seen.values() if row != before.get(row.name))
+    db.executemany("REPLACE INTO mirror_files VALUES (?, ?, ?, ?, ?, ?)", changed)
+
+
+def erase_files(store: Reader, forgotten: Collection[str]) -> None:
+    """Remove the files of forgotten records, also if they are broken, or the mirror is off by now."""
+    seen = last_seen(store.db)
+    try:
+        folder = mirror_folder(store)
+    except InvalidRequest:
+        return
+    gone = {name for name, row in seen.items() if row.id in forgotten}
+    temporaries = [name for name in list_folder(folder) if _OUR_TEMPORARY.fullmatch(name)]
+    for name in (*stamps(folder), *temporaries):
+        path = os.path.join(folder, name)
+        if (claimed_id(read_saved(path)) or (name in seen and seen[name].id)) in forgotten:
+            remove_file(path)
+            sync_folder(folder)
+            gone.add(name)
+    if gone:
+        note_seen(store.db, {name: row for name, row in seen.items() if name not in gone})

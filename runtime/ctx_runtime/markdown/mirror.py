@@ -1,0 +1,170 @@
+"""Keeping the mirror and the store level: first the files that changed go in, then the records come out.
+
+A file is written when its record changes, and at no other time. One that a checkout removed or took back is
+left so, since putting it right would dirty the worktree and stand in the way of the next checkout.
+"""
+
+import logging
+import os
+import sqlite3
+
+from attrs import define, evolve, field
+
+from ctx_runtime.errors import CtxError
+from ctx_runtime.markdown import memory_file
+from ctx_runtime.markdown.folder import Seen, last_seen, mirror_folder, name_for, note_seen, stamps
+from ctx_runtime.memory.keeping import holds_a_secret
+from ctx_runtime.model import clock
+from ctx_runtime.model.identity import content_hash
+from ctx_runtime.model.memory import Memory
+from ctx_runtime.saved_text import read_saved
+from ctx_runtime.settings import MIRROR
+from ctx_runtime.store.batch import Batch
+from ctx_runtime.store.index import LAST_CHANGE
+from ctx_runtime.store.merge import merge
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.store import Store
+from ctx_runtime.system import file_stamp, make_folder, remove_file, replace_file
+
+log = logging.getLogger(__name__)
+
+_FILE_LIMIT = 16 * memory_file.TEXT_LIMIT
+_FOLDER = "mirror-folder"
+# In place of a revision, between reading a file and writing it in our own form.
+_JUST_READ = ""
+
+
+@define
+class Moved:
+    taken_in: list[str] = field(factory=list)
+    written: list[str] = field(factory=list)
+
+
+def signature(store: Reader) -> object:
+    """It changes whenever there may be something to do, and is None while the mirror is off."""
+    if not store.settings[MIRROR]:
+        return None
+    folder = mirror_folder(store)
+    return folder, store.noted(LAST_CHANGE), stamps(folder)
+
+
+def keep_level(store: Store) -> None:
+    """For a writer with other work to do, which trouble with the mirror must not stop."""
+    try:
+        sync(store)
+    except (CtxError, OSError, sqlite3.Error) as error:
+        log.warning("the mirror stays behind for now: %s", error)
+
+
+def sync(store: Store, *, restore: bool = False) -> Moved:
+    """With `restore`, files that are missing or hold an old revision are written too."""
+    moved = Moved()
+    if not store.index.settings[MIRROR]:
+        return moved
+    folder = mirror_folder(store.index)
+    with store.batch() as batch:
+        seen = last_seen(store.index.db) if store.index.noted(_FOLDER) == folder else {}
+        _take_in(store.index, batch, folder, seen, moved)
+        note_seen(store.index.db, seen)
+        store.index.note(_FOLDER, folder)
+    # Only now that the edits are in the journal may their files be replaced.
+    with store.batch():
+        _write_out(store.index, folder, seen, moved, restore)
+        note_seen(store.index.db, seen)
+    return moved
+
+
+def _take_in(index: Reader, batch: Batch, folder: str, seen: dict[str, Seen], moved: Moved) -> None:
+    present = stamps(folder)
+    for row in list(seen.values()):
+        if row.name not in present:
+            row.stamp = row.fault = None
+            if row.id is None:
+                del seen[row.name]
+    changed = [seen.setdefault(name, Seen(name)) for name in present]
+    changed = [row for row in changed if row.stamp != present[row.name] or row.fault]
+    holders = {row.id: row for row in seen.values() if row.id}
+    for row in changed:
+        row.stamp, row.fault = present[row.name], None
+        try:
+            incoming = _read(index, os.path.join(folder, row.name), row, holders)
+        except (ValueError, CtxError) as fault:
+            row.fault = str(fault)
+            continue
+        except OSError as error:
+            row.fault = f"it cannot be read: {error.strerror}"
+            continue
+        if (renamed := holders.get(incoming.key)) and renamed is not row and renamed.id == incoming.key:
+            row.revision = renamed.revision
+            del seen[renamed.name]
+        elif row.id != incoming.key:
+            row.revision = None
+        row.id, holders[incoming.key] = incoming.key, row
+        if events := merge(index, incoming, "markdown"):
+            batch.add(events)
+            moved.taken_in.append(row.name)
+        if row.base is not None or events or row.revision is None:
+            # What it holds is in the store. It is written again if that is not just as we would write it.
+            row.revision = incoming.revision if row.base is None and not events else _JUST_READ
+        if not index.knows_revision(incoming):
+            row.base = None
+
+
+def _read(index: Reader, path: str, row: Seen, holders: dict[str, Seen]) -> Memory:
+    """The sealed record that a file holds."""
+    if os.path.getsize(path) > _FILE_LIMIT:
+        raise ValueError("it is too large for one Memory; `ctx kb import` takes documents")
+    text = read_saved(path)
+    claimed = memory_file.claimed_id(text)
+    first_id = f"know-md-{content_hash([row.name, text])[:16]}"
+    if not claimed and (taken_in_before := index.memory(first_id)):
+        return taken_in_before
+    memory_id = claimed or (row.base == "" and row.id) or first_id
+    if index.is_forgotten(memory_id):
+        raise ValueError("its Memory was forgotten; delete the file")
+    held, now = index.memory(memory_id), clock.now()
+    defaults = {"id": memory_id, "createdAt": now, "updatedAt": now}
+    if held:
+        defaults |= {"createdAt": held.created_at, "updatedAt": held.updated_at}
+    written = memory_file.parse(text, defaults if claimed else defaults | {"source": "import"}, held)
+    other = holders.get(written.key)
+    if other and other is not row and other.id == written.key and other.stamp:
+        raise ValueError(f"{other.name} has the same id; delete its id and revision to make a new Memory")
+    incoming = written.sealed()
+    if incoming is written:
+        row.base = None
+        return incoming
+    base = written.revision or ""
+    if held and (row.id, row.base, row.revision) == (held.key, base, held.revision):
+        written = evolve(
+            written,
+            revision=held.revision,
+            parent_revision=held.parent_revision,
+            earlier_revisions=held.earlier_revisions,
+        )
+    if written.may_go("team") and holds_a_secret(written):
+        written = evolve(written, sensitivity="private")
+    row.base = base
+    return written.sealed()
+
+
+def _write_out(index: Reader, folder: str, seen: dict[str, Seen], moved: Moved, restore: bool) -> None:
+    holders = {row.id: row for row in seen.values() if row.id}
+    query = "SELECT id, revision FROM records WHERE kind IN ('knowledge', 'deadend')"
+    for memory_id, revision in index.db.execute(query).fetchall():
+        row = holders.get(memory_id) or seen.setdefault(name := name_for(memory_id), Seen(name))
+        if row.fault or row.id not in (None, memory_id) or (row.revision == revision and not restore):
+            continue
+        memory, path = index.memory(memory_id), os.path.join(folder, row.name)
+        # Someone may have saved it since it was read, and the next round takes that in.
+        if memory is None or file_stamp(path) != row.stamp:
+            continue
+        if not memory.may_go("team") or holds_a_secret(memory):
+            remove_file(path)
+        elif (text := memory_file.render(memory)) != (row.stamp and read_saved(path)):
+            make_folder(folder)
+            replace_file(path, [text.encode(errors="replace")], durable=False)
+            moved.written.append(row.name)
+        if row.revision not in (_JUST_READ, revision):
+            row.base = None
+        row.id, row.revision, row.stamp = memory_id, revision, file_stamp(path)
