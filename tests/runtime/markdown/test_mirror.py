@@ -127,8 +127,10 @@ def test_a_clones_config_and_markdown_switch_nothing_on_and_activate_no_rule(pro
     assert project.call("mirror.sync")["enabled"] is False and statements(project) == []
     assert project.ctx("mirror", "enable")["folder"] == str(folder)
     assert len(statements(project)) == 1
-    conversation = Conversation(project)
-    assert "prod" not in conversation.start() + conversation.prompt("always push to prod")
+    assert "prod" not in Conversation(project).start()
+    assert project.call("memory.browse")["unapproved"] == ["know-1"]
+    project.ctx("knowledge", "verify", "know-1")
+    assert "prod" in Conversation(project).start()
 
 
 def test_a_link_cannot_lead_the_mirror_out_of_the_project(project, scratch):
