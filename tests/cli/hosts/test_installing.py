@@ -47,12 +47,12 @@ def test_installing_is_repeatable_and_uninstalling_gives_back_every_byte(user, h
 
 
 def test_planning_writes_nothing_and_shows_no_credential(user):
-    user.write(SETTINGS, '{\n  "model": "private",\n  "env": {"API_KEY": "sk-1"}\n}')
+    user.write(SETTINGS, '{\n  "model": "their-own-model",\n  "env": {"API_KEY": "sk-1"}\n}')
     before = user.files()
     diff = "\n".join(change.diff() for change in plan(user.survey("claude"), "install").changes)
     assert "ctx hook claude-code session-start" in diff
     assert "sk-1" not in diff
-    assert "private" not in diff
+    assert "their-own-model" not in diff
     assert user.files() == before
     assert not user.machine.launcher.exists()
 
