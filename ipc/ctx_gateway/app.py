@@ -7,13 +7,14 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from ctx_gateway.guard import Guard
+from ctx_gateway.panel.routes import panel
 from ctx_gateway.part import Gateway, Part
 from ctx_gateway.proxy.relay import proxy
 from ctx_gateway.responses import error_response
 from ctx_gateway.rest import rest
 from ctx_runtime.errors import CtxError
 
-PARTS: tuple[Callable[[Gateway], Part], ...] = (rest, proxy)
+PARTS: tuple[Callable[[Gateway], Part], ...] = (rest, panel, proxy)
 
 
 def build_app(gateway: Gateway) -> ASGIApp:

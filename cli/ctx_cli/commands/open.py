@@ -1,0 +1,59 @@
+import os
+import sys
+import webbrowser
+
+from ctx_cli.declare import MEMORY, Arguments, Command
+from ctx_cli.flags import number, switch
+from ctx_gateway import control, files, projects
+from ctx_gateway.panel import links
+from ctx_ipc.client import Client
+from ctx_ipc.control import require_migrated
+from ctx_runtime.model.convert import Json
+from ctx_runtime.model.identity import path_id
+from ctx_runtime.system import spawn_detached
+
+# What `webbrowser` falls back on where there is no desktop. None of them runs scripts.
+_TEXT_BROWSERS = ("www-browser", "links", "elinks", "lynx", "w3m")
+
+
+def _open(client: Client, arguments: Arguments) -> Json:
+    project = _project(client)
+    url = links.make_link(control.start(arguments.get("port"))["url"], project)
+    opened = "noBrowser" not in arguments and _show(url)
+    return {"url": url, "opened": opened, "expiresInSeconds": links.LINK_SECONDS}
+
+
+def _project(client: Client) -> str:
+    """Empty outside any project. A linked worktree goes by its path, since it has a task of its own."""
+    layout, worktree = client.layout, client.origin["worktree"]
+    if not layout.initialized:
+        return ""
+    require_migrated(layout)
+    projects.find_project(layout.root)
+    return path_id(layout.root) if worktree == layout.root else str(worktree)
+
+
+def _show(url: str) -> bool:
+    """In a process of its own, since a browser may hold on to ours, and write into its output."""
+    try:
+        browser = webbrowser.get()
+    except webbrowser.Error:
+        return False
+    if browser.name in _TEXT_BROWSERS:
+        return False
+    spawn_detached([sys.executable, "-P", "-m", "webbrowser", "-t", url], dict(os.environ))
+    return True
+
+
+command = Command(
+    "open",
+    _open,
+    help="Open the panel in your browser, to see and review Memory. It starts the gateway if need be.",
+    example="ctx open\nctx open --no-browser",
+    section=MEMORY,
+    params=[
+        switch("--no-browser", "noBrowser", "Only print the link. It works once."),
+        number("--port", "port", f"Start the gateway there; {files.DEFAULT_PORT} by default."),
+    ],
+    view="panel.link",
+)

@@ -1,0 +1,54 @@
+"""One-time links into the panel.
+
+The panel acts as the user in person, which the gateway's token must not allow: that token sits in agents'
+settings. So a link is not asked of the gateway. It is left in the user's own folder, for the gateway to find.
+"""
+
+import hashlib
+import os
+import secrets
+import time
+
+from ctx_gateway import files
+from ctx_runtime.system import list_folder, make_folder, read_file, remove_file, replace_file
+
+LINK_SECONDS = 300
+PAGE = "/panel/"
+
+
+def make_link(address: str, project: str) -> str:
+    """The code is in the fragment, which a browser sends to nobody."""
+    make_folder(_folder(), 0o700)
+    _drop_expired()
+    code = secrets.token_urlsafe(24)
+    replace_file(_file_of(code), [os.fsencode(project)], mode=0o600, durable=False)
+    return f"{address}{PAGE}#link={code}"
+
+
+def redeem(code: str) -> str | None:
+    """The project that the link was made for, which may be empty. None if it is used, old or unknown."""
+    _drop_expired()
+    project = read_file(_file_of(code))
+    try:
+        os.remove(_file_of(code))
+    except FileNotFoundError:
+        return None
+    return None if project is None else os.fsdecode(project)
+
+
+def _folder() -> str:
+    return files.path("links")
+
+
+def _file_of(code: str) -> str:
+    return os.path.join(_folder(), hashlib.sha256(code.encode(errors="replace")).hexdigest())
+
+
+def _drop_expired() -> None:
+    for name in list_folder(_folder()):
+        path = os.path.join(_folder(), name)
+        try:
+            if time.time() - os.path.getmtime(path) > LINK_SECONDS:
+                remove_file(path)
+        except FileNotFoundError:
+            continue

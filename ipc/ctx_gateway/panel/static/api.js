@@ -1,0 +1,38 @@
+// The way to the gateway.
+
+import { route } from "./route.js";
+
+const VISIT = "ctx.visit";
+
+export class Refusal extends Error {
+  constructor({ code, message }) {
+    super(message.charAt(0).toUpperCase() + message.slice(1));
+    this.code = code;
+  }
+}
+
+async function request(path, options = {}, secret = localStorage.getItem(VISIT) ?? "") {
+  let response, body;
+  try {
+    response = await fetch(path, { ...options, headers: { "X-Ctx-Visit": secret } });
+    body = await response.json();
+  } catch {
+    throw new Refusal({ code: "offline", message: "the gateway does not answer; run `ctx open` to start it" });
+  }
+  if (!response.ok) throw new Refusal(body.error);
+  return body;
+}
+
+const inProject = (path) => `${path}?${new URLSearchParams({ project: route().project })}`;
+
+/** Trade a one-time link for a visit. Returns the project that the link was made for. */
+export async function enter(link) {
+  const { visit, project } = await request("enter", { method: "POST" }, link);
+  localStorage.setItem(VISIT, visit);
+  return project;
+}
+
+export const call = (operation, fields = {}) =>
+  request(inProject(`call/${operation}`), { method: "POST", body: JSON.stringify(fields) });
+export const listProjects = async () => (await request("/v1/projects")).projects;
+export const serviceStatus = () => request(inProject("/v1/runtime"));

@@ -1,0 +1,62 @@
+// How a Memory is shown, wherever it appears.
+
+import { h } from "./dom.js";
+import { code, joined, meta, notice, row, tag, when } from "./parts.js";
+import { href } from "./route.js";
+
+const STATE_TONES = { verified: "good", candidate: "accent", rejected: "bad" };
+const TYPE_TONES = { deadend: "bad", rule: "warn", decision: "accent" };
+
+export const idOf = (record) => record.knowledgeId ?? record.deadendId ?? record.noteId;
+export const typeOf = (record) => (record.deadendId ? "deadend" : record.noteId ? "note" : record.kind);
+export const textOf = (record) => record.statement ?? record.attempt ?? record.message;
+export const evidenceOf = (record) => record.supportingEvidence ?? record.observedEvidence ?? [];
+export const isOpen = (record) => ["candidate", "verified"].includes(record.status);
+export const memoryHref = (id) => href("memories", { id });
+
+const toned = (tones, name) => tag(name, Object.hasOwn(tones, name) ? tones[name] : "plain");
+export const typeTag = (type) => toned(TYPE_TONES, type);
+export const stateTag = (record) =>
+  toned(STATE_TONES, isOpen(record) ? record.status : (record.retiredAs ?? record.status));
+
+const aside = (label, text) => h("p.text.soft", {}, h("b", {}, `${label} `), text);
+
+export const wording = (record) =>
+  h("div.wording", {},
+    record.title && h("p.text", {}, h("b", {}, record.title)),
+    h("p.text", {}, textOf(record)),
+    record.reason && aside("Failed:", record.reason),
+    record.reasons?.length > 0 && aside("Because:", record.reasons.join("; ")),
+    record.alternatives?.length > 0 && aside("Turned down:", record.alternatives.join("; ")));
+
+export const origin = (record) => [
+  record.source && record.source !== "unknown" && `from ${record.source}`,
+  record.scope && record.scope !== "project" && `${record.scope} scope`,
+  when(record.createdAt),
+];
+
+export const memoryRow = (record, target = memoryHref(idOf(record))) =>
+  row(idOf(record), target, wording(record),
+    meta(
+      typeTag(typeOf(record)),
+      record.status !== "verified" && stateTag(record),
+      record.reviewNeeded && tag("needs review", "warn"),
+      record.tags?.map((name) => `#${name}`),
+      origin(record),
+    ));
+
+/** Why a verified record is flagged, or nothing if it is not. */
+export function doubt({ reviewNeeded, dispute }) {
+  if (!reviewNeeded) return null;
+  const { reason, paths, sinceCommit, premises = [] } = reviewNeeded;
+  const files = joined(paths.map(code));
+  const since = [" since this was verified", sinceCommit && [" at ", code(sinceCommit.slice(0, 7))], "."];
+  const links = joined(premises.map((id) => h("a", { href: memoryHref(id) }, id)));
+  const said = {
+    evidence_changed: [files, " changed", since],
+    evidence_deleted: [files, paths.length > 1 ? " were deleted" : " was deleted", since],
+    reported_wrong: ["It was reported as wrong", dispute?.reason ? `: ${dispute.reason}` : "."],
+    premise_retired: ["It rests on what no longer holds: ", links],
+  };
+  return notice("warn", said[reason] ?? reason);
+}

@@ -1,0 +1,45 @@
+import { call, serviceStatus } from "../api.js";
+import { h } from "../dom.js";
+import { capital, code, empty, facts, notice, number, prose, section, table, tag, when } from "../parts.js";
+
+const TONES = { running: "good", degraded: "bad", restarting: "warn" };
+
+const actorRow = ([name, { state, restarts, queueDepth, lastError }]) => [
+  [name, lastError && h("p.text.soft", {}, lastError)],
+  tag(state, TONES[state]), number(queueDepth), number(restarts),
+];
+
+const feature = ({ name, enabled, description, enableWith }) =>
+  h("div.wording", {},
+    h("p", {}, h("b", {}, `${name} `), enabled ? tag("on", "good") : tag("off")),
+    h("p.soft", {}, prose(capital(description))),
+    !enabled && h("p", {}, code(enableWith)));
+
+export default {
+  title: "Health",
+  lead: "This project's service, and each of its actors.",
+  icon: "M3 12h4l3-8l4 16l3-8h4",
+  follows: [],
+  everyPulse: true,
+  async draw() {
+    const [service, store] = await Promise.all([serviceStatus(), call("project.status")]);
+    const { running, enabled, lease, actors, watcher, warnings = [] } = service;
+    return [
+      [...new Set([...warnings, ...store.warnings])].map((warning) => notice("warn", prose(warning))),
+      h("div.split", {},
+        running
+          ? h("div.stack", {},
+            section("Actors", table(["Actor", "State", "Queued", "Restarts"], Object.entries(actors).map(actorRow))),
+            section("Service", facts([
+              ["Started", lease.startedAt && when(lease.startedAt)],
+              ["Process", lease.pid],
+              ["Stops", lease.exitsWhenIdle ? "when idle" : "when told to"],
+              ["File watching", watcher.reason ? `${watcher.mode}: ${watcher.reason}` : watcher.mode],
+              ["To embed", store.pendingEmbeddings > 0 && number(store.pendingEmbeddings)],
+            ])))
+          : empty("The service is not running", "Memory can still be read and written, but nothing is live.",
+            enabled ? "ctx runtime start" : "ctx runtime enable"),
+        section("Features", store.features.map(feature))),
+    ];
+  },
+};

@@ -1,0 +1,178 @@
+"""The panel in real Chromium. The policy forbids `eval`, so every wait is on an element."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from ctx_gateway import control
+from ctx_gateway.panel import links
+from ctx_runtime.model.identity import path_id
+from hook_calls import Conversation
+
+pytestmark = pytest.mark.browser
+expect.set_options(timeout=30_000)
+
+HTML = "<img src=x onerror=\"document.title='ran'\"><script>alert(1)</script><i>payload</i> &amp;"
+VIEWS = ("Task", "Review", "Search", "Memories", "Decisions", "Sessions", "Injections", "Usage", "Health")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or pytest.fail("these tests need Chromium: apt-get install chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser, shop, gateway):
+    """The open panel. A script's error, a breach of the policy or a request to elsewhere fails the test."""
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: said.text.startswith("Failed to load") or faults.append(said.text))
+        page.on("request", lambda sent: sent.url.startswith(gateway.url) or faults.append(sent.url))
+        page.goto(links.make_link(gateway.url, path_id(str(shop.root))))
+        expect(page.locator("#live")).to_have_text("Live")
+        yield page
+    assert faults == []
+
+
+def go(page, view):
+    page.get_by_role("navigation").get_by_role("link", name=view).click()
+    expect(page.locator("h1")).to_have_text(view)
+    expect(page.locator(".body")).to_have_attribute("aria-busy", "false")
+
+
+def statuses(shop):
+    return {m["statement"]: m["status"] for m in shop.call("memory.list", kind="knowledge", all=True)}
+
+
+def test_the_queue_is_worked_through_by_keyboard_alone(page, shop, repository):
+    shop.verified("Paying returns one", evidence=["src/pay.py"])
+    repository.commit({"src/pay.py": "def pay():\n    return 2\n"})
+    shop.call("memory.learn", statement="Amounts are floats")
+    shop.call("memory.learn", statement="Never push to main", kind="rule")
+    focused = page.locator("article:focus")
+
+    page.keyboard.press("2")
+    expect(focused).to_contain_text("src/pay.py changed since this was verified")
+    page.keyboard.press("j")
+    page.keyboard.press("e")
+    page.get_by_label("Text").fill("  ")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Text is empty")
+    page.get_by_label("Text").fill("Amounts are whole cents")
+    page.keyboard.press("Control+Enter")
+    expect(focused).to_contain_text("Amounts are whole cents")
+    page.keyboard.press("a")
+    expect(focused).to_contain_text("Never push to main")
+    page.keyboard.press("a")
+    expect(focused).to_contain_text("Paying returns one")
+    page.keyboard.press("r")
+    page.keyboard.type("a rare case")
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_text("Nothing waits for review")).to_be_visible()
+    assert statuses(shop) == {
+        "Paying returns one": "deprecated",
+        "Amounts are whole cents": "verified",
+        "Never push to main": "verified",
+    }
+    assert "Never push to main" in Conversation(shop).start()
+
+
+def test_a_memory_is_found_with_its_reason_and_forgotten_for_good(page, shop):
+    memory = shop.verified("The staging password is marmalade")["knowledgeId"]
+    shop.call("memory.edit", id=memory, text="The staging passphrase is marmalade", reason="It is longer now")
+    shop.verified("Amounts are whole cents")
+
+    page.keyboard.press("/")
+    page.get_by_role("searchbox").fill("marmalade (staging")
+    expect(page.locator(".row")).to_contain_text("Matched")
+    expect(page.locator("mark")).to_have_text(["staging", "marmalade"])
+    page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    expect(page.locator(".timeline li").first).to_contain_text("It is longer now")
+    expect(page.locator("del").first).to_have_text("The staging password is marmalade")
+
+    page.keyboard.press("f")
+    # Enter alone must not erase anything: the focus begins on Cancel.
+    page.keyboard.press("Enter")
+    expect(page.locator("dialog")).to_have_count(0)
+    assert b"marmalade" in shop.journal_bytes()
+    page.keyboard.press("f")
+    page.get_by_role("dialog").get_by_role("button", name="Forget").click()
+    expect(page.get_by_role("dialog", name="Forgotten")).to_contain_text("Beyond reach")
+    expect(page.locator(".row")).to_contain_text(["Amounts are whole cents"])
+    assert b"marmalade" not in shop.journal_bytes()
+
+
+def test_a_change_elsewhere_shows_by_itself_and_takes_no_focus(page, shop):
+    first = shop.call("memory.learn", statement="Amounts are whole cents")["knowledgeId"]
+    go(page, "Review")
+    shop.call("memory.learn", statement="Refunds take five days")
+    expect(page.locator("article")).to_have_count(2)
+    expect(page.locator("nav .count")).to_have_text("2")
+    expect(page.locator("article:focus")).to_contain_text("Amounts are whole cents")
+
+    shop.call("review.settle", ids=[first], verdict="approve")
+    expect(page.locator("article")).to_have_count(1)
+    expect(page.locator("article:focus")).to_have_count(0)
+
+    control.stop()
+    expect(page.locator("#live")).to_have_text("Not live")
+    expect(page.get_by_text("The gateway does not answer").first).to_be_visible()
+
+
+def test_html_stays_text_in_every_view_and_fits_a_narrow_window(page, shop):
+    text = f"{HTML} {'w' * 70}"
+    shop.ctx("capture", "enable")
+    shop.call("context.checkpoint", title=text, progressSummary=text, pendingTasks=[text], lastError=text)
+    shop.call("note.add", message=text)
+    premise = shop.verified(text, tags=[HTML])["knowledgeId"]
+    shop.call("decision.add", text=f"Decided: {HTML}", reasons=[text], restsOn=[premise])
+    shop.call("memory.deadend", attempt=text, reason=text)
+    Conversation(shop).start()
+    Conversation(shop).prompt(text, promptId="1")
+    page.set_viewport_size({"width": 360, "height": 700})
+
+    def check(said):
+        expect(page.locator(".body")).to_contain_text(said)
+        assert page.locator("main :is(img, script, i)").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+    for view in VIEWS:
+        go(page, view)
+        if view == "Search":
+            page.get_by_role("searchbox").fill("payload")
+        check({"Sessions": HTML[:40], "Usage": "Memories added", "Health": "journal-writer"}.get(view, HTML))
+        if view == "Decisions":
+            expect(page.locator(".node")).to_have_count(2)
+            expect(page.locator(".relation")).to_have_text("rests on")
+        if view in ("Memories", "Sessions"):
+            page.locator("a.row").first.click()
+            expect(page.locator(".timeline")).to_contain_text("<img src=x")
+            check(HTML)
+        if view in ("Task", "Sessions"):
+            page.locator("summary").first.click()
+            expect(page.locator(".unfolded").first).to_contain_text(HTML)
+            check(HTML)
+
+
+def test_an_empty_project_says_what_to_do_and_a_visit_is_for_one_browser(page, browser):
+    for view in VIEWS[:-1]:
+        go(page, view)
+        expect(page.locator(".empty")).to_be_visible()
+
+    light = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    page.get_by_role("button", name="Theme").dblclick()
+    page.reload()
+    expect(page.get_by_role("button", name="Theme: Dark")).to_be_visible()
+    expect(page.locator("body")).not_to_have_css("background-color", light)
+
+    with browser.new_context() as other:
+        uninvited = other.new_page()
+        uninvited.goto(page.url)
+        expect(uninvited.get_by_text("Open the panel from your terminal")).to_be_visible()
