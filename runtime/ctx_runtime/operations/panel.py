@@ -15,8 +15,10 @@ from ctx_runtime.model.context import Context, Note, Snapshot
 from ctx_runtime.model.conversation import GIVEN, Given, GivenItem, Occasion
 from ctx_runtime.model.convert import Strict, from_json
 from ctx_runtime.model.identity import content_hash
+from ctx_runtime.model.library import Passage
 from ctx_runtime.model.memory import type_of
 from ctx_runtime.model.record import not_negative
+from ctx_runtime.model.secrets import scrub
 from ctx_runtime.model.turn import one_line
 from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.store.index import position
@@ -138,6 +140,8 @@ def _described(store: Reader, caller: Caller, record_id: str) -> tuple[str | Non
         return context.KIND, context.title
     if snapshot := store.find(Snapshot, record_id):
         return snapshot.KIND, store.state(record_id).progress_summary
+    if passage := store.find(Passage, record_id):
+        return passage.KIND, scrub(passage.text)
     if turn := Turns(store).find(record_id):
         return "turn", turn.line
     return None, None

@@ -31,3 +31,13 @@ def test_each_prompt_is_listed_with_what_it_was_given_and_why(served):
 
     served.call("forget.one", id=memory, confirm=memory)
     assert "covers the raw body" not in str(listed())
+
+
+def test_an_injected_passage_is_shown_by_its_text(served):
+    (served.root / "faq.md").write_text("# Refunds\n\nRefunds reach the card within five working days.\n")
+    served.ctx("kb", "import", "--file", "faq.md", "--source", "handbook", "--create-source")
+    served.ctx("kb", "enable", "--source", "handbook")
+    assert "five working" in Conversation(served).prompt("How many working days until refunds reach a card?")
+    [injection] = eventually(lambda: served.call("panel.injections")["injections"])
+    [item] = injection["items"]
+    assert (item["why"], item["type"]) == ("document", "passage") and "five working" in item["preview"]

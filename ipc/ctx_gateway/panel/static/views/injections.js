@@ -11,14 +11,16 @@ const WHY = {
   pack: "Part of the pack",
   prompt: "Matched the prompt",
   error: "Matched the error",
+  profile: "Part of your profile",
+  document: "A document matched the prompt",
   rule: "A standing rule",
   trigger: "Its trigger fired",
 };
-const NOT_MEMORY = ["context", "snapshot", "note", "turn"];
+const NOT_MEMORY = ["context", "snapshot", "note", "passage", "turn"];
 
 function given({ id, why, score, type, preview }, occasion) {
   const content = [
-    type ? h("p.text", {}, preview) : h("p.soft", {}, "A record that has since been forgotten"),
+    type ? h("p.text", {}, preview) : h("p.soft", {}, "A record that has since been removed"),
     meta(type && typeTag(type), WHY[why] ?? why, score !== null && `score ${score.toFixed(2)}`),
   ];
   if (!type || NOT_MEMORY.includes(type)) return h("div.row", {}, content);
