@@ -39,12 +39,12 @@ class Desk:
     # Why the files cannot be kept level, while they cannot.
     complaint: str | None = None
     _seen: tuple[int, list[str | None]] | None = None
-    _rewriting: bool = False
+    _in_long_rewrite: bool = False
     _retire_at: float = 0
 
     def is_current(self) -> bool:
         """Whether a read can go ahead, with no change by anyone else to take in first. A few stats."""
-        if self._rewriting and self._seen:
+        if self._in_long_rewrite and self._seen:
             return self._seen[0] == self.store.generation
         return self._seen == self._stamps()
 
@@ -59,13 +59,19 @@ class Desk:
             self._retire_at = time.monotonic() + _RETIRE_SECONDS
             self._attempt(lambda: retire_old(self.store, clock.now()))
 
-    def rewrite(self) -> bool:
+    def rewrite(self, *, is_long: bool) -> bool:
         """Says whether the v1 files are level with the journal."""
-        self._rewriting = True
+        # Our own writing looks like anyone's. Reads wait for a short rewrite, and not for a long one.
+        self._in_long_rewrite = is_long
         try:
-            return self._attempt(self.store.write_v1_files) is True
+            level = self._attempt(self.store.write_v1_files) is True
+            if self._seen != self._stamps():
+                complaint = self.complaint
+                self.look(self.store)
+                self.complaint = complaint or self.complaint
+            return level
         finally:
-            self._rewriting = False
+            self._in_long_rewrite = False
 
     def _attempt(self, work: Callable[[], object]) -> object:
         before = self._stamps()
@@ -76,8 +82,8 @@ class Desk:
             if str(error) != self.complaint:
                 log.warning("%s", error)
             outcome, self.complaint = None, str(error)
-        # A file that changed while we looked must still seem changed afterwards, unless we wrote it.
-        self._seen = self._stamps() if self._rewriting else before
+        # A file that changed while we looked must still seem changed afterwards.
+        self._seen = before
         return outcome
 
     def _stamps(self) -> tuple[int, list[str | None]]:
@@ -114,7 +120,7 @@ async def write_journal(desk: Desk, *, task_status: trio.TaskStatus[None]) -> No
             look_at = trio.current_time() + LOOK_SECONDS
             rewrite_by = min(rewrite_by, trio.current_time() + quiet * _LONGEST_PUT_OFF)
         if trio.current_time() >= min(rewrite_at, rewrite_by):
-            quiet, level = await trio.to_thread.run_sync(_rewrite, desk)
+            quiet, level = await trio.to_thread.run_sync(_rewrite, desk, quiet)
             rewrite_at = rewrite_by = math.inf if level else trio.current_time() + LOOK_SECONDS
 
 
@@ -128,8 +134,8 @@ def _carry_out(store: Store, orders: list[Order]) -> list[Answer]:
     return answers
 
 
-def _rewrite(desk: Desk) -> tuple[float, bool]:
+def _rewrite(desk: Desk, quiet: float) -> tuple[float, bool]:
     """Also gives the quiet spell to wait for next time, which grows with the store."""
-    level = desk.rewrite()
+    level = desk.rewrite(is_long=quiet > 2 * _QUIET_SECONDS)
     records = sum(map(desk.store.index.count, v1_format.LIST_FILES)) if level else 0
     return _QUIET_SECONDS + records / _RECORDS_PER_QUIET_SECOND, level

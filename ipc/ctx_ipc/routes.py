@@ -10,7 +10,7 @@ import gc
 import os
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
 from ctx_ipc import wire
@@ -24,10 +24,11 @@ from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import STREAMS
 from ctx_runtime.operations.execution import run_read, unwritable
 from ctx_runtime.operations.requests import Request
-from ctx_runtime.store.fallback import open_fallback
+from ctx_runtime.store.fallback import read_without_service
 from ctx_runtime.store.founding import read_identity
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.lock import WriterLock
+from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import MAY_BE_SAVED
 from ctx_runtime.store.v1_intake import read_manifest
 
@@ -90,16 +91,18 @@ def _by_a_writer(client: Client, message: Json, request: Request, failure: OutOf
 
 def _read_v1_files(client: Client, request: Request, failure: OutOfReach) -> Any:
     layout = client.layout
+
+    def read(store: Reader) -> Any:
+        # The journal of a migrated store stands in for a bad file. Here, the answer would just be short.
+        if not layout.migrated and request.caller.channel == "cli" and store.project.faults:
+            print("ctx: warning: part of the store cannot be read; see `ctx doctor`", file=sys.stderr)
+        return run_read(store, request).unwrap()
+
     # Loading a store makes many objects and no garbage, so collecting meanwhile is a third of the cost.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        store = open_fallback(layout, f"the service is out of reach: {failure}")
-        # The journal of a migrated store stands in for a bad file. Here, the answer would just be short.
-        if not layout.migrated and request.caller.channel == "cli" and store.project.faults:
-            print("ctx: warning: part of the store cannot be read; see `ctx doctor`", file=sys.stderr)
-        with closing(store.db):
-            return run_read(store, request).unwrap()
+        return read_without_service(layout, f"the service is out of reach: {failure}", read)
     except OSError as error:
         raise Unavailable(f"cannot read {error.filename or layout.folder}: {error.strerror}") from None
     finally:

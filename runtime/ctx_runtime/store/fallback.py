@@ -4,22 +4,29 @@ Nothing here creates or changes a file.
 """
 
 import json
+import sqlite3
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from typing import TypeVar
 
 from attrs import define, field
 
 from ctx_runtime.errors import StoreDamaged
-from ctx_runtime.model.convert import Json, Malformed, from_json
+from ctx_runtime.model.convert import Json, Malformed, from_json, to_json
 from ctx_runtime.model.events import Event
 from ctx_runtime.model.identity import sha256
 from ctx_runtime.store import v1_format
-from ctx_runtime.store.index import Index
+from ctx_runtime.store.index import Index, open_at_rest, position
 from ctx_runtime.store.journal import Position, Stream
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.project import Project
+from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.v1_intake import Fault, read_manifest, take_in
 from ctx_runtime.store.v1_output import files_digest
-from ctx_runtime.system import read_file
+from ctx_runtime.system import file_stamp, read_file
+
+T = TypeVar("T")
 
 
 @define
@@ -32,10 +39,48 @@ class Survey:
 
 def open_fallback(layout: Layout, reason: str) -> Index:
     """An index in memory, which the caller closes."""
+    project = _project(layout, reason)
+    return _from_our_files(project) or survey(project).index
+
+
+def read_without_service(layout: Layout, reason: str, read: Callable[[Reader], T]) -> T:
+    """Loading the files costs in proportion to the store, so the cache stands in where it equals them."""
+    project = _project(layout, reason)
+    stamp = file_stamp(layout.index)
+    if (cache := open_at_rest(project)) is not None:
+        with closing(cache.db), suppress(sqlite3.Error, StoreDamaged, ValueError):
+            if _equals_the_files(cache):
+                answer = read(cache)
+                # It was read with no lock, so a writer must not have come meanwhile.
+                if file_stamp(layout.index) == stamp:
+                    return answer
+    index = open_fallback(layout, reason)
+    with closing(index.db):
+        return read(index)
+
+
+def _project(layout: Layout, reason: str) -> Project:
     layout.require()
     project = Project(layout, "v1-fallback")
     project.fallback_reason = reason
-    return _from_our_files(project) or survey(project).index
+    return project
+
+
+def _equals_the_files(cache: Reader) -> bool:
+    """The cache wrote the v1 files as they are now, and the journal has nothing after them."""
+    layout, end = cache.project.layout, position(cache, "records")
+    manifest = read_manifest(layout)
+    if not layout.migrated or manifest.get("journal") != to_json(end):
+        return False
+    written = dict(cache.db.execute("SELECT path, digest FROM v1_files"))
+    if written != {path: sha256(data) for path, data in _files(layout)}:
+        return False
+    return not any(Stream(layout.journal, "records").batches(end))
+
+
+def _files(layout: Layout) -> Iterator[tuple[str, bytes]]:
+    paths = v1_format.all_files(layout)
+    return ((path, data) for path in paths if (data := read_file(layout.path(path))) is not None)
 
 
 def _from_our_files(project: Project) -> Index | None:
@@ -44,7 +89,7 @@ def _from_our_files(project: Project) -> Index | None:
     manifest = read_manifest(layout)
     if not layout.migrated or "filesDigest" not in manifest:
         return None
-    files = {p: data for p in v1_format.all_files(layout) if (data := read_file(layout.path(p))) is not None}
+    files = dict(_files(layout))
     if files_digest((path, sha256(data)) for path, data in files.items()) != manifest["filesDigest"]:
         return None
     items: dict[str, list[tuple[Json, bytes]]] = defaultdict(list)

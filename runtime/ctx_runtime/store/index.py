@@ -253,6 +253,25 @@ def open_reader(project: Project) -> Reader:
     return Reader(project, db, StoredCorpus(db))
 
 
+def open_at_rest(project: Project) -> Reader | None:
+    """The cache as a stopped writer left it, with no activity or turns in sight. It makes no file."""
+    path = project.layout.index
+    if os.path.exists(f"{path}-wal") or not os.path.exists(path):
+        return None
+    escaped = os.fsencode(path.replace(os.sep, "/")).hex(" ").replace(" ", "%")
+    db = sqlite3.connect(f"file:%{escaped}?immutable=1", uri=True, isolation_level=None)
+    try:
+        if db.execute("PRAGMA user_version").fetchone()[0] == _VERSION:
+            db.execute("PRAGMA temp_store = MEMORY")
+            for table in ("activity", "turns", "sessions"):
+                db.execute(f"CREATE TEMP TABLE {table} AS SELECT * FROM main.{table} WHERE false")
+            return Reader(project, db, StoredCorpus(db))
+    except sqlite3.Error:
+        pass
+    db.close()
+    return None
+
+
 def position(store: Reader, stream: StreamName) -> Position:
     """How much of the stream the index has seen."""
     noted = store.noted(f"position:{stream}")

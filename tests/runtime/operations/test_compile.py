@@ -171,7 +171,7 @@ def test_an_edit_shows_as_activity_and_does_not_spoil_a_recent_manifest(served, 
     )
 
 
-@pytest.mark.parametrize("ending", ["stop", "kill"])
+@pytest.mark.parametrize("ending", ["stop", "kill", "stop, and lose the cache", "stop, and garble the cache"])
 def test_the_fallback_gives_the_services_text_and_hash_and_changes_no_file(served, scratch, ending):
     served.call(
         "context.checkpoint", title="修复 🍵", progressSummary="Found it", pendingTasks=["add a test"]
@@ -189,7 +189,12 @@ def test_the_fallback_gives_the_services_text_and_hash_and_changes_no_file(serve
         return manifest["mode"], manifest["text"], manifest["identity"], oriented
 
     mode, *served_answers = answers(served)
-    getattr(served, ending)()
+    getattr(served, ending.partition(",")[0])()
+    if "lose" in ending:
+        shutil.rmtree(served.layout.cache)
+    if "garble" in ending:
+        sound = (cache := served.store / "cache/index.sqlite").read_bytes()
+        cache.write_bytes(sound[:8192].ljust(len(sound), b"\xff"))
     files = served.files()
     assert (mode, answers(served)) == ("v2", ("v1-fallback", *served_answers))
     assert served.files() == files
