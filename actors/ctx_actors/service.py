@@ -16,6 +16,7 @@ from ctx_actors.git_poller import poll_git
 from ctx_actors.ipc_server import Door, serve_ipc
 from ctx_actors.journal_writer import Desk, write_journal
 from ctx_actors.mailbox import Latest
+from ctx_actors.mirror_keeper import keep_mirror
 from ctx_actors.model_host import EMBED, MODEL_STATE, ModelHost
 from ctx_actors.rate_limiter import Inlets, limit_rates
 from ctx_actors.supervisor import Actor
@@ -75,6 +76,7 @@ class Service:
             Actor("file-observer", observe, essential=False),
             Actor("embedder", partial(embed_records, self.embedding, self.dispatcher), essential=False),
             Actor("extractor", self.extractor.run, essential=False),
+            Actor("mirror-keeper", partial(keep_mirror, store.project, self.dispatcher), essential=False),
             *self._model_host(),
             Actor(
                 "ipc-server",
