@@ -3,7 +3,8 @@
 import json
 import sqlite3
 from collections.abc import Collection, Iterator
-from typing import Any, TypeVar
+from functools import lru_cache
+from typing import Any, TypeVar, cast
 
 from attrs import frozen
 
@@ -20,6 +21,7 @@ from ctx_runtime.store.project import Project, Recent
 
 R = TypeVar("R", bound=Record)
 
+_LARGEST_REMEMBERED = 4096
 _LISTED_BY = {
     "context": "ctx status",
     "snapshot": "ctx activity",
@@ -195,10 +197,19 @@ class Reader:
         return json.loads(row[0]) if row else None
 
     def _load(self, cls: type[R], body: bytes) -> R:
-        data = json.loads(body.decode())
-        if cls is Context:
-            data["projectRoot"] = self.root
-        return from_json(data, cls)
+        read = _remembered if len(body) <= _LARGEST_REMEMBERED else _record
+        return cast(R, read(cls, body, self.root))
+
+
+def _record(cls: Any, body: bytes, root: str) -> object:
+    data = json.loads(body.decode())
+    if cls is Context:
+        data["projectRoot"] = root
+    return from_json(data, cls)
+
+
+# Records are frozen, and each request reads the same task and much the same Memory as the last.
+_remembered = lru_cache(maxsize=1024)(_record)
 
 
 def _sql_limit(limit: int | None) -> int:
