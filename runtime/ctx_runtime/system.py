@@ -72,7 +72,9 @@ def replace_file(path: str, chunks: Iterable[bytes], *, mode: int = 0o666, durab
             if durable:
                 sync_file(file.fileno())
         os.replace(temporary, path)
-    except BaseException:
+    except BaseException as error:
+        if isinstance(error, OSError) and error.filename == temporary:
+            error.filename = path
         remove_file(temporary)
         raise
     if durable:

@@ -20,6 +20,12 @@ from ctx_runtime.store.lines import event_id
 from ctx_runtime.store.reader import Reader
 
 _PATHS_IN_A_LINE = 8
+_SPOKEN = {
+    "progressSummary": "progress",
+    "lastError": "last error",
+    "pendingTasks": "pending",
+    "relatedFiles": "files",
+}
 
 # Each list of the State: its section, and what stands before each item.
 _LISTS: dict[str, tuple[Section, str]] = {
@@ -85,7 +91,7 @@ def from_task(task: Task) -> Iterator[Candidate]:
         yield of("summary", "drift", drift, "Since it was saved: ", moved, None)
     if unsaved := context.unsaved_checkpoint:
         changes = task.state.patch_to(task.unsaved_state)
-        words = "; ".join(f"{key}: {_plain(value)}" for key, value in changes.items())
+        words = "; ".join(f"{_SPOKEN.get(key, key)}: {_plain(value)}" for key, value in changes.items())
         yield of("summary", "unsavedCheckpoint", to_json(unsaved), "Later, not yet saved: ", words, None)
     if error := state["lastError"]:
         yield of("risk", "lastError", error, "- Last error: ", error, None)

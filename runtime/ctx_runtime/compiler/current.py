@@ -44,7 +44,8 @@ def current_context(store: Reader, caller: Caller, context_id: str | None = None
             # Two detached worktrees are on no branch, so not on the same one.
             return Current(on_branch, "legacy-ref-branch", is_own=caller.branch is not None)
         if elsewhere:
-            return Current(elsewhere, "v1", is_own=False)
+            # Outside Git there are no branches to keep tasks apart.
+            return Current(elsewhere, "v1", is_own=caller.branch is None and caller.commit is None)
     return None
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 from attrs import field, frozen, validators
 
-from ctx_runtime.compiler.current import own_context
+from ctx_runtime.compiler.current import current_context
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.clock import parse_time
@@ -55,8 +55,9 @@ def add(store: Reader, caller: Caller, request: AddNote) -> Decision[Note]:
     if request.no_context and request.context_id:
         raise InvalidRequest("give --context or --no-context, not both")
     context = named_source(store, request.context_id, request.snapshot_id)
-    if context is None and not request.no_context:
-        context = own_context(store, caller)
+    if context is None and not request.no_context and (shown := current_context(store, caller)):
+        # Even one from another branch: it is the one that `orient` shows, and the Note must show with it.
+        context = shown.context if shown.context.status == "active" else None
     files = PathRules(caller.worktree).admit(request.related_files, caller.cwd)
     note = Note(
         note_id=new_id("note", caller.now),

@@ -78,6 +78,7 @@ def _rank_shelf(corpus: Corpus, asked: list[Asked], shelf: str, limit: int, prun
     unit = _rarity(1, size.texts) * (4 + breadth(asked)) ** 0.35 * _crowding(size.texts)
     order = {word: place for place, word in enumerate(dict.fromkeys(term.word for term in asked))}
     asked_for = {term.term: term.weight for term in asked}
+    all_asked = sum(asked_for.values())
     matches = []
     for posting, record_id, held in corpus.held(_best(corpus, sums, base, slope, limit)):
         damping = base + slope * (posting & LENGTH_MASK)
@@ -89,9 +90,10 @@ def _rank_shelf(corpus: Corpus, asked: list[Asked], shelf: str, limit: int, prun
             opening += weight * (3 * held.index(term) <= len(held))
             literal += asked_for.get(term, 0)
         score = sum(shares.values())
-        # One shared word is often a coincidence, so the strongest counts for half. A text names its subject
-        # in its first third, so words there count for more.
-        evidence = (score - max(shares.values()) / 2 + _OPENING * opening) / unit
+        # One shared word is often a coincidence, so the strongest counts for half, unless the text has
+        # nearly all that was asked. A text names its subject in its first third, so words there count more.
+        doubt = (1 - (literal / all_asked) ** 3) / 2
+        evidence = (score - doubt * max(shares.values()) + _OPENING * opening) / unit
         matches.append(Match(record_id, score, _named(shares, order), evidence, literal))
     return Ranking(tuple(matches), max(len(sums), *(len(term.postings.holders) for term in wanted.values())))
 
@@ -126,6 +128,8 @@ def _rarity(frequency: int, texts: int) -> float:
 
 
 def _crowding(texts: int) -> float:
+    if texts < 50:
+        return 1 + 0.36 * math.log10(max(texts, 3) / 50)
     return 1 + 0.15 * math.log10(min(max(texts, 100), 20_000) / 100)
 
 

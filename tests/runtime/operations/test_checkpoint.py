@@ -125,3 +125,12 @@ def test_a_bad_request_is_refused_by_name_and_writes_nothing(project, operation,
     with pytest.raises(error, match=cause):
         project.call(operation, **arguments)
     assert project.journal_bytes() == b""
+
+
+def test_a_note_on_a_branch_with_no_task_joins_the_one_that_orient_shows(project, repository):
+    save(project, progressSummary="x")
+    repository.git("switch", "-c", "feature")
+    project.call("note.add", message="the sandbox key has expired")
+    assert [note["message"] for note in project.call("context.orient")["notes"]] == [
+        "the sandbox key has expired"
+    ]

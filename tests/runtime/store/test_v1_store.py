@@ -84,7 +84,7 @@ def test_a_first_write_migrates_after_a_backup_and_keeps_what_it_does_not_know(s
         knowledge["team"] = "tea"
         knowledge["items"][1]["colour"] = knowledge["items"][1]["applicability"]["shade"] = "green"
     original = (sample.store / "knowledge.json").read_bytes()
-    sample.ctx("checkpoint", "--context", OVERSELL, "--progress", "Runbook done")
+    sample.ctx("checkpoint", "--progress", "Runbook done")
     assert next(sample.store.glob("aside/before-migration-*/knowledge.json")).read_bytes() == original
     rewritten = json.loads((sample.store / "knowledge.json").read_text())
     assert (rewritten["team"], rewritten["items"][1]["colour"]) == ("tea", "green")
