@@ -10,6 +10,7 @@ from ctx_ipc.client import Client
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
+from ctx_runtime.model.identity import content_hash
 from ctx_runtime.saved_text import decode_saved
 from ctx_runtime.workspace.path_rules import PathRules
 
@@ -27,9 +28,8 @@ def import_documents(client: Client, arguments: Arguments) -> Json:
     if "dir" in arguments:
         return _import_folder(client, target, Path(arguments["dir"]).resolve(), prune="prune" in arguments)
     if "stdin" in arguments:
-        if "name" not in arguments:
-            raise InvalidRequest("--stdin needs --name, by which a later import replaces the document")
-        name, text = arguments["name"], read_stdin()
+        text = read_stdin()
+        name = arguments.get("name") or f"stdin-{content_hash(text)[:8]}.md"
     else:
         path = Path(arguments["file"])
         name, text = arguments.get("name") or _name(client, path.parent.resolve() / path.name), _read(path)

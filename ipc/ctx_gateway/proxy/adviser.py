@@ -25,7 +25,10 @@ from ctx_runtime.errors import CtxError, NotInitialized, Unavailable
 from ctx_runtime.model.convert import Json
 from ctx_runtime.settings import CAPTURE
 from ctx_runtime.store.config import Config
+from ctx_runtime.store.home import user_layout
 from ctx_runtime.store.layout import Place
+from ctx_runtime.store.project import Recent
+from ctx_runtime.system import file_stamp
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +37,7 @@ PATIENCE_SECONDS = 6.0
 _SERVICE_SECONDS = 4.0
 _POLL_SECONDS = 0.02
 _MOST_RESULTS = 32
+_RECORD_ID = re.compile(r"\b(?:know|dead|ctx)-[\w-]+")
 # As Claude Code, Codex, OpenClaw, OpenCode, Qwen Code and their kin word it.
 _NAMED_FOLDER = re.compile(
     r"(?:<cwd>|orking directory(?: is)?:|working in the directory:)"
@@ -71,6 +75,7 @@ class Advice:
 class Adviser:
     def __init__(self) -> None:
         self._visits = Visits()
+        self._journals_seen = Recent[object](1024)
 
     def advise(self, asker: Asker, dialect: Dialect, content: bytes) -> Advice | None:
         """None if the request is for no project of the user's, or is not understood."""
@@ -96,6 +101,7 @@ class Adviser:
             task, captures = "", Config(place.layout).load()[CAPTURE]
             # First, because a read waits until the traces of the one before it are on disk.
             rules = _ask(client, "hook.rules", {})
+            self._drop_forgotten(client, conversation, anchors)
             if is_new and (is_agent or asker.session):
                 # `clear`, because a session that has been here before no longer holds what it was given.
                 task = _ask(client, "hook.start", {"source": "clear"})
@@ -129,6 +135,21 @@ class Adviser:
         session = advice.conversation.session
         with _surviving(advice.agent), projects.connected(advice.place, session, advice.agent) as client:
             _ask(client, "hook.answer", HookEvent(TURN_END, None, None, answer=answer).fields)
+
+    def _drop_forgotten(self, client: Client, conversation: Conversation, anchors: list[bytes]) -> None:
+        """An addition that holds a forgotten record is not repeated, though that costs a cache miss."""
+        # Each forgetting makes and removes a file in its store's journal folder.
+        journals = [file_stamp(layout.journal) for layout in (client.layout, user_layout())]
+        if self._journals_seen.get(conversation.session) == journals:
+            return
+        for key, visit in zip(anchors, map(self._visits.get, anchors), strict=True):
+            if (
+                visit
+                and (ids := _RECORD_ID.findall(visit.added))
+                and client.call("forget.among", {"ids": ids})
+            ):
+                self._visits.put(key, Visit(visit.conversation))
+        self._journals_seen.put(conversation.session, journals)
 
     def _continued(self, seed: bytes, anchors: list[bytes], answered: int) -> Conversation | None:
         if (last := self._visits.get(anchors[-1])) and (answered or not last.conversation.is_answered):

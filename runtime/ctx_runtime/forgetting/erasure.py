@@ -64,7 +64,7 @@ def read_pending(layout: Layout) -> Pending | None:
         ) from None
 
 
-def begin(store: Store, targets: Sequence[Target]) -> Pending:
+def begin(store: Store, targets: Sequence[Target], query: str | None) -> Pending:
     """Add the targets to whatever an interruption left. From here on, `finish` alone completes it."""
     earlier = read_pending(store.layout) or Pending()
     with store.batch():
@@ -72,7 +72,7 @@ def begin(store: Store, targets: Sequence[Target]) -> Pending:
     pending = Pending(
         tuple(dict.fromkeys([*earlier.records, *(t.id for t in targets if t.stream == "records")])),
         tuple(dict.fromkeys([*earlier.turns, *(t.id for t in targets if t.stream == "turns")])),
-        tuple(dict.fromkeys([*earlier.texts, *texts])),
+        tuple(dict.fromkeys([*earlier.texts, *texts, *filter(None, [query])])),
     )
     replace_file(pending_path(store.layout), [compact_json(to_json(pending))], mode=0o600)
     return pending

@@ -18,7 +18,8 @@ _WORDS = (
     *("completed", "pendingTasks", "decisions", "risks", "openTasks", "cues", "instructions"),
     *("reasons", "alternatives", "tags", "triggers"),
 )
-_MATCHED_KINDS = "('knowledge', 'deadend', 'note')"
+_DATED_KINDS = ("knowledge", "deadend", "note")
+_FOUND_BY_WORDS = ("context", "snapshot", "document", "passage", "skill")
 _PREVIEW_CHARS = 100
 
 
@@ -54,6 +55,8 @@ def by_ids(store: Reader, ids: Iterable[str]) -> list[Target]:
     found = []
     for record_id in ids:
         rows = [*_records(store, "id = ?", record_id), *_turns(store, "id = ?", record_id)]
+        if record_id.startswith("profile-") and not rows:
+            raise NotFound(f"{record_id[:80]} is part of your USER.md; change that with `ctx profile set`")
         if not rows and not store.is_forgotten(record_id):
             raise NotFound(f"there is no record {record_id[:80]!r}; `ctx search` gives ids")
         for target, content in rows:
@@ -69,19 +72,21 @@ def by_ids(store: Reader, ids: Iterable[str]) -> list[Target]:
 
 
 def matching(store: Reader, query: str | None, session: str | None, span: Span) -> list[Target]:
-    """Memories, Notes and turns that meet every condition. A query matches where each of its words stands."""
+    """What meets every condition. A query matches where each of its words stands."""
     wanted = (query or "").casefold().split()
+    kinds = (*_DATED_KINDS, *_FOUND_BY_WORDS) if wanted else _DATED_KINDS
     rows = [
-        *_records(store, f"kind IN {_MATCHED_KINDS} AND at BETWEEN ? AND ?", span.since, span.until),
+        *_records(store, f"kind IN {kinds} AND at BETWEEN ? AND ?", span.since, span.until),
         *_turns(
             store, "at BETWEEN ? AND ? AND session = coalesce(?, session)", span.since, span.until, session
         ),
     ]
     found = [
-        target
+        whole
         for target, content in rows
         if session in (None, content.get("session"), content.get("scopeId"))
         and all(word in "\n".join(words_of(content)).casefold() for word in wanted)
+        for whole in _whole_of(store, target, content)
     ]
     return _with_dependants(store, found)
 
@@ -95,6 +100,12 @@ def still_saying(store: Reader, texts: Iterable[str]) -> list[str]:
             rows = store.db.execute(f"SELECT id FROM {table} WHERE instr(body, ?) LIMIT 20", (escaped,))
             ids.update((record_id, None) for (record_id,) in rows)
     return list(ids)
+
+
+def _whole_of(store: Reader, target: Target, content: Json) -> list[Target]:
+    """A Snapshot goes only with its Context, and a passage with its document."""
+    owner = {"snapshot": "contextId", "passage": "documentId"}.get(target.kind)
+    return [whole for whole, _ in _records(store, "id = ?", content[owner])] if owner else [target]
 
 
 def _with_dependants(store: Reader, targets: list[Target]) -> list[Target]:

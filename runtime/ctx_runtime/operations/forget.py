@@ -9,12 +9,16 @@ from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.forgetting import erasure, selection
 from ctx_runtime.forgetting.erasure import Pending, Receipt
 from ctx_runtime.forgetting.selection import Target
+from ctx_runtime.memory.approval import by_a_person, is_active_rule
+from ctx_runtime.memory.standing import stores_seen_from
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.record import not_blank
 from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.sessions.dates import span_of
+from ctx_runtime.store.home import user_layout
+from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store
 from ctx_runtime.store.turns import Turns
 from ctx_runtime.workspace.git import list_from_git
@@ -44,6 +48,11 @@ class ForgetOne(Strict):
     confirm: str
 
 
+@frozen
+class Among(Strict):
+    ids: tuple[str, ...]
+
+
 @frozen(kw_only=True)
 class Forgotten:
     status: Literal["planned", "purged", "incomplete"]
@@ -61,7 +70,9 @@ class Forgotten:
 @operation("forget.records", "upkeep")
 def forget(store: Store, caller: Caller, request: Forget) -> Forgotten:
     """Erase records and turns for good, by id or by session, dates and words. It cannot be undone."""
-    targets = _targets(store, caller, request)
+    targets = _within_authority(
+        store.index, caller, _targets(store, caller, request), named=bool(request.ids)
+    )
     ids = tuple(target.id for target in targets)
     token = content_hash([store.layout.root, sorted(ids)])[:12]
     if request.confirm is not None and request.confirm != token and not request.dry_run:
@@ -76,7 +87,7 @@ def forget(store: Store, caller: Caller, request: Forget) -> Forgotten:
             "add --yes" if request.ids else "see what matches with --dry-run, and give its token to --confirm"
         )
         raise InvalidRequest(f"forgetting cannot be undone; {how}")
-    return _finish(store, erasure.begin(store, targets))
+    return _finish(store, erasure.begin(store, targets, request.query))
 
 
 @operation("forget.one", "upkeep")
@@ -92,6 +103,26 @@ def reconcile(store: Store, caller: Caller, request: NoArguments) -> Forgotten:
     """Finish a forgetting that was interrupted, or that failed in some place."""
     pending = erasure.read_pending(store.layout)
     return _finish(store, pending) if pending else Forgotten(status="purged", count=0, ids=())
+
+
+@operation("forget.among", "read")
+def among(store: Reader, caller: Caller, request: Among) -> tuple[str, ...]:
+    """Say which of these ids are forgotten, for a client that keeps what it was given."""
+    stores = stores_seen_from(store)
+    return tuple(key for key in request.ids if any(seen.is_forgotten(key) for seen in stores))
+
+
+def _within_authority(store: Reader, caller: Caller, targets: list[Target], *, named: bool) -> list[Target]:
+    """Only a person may see or erase a secret Memory or an active rule. To others, a match passes them by."""
+    if by_a_person(caller):
+        return targets
+    memories = filter(None, (store.memory(target.id) for target in targets))
+    guarded = {m.key for m in memories if not m.may_go("injection") or is_active_rule(store, m)}
+    if guarded and named:
+        raise InvalidRequest(
+            f"{min(guarded)} is secret or an active rule; only the user can run `ctx forget` on it"
+        )
+    return [target for target in targets if target.id not in guarded]
 
 
 def _targets(store: Store, caller: Caller, request: Forget) -> list[Target]:
@@ -125,6 +156,10 @@ def _beyond_reach(store: Store) -> tuple[str, ...]:
         "agent hosts' own transcripts",
         "any Git commit that holds it",
     ]
+    if store.layout.root == os.path.realpath(user_layout().root):
+        places.append(
+            "prompts and turns in your projects that say the same; run `ctx forget --query` in each"
+        )
     tracked = list_from_git(store.layout.root, "ls-files", "--", ".context/*.json") or []
     places += [f"the Git history of {path}" for path in tracked if path.count("/") == 1]
     if os.path.isdir(store.layout.path("v2")):

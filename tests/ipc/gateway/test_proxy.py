@@ -199,6 +199,16 @@ def test_the_project_comes_from_the_address_a_header_or_the_first_folder_in_the_
     assert MEMORY not in chat(world, elsewhere, f"Working directory: {root}\n{PROMPT}", at=bare)
 
 
+def test_a_forgotten_memory_is_not_repeated(world):
+    memory = world.project.verified("The tapirdb replica listens on port 6543")
+    said = ["Which port does the tapirdb replica listen on?"]
+    for forgotten in (False, False, True):
+        if forgotten:
+            world.project.call("forget.records", ids=[memory["knowledgeId"]], yes=True)
+        assert ("6543" in chat(world, *said)) is not forgotten
+        said += [{"role": "assistant", "content": ANSWER}, f"Thanks, {len(said)}"]
+
+
 def test_an_errand_or_an_edited_message_does_not_use_up_a_memory(world):
     host, said = {"X-Claude-Code-Session-Id": "one"}, {"role": "assistant", "content": ANSWER}
     assert MEMORY in chat(world, f"Title this: {PROMPT}", headers=host)

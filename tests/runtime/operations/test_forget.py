@@ -133,6 +133,31 @@ def test_what_is_matched_needs_the_token_of_a_dry_run(project, scratch, home):
         planned(ids=["know-1"], yes=True)
 
 
+def test_only_a_person_sees_or_erases_a_secret_or_an_active_rule(project):
+    guarded = [
+        project.ctx("remember", SECRET, "--sensitivity", "secret")["knowledgeId"],
+        project.ctx("remember", "Never open the vault", "--type", "rule")["knowledgeId"],
+    ]
+    with project.client("mcp") as agent:
+        assert agent.call("forget.records", {"query": "vault"})["matches"] == []
+        for key in guarded:
+            with pytest.raises(InvalidRequest, match="only the user"):
+                agent.call("forget.one", {"id": key, "confirm": key})
+    assert project.ctx("forget", "--query", "vault")["ids"] == guarded
+
+
+def test_a_query_finds_its_words_in_a_snapshot_a_document_and_a_prompt(project, home):
+    project.call("context.checkpoint", progressSummary=SECRET)
+    project.call("context.checkpoint", progressSummary="moved on")
+    project.ctx("kb", "import", "--source", "s", "--create-source", "--stdin", stdin=f"# Vault\n\n{SECRET}\n")
+    project.start()
+    project.call("hook.prompt", session="s1", prompt="open the zanzibarquokka vault", promptId="p1")
+    plan = project.call("forget.records", query="zanzibarquokka")
+    assert {"context", "document"} <= {match["kind"] for match in plan["matches"]}
+    project.call("forget.records", query="zanzibarquokka", confirm=plan["confirmToken"])
+    assert traces(project.store, home) == []
+
+
 def test_a_context_goes_with_its_snapshots_notes_and_their_copies_from_before_migration(scratch, home):
     sample = Project(shutil.copytree(FIXTURES / "v1-store", scratch / "tea-shop"))
     with editing(sample.store / "index.json") as index:
