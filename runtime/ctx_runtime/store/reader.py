@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
@@ -209,7 +209,7 @@ def _record(cls: Any, body: bytes, root: str) -> object:
 
 
 # Records are frozen, and each request reads the same task and much the same Memory as the last.
-_remembered = lru_cache(maxsize=1024)(_record)
+_remembered: Callable[[Any, bytes, str], object] = lru_cache(maxsize=1024)(_record)
 
 
 def _sql_limit(limit: int | None) -> int:
