@@ -13,7 +13,9 @@ _sorted = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=
 _indented = json.JSONEncoder(ensure_ascii=False, indent=2).encode
 
 # Signs that Python's own encoder may have differed from JavaScript's: in a number, or in key order.
-_MAY_DIFFER = re.compile(rb"\.0\b|e[+-]\d|NaN|Infinity|[\xf0-\xf4]")
+# Apart, each begins with a literal, which is many times quicker to look for.
+_ODD_NUMBERS = tuple(map(re.compile, (rb"\.0(?:[,\]}]|$)", rb"e[+-]\d+(?:[,\]}]|$)", b"NaN", b"Infinity")))
+_ASTRAL = re.compile(rb"[\xf0-\xf4]")
 
 
 def compact_json(value: object) -> bytes:
@@ -57,7 +59,10 @@ def _utf8(text: str) -> bytes:
 
 def _canonical_bytes(value: object) -> bytes:
     quick = _utf8(_sorted(value))
-    return _utf8(_as_javascript(value)) if _MAY_DIFFER.search(quick) else quick
+    may_differ = any(sign.search(quick) for sign in _ODD_NUMBERS) or (
+        not quick.isascii() and _ASTRAL.search(quick)
+    )
+    return _utf8(_as_javascript(value)) if may_differ else quick
 
 
 def _as_javascript(value: object) -> str:

@@ -10,7 +10,7 @@ from ctx_runtime.forgetting import erasure, selection
 from ctx_runtime.forgetting.erasure import Pending, Receipt
 from ctx_runtime.forgetting.selection import Target
 from ctx_runtime.memory.approval import by_a_person, is_active_rule
-from ctx_runtime.memory.standing import stores_seen_from
+from ctx_runtime.memory.user_store import stores_seen_from
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.identity import content_hash
