@@ -9,8 +9,8 @@ from ctx_actors.dispatch import Dispatcher
 from ctx_ipc import inbox
 from ctx_runtime.store.layout import Layout
 
-POLL_SECONDS = 0.25
-_POLLS_BETWEEN_WORKTREE_LOOKS = 4
+POLL_SECONDS = 0.5
+_POLLS_BETWEEN_WORKTREE_LOOKS = 2
 _REFUSED_RETRY_SECONDS = 2
 
 

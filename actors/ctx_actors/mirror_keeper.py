@@ -9,7 +9,7 @@ from ctx_runtime.settings import MIRROR
 from ctx_runtime.store.project import Project
 from ctx_runtime.store.store import Store
 
-POLL_SECONDS = 1.0
+POLL_SECONDS, _SECONDS_WHILE_OFF = 1.0, 4.0
 # A large mirror is looked at less often, so that it takes a bounded share of the writer's time.
 _REST_PER_SECOND_OF_WORK, _LONGEST_REST = 20, 30
 
@@ -26,8 +26,9 @@ async def keep_mirror(
         if current not in (None, seen):
             (await (await dispatcher.order(_sync, "service")).answer()).unwrap()
         seen = current
+        least = _SECONDS_WHILE_OFF if current is None else POLL_SECONDS
         rest = _REST_PER_SECOND_OF_WORK * (trio.current_time() - began)
-        await trio.sleep(min(max(rest, POLL_SECONDS), _LONGEST_REST))
+        await trio.sleep(min(max(rest, least), _LONGEST_REST))
 
 
 def _sync(store: Store) -> Answer:

@@ -36,7 +36,7 @@ from ctx_runtime.version import PROTOCOL, VERSION
 
 log = logging.getLogger(__name__)
 
-TICK_SECONDS = 1
+TICK_SECONDS = 2
 WORKTREE_IN_USE_SECONDS = 30 * 60
 _WATCH_SECONDS = 20
 _LAST_REPLIES_SECONDS = 0.5

@@ -130,7 +130,7 @@ class Bench:
             if at_least
             else ""
         )
-        print(f"  {name:<66}{value:>9.2f} {unit:<6}{target:<15}{'MISSED' * missed}".rstrip(), flush=True)
+        print(f"  {name:<66}{value:>9.2f} {unit:<7}{target:<15}{'MISSED' * missed}".rstrip(), flush=True)
 
     def project(self, name: str) -> str:
         """A new, empty Git project. Its service is stopped when the run ends."""
