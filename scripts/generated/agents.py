@@ -52,7 +52,7 @@ It gives the host these instructions:
 
 > {INSTRUCTIONS}
 
-Its speed is in [hooks.md](hooks.md#speed).
+Its speed is in [performance.md](performance.md).
 """
 
 
