@@ -19,7 +19,9 @@ def json_response(value: object, status: int = 200, headers: Mapping[str, str] |
 
 
 def refusal(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    return json_response({"error": {"code": code, "message": message}}, status, headers)
+    # The server drops a connection whose request was answered unread. Told so, no client sends on it again.
+    closing = {**(headers or {}), "Connection": "close"}
+    return json_response({"error": {"code": code, "message": message}}, status, closing)
 
 
 async def error_response(request: HTTPConnection, error: Exception) -> Response:

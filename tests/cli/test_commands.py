@@ -134,6 +134,12 @@ def test_settings_keep_comments_and_a_project_file_cannot_give_consent(project):
     assert not project.ctx("filesystem", "status")["filesystemEventsEnabled"]
 
 
+def test_settings_pasted_from_a_chat_are_read(project):
+    project.configure('```toml\n[recall]\nmode\xa0= "Always."\n```\n')
+    shown = project.ctx("config", "show")
+    assert (shown["settings"]["recall.mode"], shown["problems"]) == ("always", [])
+
+
 def test_version_help_and_completion(project):
     assert project.ctx("note", "--version") == VERSION
     assert project.output().startswith("usage: ctx ")

@@ -31,6 +31,7 @@ def gateway(shared):
 
 
 def refusal(response):
+    assert response.headers["connection"] == "close"
     return response.status_code, response.json()["error"]["code"]
 
 
