@@ -17,6 +17,11 @@ from ctx_runtime.version import VERSION
 
 T = TypeVar("T")
 
+# Set by a shell that asks for completions.
+COMPLETING = "_CTX_COMPLETE"
+# These come before all the groups, in the order in which a newcomer meets them.
+DAILY = ("setup", "status", "checkpoint", "orient", "remember", "search", "review", "open")
+
 
 class Root(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -33,18 +38,42 @@ class Root(Group):
         command: click.Command = module.command
         return command
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        listed = [self.get_command(ctx, name) for name in self.list_commands(ctx)]
-        for section in SECTIONS:
-            members = [c for c in listed if isinstance(c, Styled) and c.section == section]
-            with formatter.section(section):
-                formatter.write_dl([(c.name or "", c.get_short_help_str(100)) for c in members])
+    def sections(self, ctx: click.Context) -> dict[str, list[Styled]]:
+        listed = (self.get_command(ctx, name) for name in self.list_commands(ctx))
+        rest = {command.name: command for command in listed if isinstance(command, Styled)}
+        daily = [rest.pop(name) for name in DAILY]
+        return {"Every day": daily} | {s: [c for c in rest.values() if c.section == s] for s in SECTIONS}
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, members in self.sections(ctx).items():
+            _describe(title, members, formatter)
+        click.Command.format_options(self, ctx, formatter)
+
+    def overview(self) -> str:
+        """What `ctx` alone prints. It fits one screen, by describing only the daily commands."""
+        ctx = click.Context(self, info_name="ctx", **self.context_settings)
+        formatter = ctx.make_formatter()
+        self.format_usage(ctx, formatter)
+        self.format_help_text(ctx, formatter)
+        daily, *others = self.sections(ctx).items()
+        _describe(*daily, formatter)
+        with formatter.section("More"):
+            formatter.write_dl([(title, ", ".join(c.name or "" for c in group)) for title, group in others])
+        formatter.write_paragraph()
+        formatter.write_text("`ctx --help` describes them all, and `ctx help COMMAND` one, with an example.")
+        return formatter.getvalue().rstrip()
+
+
+def _describe(title: str, members: list[Styled], formatter: click.HelpFormatter) -> None:
+    with formatter.section(title):
+        formatter.write_dl([(f"{c.name:<10}", c.get_short_help_str(100)) for c in members])
 
 
 root = Root(
     "ctx",
-    help="Context and memory for AI coding agents. Commands print JSON; add --format text for people.",
-    example='ctx init\nctx checkpoint --title "Fix the callback" --progress "Found the cause"\nctx orient',
+    help="Context and memory for AI coding agents. Commands print JSON; add --format text, or set "
+    "CTX_FORMAT=text, for people.",
+    example='ctx setup\nctx checkpoint --title "Fix the callback" --progress "Found the cause"\nctx orient',
     params=[click.Option(["--version"], is_flag=True, expose_value=False, help="Print the version.")],
 )
 
@@ -55,13 +84,20 @@ def run(arguments: list[str]) -> int:
     gc.freeze()
     gc.set_threshold(50_000)
     try:
+        if not arguments and COMPLETING not in os.environ:
+            write(root.overview())
+            return 0
+        if arguments[:1] in (["help"], ["version"]):
+            arguments = [*arguments[1:], f"--{arguments[0]}"]
         if "--version" in arguments[: arguments.index("--") if "--" in arguments else None]:
             write(f'"{VERSION}"')
             return 0
         outcome = finish(root.main(arguments, "ctx", standalone_mode=False, windows_expand_args=False))
         return outcome if isinstance(outcome, int) else 0
     except click.UsageError as error:
-        problem = f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'ctx'} --help`."
+        said = error.format_message()
+        stop = "" if said.rstrip(")").endswith((".", "?")) else "."
+        problem = f"{said}{stop} See `{error.ctx.command_path if error.ctx else 'ctx'} --help`."
     except click.ClickException as error:
         problem = error.format_message()
     except (click.Abort, KeyboardInterrupt):

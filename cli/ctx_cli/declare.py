@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
 from typing import Any
 
 import asyncclick as click
@@ -14,13 +14,16 @@ from ctx_runtime.store.layout import locate
 
 Arguments = dict[str, Any]
 
-# The groups of `ctx --help`, the daily few first.
-SECTIONS = TASK, CONTEXT, MEMORY, SWITCH_ON, OPERATE = (
+# The groups of `ctx --help`, in their order.
+SECTIONS = TASK, CONTEXT, MEMORY, GOVERN, AGENTS, SWITCH_ON, OPERATE, STORE = (
     "Keep the task",
     "Get context",
-    "Keep and govern Memory",
-    "Set up",
+    "Keep Memory",
+    "Govern Memory",
+    "Connect agents",
+    "Switch on",
     "Operate",
+    "Move and mend the store",
 )
 
 
@@ -49,6 +52,8 @@ class Command(Styled):
 
     If it returns None, it has printed for itself. With `fails`, the command gains `--check`, under
     which a result that `fails` judges a fault exits with status 1.
+
+    A flag that is shorter than its JSON key, as `--progress` is, also answers to the key's own spelling.
     """
 
     def __init__(
@@ -79,15 +84,21 @@ class Command(Styled):
         self._function, self._view, self._fails = run, view, fails
 
     async def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        # Click would take the next flag for a forgotten value, and store it.
-        valued = {
-            flag for p in self.params if isinstance(p, click.Option) and not p.is_flag for flag in p.opts
-        }
-        flags = args[: args.index("--")] if "--" in args else args
-        for flag, value in pairwise(flags):
-            if flag in valued and value.startswith("-") and len(value.split()) == 1 and value != "-":
-                raise click.UsageError(f"{flag} needs a value; write {flag}={value} if that is it.", ctx)
-        return await super().parse_args(ctx, args)
+        options = [param for param in self.params if isinstance(param, click.Option)]
+        valued = {flag for option in options if not option.is_flag for flag in option.opts}
+        spellings = {flag_for(option.name): option.opts[0] for option in options if option.name}
+        spellings |= {flag: flag for option in options for flag in option.opts}
+        flags: list[str] = []
+        for word in takewhile("--".__ne__, args):
+            if not (flags and flags[-1] in valued):
+                flag, equals, value = word.partition("=")
+                word = spellings.get(flag, flag) + equals + value
+            elif word.startswith("-") and len(word.split()) == 1 and word != "-":
+                # Click would take the next flag for a forgotten value, and store it.
+                flag = flags[-1]
+                raise click.UsageError(f"{flag} needs a value; write {flag}={word} if that is it.", ctx)
+            flags.append(word)
+        return await super().parse_args(ctx, flags + args[len(flags) :])
 
     def _run(
         self, _path: tuple[str, ...], _format: str | None, _json: bool, _check: bool = False, **given: Any
@@ -96,10 +107,11 @@ class Command(Styled):
         with Client(locate(next(iter(_path), None)), "cli") as client:
             result = self._function(client, arguments)
         if result is not None:
-            show(
-                result, _format or ("text" if os.environ.get("CTX_FORMAT") == "text" else "json"), self._view
-            )
+            self.present(result, _format or ("text" if os.environ.get("CTX_FORMAT") == "text" else "json"))
         return int(bool(_check and self._fails and self._fails(result)))
+
+    def present(self, result: Any, output_format: str) -> None:
+        show(result, output_format, self._view)
 
 
 class Remote(Command):
@@ -144,9 +156,28 @@ class Group(Styled, click.Group):
         self, info_name: str | None, args: list[str], parent: click.Context | None = None, **extra: Any
     ) -> click.Context:
         args = _subcommand_first(args)
-        if self.default and not (args and args[0] in (*self.commands, "-h", "--help")):
+        if self.default and not self._is_for_a_member(args, self.default):
             return await self.default.make_context(info_name, args, parent, **extra)
-        return await super().make_context(info_name, args or ["--help"], parent, **extra)
+        if _after_common_flags(args) == len(args):
+            args = ["--help"]
+        return await super().make_context(info_name, args, parent, **extra)
+
+    async def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name = args[0]
+        if not (ctx.resilient_parsing or name.startswith("-") or self.get_command(ctx, name)):
+            raise click.UsageError(f"No such command {name!r}.{_guess(name, self.list_commands(ctx))}", ctx)
+        return await super().resolve_command(ctx, args)
+
+    def _is_for_a_member(self, args: list[str], default: click.Command) -> bool:
+        """More words than the default takes may be a subcommand, mistyped."""
+        if args and args[0] in (*self.commands, "-h", "--help"):
+            return True
+        words = list(takewhile(lambda arg: not arg.startswith("-"), args))
+        taken = [param.nargs for param in default.params if isinstance(param, click.Argument)]
+        surplus = -1 not in taken and len(words) > sum(taken)
+        return surplus and (not taken or bool(_guess(words[0], self.commands)))
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         click.Command.format_options(self.default or self, ctx, formatter)
@@ -160,11 +191,28 @@ def read_stdin() -> str:
     return decode_saved(sys.stdin.buffer.read(MESSAGE_LIMIT + 1))
 
 
-def _subcommand_first(args: list[str]) -> list[str]:
-    """The flags that every command takes may also come before its name."""
+def flag_for(key: str) -> str:
+    """`maxChars` is `--max-chars`."""
+    return "--" + "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in key)
+
+
+def _guess(typed: str, names: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(typed.lower(), names, n=2)
+    return f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+
+
+def _after_common_flags(args: list[str]) -> int:
     start = 0
     while start < len(args) and args[start].partition("=")[0] in ("--path", "--format", "--json"):
         start += 2 if args[start] in ("--path", "--format") else 1
+    return start
+
+
+def _subcommand_first(args: list[str]) -> list[str]:
+    """The flags that every command takes may also come before its name."""
+    start = _after_common_flags(args)
     if not 0 < start < len(args) or args[start].startswith("-"):
         return args
     return [args[start], *args[:start], *args[start + 1 :]]

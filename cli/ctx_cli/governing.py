@@ -1,6 +1,6 @@
 """The subcommands that Knowledge and Deadends have alike."""
 
-from ctx_cli.declare import MEMORY, Remote
+from ctx_cli.declare import GOVERN, Remote
 from ctx_cli.flags import argument, text
 from ctx_cli.shared_flags import ALL_STATUSES, REASON
 
@@ -35,14 +35,14 @@ def transitions(kind: str, retire_as: str) -> list[Remote]:
     ]
 
 
-def listing(name: str, kind: str, help: str) -> Remote:
+def listing(words: str, kind: str, help: str) -> Remote:
     return Remote(
-        name,
+        words.split()[-1],
         "memory.list",
         fixed={"kind": kind},
         help=help,
-        example=f"ctx {name} --all",
-        section=MEMORY,
+        example=f"ctx {words} --all",
+        section=GOVERN,
         params=[ALL_STATUSES],
         view="memory.records",
     )

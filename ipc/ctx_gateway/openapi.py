@@ -1,12 +1,14 @@
 """The OpenAPI document, read from the table of operations."""
 
+from collections.abc import Container
 from typing import Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ctx_gateway.files import TOKEN_HEADER
 from ctx_gateway.offered import offered_operations, route_of
 from ctx_gateway.projects import PROJECT_HEADER, SESSION_HEADER, KnownProject
+from ctx_ipc.names import meaning_of, names_of
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.json_schema import request_schema, result_schema, schema_of
 from ctx_runtime.operations.table import Operation
@@ -76,6 +78,15 @@ class _Components:
         return {"description": description, "content": _as_json(schema_of(annotation, self.reference))}
 
 
+def under_every_name() -> list[Operation]:
+    """What REST offers: each operation under its commands' names, and under its own."""
+    return [
+        evolve(operation, name=name)
+        for operation in offered_operations()
+        for name in (*names_of(operation.name), operation.name)
+    ]
+
+
 def document(address: str) -> Json:
     components = _Components()
     failure = {"default": components.response("What was wrong, and what to do.", Failure)}
@@ -90,8 +101,11 @@ def document(address: str) -> Json:
         if operation.kind == "write":
             headers.append(REQUEST_ID_HEADER)
             responses["202"] = components.response("Queued.", Queued)
-        body = {"content": _as_json(request_schema(operation.request))}
+        meaning = meaning_of(operation.name)
+        body = {"content": _as_json(_without(request_schema(operation.request), meaning.preset))}
         described = _described(operation.name, operation.summary, tuple(headers))
+        if meaning.operation != operation.name:
+            described["x-operation"] = meaning.operation
         return {
             "post": described
             | {"x-kind": operation.kind, "requestBody": body, "responses": responses | failure}
@@ -103,7 +117,7 @@ def document(address: str) -> Json:
         "/v1/runtime": read(
             "runtime.status", "Show a project's service and its actors.", Json, PROJECT_HEADER
         ),
-        **{route_of(operation): run(operation) for operation in offered_operations()},
+        **{route_of(operation): run(operation) for operation in under_every_name()},
     }
     return {
         "openapi": "3.1.0",
@@ -135,6 +149,13 @@ def _described(name: str, summary: str, headers: tuple[str, ...]) -> Json:
         "tags": [name.partition(".")[0]],
         "parameters": parameters,
     }
+
+
+def _without(schema: Json, keys: Container[str]) -> Json:
+    kept = {"properties": {key: value for key, value in schema["properties"].items() if key not in keys}}
+    if "required" in schema:
+        return schema | kept | {"required": [key for key in schema["required"] if key not in keys]}
+    return schema | kept
 
 
 def _as_json(schema: Json) -> Json:

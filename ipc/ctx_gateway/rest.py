@@ -1,4 +1,4 @@
-"""REST: one route for each operation of the table, and the few that are about the gateway itself."""
+"""REST: a route for each name of each operation, and the few that are about the gateway itself."""
 
 import os
 from functools import cache, partial
@@ -10,12 +10,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ctx_gateway import files, projects
-from ctx_gateway.offered import offered_operations, route_of
-from ctx_gateway.openapi import REQUEST_ID_HEADER, Health, Projects, document
+from ctx_gateway.offered import route_of
+from ctx_gateway.openapi import REQUEST_ID_HEADER, Health, Projects, document, under_every_name
 from ctx_gateway.part import Gateway, Part
 from ctx_gateway.responses import json_response
 from ctx_ipc import control
 from ctx_ipc.decoding import parse_json
+from ctx_ipc.names import resolved
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import Json, to_json
@@ -46,7 +47,7 @@ def rest(gateway: Gateway) -> Part:
             Route("/v1/runtime", _service_status),
             *(
                 Route(route_of(operation), partial(_run, operation.name), methods=["POST"])
-                for operation in offered_operations()
+                for operation in under_every_name()
             ),
         ]
     )
@@ -72,8 +73,8 @@ async def read_arguments(request: Request) -> Json:
     return arguments
 
 
-async def _run(operation: str, request: Request) -> Response:
-    arguments = await read_arguments(request)
+async def _run(name: str, request: Request) -> Response:
+    operation, arguments = resolved(name, await read_arguments(request))
     result = await projects.call(
         projects.project_named_in(request),
         operation,

@@ -5,8 +5,8 @@ a `CtxError`.
 
     import fluffy_context as ctx
 
-    ctx.save_context(".", title="Fix the callback", pending_tasks=["add a test"])
-    print(ctx.compile_context(".", "webhook signature")["text"])
+    ctx.checkpoint(".", title="Fix the callback", pending_tasks=["add a test"])
+    print(ctx.compile(".", "webhook signature")["text"])
 """
 
 from ctx_runtime.compiler.manifest import rebuild_manifest_hash, validate_manifest_identity
@@ -21,18 +21,30 @@ from fluffy_context.functions import (
     OrientOptions,
     RecallOptions,
     RememberOptions,
-    compile_context,
-    context_expand,
-    context_orient,
-    load_context,
+    SearchOptions,
+    checkpoint,
+    compile,
+    context_done,
+    expand,
+    feedback_use,
+    orient,
     recall,
-    record_context_use,
     remember,
-    save_context,
-    search_context,
-    sessions,
-    task_end,
+    resume,
+    search,
+    sessions_list,
 )
+
+# Earlier names, most of them the TypeScript tool's. They are kept for good.
+compile_context = compile
+context_expand = expand
+context_orient = orient
+load_context = resume
+record_context_use = feedback_use
+save_context = checkpoint
+search_context = search
+sessions = sessions_list
+task_end = context_done
 
 __all__ = [
     "AsyncClient",
@@ -46,24 +58,34 @@ __all__ = [
     "OrientOptions",
     "RecallOptions",
     "RememberOptions",
+    "SearchOptions",
     "StoreDamaged",
     "Unavailable",
     "__version__",
     "canonical_json",
+    "checkpoint",
+    "compile",
     "compile_context",
     "content_hash",
+    "context_done",
     "context_expand",
     "context_orient",
     "estimate_tokens",
+    "expand",
+    "feedback_use",
     "load_context",
     "operations",
+    "orient",
     "rebuild_manifest_hash",
     "recall",
     "record_context_use",
     "remember",
+    "resume",
     "save_context",
+    "search",
     "search_context",
     "sessions",
+    "sessions_list",
     "task_end",
     "validate_manifest_identity",
 ]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from ctx_ipc import client
+from ctx_ipc.names import resolved
 from ctx_runtime.store.layout import locate
 
 ProjectPath = str | os.PathLike[str]
@@ -23,12 +24,13 @@ class Client:
         self._lock = threading.Lock()
 
     def call(self, operation: str, /, *, request_id: str | None = None, **arguments: object) -> Any:
-        """Run one of `operations()`, and return its JSON. Raises CtxError.
+        """Run an operation, named as its command is (`search`, `note.add`), and return its JSON.
 
-        Arguments may be named in snake_case. A write that is repeated with its `request_id` is applied once.
+        Raises CtxError. Arguments may be named in snake_case. A write that is repeated with its
+        `request_id` is applied once.
         """
         with self._lock:
-            return self._client.call(operation, _as_json(arguments), request_id=request_id)
+            return self._client.call(*resolved(operation, _as_json(arguments)), request_id=request_id)
 
     def close(self) -> None:
         with self._lock:
@@ -53,7 +55,8 @@ class AsyncClient:
 
     async def call(self, operation: str, /, *, request_id: str | None = None, **arguments: object) -> Any:
         """As `Client.call`. Cancelling returns at once, but a write that was sent may still be applied."""
-        return await self._client.call(self._place, operation, _as_json(arguments), request_id=request_id)
+        operation, given = resolved(operation, _as_json(arguments))
+        return await self._client.call(self._place, operation, given, request_id=request_id)
 
     async def aclose(self) -> None:
         self._client.close()
@@ -66,7 +69,7 @@ class AsyncClient:
 
 
 def operations() -> dict[str, str]:
-    """The name of every operation, and what it does."""
+    """Every operation by its own name, and what it does. `call` also takes its command's name."""
     from ctx_runtime.operations.table import all_operations
 
     return {name: operation.summary for name, operation in all_operations().items()}

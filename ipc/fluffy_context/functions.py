@@ -1,4 +1,4 @@
-"""The common operations as functions. Each takes any folder of the project first, and raises CtxError."""
+"""The common commands as functions. Each takes any folder of the project first, and raises CtxError."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, TypedDict, Unpack
@@ -30,7 +30,7 @@ class _CompileFlags(OrientOptions, total=False):
 
 
 class CompileOptions(_CompileFlags, total=False):
-    """All the arguments of one `compile_context`, as `context_expand` takes them."""
+    """All the arguments of one `compile`, as `expand` takes them."""
 
     query: str | None
 
@@ -64,6 +64,27 @@ class RememberOptions(_MemoryFlags, total=False):
     cues: Sequence[str]
     triggers: Sequence[str]
     expires: str
+    title: str
+    context_id: str
+    snapshot_id: str
+    branch_mode: Literal["global", "exact"]
+    supersedes: Sequence[str]
+    rests_on: Sequence[str]
+    source: Literal["agent", "model", "tool", "web"]
+    sensitivity: Literal["normal", "private", "secret"]
+
+
+class SearchOptions(TypedDict, total=False):
+    """The flags of `ctx search`."""
+
+    k: int
+    kind: Literal["all", "memory", "knowledge", "deadend", "turn"]
+    session: str
+    since: str
+    until: str
+    mode: Literal["lexical", "vector", "hybrid", "fallback", "legacy"]
+    explain: bool
+    paths: Sequence[ProjectPath]
 
 
 class RecallOptions(_MemoryFlags, total=False):
@@ -72,17 +93,17 @@ class RecallOptions(_MemoryFlags, total=False):
     limit: int
 
 
-def context_orient(path: ProjectPath, query: str | None = None, **options: Unpack[OrientOptions]) -> Json:
+def orient(path: ProjectPath, query: str | None = None, **options: Unpack[OrientOptions]) -> Json:
     """The current task, its open Notes and the Memory that matches the query, as `ctx orient` gives them."""
-    return _call(path, "context.orient", query=query, **options)
+    return _call(path, "orient", query=query, **options)
 
 
-def compile_context(path: ProjectPath, query: str | None = None, **options: Unpack[_CompileFlags]) -> Json:
+def compile(path: ProjectPath, query: str | None = None, **options: Unpack[_CompileFlags]) -> Json:
     """A Manifest. Its `text` is for a model and fits `max_chars`; the rest says where each line came from."""
-    return _call(path, "manifest.compile", query=query, **options)
+    return _call(path, "compile", query=query, **options)
 
 
-def context_expand(
+def expand(
     path: ProjectPath,
     manifest_hash: str,
     level: Literal["structured", "evidence"] = "structured",
@@ -95,7 +116,7 @@ def context_expand(
     """The whole of one item of a Manifest. `compile` repeats the arguments that made the Manifest."""
     return _call(
         path,
-        "manifest.expand",
+        "expand",
         manifest_hash=manifest_hash,
         level=level,
         candidate_id=candidate_id,
@@ -105,7 +126,7 @@ def context_expand(
     )
 
 
-def save_context(
+def checkpoint(
     path: ProjectPath,
     *,
     context_id: str | None = None,
@@ -114,52 +135,44 @@ def save_context(
     **changes: Unpack[Changes],
 ) -> Json:
     """Checkpoint the task. `status` is `saved`, `no_change`, `rate_limited` or, in a sandbox, `queued`."""
-    return _call(
-        path, "context.checkpoint", context_id=context_id, new=new, absorb_notes=absorb_notes, **changes
-    )
+    return _call(path, "checkpoint", context_id=context_id, new=new, absorb_notes=absorb_notes, **changes)
 
 
-def load_context(
+def resume(
     path: ProjectPath, context_id: str | None = None, *, max_chars: int = 4000, include_details: bool = False
 ) -> Json:
     """The task as last saved, as `ctx resume` gives it; `details` is its uncut State. NotFound if none."""
-    return _call(
-        path, "context.resume", context_id=context_id, max_chars=max_chars, include_details=include_details
-    )
+    return _call(path, "resume", context_id=context_id, max_chars=max_chars, include_details=include_details)
 
 
-def search_context(
-    path: ProjectPath, query: str, *, k: int = 10, explain: bool = False, paths: Sequence[ProjectPath] = ()
-) -> Json:
-    """The best `k` verified Memories, as `ctx search` gives them. Those about `paths` rank higher."""
-    return _call(path, "search.query", query=query, k=k, explain=explain, paths=paths)
+def search(path: ProjectPath, query: str, **options: Unpack[SearchOptions]) -> Json:
+    """The best `k` verified Memories and stored turns, as `ctx search` gives them."""
+    return _call(path, "search", query=query, **options)
 
 
-def record_context_use(
-    path: ProjectPath, kind: Literal["knowledge", "deadend"], id: str, event_id: str
-) -> Json:
+def feedback_use(path: ProjectPath, kind: Literal["knowledge", "deadend"], id: str, event_id: str) -> Json:
     """Say that a verified Memory helped, which lifts its rank. One `event_id` counts once."""
-    return _call(path, "memory.use", kind=kind, id=id, event_id=event_id)
+    return _call(path, "feedback.use", kind=kind, id=id, event_id=event_id)
 
 
 def remember(path: ProjectPath, text: str, **options: Unpack[RememberOptions]) -> Json:
     """Keep something lasting, as `ctx remember` does, and return its record."""
-    return _call(path, "memory.remember", text=text, **options)
+    return _call(path, "remember", text=text, **options)
 
 
 def recall(path: ProjectPath, query: str, **options: Unpack[RecallOptions]) -> Json:
     """The Memories that match, with the turns that support them, as `ctx recall` gives them."""
-    return _call(path, "memory.recall", query=query, **options)
+    return _call(path, "recall", query=query, **options)
 
 
-def task_end(path: ProjectPath, context_id: str | None = None) -> Json:
+def context_done(path: ProjectPath, context_id: str | None = None) -> Json:
     """Archive a task, by default the current one, so that it is no longer handed to agents."""
     return _call(path, "context.done", context=context_id)
 
 
-def sessions(path: ProjectPath, *, host: str | None = None, limit: int = 50) -> Json:
+def sessions_list(path: ProjectPath, *, host: str | None = None, limit: int = 50) -> Json:
     """The stored conversations, the latest first."""
-    return _call(path, "session.list", host=host, limit=limit)
+    return _call(path, "sessions.list", host=host, limit=limit)
 
 
 def _call(path: ProjectPath, operation: str, **arguments: Any) -> Json:

@@ -1,4 +1,12 @@
-from generated import agents, manual
+from pathlib import Path
 
-for path, text in (manual.pages() | agents.pages()).items():
-    path.write_text(text, encoding="utf-8", newline="\n")
+from generated import agents, manual, naming
+
+
+def pages() -> dict[Path, str]:
+    return manual.pages() | agents.pages() | naming.pages()
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8", newline="\n")

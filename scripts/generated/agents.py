@@ -7,7 +7,7 @@ from pathlib import Path
 import asyncclick as click
 
 from ctx_cli.app import root
-from ctx_cli.declare import SECTIONS, Group, Styled
+from ctx_cli.declare import Group, Styled
 from ctx_cli.mcp_server.schemas import definition
 from ctx_cli.mcp_server.tools import INSTRUCTIONS, TOOL_LIST, TOOLS
 from ctx_runtime.model.convert import Json
@@ -65,14 +65,11 @@ def pages() -> dict[Path, str]:
 
 
 def skill_reference() -> str:
-    context = click.Context(root)
-    listed = [root.get_command(context, name) for name in root.list_commands(context)]
     blocks = [_SKILL_HEAD]
-    for section in SECTIONS:
+    for section, commands in root.sections(click.Context(root)).items():
         blocks.append(f"## {section}\n")
-        for command in listed:
-            if isinstance(command, Styled) and command.section == section:
-                blocks += _entries(command, f"ctx {command.name}")
+        for command in commands:
+            blocks += _entries(command, f"ctx {command.name}")
     return "\n".join(blocks)
 
 
@@ -96,7 +93,7 @@ def _usage(parameter: click.Parameter) -> str:
     choices = "|".join(map(str, getattr(parameter.type, "choices", ())))
     if not isinstance(parameter, click.Option):
         return parameter.metavar or choices or (parameter.name or "").upper()
-    flag = max(parameter.opts, key=len)
+    flag = parameter.opts[0]
     if parameter.hidden or flag in _ON_EVERY_COMMAND:
         return ""
     usage = flag if parameter.is_flag else f"{flag} {choices or parameter.metavar or 'VALUE'}"

@@ -1,6 +1,7 @@
 """The command line itself: flags, errors, help, and the main loop as a user types it."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -10,7 +11,8 @@ from ctx_cli.declare import Remote
 from ctx_runtime.model.convert import json_fields, json_key
 from ctx_runtime.operations.table import all_operations
 from ctx_runtime.version import VERSION
-from generated import agents, manual
+from generated import manual
+from generated.__main__ import pages
 from projects import CTX, Project
 
 
@@ -87,6 +89,10 @@ def test_stored_text_never_reaches_a_terminal_as_an_escape(project):
         ("checkpoint --title --progress x", "--title needs a value"),
         ("compile --colour", "--colour"),
         ("frobnicate", "frobnicate"),
+        ("chekpoint", "Did you mean 'checkpoint'?"),
+        ("knowledge verfy know-1", "Did you mean 'verify'?"),
+        ("deadend verfy dead-1", "Did you mean 'verify'?"),
+        ("deadend parse first", "extra argument (first). See"),
         ("expand --manifest-hash 0 --level structured --item-hash 0", "stale"),
         ("status --path /no/such/folder", "no such folder"),
         ("config set recall.mode loud", "one of manual, intent, always"),
@@ -151,8 +157,23 @@ def test_version_help_and_completion(project):
     )
 
 
+def test_ctx_alone_fits_a_screen_and_its_help_has_every_command_once_with_the_daily_ones_first(project):
+    names = [path.split()[1] for path, _, _ in manual.every_command() if path.count(" ") == 1]
+    overview, whole = project.output(), project.output("--help")
+    assert len(overview.splitlines()) <= 36 and set(names) <= set(re.findall(r"\w+", overview))
+    described = re.findall(r"^  (\w+)  +[A-Z]", whole, re.MULTILINE)
+    assert sorted(described) == names and described[:3] == ["setup", "status", "checkpoint"]
+    assert project.output("help", "note", "add") == project.output("note", "add", "--help")
+    assert project.text("sessions") == project.output("sessions", "--help")
+
+
+def test_deadend_list_lists_and_stores_nothing(project):
+    kept = project.verified_deadend("Parse first", "key order")
+    assert project.ctx("deadend", "list", "--all") == project.ctx("deadends", "--all") == [kept]
+
+
 def test_the_generated_pages_are_not_stale():
-    for path, text in (manual.pages() | agents.pages()).items():
+    for path, text in pages().items():
         assert path.read_text("utf-8") == text, "run scripts/generate"
 
 

@@ -13,32 +13,30 @@ from ctx_runtime.operations.table import all_operations
 def test_each_function_returns_what_its_command_returns(routed):
     root = routed.root
     memory = routed.verified("Verify the webhook signature on the raw body")["knowledgeId"]
-    saved = ctx.save_context(root / "src", title="Fix", last_error="401", related_files=[root / "src/pay.py"])
+    saved = ctx.checkpoint(root / "src", title="Fix", last_error="401", related_files=[root / "src/pay.py"])
     assert saved["snapshot"]["content"]["relatedFiles"] == ["src/pay.py"]
-    assert ctx.load_context(root) == routed.ctx("resume")
-    assert ctx.context_orient(root, "signature", max_chars=90) == routed.ctx(
-        "orient", "signature", "--max-chars", 90
-    )
-    assert ctx.search_context(root, "signature") == routed.ctx("search", "signature")
-    manifest = ctx.compile_context(root, "signature", note_limit=2)
+    assert ctx.resume(root) == routed.ctx("resume")
+    assert ctx.orient(root, "signature", max_chars=90) == routed.ctx("orient", "signature", "--max-chars", 90)
+    assert ctx.search(root, "signature") == routed.ctx("search", "signature")
+    manifest = ctx.compile(root, "signature", note_limit=2)
     assert manifest == routed.ctx("compile", "signature", "--note-limit", 2)
     digest, item = manifest["identity"]["manifestHash"], manifest["selected"][-1]
-    whole = ctx.context_expand(
+    whole = ctx.expand(
         root, digest, item_hash=item["itemHash"], compile={"query": "signature", "note_limit": 2}
     )
     assert whole["content"]["knowledgeId"] == memory
-    assert [ctx.record_context_use(root, "knowledge", memory, "e1")["recorded"] for _ in range(2)] == [
+    assert [ctx.feedback_use(root, "knowledge", memory, "e1")["recorded"] for _ in range(2)] == [
         True,
         False,
     ]
 
 
 def test_an_omitted_last_error_carries_over_and_none_clears_it(project):
-    ctx.save_context(project.root, title="Fix", last_error="401")
-    ctx.save_context(project.root, progress_summary="Reading")
-    assert ctx.load_context(project.root, include_details=True)["details"]["lastError"] == "401"
-    ctx.save_context(project.root, last_error=None)
-    assert ctx.load_context(project.root)["resumeSummary"]["lastError"] is None
+    ctx.checkpoint(project.root, title="Fix", last_error="401")
+    ctx.checkpoint(project.root, progress_summary="Reading")
+    assert ctx.resume(project.root, include_details=True)["details"]["lastError"] == "401"
+    ctx.checkpoint(project.root, last_error=None)
+    assert ctx.resume(project.root)["resumeSummary"]["lastError"] is None
 
 
 def test_identity_functions_check_a_manifest(project):
@@ -46,7 +44,7 @@ def test_identity_functions_check_a_manifest(project):
     assert ctx.canonical_json(value) == '{"a":[1,0.8,null],"b":"茶🍵"}'
     assert ctx.content_hash(value) == "6d2c23478e413a0661fbd13c604753fbf44d3078ca608c1b1ffa600786899e4e"
     assert ctx.estimate_tokens("茶🍵ab") == 2
-    manifest = ctx.compile_context(project.root)
+    manifest = ctx.compile(project.root)
     assert ctx.rebuild_manifest_hash(manifest) == manifest["identity"]["manifestHash"]
     assert ctx.validate_manifest_identity(manifest)
     assert not ctx.validate_manifest_identity(manifest | {"status": "ready"})
@@ -54,11 +52,11 @@ def test_identity_functions_check_a_manifest(project):
 
 def test_refusals_are_typed_and_name_their_cause(project, scratch):
     with pytest.raises(ctx.NotFound, match="no Context"):
-        ctx.load_context(project.root)
+        ctx.resume(project.root)
     with pytest.raises(ctx.NotInitialized, match="ctx init"):
-        ctx.context_orient(scratch)
+        ctx.orient(scratch)
     with pytest.raises(ctx.InvalidRequest, match="unknown field titel"):
-        ctx.save_context(project.root, titel="Fix")
+        ctx.checkpoint(project.root, titel="Fix")
     with pytest.raises(ctx.InvalidRequest, match="no operation"), ctx.Client(project.root) as client:
         client.call("note.ad")
 

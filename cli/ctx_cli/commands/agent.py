@@ -1,4 +1,4 @@
-from ctx_cli.declare import SWITCH_ON, Group, Styled
+from ctx_cli.declare import AGENTS, Group, Styled
 from ctx_cli.mcp_server import process
 
 _EXAMPLE = "ctx agent serve"
@@ -13,5 +13,5 @@ command = Group(
     ),
     help="Serve ctx's tools to an agent, over MCP.",
     example=_EXAMPLE,
-    section=SWITCH_ON,
+    section=AGENTS,
 )

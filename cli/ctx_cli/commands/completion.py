@@ -1,15 +1,15 @@
 import asyncclick as click
 from asyncclick.shell_completion import get_completion_class
 
-from ctx_cli.app import root
-from ctx_cli.declare import SWITCH_ON, Styled
+from ctx_cli.app import COMPLETING, root
+from ctx_cli.declare import OPERATE, Styled
 from ctx_cli.output import write
 
 
 def _run(shell: str) -> None:
     completion = get_completion_class(shell)
     assert completion is not None
-    write(completion(root, {}, "ctx", "_CTX_COMPLETE").source())
+    write(completion(root, {}, "ctx", COMPLETING).source())
 
 
 command = Styled(
@@ -17,6 +17,6 @@ command = Styled(
     callback=_run,
     help="Print the script that completes commands and flags in a shell.",
     example='eval "$(ctx completion bash)"',
-    section=SWITCH_ON,
+    section=OPERATE,
     params=[click.Argument(["shell"], type=click.Choice(["bash", "zsh", "fish"]))],
 )

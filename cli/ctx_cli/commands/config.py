@@ -1,4 +1,4 @@
-from ctx_cli.declare import SWITCH_ON, Arguments, Command, Group
+from ctx_cli.declare import OPERATE, Arguments, Command, Group
 from ctx_cli.flags import argument, switch
 from ctx_ipc import control
 from ctx_ipc.client import Client
@@ -59,5 +59,5 @@ command = Group(
     ),
     help="Show and change settings.",
     example="ctx config set checkpoint.min_interval_seconds 0",
-    section=SWITCH_ON,
+    section=OPERATE,
 )

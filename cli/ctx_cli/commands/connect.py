@@ -3,7 +3,7 @@ from pathlib import Path
 from ctx_cli.connecting.findings import served_twice
 from ctx_cli.connecting.plan import agent_named, connecting, outcome, proxy_address
 from ctx_cli.connecting.wiring import WIRINGS
-from ctx_cli.declare import SWITCH_ON, Arguments, Command
+from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, number, switch
 from ctx_cli.hosts.machine import Machine
 from ctx_gateway import control, files, login
@@ -37,12 +37,12 @@ def _run(client: Client, arguments: Arguments) -> Json:
 command = Command(
     "connect",
     _run,
-    help=f"""Give Memory to an agent that has no hooks, by sending its model requests through the gateway.
+    help=f"""Give Memory to an agent that has no hooks. Its model requests then go through the gateway.
 
     For {", ".join(WIRINGS)} it edits their settings, and finds UPSTREAM_URL there. For any other name it
     records the upstream, and prints the address to use. Without --apply, the change is only shown.""",
     example="ctx connect claude --format text\nctx connect aider https://api.openai.com/v1 --apply",
-    section=SWITCH_ON,
+    section=AGENTS,
     params=[
         argument("agent", "AGENT"),
         argument("upstream", "UPSTREAM_URL", required=False),

@@ -4,7 +4,7 @@ import asyncclick as click
 
 from ctx_cli.declare import MEMORY, Arguments, Group, Remote
 from ctx_cli.flags import argument, text
-from ctx_cli.governing import transitions
+from ctx_cli.governing import listing, transitions
 from ctx_cli.shared_flags import NEW_MEMORY
 from ctx_ipc.client import Client
 
@@ -22,6 +22,7 @@ class _Add(Remote):
 
 command = Group(
     "deadend",
+    listing("deadend list", "deadend", "List Deadends, as `ctx deadends` does."),
     *transitions("deadend", "obsolete"),
     default=_Add(
         "deadend",

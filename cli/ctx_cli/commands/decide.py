@@ -5,7 +5,7 @@ from ctx_cli.shared_flags import ABOUT_A_MEMORY, SCOPED, TITLE
 command = Remote(
     "decide",
     "decision.add",
-    help="Keep a decision, with its reasons, what was rejected, and what it rests on.",
+    help="Keep a decision, with its reasons and what was rejected.",
     example='ctx decide "Lock in Postgres" --reason "One service fewer" --rejected "Redis locks" --paths src',
     section=MEMORY,
     stdin_fills="text",

@@ -1,5 +1,5 @@
 from ctx_cli.connecting.plan import agent_named, disconnecting, outcome
-from ctx_cli.declare import SWITCH_ON, Arguments, Command
+from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, switch
 from ctx_cli.hosts.machine import Machine
 from ctx_gateway.proxy.upstreams import read_connections
@@ -19,7 +19,7 @@ command = Command(
     _run,
     help="Undo `ctx connect`, so that the agent goes to its provider. Without --apply, it is only shown.",
     example="ctx disconnect claude --apply",
-    section=SWITCH_ON,
+    section=AGENTS,
     params=[argument("agent", "AGENT"), switch("--apply", "apply", "Make the change, after a backup.")],
     view="connections.disconnection",
 )

@@ -101,7 +101,7 @@ def _hosts(client: Client, name: str | None) -> Iterator[Finding]:
 command = Command(
     "doctor",
     _run,
-    help="Check the store and its service, and give each finding its remedy.\n\n"
+    help="Check the store and its service, and say how to mend them.\n\n"
     "It changes nothing without --fix, and a fix keeps every damaged byte in .context/aside/.",
     example="ctx doctor --format text",
     params=[

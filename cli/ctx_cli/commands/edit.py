@@ -3,7 +3,7 @@ from typing import Any
 
 import asyncclick as click
 
-from ctx_cli.declare import MEMORY, Arguments, Remote
+from ctx_cli.declare import GOVERN, Arguments, Remote
 from ctx_cli.flags import argument, text, words
 from ctx_cli.shared_flags import EVIDENCE, EXPIRES, FINDABLE, SCOPE_ID, SENSITIVITY, TITLE
 from ctx_ipc.client import Client
@@ -34,7 +34,7 @@ command = _Edit(
     "memory.edit",
     help="Change a Memory. With nothing to change given, its text opens in your editor.",
     example='ctx edit ID "Staging resets on Sundays" --reason "The schedule changed"',
-    section=MEMORY,
+    section=GOVERN,
     stdin_fills="text",
     params=[
         argument("id", "ID"),

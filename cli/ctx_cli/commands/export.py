@@ -2,7 +2,7 @@ import os
 import sys
 from collections.abc import Iterator
 
-from ctx_cli.declare import Arguments, Command
+from ctx_cli.declare import STORE, Arguments, Command
 from ctx_cli.flags import argument, text
 from ctx_ipc.client import Client
 from ctx_runtime.model import clock
@@ -36,10 +36,11 @@ def _run(client: Client, arguments: Arguments) -> Json | None:
 command = Command(
     "export",
     _run,
-    help="Write the whole store, with its history, as JSON Lines: to a file, or to stdout.",
+    help="Write the whole store, with its history, as JSON Lines. With no FILE, it goes to stdout.",
     example="ctx export store.jsonl",
     params=[
         argument("file", "FILE", required=False),
         text("--output -o", "output", "The same as FILE.", metavar="FILE"),
     ],
+    section=STORE,
 )

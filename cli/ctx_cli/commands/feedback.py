@@ -1,4 +1,4 @@
-from ctx_cli.declare import MEMORY, Group, Remote
+from ctx_cli.declare import GOVERN, Group, Remote
 from ctx_cli.flags import argument, text
 
 _EXAMPLE = "ctx feedback use knowledge ID --event-id e1"
@@ -39,5 +39,5 @@ command = Group(
     ),
     help="Say that a Memory helped, or that it is wrong.",
     example='ctx feedback helped ID\nctx feedback wrong ID --reason "It is 5433 now"',
-    section=MEMORY,
+    section=GOVERN,
 )

@@ -2,7 +2,7 @@ from typing import Any
 
 import asyncclick as click
 
-from ctx_cli.declare import MEMORY, Arguments, Remote
+from ctx_cli.declare import GOVERN, Arguments, Remote
 from ctx_cli.flags import switch, text
 from ctx_ipc.client import Client
 
@@ -23,11 +23,11 @@ class _Forget(Remote):
 command = _Forget(
     "forget",
     "forget.records",
-    help="Erase records or turns for good, from every place where ctx keeps them.\n\n"
+    help="Erase records or turns for good, wherever ctx keeps them.\n\n"
     "Ids need --yes. What --session, --since, --until or --query match is listed first, with a token for "
     "--confirm.",
     example='ctx forget ID --yes\nctx forget --query "staging password" --dry-run',
-    section=MEMORY,
+    section=GOVERN,
     params=[
         click.Argument(["ids"], nargs=-1, metavar="[ID...]"),
         text("--session", "session", "A conversation's turns, and the Memory scoped to it.", metavar="ID"),

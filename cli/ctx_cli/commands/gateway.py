@@ -80,6 +80,6 @@ command = Group(
     Command(
         "uninstall", _uninstall, help="Stop and remove the login service.", example="ctx gateway uninstall"
     ),
-    help="Control the gateway: the panel, REST and the model proxy, for all of your projects.",
+    help="Control the gateway: the panel, REST and the model proxy. One serves all your projects.",
     example="ctx gateway start",
 )

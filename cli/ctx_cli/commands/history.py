@@ -1,4 +1,4 @@
-from ctx_cli.declare import MEMORY, Remote
+from ctx_cli.declare import GOVERN, Remote
 from ctx_cli.flags import argument
 
 command = Remote(
@@ -6,7 +6,7 @@ command = Remote(
     "memory.history",
     help="Show who changed what in a Memory, when and why.",
     example="ctx history ID",
-    section=MEMORY,
+    section=GOVERN,
     params=[argument("id", "ID")],
     view="memory.history",
 )

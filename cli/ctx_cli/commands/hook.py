@@ -2,7 +2,7 @@
 
 import asyncclick as click
 
-from ctx_cli.declare import SWITCH_ON, Styled
+from ctx_cli.declare import AGENTS, Styled
 from ctx_cli.hooks import process
 from ctx_cli.hooks.adapters import ADAPTERS
 from ctx_ipc.host_event import EVENTS
@@ -12,7 +12,7 @@ command = Styled(
     help="Answer an event of an agent host. The host runs this, with its own JSON on stdin.\n\n"
     f"HOST is one of {', '.join(ADAPTERS)}. EVENT is one of {', '.join(EVENTS)}. It always exits with 0.",
     example="ctx hook claude-code session-start",
-    section=SWITCH_ON,
+    section=AGENTS,
     params=[click.Argument(["host"]), click.Argument(["event"])],
     callback=lambda host, event: process.run([host, event]),
 )

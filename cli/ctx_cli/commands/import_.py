@@ -7,7 +7,7 @@ from typing import Any
 
 import asyncclick as click
 
-from ctx_cli.declare import Arguments, Command
+from ctx_cli.declare import STORE, Arguments, Command
 from ctx_cli.flags import argument, switch
 from ctx_ipc.client import Client
 
@@ -36,4 +36,5 @@ command = Command(
     example="ctx export store.jsonl\nctx import store.jsonl",
     params=[argument("file", "FILE", required=False), switch("--stdin", "stdin", "Read it from stdin.")],
     view="upkeep.imported",
+    section=STORE,
 )

@@ -1,6 +1,6 @@
 import os
 
-from ctx_cli.declare import SWITCH_ON, Arguments, Command
+from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, switch
 from ctx_ipc.client import Client
 from ctx_runtime.model.convert import Json
@@ -35,7 +35,7 @@ command = Command(
     _run,
     help="Make the project's store, at the top of its Git repository.",
     example="ctx init",
-    section=SWITCH_ON,
+    section=AGENTS,
     params=[argument("folder", "FOLDER", required=False), switch("--here", "here", "In this very folder.")],
     view="project.initialized",
 )

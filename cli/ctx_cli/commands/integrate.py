@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from ctx_cli.declare import SWITCH_ON, Arguments, Command
+from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, switch
 from ctx_cli.hosts.layout import Site
 from ctx_cli.hosts.machine import Machine
@@ -36,12 +36,12 @@ def _run(client: Client, arguments: Arguments) -> Json:
 command = Command(
     "integrate",
     _run,
-    help=f"""Install, refresh or remove our hooks, MCP server and Skill in one agent host.
+    help=f"""Install or remove the hooks, MCP server and Skill in one host.
 
     HOST is one of {", ".join(HOSTS)}. ACTION is inspect (the default), install, refresh or uninstall.
     Without --apply, the change is shown and nothing is written.""",
     example="ctx integrate claude install --format text\nctx integrate claude install --apply",
-    section=SWITCH_ON,
+    section=AGENTS,
     params=[
         argument("host", "HOST"),
         argument("action", "ACTION", required=False),

@@ -1,4 +1,4 @@
-from ctx_cli.declare import Group, Remote
+from ctx_cli.declare import STORE, Group, Remote
 from ctx_cli.flags import switch
 
 command = Group(
@@ -20,4 +20,5 @@ command = Group(
     ),
     help="Check or compact the journal, which is the store's truth.",
     example="ctx journal verify",
+    section=STORE,
 )

@@ -115,7 +115,7 @@ command = Group(
         example="ctx kb disable",
         view="library.sources",
     ),
-    help="Knowledge bases: reference text that you import, grouped in sources.",
+    help="Import reference text as a knowledge base, and search it.",
     example='ctx kb query "how long do refunds take"',
     section=MEMORY,
 )

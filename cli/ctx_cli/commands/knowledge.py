@@ -1,10 +1,11 @@
-from ctx_cli.declare import MEMORY, Group, Remote
+from ctx_cli.declare import GOVERN, Group, Remote
 from ctx_cli.flags import arguments, items, number, text, words
 from ctx_cli.governing import listing, transitions
 from ctx_cli.shared_flags import ALL_STATUSES, SCOPE
 
 command = Group(
     "knowledge",
+    listing("knowledge list", "knowledge", "List Knowledge, as `ctx knowledge` alone does."),
     Remote(
         "discover",
         "memory.discover",
@@ -37,5 +38,5 @@ command = Group(
     default=listing("knowledge", "knowledge", "List Knowledge."),
     help="List Knowledge, or find, verify, merge and retire it.",
     example="ctx knowledge --all\nctx knowledge verify ID",
-    section=MEMORY,
+    section=GOVERN,
 )

@@ -5,13 +5,13 @@ from ctx_cli.shared_flags import NEW_MEMORY
 command = Remote(
     "learn",
     "memory.learn",
-    help="Keep something that is true, as a candidate until it is verified.",
+    help="Propose something true, as a candidate until it is verified.",
     example='ctx learn "Verify the signature on the raw body" --evidence src/pay.py',
     section=MEMORY,
     stdin_fills="statement",
     params=[
         words("statement"),
-        text("--kind", "kind", "Any label. Default: fact.", metavar="NAME"),
+        text("--kind --type", "kind", "Any label. Default: fact.", metavar="NAME"),
         *NEW_MEMORY,
     ],
     view="memory.record",

@@ -34,7 +34,7 @@ command = Group(
             argument("url", "URL"),
             argument("model", "MODEL"),
             text(
-                "--credential-ref",
+                "--credential-ref --key",
                 "reference",
                 "Where the key is: env:NAME or keyring:NAME. A local server needs none.",
                 metavar="REFERENCE",

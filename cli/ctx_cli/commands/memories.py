@@ -1,4 +1,4 @@
-from ctx_cli.declare import MEMORY, Remote
+from ctx_cli.declare import GOVERN, Remote
 from ctx_cli.flags import number, switch, text
 from ctx_cli.shared_flags import MEMORY_FILTERS
 
@@ -7,7 +7,7 @@ command = Remote(
     "memory.browse",
     help="List living Memory, the project's and your own, newest first.",
     example="ctx memories --type rule",
-    section=MEMORY,
+    section=GOVERN,
     params=[
         *MEMORY_FILTERS,
         text("--status", "status", "Only this state, such as candidate, archived or done.", metavar="NAME"),

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from ctx_cli.declare import MEMORY, Arguments, Command, Group
+from ctx_cli.declare import AGENTS, Arguments, Command, Group
 from ctx_ipc.client import Client
 
 
@@ -24,5 +24,5 @@ command = Group(
     ),
     help="Look at the instruction files of agent hosts. For ctx's own Memory, see `ctx memories`.",
     example="ctx memory files",
-    section=MEMORY,
+    section=AGENTS,
 )

@@ -2,7 +2,7 @@ from typing import Any
 
 import asyncclick as click
 
-from ctx_cli.declare import Arguments, Command, Group
+from ctx_cli.declare import STORE, Arguments, Command, Group
 from ctx_cli.flags import switch
 from ctx_ipc.client import Client
 from ctx_runtime.model.convert import to_json
@@ -38,4 +38,5 @@ command = Group(
     ),
     help="Take a store over from the TypeScript tool. A first write does so by itself.",
     example="ctx migrate v1 --apply",
+    section=STORE,
 )

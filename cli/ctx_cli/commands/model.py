@@ -37,7 +37,10 @@ command = Group(
                 metavar="URL",
             ),
             text(
-                "--key", "key", "Where the endpoint's key is: env:NAME or keyring:NAME.", metavar="REFERENCE"
+                "--credential-ref --key",
+                "key",
+                "Where the endpoint's key is: env:NAME or keyring:NAME.",
+                metavar="REFERENCE",
             ),
         ],
         view="search.model",

@@ -45,7 +45,7 @@ command = Group(
         params=[argument("id", "ID")],
         view="task.note",
     ),
-    help="Quick remarks on the task, between checkpoints.",
+    help="Keep quick remarks on the task, between checkpoints.",
     example='ctx note add "The sandbox rejects test cards"',
     section=TASK,
 )

@@ -2,7 +2,7 @@ import os
 import sys
 import webbrowser
 
-from ctx_cli.declare import MEMORY, Arguments, Command
+from ctx_cli.declare import GOVERN, Arguments, Command
 from ctx_cli.flags import number, switch
 from ctx_gateway import control, files, projects
 from ctx_gateway.panel import links
@@ -50,7 +50,7 @@ command = Command(
     _open,
     help="Open the panel in your browser, to see and review Memory. It starts the gateway if need be.",
     example="ctx open\nctx open --no-browser",
-    section=MEMORY,
+    section=GOVERN,
     params=[
         switch("--no-browser", "noBrowser", "Only print the link. It works once."),
         number("--port", "port", f"Start the gateway there; {files.DEFAULT_PORT} by default."),

@@ -5,7 +5,7 @@ from ctx_cli.shared_flags import CONTEXT_ID
 command = Remote(
     "pack",
     "pack.compile",
-    help="The task, the pins and the conversation so far, in a fixed size.",
+    help="Give the task, the pins and the conversation, in a fixed size.",
     example="ctx pack --format text",
     section=CONTEXT,
     params=[

@@ -1,4 +1,4 @@
-from ctx_cli.declare import MEMORY, Group, Remote
+from ctx_cli.declare import TASK, Group, Remote
 from ctx_cli.flags import argument, words
 
 command = Group(
@@ -21,7 +21,7 @@ command = Group(
         params=[argument("id", "ID")],
         view="sessions.pin",
     ),
-    help="Constraints that every Context Pack holds.",
+    help="Pin constraints, which every Context Pack holds.",
     example='ctx pin add "Never change the public API"',
-    section=MEMORY,
+    section=TASK,
 )

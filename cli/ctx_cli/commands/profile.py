@@ -52,7 +52,7 @@ command = Group(
         ],
         view="markdown.profile",
     ),
-    help="Your USER.md: what every conversation is told about you, in every project.",
+    help="Say what every conversation is told about you. It is your USER.md.",
     example="ctx profile show",
     section=MEMORY,
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import asyncclick as click
 
-from ctx_cli.declare import Arguments, Command
+from ctx_cli.declare import STORE, Arguments, Command
 from ctx_cli.flags import switch, text
 from ctx_cli.hosts.changes import apply_all
 from ctx_cli.hosts.layout import Site
@@ -88,11 +88,12 @@ def _remove(paths: list[str]) -> None:
 command = Command(
     "purge",
     _run,
-    help="Remove all that ctx keeps of this project: its store, backups, consent and host hooks.",
+    help="Remove all that ctx keeps of this project. That is its store, backups, consent and host hooks.",
     example="ctx purge --plan",
     params=[
-        switch("--plan", "plan", "List what would go, and give a token."),
+        switch("--plan --dry-run", "plan", "List what would go, and give a token."),
         text("--confirm", "confirm", "Remove it.", metavar="TOKEN"),
     ],
     view="forgetting.purged",
+    section=STORE,
 )

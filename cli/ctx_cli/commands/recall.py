@@ -5,7 +5,7 @@ from ctx_cli.shared_flags import MEMORY_FILTERS
 command = Remote(
     "recall",
     "memory.recall",
-    help="Find Memory, the project's and your own, with the turns that support it.",
+    help="Find Memory, with the turns that support it. Your own is searched too.",
     example='ctx recall "webhook signature"',
     section=CONTEXT,
     stdin_fills="query",

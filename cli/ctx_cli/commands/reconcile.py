@@ -1,6 +1,6 @@
 from typing import Any
 
-from ctx_cli.declare import Arguments, Remote
+from ctx_cli.declare import STORE, Arguments, Remote
 from ctx_ipc.client import Client
 
 
@@ -24,8 +24,9 @@ class _Reconcile(Remote):
 command = _Reconcile(
     "reconcile",
     "forget.reconcile",
-    help="Finish a forgetting that was interrupted, in this project or in your own store.",
+    help="Finish a `forget` that was interrupted. It covers your own store too.",
     example="ctx reconcile",
     view="forgetting.forgotten",
     fails=lambda result: result["status"] == "incomplete",
+    section=STORE,
 )

@@ -1,4 +1,4 @@
-from ctx_cli.declare import Arguments, Command
+from ctx_cli.declare import STORE, Arguments, Command
 from ctx_cli.flags import switch
 from ctx_ipc.client import Client
 
@@ -17,4 +17,5 @@ command = Command(
     help="Rebuild the search index from the journal.",
     example="ctx reindex --vectors",
     params=[switch("--vectors", "vectors", "Instead, wait until every record has been embedded.")],
+    section=STORE,
 )

@@ -2,7 +2,7 @@ import os
 from typing import Any
 
 from ctx_cli.commands.init import init_project
-from ctx_cli.declare import Arguments, Command
+from ctx_cli.declare import STORE, Arguments, Command
 from ctx_cli.flags import switch, text
 from ctx_ipc.client import Client
 from ctx_runtime.errors import NotFound
@@ -25,11 +25,12 @@ def _run(client: Client, arguments: Arguments) -> Any:
 command = Command(
     "restore",
     _run,
-    help="Bring back a store that was deleted, as by `git clean -xfd`, from its backup.",
+    help="Bring a deleted store back from its backup. `git clean -xfd` deletes one, for instance.",
     example="ctx restore --list",
     params=[
         switch("--list", "list", "Only list this path's backups, newest first."),
         text("--from", "backup", "This backup, and not the newest.", metavar="FOLDER"),
     ],
     view="upkeep.imported",
+    section=STORE,
 )

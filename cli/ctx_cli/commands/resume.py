@@ -1,4 +1,4 @@
-from ctx_cli.declare import CONTEXT, Remote
+from ctx_cli.declare import TASK, Remote
 from ctx_cli.shared_flags import CONTEXT_ID, MAX_CHARS
 
 command = Remote(
@@ -6,7 +6,7 @@ command = Remote(
     "context.resume",
     help="Give the task as it was last saved.",
     example="ctx resume --format text",
-    section=CONTEXT,
+    section=TASK,
     params=[CONTEXT_ID, MAX_CHARS],
     view="task.resume",
 )

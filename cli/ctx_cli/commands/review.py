@@ -4,7 +4,7 @@ from typing import Any
 
 import asyncclick as click
 
-from ctx_cli.declare import MEMORY, Arguments, Command
+from ctx_cli.declare import GOVERN, Arguments, Command
 from ctx_cli.flags import number, switch, text, words
 from ctx_cli.output import write
 from ctx_ipc.client import Client
@@ -61,9 +61,9 @@ def _ask() -> tuple[str, str]:
 command = Command(
     "review",
     _review,
-    help="List candidates and Memory that may be stale, or approve or reject them.",
+    help="Approve or reject candidates, and Memory that may be stale. With no id, list them.",
     example='ctx review --format text\nctx review ID ID approve\nctx review ID reject --reason "Not so"',
-    section=MEMORY,
+    section=GOVERN,
     params=[
         words("named", "[ID... approve|reject]"),
         text("--reason", "reason", "Why they are rejected."),

@@ -10,7 +10,7 @@ command = Remote(
     stdin_fills="query",
     params=[
         words("query", "QUERY..."),
-        number("--k", "k", "How many hits. Default: 10."),
+        number("--k --limit", "k", "How many hits. Default: 10."),
         choice("--kind", "kind", "Default: all.", ("all", "memory", "knowledge", "deadend", "turn")),
         text("--session", "session", "Only this conversation's turns.", metavar="current|all|ID"),
         text("--since", "since", "Only what was said or learned from then on.", metavar="TIME"),

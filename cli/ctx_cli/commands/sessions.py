@@ -114,7 +114,7 @@ command = Group(
         ],
         view="sessions.imported",
     ),
-    help="Stored conversations. ID may be `current`, or the start of an id.",
+    help="List, import and manage stored conversations. ID may be `current`, or the start of an id.",
     example="ctx sessions list",
     section=CONTEXT,
 )

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from ctx_cli.commands.init import init_project
-from ctx_cli.declare import SWITCH_ON, Arguments, Command
+from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import items, switch
 from ctx_cli.hosts.layout import Site
 from ctx_cli.hosts.machine import Machine
@@ -13,7 +13,7 @@ from ctx_cli.hosts.report import scope_of
 from ctx_cli.hosts.survey import survey
 from ctx_cli.hosts.table import HOSTS, host_named
 from ctx_cli.output import write
-from ctx_cli.views.hosts import setup_plan
+from ctx_cli.views.hosts import setup, setup_plan
 from ctx_cli.views.layout import styled
 from ctx_ipc.client import Client
 from ctx_runtime.errors import InvalidRequest
@@ -52,7 +52,10 @@ def _run(client: Client, arguments: Arguments) -> Json:
     features = [
         FeatureStatus(f.name, settings[f.switch], f.offer, " ".join(("ctx", *f.command))) for f in FEATURES
     ]
-    return result | {"features": list(map(to_json, features))}
+    result["features"] = list(map(to_json, features))
+    if not result["applied"]:
+        result["hint"] = "nothing was written; `ctx setup --yes` applies this plan"
+    return result
 
 
 def _plan_hosts(
@@ -117,12 +120,20 @@ def _can_answer() -> bool:
     return sys.platform != "win32" and bool(select.select([0], [], [], _PIPED_ANSWER_SECONDS)[0])
 
 
-command = Command(
+class _Setup(Command):
+    def present(self, result: Json, output_format: str) -> None:
+        """Someone who runs this at a terminal should end on what is left to do, not on JSON."""
+        super().present(result, output_format)
+        if output_format == "json" and sys.stdout.isatty() and sys.stderr.isatty():
+            write(styled(f"\n{setup(result)}", sys.stderr), sys.stderr)
+
+
+command = _Setup(
     "setup",
     _run,
     help="Make the store and connect every agent host on this machine. Shows its plan and asks first.",
     example="ctx setup\nctx setup --yes --host claude",
-    section=SWITCH_ON,
+    section=AGENTS,
     params=[
         switch("--yes -y", "yes", "Apply the plan without asking. Optional features stay off."),
         items("--host", "hosts", "These hosts, in place of those that are found."),

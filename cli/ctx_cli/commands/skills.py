@@ -69,7 +69,7 @@ command = Group(
         example=f"{_PUBLISH}\nctx skills remove ctx",
         params=[argument("name", "NAME")],
     ),
-    help="Keep Skill folders in the store, find them, and install them in a host.",
+    help="Publish Skill folders, find them, and install them in a host.",
     example="ctx skills search",
     section=MEMORY,
 )

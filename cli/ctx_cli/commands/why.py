@@ -1,4 +1,4 @@
-from ctx_cli.declare import MEMORY, Remote
+from ctx_cli.declare import GOVERN, Remote
 from ctx_cli.flags import argument
 
 command = Remote(
@@ -6,7 +6,7 @@ command = Remote(
     "decision.why",
     help="Show what a Memory rests on, or the decisions behind a file.",
     example="ctx why src/pay.py",
-    section=MEMORY,
+    section=GOVERN,
     params=[argument("subject", "ID|PATH")],
     view="memory.why",
 )

@@ -56,7 +56,7 @@ def read_file(path: Path) -> bytes | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise InvalidRequest(f"Cannot read {path}: {error.strerror}.") from error
+        raise InvalidRequest(f"cannot read {path}: {error.strerror}") from error
 
 
 def read_link(path: Path) -> Content:
@@ -79,7 +79,7 @@ def back_up(changes: Sequence[Change], backups: Path) -> Path | None:
             copy = folder.joinpath(re.sub(r"\W", "", path.drive), *path.parts[1:])
             _write(copy, content, private=True)
     except OSError as error:
-        raise Unavailable(f"Cannot back up to {backups}: {error.strerror}. Nothing was changed.") from error
+        raise Unavailable(f"cannot back up to {backups}: {error.strerror}; nothing was changed") from error
     return folder
 
 
@@ -90,15 +90,15 @@ def apply_all(changes: Sequence[Change]) -> None:
         for change in changes:
             found = read_link(change.path) if isinstance(change.after, Link) else read_file(change.path)
             if found != change.before:
-                raise Unavailable(f"{change.path} changed meanwhile. Nothing was changed; run this again.")
+                raise Unavailable(f"{change.path} changed meanwhile, so nothing was changed; run this again")
             done.append((change, existing_folder(change.path)))
             _set(change, change.after, change.keep)
     except BaseException as error:
         stuck = _roll_back(done)
         if isinstance(error, OSError) or stuck:
-            outcome = f"Restore from the backup: {', '.join(stuck)}" if stuck else "Nothing was changed"
+            outcome = f"restore from the backup: {', '.join(stuck)}" if stuck else "nothing was changed"
             reason = getattr(error, "strerror", None) or "interrupted"
-            raise Unavailable(f"Cannot write {change.path}: {reason}. {outcome}.") from error
+            raise Unavailable(f"cannot write {change.path}: {reason}; {outcome}") from error
         raise
 
 

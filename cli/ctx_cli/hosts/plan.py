@@ -75,7 +75,7 @@ def carry_out(plans: Sequence[Plan], machine: Machine) -> Path | None:
 def _install(found: Survey) -> Iterator[Change]:
     if conflicts := found.having(State.CONFLICT):
         names = "; ".join(map(str, conflicts))
-        raise InvalidRequest(f"Already taken by something else: {names}. Rename or remove that first.")
+        raise InvalidRequest(f"already taken by something else: {names}; rename or remove that first")
     machine, layout = found.site.machine, found.layout
     if machine.program and not machine.windows and machine.program != machine.launcher:
         yield Change(machine.launcher, read_link(machine.launcher), Link(machine.program))

@@ -228,4 +228,4 @@ HOSTS = {host.name: host for host in _ALL}
 def host_named(name: str) -> Host:
     if host := HOSTS.get(name.lower().removesuffix("-code").removesuffix("-cli")):
         return host
-    raise InvalidRequest(f"There is no host {name!r}. Choose one of: {', '.join(HOSTS)}.")
+    raise InvalidRequest(f"there is no host {name!r}; choose one of {', '.join(HOSTS)}")

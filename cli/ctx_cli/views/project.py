@@ -30,7 +30,7 @@ def status(result: Any) -> str:
         not active and 'Save a task: ctx checkpoint --title "..." --progress "..."',
         result["candidateMemories"] and "Settle the candidates: ctx review",
         result["warnings"] and "Look into the warnings: ctx doctor",
-        "Connect an agent, if you have not yet: ctx setup",
+        not result["contexts"] and "Check that your agent is connected: ctx doctor --host",
     )
     off = (feature for feature in result["features"] if not feature["enabled"])
     return blocks(

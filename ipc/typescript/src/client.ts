@@ -56,7 +56,7 @@ export class Ctx {
     };
   }
 
-  /** Run any operation by its name. */
+  /** Run any operation, named as its command is: `search`, `note.add`. */
   async call<Name extends Operation>(
     operation: Name,
     args: Arguments<Name>,
@@ -79,61 +79,99 @@ export class Ctx {
   }
 
   /** The current task, its open Notes and the Memory that matches the query. */
-  contextOrient(query?: string, options: Options<"context.orient", "query"> = {}): Promise<Result<"context.orient">> {
-    return this.call("context.orient", { ...options, query });
+  orient(query?: string, options: Options<"orient", "query"> = {}): Promise<Result<"orient">> {
+    return this.call("orient", { ...options, query });
   }
 
   /** A Manifest. Its `text` is for a model and fits `maxChars`; the rest says where each line came from. */
-  compileContext(query?: string, options: Options<"manifest.compile", "query"> = {}): Promise<Result<"manifest.compile">> {
-    return this.call("manifest.compile", { ...options, query });
+  compile(query?: string, options: Options<"compile", "query"> = {}): Promise<Result<"compile">> {
+    return this.call("compile", { ...options, query });
   }
 
   /** The whole of one item of a Manifest. `compile` repeats the arguments that made the Manifest. */
-  contextExpand(
+  expand(
     manifestHash: string,
-    options: Partial<Options<"manifest.expand", "manifestHash">>,
-  ): Promise<Result<"manifest.expand">> {
-    return this.call("manifest.expand", { level: "structured", compile: {}, ...options, manifestHash });
+    options: Partial<Options<"expand", "manifestHash">>,
+  ): Promise<Result<"expand">> {
+    return this.call("expand", { level: "structured", compile: {}, ...options, manifestHash });
   }
 
   /** Checkpoint the task. What is left out carries over, and a list replaces the one before it. */
-  saveContext(changes: Arguments<"context.checkpoint">): Promise<Result<"context.checkpoint">> {
-    return this.call("context.checkpoint", changes);
+  checkpoint(changes: Arguments<"checkpoint">): Promise<Result<"checkpoint">> {
+    return this.call("checkpoint", changes);
   }
 
   /** The task as last saved. */
-  loadContext(contextId?: string, options: Options<"context.resume", "contextId"> = {}): Promise<Result<"context.resume">> {
-    return this.call("context.resume", { ...options, contextId });
+  resume(contextId?: string, options: Options<"resume", "contextId"> = {}): Promise<Result<"resume">> {
+    return this.call("resume", { ...options, contextId });
   }
 
   /** The best matches among verified Memories and stored turns, as short previews. */
-  searchContext(query: string, options: Options<"search.query", "query"> = {}): Promise<Result<"search.query">> {
-    return this.call("search.query", { ...options, query });
+  search(query: string, options: Options<"search", "query"> = {}): Promise<Result<"search">> {
+    return this.call("search", { ...options, query });
   }
 
   /** Say that a verified Memory helped, which lifts its rank. One `eventId` counts once. */
-  recordContextUse(kind: Arguments<"memory.use">["kind"], id: string, eventId: string): Promise<Result<"memory.use">> {
-    return this.call("memory.use", { kind, id, eventId });
+  feedbackUse(kind: Arguments<"feedback.use">["kind"], id: string, eventId: string): Promise<Result<"feedback.use">> {
+    return this.call("feedback.use", { kind, id, eventId });
   }
 
   /** Keep something lasting, as `ctx remember` does. */
-  remember(text: string, options: Options<"memory.remember", "text"> = {}): Promise<Result<"memory.remember">> {
-    return this.call("memory.remember", { ...options, text });
+  remember(text: string, options: Options<"remember", "text"> = {}): Promise<Result<"remember">> {
+    return this.call("remember", { ...options, text });
   }
 
   /** The Memories that match, with the turns that support them. */
-  recall(query: string, options: Options<"memory.recall", "query"> = {}): Promise<Result<"memory.recall">> {
-    return this.call("memory.recall", { ...options, query });
+  recall(query: string, options: Options<"recall", "query"> = {}): Promise<Result<"recall">> {
+    return this.call("recall", { ...options, query });
   }
 
   /** Archive a task, by default the current one, so that it is no longer handed to agents. */
-  taskEnd(contextId?: string): Promise<Result<"context.done">> {
+  contextDone(contextId?: string): Promise<Result<"context.done">> {
     return this.call("context.done", { context: contextId });
   }
 
   /** The stored conversations, the latest first. */
-  sessions(options: Arguments<"session.list"> = {}): Promise<Result<"session.list">> {
-    return this.call("session.list", options);
+  sessionsList(options: Arguments<"sessions.list"> = {}): Promise<Result<"sessions.list">> {
+    return this.call("sessions.list", options);
+  }
+
+  // Earlier names, most of them those of the TypeScript tool. They are kept for good.
+
+  compileContext(...args: Parameters<Ctx["compile"]>) {
+    return this.compile(...args);
+  }
+
+  contextExpand(...args: Parameters<Ctx["expand"]>) {
+    return this.expand(...args);
+  }
+
+  contextOrient(...args: Parameters<Ctx["orient"]>) {
+    return this.orient(...args);
+  }
+
+  loadContext(...args: Parameters<Ctx["resume"]>) {
+    return this.resume(...args);
+  }
+
+  recordContextUse(...args: Parameters<Ctx["feedbackUse"]>) {
+    return this.feedbackUse(...args);
+  }
+
+  saveContext(...args: Parameters<Ctx["checkpoint"]>) {
+    return this.checkpoint(...args);
+  }
+
+  searchContext(...args: Parameters<Ctx["search"]>) {
+    return this.search(...args);
+  }
+
+  sessions(...args: Parameters<Ctx["sessionsList"]>) {
+    return this.sessionsList(...args);
+  }
+
+  taskEnd(...args: Parameters<Ctx["contextDone"]>) {
+    return this.contextDone(...args);
   }
 }
 

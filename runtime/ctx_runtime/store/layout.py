@@ -49,7 +49,9 @@ class Layout:
 
     def require(self) -> None:
         if not self.initialized:
-            raise NotInitialized(f"no ctx store at {self.root}; run `ctx init` in the project first")
+            raise NotInitialized(
+                f"no ctx store at {self.root}; run `ctx init` there, or `ctx setup` to connect agents too"
+            )
 
 
 class Place:

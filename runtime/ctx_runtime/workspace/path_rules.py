@@ -127,7 +127,7 @@ class PathRules:
         try:
             lines = [line.strip() for line in read_lines(path)]
         except OSError as error:
-            raise Unavailable(f"Cannot read {path}: {error.strerror}. Make it readable.") from error
+            raise Unavailable(f"cannot read {path}: {error.strerror}; make it readable") from error
         return IgnoreFile(line for line in lines if line not in _BUILT_IN)
 
     def _tracked_output(self) -> frozenset[str]:

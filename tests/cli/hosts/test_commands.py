@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -104,6 +105,18 @@ def test_setup_shows_its_plan_then_offers_each_feature(fresh):
     assert ".mcp.json" in done.stderr
     features = json.loads(done.stdout)["features"]
     assert [feature["name"] for feature in features if feature["enabled"]] == ["File activity"]
+
+
+def test_setup_at_a_terminal_ends_on_what_is_left_to_do(fresh):
+    screen, terminal = os.openpty()
+    subprocess.run([CTX, "setup", "--yes"], cwd=fresh.root, stdout=terminal, stderr=terminal, check=True)
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError), open(screen, "rb", buffering=0) as reader:
+        while chunk := reader.read(4096):
+            shown += chunk
+    result, end = json.JSONDecoder().raw_decode(shown.decode())
+    assert result["applied"] and "/hooks" in shown.decode()[end:]
 
 
 def test_one_broken_host_does_not_stop_the_others(fresh):

@@ -187,7 +187,7 @@ def test_a_failed_write_undoes_the_earlier_ones(user):
     # Reads as absent and cannot be written, even by root.
     (user.project / ".mcp.json").symlink_to("x" * 250)
     before = user.files()
-    with pytest.raises(Unavailable, match=r"\.mcp\.json.*Nothing was changed"):
+    with pytest.raises(Unavailable, match=r"\.mcp\.json.*nothing was changed"):
         user.integrate("claude")
     assert user.files() == before
     assert not user.machine.launcher.is_symlink()

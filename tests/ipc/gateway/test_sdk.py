@@ -59,6 +59,6 @@ def test_the_python_client_has_the_same_verbs(project):
     memory = ctx.remember(project.root, "Webhook signatures cover the raw body", type="lesson", tags=["pay"])
     assert memory["status"] == "verified"
     assert memory["knowledgeId"] in json.dumps(ctx.recall(project.root, "webhook", tags=["pay"], limit=1))
-    ctx.save_context(project.root, title="Fix the callback", progress_summary="Began")
-    assert ctx.task_end(project.root)["status"] == "archived"
-    assert ctx.sessions(project.root) == {"total": 0, "sessions": []}
+    ctx.checkpoint(project.root, title="Fix the callback", progress_summary="Began")
+    assert ctx.context_done(project.root)["status"] == "archived"
+    assert ctx.sessions_list(project.root) == {"total": 0, "sessions": []}

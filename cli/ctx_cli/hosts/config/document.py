@@ -37,9 +37,9 @@ class Document:
             self.text = text.removeprefix(_MARK).replace(self._newline, "\n")
             self.data = syntax.parse(self.text)
         except (ValueError, RecursionError) as error:
-            raise InvalidRequest(f"{path} is not valid {syntax.name} ({error}). Repair it first.") from error
+            raise InvalidRequest(f"{path} is not valid {syntax.name} ({error}); repair it first") from error
         if not isinstance(self.data, dict):
-            raise InvalidRequest(f"{path} does not hold keys and values at its top level. Repair it first.")
+            raise InvalidRequest(f"{path} does not hold keys and values at its top level; repair it first")
 
     def encoded(self) -> bytes:
         return (self._mark + self.text.replace("\n", self._newline)).encode(self._codec, "surrogateescape")
@@ -50,9 +50,7 @@ class Document:
             parent = lookup(self.data, path[:depth])
             kind, name = (list, "a list") if isinstance(step, int) else (dict, "a set of keys and values")
             if parent is not ABSENT and parent is not None and not isinstance(parent, kind):
-                raise InvalidRequest(
-                    f"In {self.path}, {dotted(path[:depth])} is not {name}. Repair it first."
-                )
+                raise InvalidRequest(f"in {self.path}, {dotted(path[:depth])} is not {name}; repair it first")
         return lookup(self.data, path)
 
     def items(self, path: KeyPath) -> list[Any]:
@@ -87,8 +85,8 @@ class Document:
             data = ABSENT
         if _meaning(data) != _meaning(replaced(self.data, path, value)):
             raise InvalidRequest(
-                f"{dotted(path)} in {self.path} cannot be changed without changing other settings. "
-                "Write its parent out plainly, once and without aliases, and try again."
+                f"{dotted(path)} in {self.path} cannot be changed without changing other settings; "
+                "write its parent out plainly, once and without aliases, and try again"
             )
         self.text, self.data = text, data
 
