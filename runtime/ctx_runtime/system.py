@@ -1,9 +1,10 @@
-"""Everything that differs between Linux, macOS and Windows: durable files, limits and processes."""
+"""Durable files, file stamps, limits and processes, alike on Linux, macOS and Windows."""
 
 from __future__ import annotations
 
 import os
 import sys
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
 _BINARY = getattr(os, "O_BINARY", 0)
 _DESCRIPTORS = 4096
 _M_ARENA_MAX = -8
+# File times advance in ticks, so a second write within one tick can leave the same stamp.
+_FINE_TICK_NS = 50_000_000
+_COARSE_TICK_NS = 2_000_000_000
 
 
 def open_private(path: str, flags: int) -> int:
@@ -112,6 +116,27 @@ def file_stamp(path: str) -> str | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
+def stamp_if_reachable(path: str) -> str | None:
+    """For a file that is not ours, where one that cannot be reached is as good as absent."""
+    try:
+        return file_stamp(path)
+    except (OSError, ValueError):
+        return None
+
+
+def stamp_parts(stamp: str) -> tuple[int, int, int]:
+    """The file's size, when it was last written and when its inode last changed, in nanoseconds."""
+    _, size, written, changed = map(int, stamp.split(":"))
+    return size, written, changed
+
+
+def is_settled(stamp: str) -> bool:
+    """Whether any later write must change the stamp. Ask before reading the file, not after."""
+    written = max(stamp_parts(stamp)[1:])
+    tick = _FINE_TICK_NS if written % 10_000_000 else _COARSE_TICK_NS
+    return abs(time.time_ns() - written) > tick
 
 
 def allow_many_descriptors() -> None:

@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from ctx_cli.connecting.findings import served_twice
 from ctx_cli.connecting.plan import agent_named, connecting, outcome, proxy_address
 from ctx_cli.connecting.wiring import WIRINGS
 from ctx_cli.declare import AGENTS, Arguments, Command
+from ctx_cli.doctor.connections import served_twice
 from ctx_cli.flags import argument, number, switch
 from ctx_cli.hosts.machine import Machine
 from ctx_gateway import control, files, login

@@ -2,18 +2,17 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ctx_cli.connecting.findings import examine_connections
 from ctx_cli.declare import Arguments, Command
+from ctx_cli.doctor.connections import examine_connections
 from ctx_cli.doctor.findings import FIX, Finding
+from ctx_cli.doctor.hosts import examine_hosts
 from ctx_cli.doctor.store import examine_store
 from ctx_cli.doctor.surroundings import examine_backups, examine_surroundings, too_open
 from ctx_cli.flags import argument, switch
-from ctx_cli.hosts.findings import host_findings
 from ctx_cli.hosts.machine import Machine
 from ctx_ipc.client import Client
 from ctx_runtime.errors import CtxError
 from ctx_runtime.model.convert import Json, to_json
-from ctx_runtime.store.home import home
 
 # The first seven are the other tool's.
 _CHECKS = (
@@ -48,7 +47,7 @@ def _run(client: Client, arguments: Arguments) -> Json:
     checks = list(_CHECKS if client.layout.initialized else _CHECKS[:1])
     if "host" in arguments or "name" in arguments:
         checks.append("hosts")
-        findings += _hosts(client, arguments.get("name"))
+        findings += examine_hosts(Path(client.place.worktree), Machine.current(), arguments.get("name"))
     if "llm" in arguments:
         from ctx_cli.doctor.llm import examine_llm
 
@@ -89,13 +88,6 @@ def _repair(client: Client, findings: list[Finding]) -> list[str]:
     if any(FIX in finding.remedy and finding.check != "permissions" for finding in findings):
         repairs += client.call("journal.repair")["repairs"]
     return repairs
-
-
-def _hosts(client: Client, name: str | None) -> Iterator[Finding]:
-    for found in host_findings(Path(client.place.worktree), Machine.current(Path(home())), name):
-        if found.level != "ok":
-            message, remedy = f"{found.host}: {found.message}", found.remedy or ""
-            yield Finding("hosts", "problem" if found.level == "error" else "warning", message, remedy)
 
 
 command = Command(

@@ -1,8 +1,8 @@
 import os
-import select
 import subprocess
 import sys
 
+from ctx_cli.asking import agrees
 from ctx_cli.commands.init import init_project
 from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import items, switch
@@ -18,11 +18,9 @@ from ctx_cli.views.layout import styled
 from ctx_ipc.client import Client
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import Json, to_json
-from ctx_runtime.operations.project import FeatureStatus
+from ctx_runtime.operations.project import feature_statuses
 from ctx_runtime.settings import FEATURES
 from ctx_runtime.store.config import Config
-
-_PIPED_ANSWER_SECONDS = 0.5
 
 
 def _run(client: Client, arguments: Arguments) -> Json:
@@ -41,18 +39,14 @@ def _run(client: Client, arguments: Arguments) -> Json:
     }
     asking = "yes" not in arguments
     due = bool(combined(every)) or not client.layout.initialized
-    if not (asking and due) or _agrees(f"{setup_plan(result)}\n\nApply this?"):
+    if not (asking and due) or agrees(f"{setup_plan(result)}\n\nApply this?"):
         init_project(client.place)
         backup = carry_out(every, machine)
         result |= {"applied": True, "backup": backup and str(backup)}
         # A piped yes that was meant for the plan must not answer an offer instead.
         if asking and (due or os.isatty(0)):
             _offer_features(client)
-    settings = Config(client.layout).load()
-    features = [
-        FeatureStatus(f.name, settings[f.switch], f.offer, " ".join(("ctx", *f.command))) for f in FEATURES
-    ]
-    result["features"] = list(map(to_json, features))
+    result["features"] = to_json(feature_statuses(Config(client.layout).load()))
     if not result["applied"]:
         result["hint"] = "nothing was written; `ctx setup --yes` applies this plan"
     return result
@@ -91,33 +85,10 @@ def _host_json(plans: list[Plan]) -> Json:
 def _offer_features(client: Client) -> None:
     settings = Config(client.layout).load()
     for feature in (feature for feature in FEATURES if not settings[feature.switch]):
-        if _agrees(f"{feature.name} ({feature.offer}). Switch it on?"):
+        if agrees(f"{feature.name} ({feature.offer}). Switch it on?"):
             # Its own command knows what switching on takes, and says on stderr if that failed.
             enable = [sys.executable, "-P", "-m", "ctx_cli", *feature.command, "--path", client.place.cwd]
             subprocess.run(enable, stdout=subprocess.DEVNULL, check=False)
-
-
-def _agrees(question: str) -> bool:
-    """Ask on stderr. With nobody to answer, the answer is no and nothing is asked."""
-    if not _can_answer():
-        return False
-    answer = b""
-    if not sys.stdin.isatty():
-        answer = os.read(0, 1)
-        if not answer:
-            return False
-    write(styled(f"{question} [y/N]", sys.stderr), sys.stderr)
-    # Byte by byte, so that the answers to later questions stay in the pipe, where `select` sees them.
-    while not answer.endswith(b"\n") and _can_answer() and (byte := os.read(0, 1)):
-        answer += byte
-    return answer.strip().lower() in (b"y", b"yes")
-
-
-def _can_answer() -> bool:
-    """An agent's shell may leave a pipe open and never write to it."""
-    if sys.stdin is None or sys.stdin.isatty():
-        return sys.stdin is not None
-    return sys.platform != "win32" and bool(select.select([0], [], [], _PIPED_ANSWER_SECONDS)[0])
 
 
 class _Setup(Command):

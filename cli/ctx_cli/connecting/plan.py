@@ -1,16 +1,14 @@
 """What connecting or disconnecting one agent would change, and carrying that out."""
 
 import re
-import stat
 from pathlib import Path
-from typing import Any
 
 from attrs import evolve, frozen
 
-from ctx_cli.connecting.wiring import WIRINGS, Edits
-from ctx_cli.hosts.changes import Change, apply_all, back_up, existing_folder, read_file
+from ctx_cli.connecting.undo import Undo, put_in, take_out
+from ctx_cli.connecting.wiring import WIRINGS
+from ctx_cli.hosts.changes import Change, apply_all, back_up, read_file
 from ctx_cli.hosts.config.document import Document
-from ctx_cli.hosts.config.tree import ABSENT, KeyPath, is_empty, lookup, replaced
 from ctx_cli.hosts.machine import Machine
 from ctx_cli.hosts.report import outcome_json
 from ctx_cli.hosts.table import host_named
@@ -25,31 +23,9 @@ from ctx_gateway.proxy.upstreams import (
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import Json, from_json, to_json
 
-_TOKEN_LINE = f"{files.TOKEN_HEADER}: "
 _HEADERS_IN_A_DIFF = re.compile(
     rf"((?:CUSTOM_HEADERS|{files.TOKEN_HEADER})[\"']? *[:=] *)\"(?:[^\"\\]|\\.)*\""
 )
-
-
-@frozen
-class Displaced:
-    path: tuple[str, ...]
-    # Each holds `value`, or nothing where there was none. Headers are never kept: they may hold a key.
-    written: Json
-    was: Json
-
-
-@frozen
-class Undo:
-    file: str
-    # None if the file was made for this.
-    mode: int | None
-    existing_folder: str
-    token_path: tuple[str, ...]
-    as_line: bool
-    displaced: tuple[Displaced, ...]
-    # Containers on the way that were there already, and empty.
-    empty: Json
 
 
 @frozen
@@ -82,10 +58,10 @@ def connecting(agent: str, upstream: str | None, port: int, machine: Machine) ->
     settings = Document(path, wiring.syntax, saved := read_file(path))
     as_found = settings.data
     if undone:
-        _take_out(settings, undone)
+        take_out(settings, undone)
     edits = wiring.edits(settings, machine, proxy_address(agent, port))
     upstream = _required(agent, upstream or edits.upstream)
-    undo = _put_in(settings, edits)
+    undo = put_in(settings, edits)
     if undone:
         undo = evolve(undo, mode=undone.mode, existing_folder=undone.existing_folder)
     changes = () if settings.data == as_found else (Change(path, saved, settings.encoded(), private=True),)
@@ -98,7 +74,7 @@ def disconnecting(agent: str) -> Plan:
     undo = _undo_of(read_connections().get(agent))
     if undo is None or (saved := read_file(path := Path(undo.file))) is None:
         return Plan(agent, None)
-    _take_out(settings := Document(path, WIRINGS[agent].syntax, saved), undo)
+    take_out(settings := Document(path, WIRINGS[agent].syntax, saved), undo)
     holds_nothing = undo.mode is None and not settings.text.strip("{} \t\r\n")
     change = Change(
         path, saved, None if holds_nothing else settings.encoded(), keep=Path(undo.existing_folder)
@@ -129,57 +105,6 @@ def _carry_out(plan: Plan, machine: Machine) -> Path | None:
     return backup
 
 
-def _put_in(settings: Document, edits: Edits) -> Undo:
-    path = settings.path
-    empty: Json = {}
-    for key_path in (*edits.values, edits.token_path):
-        for depth in range(1, len(key_path)):
-            if is_empty(container := lookup(settings.data, key_path[:depth])):
-                empty = replaced(empty, key_path[:depth], container)
-    displaced = [
-        Displaced(_keys(at), _boxed(value), _boxed(settings.get(at))) for at, value in edits.values.items()
-    ]
-    for at, value in edits.values.items():
-        settings.put(at, value)
-    token = files.token()
-    settings.put(
-        edits.token_path,
-        "\n".join([*_other_lines(settings, edits.token_path), _TOKEN_LINE + token])
-        if edits.as_line
-        else token,
-    )
-    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
-    return Undo(
-        str(path),
-        mode,
-        str(existing_folder(path)),
-        _keys(edits.token_path),
-        edits.as_line,
-        tuple(displaced),
-        empty,
-    )
-
-
-def _take_out(settings: Document, undo: Undo) -> None:
-    if undo.as_line and (others := _other_lines(settings, undo.token_path)):
-        settings.put(undo.token_path, "\n".join(others))
-    elif settings.get(undo.token_path) is not ABSENT:
-        settings.remove(undo.token_path, undo.empty)
-    for entry in reversed(undo.displaced):
-        if _boxed(settings.get(entry.path)) != entry.written:
-            continue
-        if entry.was:
-            settings.put(entry.path, entry.was["value"])
-        else:
-            settings.remove(entry.path, undo.empty)
-
-
-def _other_lines(settings: Document, path: KeyPath) -> list[str]:
-    found = settings.get(path)
-    lines = found.splitlines() if isinstance(found, str) else []
-    return [line for line in lines if not line.startswith(_TOKEN_LINE)]
-
-
 def _undo_of(connection: Connection | None) -> Undo | None:
     return from_json(connection.undo, Undo) if connection and connection.undo else None
 
@@ -190,11 +115,3 @@ def _required(agent: str, upstream: str | None) -> str:
             f"say where its requests go, as in `ctx connect {agent} https://api.openai.com/v1`"
         )
     return checked_upstream(upstream)
-
-
-def _keys(path: KeyPath) -> tuple[str, ...]:
-    return tuple(map(str, path))
-
-
-def _boxed(value: Any) -> Json:
-    return {} if value is ABSENT else {"value": value}

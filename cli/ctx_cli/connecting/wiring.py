@@ -7,10 +7,10 @@ from typing import Any
 
 from attrs import frozen
 
-from ctx_cli.connecting.toml_values import TomlValues
 from ctx_cli.hosts.changes import read_file
 from ctx_cli.hosts.config.document import Document, Syntax
 from ctx_cli.hosts.config.json_text import JsonText
+from ctx_cli.hosts.config.toml_text import TomlText
 from ctx_cli.hosts.config.tree import ABSENT, KeyPath, lookup
 from ctx_cli.hosts.layout import Site
 from ctx_cli.hosts.machine import Machine
@@ -111,6 +111,6 @@ def _text(value: object) -> str:
 
 WIRINGS = {
     "claude": Wiring(_user_file("claude", "settings_path"), JsonText("json"), _claude),
-    "codex": Wiring(_user_file("codex", "mcp_path"), TomlValues(), _codex),
+    "codex": Wiring(_user_file("codex", "mcp_path"), TomlText(), _codex),
     "openclaw": Wiring(_user_file("openclaw", "mcp_path"), JsonText("json5"), _openclaw),
 }

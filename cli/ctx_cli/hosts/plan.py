@@ -59,7 +59,7 @@ def combined(plans: Sequence[Plan]) -> list[Change]:
     for change in (change for each in plans for change in each.changes):
         real = change.path if isinstance(change.after, Link) else change.path.resolve()
         if (first := unique.setdefault(real, change)).after != change.after:
-            raise InvalidRequest(f"{first.path} and {change.path} are one file. Install one host at a time.")
+            raise InvalidRequest(f"{first.path} and {change.path} are one file; install one host at a time")
     return list(unique.values())
 
 

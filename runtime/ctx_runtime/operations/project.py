@@ -9,6 +9,7 @@ from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.recall.embedding import backlog
 from ctx_runtime.settings import FEATURES
 from ctx_runtime.store import aside, v1_format
+from ctx_runtime.store.config import Settings
 from ctx_runtime.store.project import Mode
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store
@@ -45,6 +46,12 @@ class Reindexed:
     memories: int
 
 
+def feature_statuses(settings: Settings) -> tuple[FeatureStatus, ...]:
+    return tuple(
+        FeatureStatus(f.name, settings[f.switch], f.offer, " ".join(("ctx", *f.command))) for f in FEATURES
+    )
+
+
 @operation("project.reindex", "upkeep")
 def reindex(store: Store, caller: Caller, request: NoArguments) -> Reindexed:
     """Build the index anew from the journal. Vectors are kept."""
@@ -67,9 +74,6 @@ def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
         candidate_memories=store.count("knowledge", "candidate") + store.count("deadend", "candidate"),
         open_notes=store.count("note", "open"),
         pending_embeddings=backlog.pending(store),
-        features=tuple(
-            FeatureStatus(f.name, settings[f.switch], f.offer, " ".join(("ctx", *f.command)))
-            for f in FEATURES
-        ),
+        features=feature_statuses(settings),
         warnings=(*settings.problems, *store.project.faults, *kept_aside),
     )

@@ -20,7 +20,7 @@ from ctx_runtime.settings import SETTINGS, Setting, T, setting_named
 from ctx_runtime.store.founding import read_identity
 from ctx_runtime.store.home import home, project_folder
 from ctx_runtime.store.layout import Layout
-from ctx_runtime.system import file_stamp, make_folder, read_file, replace_file
+from ctx_runtime.system import make_folder, read_file, replace_file, stamp_if_reachable
 
 Layer = Literal["user", "consent", "project"]
 
@@ -48,7 +48,7 @@ class Config:
 
     def load(self) -> Settings:
         """The settings as they are now. The files are read again only when they have changed."""
-        stamps = [_stamp(path) for path in self.files.values()]
+        stamps = [stamp_if_reachable(path) for path in self.files.values()]
         if self._loaded is None or self._loaded[0] != stamps:
             self._loaded = stamps, self._read()
         return self._loaded[1]
@@ -126,10 +126,3 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, obj
             yield from _flatten(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
-
-
-def _stamp(path: str) -> str | None:
-    try:
-        return file_stamp(path)
-    except OSError:
-        return None

@@ -123,11 +123,15 @@ def _main_worktree(top: str) -> str:
     return os.path.dirname(common) if os.path.basename(common) == ".git" else common
 
 
-def _pointer(path: str) -> str | None:
-    """Follow one of the one-line files in which Git names another folder."""
+def git_pointer(path: str) -> str | None:
+    """Read one of the one-line files in which Git names another folder."""
     try:
         with open(path, "rb") as file:
-            target = os.fsdecode(file.readline(4096).strip().removeprefix(b"gitdir: "))
-        return os.path.realpath(os.path.join(os.path.dirname(path), target))
+            target = os.fsdecode(file.readline(4096).removeprefix(b"gitdir:").strip())
     except (OSError, ValueError):
         return None
+    return os.path.join(os.path.dirname(path), target) if target and "\0" not in target else None
+
+
+def _pointer(path: str) -> str | None:
+    return (target := git_pointer(path)) and os.path.realpath(target)

@@ -9,7 +9,7 @@ from collections import OrderedDict
 from attrs import frozen
 
 from ctx_runtime.saved_text import detect_encoding
-from ctx_runtime.workspace.stamps import Stamp, is_settled
+from ctx_runtime.system import is_settled
 
 _LINE = 4
 _DIGEST_CHARS = 32
@@ -57,10 +57,10 @@ class HashCache:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._entries: OrderedDict[str, tuple[Stamp, ContentHashes]] = OrderedDict()
+        self._entries: OrderedDict[str, tuple[str, ContentHashes]] = OrderedDict()
         self._bytes = 0
 
-    def get(self, path: str, stamp: Stamp) -> ContentHashes | None:
+    def get(self, path: str, stamp: str) -> ContentHashes | None:
         with self._lock:
             entry = self._entries.get(path)
             if entry is None or entry[0] != stamp:
@@ -68,7 +68,7 @@ class HashCache:
             self._entries.move_to_end(path)
             return entry[1]
 
-    def read(self, path: str, stamp: Stamp) -> ContentHashes:
+    def read(self, path: str, stamp: str) -> ContentHashes:
         """Hash a regular file whose stamp was just taken. Raises OSError."""
         settled = is_settled(stamp)
         hashes = hash_file(path)

@@ -16,11 +16,11 @@ from attrs import evolve, frozen
 from ctx_runtime.model.evidence import Fingerprint, ReviewNeeded
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import shown_with
+from ctx_runtime.system import stamp_if_reachable
 from ctx_runtime.workspace.content_hashes import ContentHashes, HashCache
 from ctx_runtime.workspace.git import read_head
 from ctx_runtime.workspace.path_rules import PathRules, path_below
 from ctx_runtime.workspace.renames import RenameSearch
-from ctx_runtime.workspace.stamps import stamp_of
 
 # a.py:10, a.py:10-30, a.py:10:4 as compilers print it, a.py#L10-L30 as forges link it.
 _LINES = re.compile(r"(.+?)(?::L?|#L)(\d{1,9})(?::\d+)?(?:\s*[-–]\s*L?(\d{1,9})(?::\d+)?)?")
@@ -171,7 +171,7 @@ class Evidence:
         if self._rules.relative(path) != path:
             raise PermissionError(path)
         absolute = os.path.join(self._rules.worktree, path)
-        if (stamp := stamp_of(absolute)) is None:
+        if (stamp := stamp_if_reachable(absolute)) is None:
             return None
         if not self._rules.allows(path):
             raise PermissionError(path)

@@ -7,6 +7,7 @@ from typing import Literal
 from attrs import frozen
 
 from ctx_runtime.model.activity import Head
+from ctx_runtime.store.layout import git_pointer
 
 _BRANCHES = "refs/heads/"
 _REFTABLE_PLACEHOLDER = "ref: refs/heads/.invalid"
@@ -47,14 +48,13 @@ def repository_at(folder: str) -> Repository | None:
     """The repository whose top level is exactly `folder`."""
     git_dir = os.path.join(folder, ".git")
     if not os.path.isdir(git_dir):
-        pointer = _read(git_dir)
-        if not pointer.startswith("gitdir:"):
+        if (pointed := git_pointer(git_dir)) is None:
             return None
-        git_dir = os.path.normpath(os.path.join(folder, pointer.removeprefix("gitdir:").strip()))
+        git_dir = os.path.normpath(pointed)
     if not os.path.isfile(os.path.join(git_dir, "HEAD")):
         return None
-    common = _read(git_dir, "commondir")
-    return Repository(folder, git_dir, os.path.normpath(os.path.join(git_dir, common)) if common else git_dir)
+    common = git_pointer(os.path.join(git_dir, "commondir"))
+    return Repository(folder, git_dir, os.path.normpath(common) if common else git_dir)
 
 
 def find_repository(folder: str) -> Repository | None:

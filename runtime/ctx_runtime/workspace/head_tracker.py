@@ -5,8 +5,8 @@ import re
 from typing import Literal
 
 from ctx_runtime.model.activity import Head, HeadMoved
+from ctx_runtime.system import is_settled, stamp_if_reachable
 from ctx_runtime.workspace.git import Repository, find_repository, head_of, operation_in_progress, run_git
-from ctx_runtime.workspace.stamps import Stamp, is_settled, stamp_of
 
 # The reflog's words up to the colon name the command; the user's own message follows them.
 _REBASED = re.compile(r"rebase|pull[^:]*\((finish|start|pick)\)")
@@ -20,7 +20,7 @@ class HeadTracker:
         self._worktree = worktree
         self._head: Head | None = None
         self._repository: Repository | None = None
-        self._stamps: list[Stamp | None] | None = None
+        self._stamps: list[str | None] | None = None
 
     def look(self) -> HeadMoved | None:
         """The move since the last look. The first look finds none."""
@@ -37,12 +37,12 @@ class HeadTracker:
             return None
         return HeadMoved(self._worktree, before, after, _cause(repository, before, after))
 
-    def _stamp(self, repository: Repository) -> list[Stamp | None]:
+    def _stamp(self, repository: Repository) -> list[str | None]:
         own, common = repository.git_dir, repository.common_dir
         paths = [f"{own}/HEAD", f"{own}/reftable", f"{common}/packed-refs", f"{common}/reftable"]
         if self._head and self._head.branch:
             paths.append(f"{common}/refs/heads/{self._head.branch}")
-        return [stamp_of(path) for path in paths]
+        return [stamp_if_reachable(path) for path in paths]
 
 
 def _cause(

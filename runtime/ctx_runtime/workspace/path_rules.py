@@ -10,10 +10,10 @@ from functools import cached_property, lru_cache
 from attrs import frozen
 
 from ctx_runtime.errors import Unavailable
+from ctx_runtime.system import stamp_if_reachable, stamp_parts
 from ctx_runtime.workspace.git import Repository, find_repository, list_from_git, repository_at
 from ctx_runtime.workspace.ignore_file import IgnoreFile, read_lines
 from ctx_runtime.workspace.protections import BUILD_OUTPUT, is_protected
-from ctx_runtime.workspace.stamps import Stamp, stamp_of
 
 CONTEXTIGNORE = ".contextignored"
 GITIGNORE = ".gitignore"
@@ -50,7 +50,7 @@ class PathRules:
     def __init__(self, worktree: str) -> None:
         self.worktree = os.path.abspath(worktree)
         self._folders: dict[str, bool] = {"": True}
-        self._read: dict[str, Stamp | None] = {}
+        self._read: dict[str, str | None] = {}
         self._tracked: frozenset[str] | None = None
 
     def admit(self, paths: Sequence[str], cwd: str | None = None) -> Admitted:
@@ -118,12 +118,12 @@ class PathRules:
     @cached_property
     def _contextignored(self) -> IgnoreFile:
         path = os.path.join(self.worktree, CONTEXTIGNORE)
-        self._read[path] = stamp_of(path)
+        self._read[path] = stamp_if_reachable(path)
         if self._read[path] is None and self.repository and self.repository.is_linked:
             # Until the file is committed, only the main worktree has it.
             below_top = os.path.relpath(path, self.repository.top)
             path = os.path.join(os.path.dirname(self.repository.common_dir), below_top)
-            self._read[path] = stamp_of(path)
+            self._read[path] = stamp_if_reachable(path)
         try:
             lines = [line.strip() for line in read_lines(path)]
         except OSError as error:
@@ -131,7 +131,7 @@ class PathRules:
         return IgnoreFile(line for line in lines if line not in _BUILT_IN)
 
     def _tracked_output(self) -> frozenset[str]:
-        index = stamp_of(self.repository.index_file) if self.repository else None
+        index = stamp_if_reachable(self.repository.index_file) if self.repository else None
         return _tracked_in_build_folders(self.worktree, index) if index else frozenset()
 
     def _names_folder(self, typed: str, path: str) -> bool:
@@ -151,7 +151,7 @@ class ObservedRules(PathRules):
     def __init__(self, worktree: str) -> None:
         super().__init__(worktree)
         self._gitignores: dict[str, tuple[tuple[int, IgnoreFile], ...]] = {}
-        self._gitignore_stamps: dict[str, Stamp] = {}
+        self._gitignore_stamps: dict[str, str] = {}
 
     def outdated_since(self, folders: Iterable[str] = ()) -> int | None:
         """When something that these verdicts rest on was changed, in nanoseconds; None if nothing was.
@@ -164,9 +164,9 @@ class ObservedRules(PathRules):
             if folder in self._gitignores
         }
         times = [
-            stamp[0] if stamp else time.time_ns()
+            stamp_parts(stamp)[1] if stamp else time.time_ns()
             for path, before in read.items()
-            if (stamp := stamp_of(path)) != before
+            if (stamp := stamp_if_reachable(path)) != before
         ]
         if self._tracked is not None and self._tracked != self._tracked_output():
             times.append(time.time_ns())
@@ -188,7 +188,7 @@ class ObservedRules(PathRules):
             above = self._gitignores_over(folder.rpartition("/")[0]) if folder else self._excludes()
             path = os.path.join(self.worktree, folder, GITIGNORE)
             own = None
-            if stamp := stamp_of(path):
+            if stamp := stamp_if_reachable(path):
                 self._gitignore_stamps[folder] = stamp
                 own = _git_rules(path)
             self._gitignores[folder] = ((len(folder) + 1 if folder else 0, own), *above) if own else above
@@ -198,7 +198,7 @@ class ObservedRules(PathRules):
         if self.repository is None or self.repository.top != self.worktree:
             return ()
         path = os.path.join(self.repository.common_dir, "info", "exclude")
-        self._read[path] = stamp_of(path)
+        self._read[path] = stamp_if_reachable(path)
         return ((0, _git_rules(path)),)
 
 
@@ -218,7 +218,7 @@ def _git_rules(path: str) -> IgnoreFile:
 
 
 @lru_cache(maxsize=16)
-def _tracked_in_build_folders(worktree: str, index: Stamp) -> frozenset[str]:
+def _tracked_in_build_folders(worktree: str, index: str) -> frozenset[str]:
     """Those files and every folder above them. `index` only keys the cache."""
     globs = [f":(glob)*/**/{name}/**" for name in sorted(BUILD_OUTPUT)]
     tracked: set[str] = set()

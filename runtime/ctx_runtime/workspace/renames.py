@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache
 
 from attrs import frozen
 
+from ctx_runtime.system import stamp_if_reachable, stamp_parts
 from ctx_runtime.workspace.git import find_repository, is_object_id, list_from_git
 from ctx_runtime.workspace.path_rules import path_below
-from ctx_runtime.workspace.stamps import Stamp, stamp_of
 
 # Candidates have to be read, so only this many of each kind are offered, the newest first.
 _CANDIDATES = 100
@@ -33,8 +33,8 @@ class _Files:
     def newest(self) -> list[str]:
         # A rename keeps a file's modification time and renews its change time.
         def changed_at(path: str) -> int:
-            stamp = stamp_of(os.path.join(self._top, path))
-            return stamp[1] if stamp else 0
+            stamp = stamp_if_reachable(os.path.join(self._top, path))
+            return stamp_parts(stamp)[2] if stamp else 0
 
         return sorted(self.paths, key=changed_at, reverse=True)[:_CANDIDATES]
 
@@ -52,7 +52,7 @@ class _Since:
     added: _Files
 
 
-_listings: dict[tuple[str, bool], tuple[float, Stamp | None, _Files]] = {}
+_listings: dict[tuple[str, bool], tuple[float, str | None, _Files]] = {}
 
 
 class RenameSearch:
@@ -85,9 +85,9 @@ class RenameSearch:
                 yield prefix + found
 
     @cached_property
-    def _index(self) -> Stamp | None:
+    def _index(self) -> str | None:
         repository = find_repository(self._worktree)
-        return stamp_of(repository.index_file) if repository else None
+        return stamp_if_reachable(repository.index_file) if repository else None
 
     def _since(self, commit: str | None) -> _Since | None:
         if self._index is None or commit is None or not is_object_id(commit):
@@ -100,7 +100,8 @@ class RenameSearch:
             until, index, files = _listings.get(key, (0.0, None, None))
             if files is None or index != self._index or time.monotonic() > until:
                 files = _Files(top, _list_files(top, untracked_only))
-                size = max(len(files.paths), self._index[2] // _INDEX_BYTES_PER_FILE if self._index else 0)
+                index_bytes = stamp_parts(self._index)[0] if self._index else 0
+                size = max(len(files.paths), index_bytes // _INDEX_BYTES_PER_FILE)
                 _listings[key] = (time.monotonic() + size * _REUSE_SECONDS_PER_FILE, self._index, files)
             self._listed[key] = files
         return self._listed[key]
@@ -119,7 +120,7 @@ def _list_files(top: str, untracked_only: bool) -> Iterable[str]:
 
 
 @lru_cache(maxsize=64)
-def _staged_since(worktree: str, commit: str, index: Stamp) -> _Since | None:
+def _staged_since(worktree: str, commit: str, index: str) -> _Since | None:
     """None if Git no longer has the commit. `index` only keys the cache."""
     options = ("--cached", "--relative", "--find-renames", "--name-status", "--diff-filter=AR")
     fields = list_from_git(worktree, "diff-index", *options, commit, "--")

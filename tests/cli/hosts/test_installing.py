@@ -7,7 +7,7 @@ import sys
 import attrs
 import pytest
 
-from ctx_cli.hosts.findings import host_findings
+from ctx_cli.doctor.hosts import examine_hosts
 from ctx_cli.hosts.plan import carry_out, plan
 from ctx_cli.hosts.seal import BLANK, State, seal
 from ctx_cli.hosts.table import HOSTS
@@ -261,7 +261,7 @@ def test_a_missing_or_broken_ctx_never_blocks_a_prompt(user, program):
 def findings(user, host=None):
     return [
         (found.level, found.message, found.remedy)
-        for found in host_findings(user.project, user.machine, host)
+        for found in examine_hosts(user.project, user.machine, host)
     ]
 
 
@@ -270,7 +270,7 @@ def test_findings_name_each_fault_with_a_remedy_that_cures_it(user):
     assert findings(user) == []
     (user.home / ".claude").mkdir()
     assert findings(user) == [
-        ("warning", "Claude Code does not use ctx.", "Run `ctx integrate claude install --apply`.")
+        ("warning", "claude: Claude Code does not use ctx.", "Run `ctx integrate claude install --apply`.")
     ]
     user.integrate("claude")
     (user.project / ".mcp.json").unlink()
@@ -280,7 +280,7 @@ def test_findings_name_each_fault_with_a_remedy_that_cures_it(user):
     assert str(user.machine.launcher) in launcher[1]
     assert server[2] == launcher[2] == "Run `ctx integrate claude refresh --apply`."
     user.integrate("claude", "refresh")
-    assert [level for level, *_ in findings(user)] == ["ok"]
+    assert findings(user) == []
 
     edit_json(user.project / SETTINGS, lambda data: data.update(disableAllHooks=True))
     assert "switches all hooks off" in findings(user)[0][1]
@@ -292,12 +292,12 @@ def test_findings_name_each_fault_with_a_remedy_that_cures_it(user):
 def test_findings_name_the_two_approvals_that_codex_needs(user):
     user.integrate("codex")
     assert [message for _, message, _ in findings(user, "codex")] == [
-        "Codex does not trust this folder.",
-        "Codex has not approved the hooks.",
+        "codex: Codex does not trust this folder.",
+        "codex: Codex has not approved the hooks.",
     ]
     user.write(
         user.home / ".codex/config.toml",
         f"[projects.'{user.project}']\ntrust_level = 'trusted'\n"
         f"[hooks.state.'{user.project}/.codex/hooks.json:stop:0:0']\ntrusted_hash = 'sha256:0'\n",
     )
-    assert [level for level, *_ in findings(user, "codex")] == ["ok"]
+    assert findings(user, "codex") == []

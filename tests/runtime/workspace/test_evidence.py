@@ -4,8 +4,9 @@ import shutil
 import pytest
 from attrs import evolve
 
+from ctx_runtime import system
 from ctx_runtime.model.evidence import ReviewNeeded
-from ctx_runtime.workspace import content_hashes, stamps
+from ctx_runtime.workspace import content_hashes
 from ctx_runtime.workspace.evidence import Evidence
 from scratch_repository import ScratchRepository
 
@@ -151,8 +152,8 @@ def test_a_rename_is_followed_in_a_submodule_and_in_a_project_below_the_top(repo
 
 def test_a_branch_switch_reads_only_the_files_that_changed(repo, reads, monkeypatch):
     # As if each file had been written long before it is read.
-    monkeypatch.setattr(stamps, "_FINE_TICK_NS", -1)
-    monkeypatch.setattr(stamps, "_COARSE_TICK_NS", -1)
+    monkeypatch.setattr(system, "_FINE_TICK_NS", -1)
+    monkeypatch.setattr(system, "_COARSE_TICK_NS", -1)
     names = [f"m/{number}.py" for number in range(50)]
     repo.commit({name: name for name in names})
     repo.git("switch", "-c", "topic")
@@ -165,7 +166,7 @@ def test_a_branch_switch_reads_only_the_files_that_changed(repo, reads, monkeypa
 
 
 def test_a_file_written_within_the_last_tick_is_read_again(repo, reads, monkeypatch):
-    monkeypatch.setattr(stamps, "_FINE_TICK_NS", 10**15)
+    monkeypatch.setattr(system, "_FINE_TICK_NS", 10**15)
     flag(repo, take(repo, "src/pay.py"))
     assert len(reads) == 2
 

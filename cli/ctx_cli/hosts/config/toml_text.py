@@ -1,4 +1,4 @@
-"""Add or remove one table in a TOML text.
+"""Add or remove one table or value in a TOML text.
 
 A table is added at the end and cut out line by line, because tomlkit counts the comments that follow a table
 as part of it and would delete them. tomlkit takes over where the parent is written inline.
@@ -25,6 +25,15 @@ class TomlText:
         return tomllib.loads(text)
 
     def put(self, text: str, path: KeyPath, value: Any) -> str:
+        if isinstance(value, dict):
+            return self._put_table(text, path, value)
+        document = tomlkit.parse(text)
+        if (table := lookup(document, path[:-1])) is ABSENT:
+            return self._put_table(text, path[:-1], {path[-1]: value})
+        table[path[-1]] = value
+        return document.as_string()
+
+    def _put_table(self, text: str, path: KeyPath, value: dict[Any, Any]) -> str:
         if lookup(self.parse(text), path) is not ABSENT:
             text = self.remove(text, path)
         gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"

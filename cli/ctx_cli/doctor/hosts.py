@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
 
-from attrs import frozen
+from attrs import evolve
 
+from ctx_cli.doctor.findings import Finding
 from ctx_cli.hosts.changes import read_file
 from ctx_cli.hosts.config.document import Document
 from ctx_cli.hosts.config.json_text import JsonText
@@ -27,23 +27,14 @@ _OFF_SWITCHES: dict[str, tuple[KeyPath, bool]] = {
 }
 
 
-@frozen
-class Finding:
-    host: str
-    level: Literal["ok", "warning", "error"]
-    message: str
-    remedy: str | None = None
-
-
-def host_findings(project: Path, machine: Machine, name: str | None = None) -> list[Finding]:
+def examine_hosts(project: Path, machine: Machine, name: str | None = None) -> Iterator[Finding]:
     """Check one host, or each that is on this machine or has any of our parts. Writes nothing."""
-    findings: list[Finding] = []
     for host in [host_named(name)] if name else HOSTS.values():
         try:
-            findings += _check(host, project, machine, asked=name is not None)
+            findings = _check(host, project, machine, asked=name is not None)
         except CtxError as error:
-            findings.append(Finding(host.name, "error", str(error), "Repair the file, then check again."))
-    return findings
+            findings = [Finding("hosts", "problem", str(error), "Repair the file, then check again.")]
+        yield from (evolve(finding, message=f"{host.name}: {finding.message}") for finding in findings)
 
 
 def _check(host: Host, project: Path, machine: Machine, *, asked: bool) -> list[Finding]:
@@ -51,31 +42,31 @@ def _check(host: Host, project: Path, machine: Machine, *, asked: bool) -> list[
     surveys = [survey(host, Site(machine, project, user)) for user in scopes]
     installed = [found for found in surveys if found.is_installed]
     if not installed:
-        missing = Finding(
-            host.name, "warning", f"{host.title} does not use ctx.", _run(surveys[0], "install")
-        )
+        missing = Finding("hosts", "warning", f"{host.title} does not use ctx.", _run(surveys[0], "install"))
         return [missing] if asked or host.is_present(machine) else []
     faults = [finding for found in installed for finding in _faults(found)]
-    faults += _unreachable(installed[0])
-    scope = " and ".join("the user" if found.site.user else "this project" for found in installed)
-    return faults or [Finding(host.name, "ok", f"{host.title} has ctx installed for {scope}.")]
+    return [*faults, *_unreachable(installed[0])]
 
 
 def _faults(found: Survey) -> Iterator[Finding]:
     name, refresh = found.host.name, _run(found, "refresh")
     for part in found.having(State.CONFLICT):
-        yield Finding(name, "error", f"{part} is taken by something else.", f"Rename or remove it. {refresh}")
+        yield Finding(
+            "hosts", "problem", f"{part} is taken by something else.", f"Rename or remove it. {refresh}"
+        )
     if missing := found.having(State.MISSING):
-        yield Finding(name, "error", f"Missing: {'; '.join(map(str, missing))}.", refresh)
+        yield Finding("hosts", "problem", f"Missing: {'; '.join(map(str, missing))}.", refresh)
     if outdated := found.having(State.OUTDATED):
-        yield Finding(name, "warning", f"From another release: {'; '.join(map(str, outdated))}.", refresh)
+        yield Finding("hosts", "warning", f"From another release: {'; '.join(map(str, outdated))}.", refresh)
     for part in found.having(State.EDITED):
         remedy = f"Keep it, or delete it to get ours back. {refresh}"
-        yield Finding(name, "warning", f"{part} was written or changed by hand.", remedy)
+        yield Finding("hosts", "warning", f"{part} was written or changed by hand.", remedy)
     if switch := _OFF_SWITCHES.get(name):
         path = found.layout.settings_path
         if lookup(Document(path, JsonText("jsonc"), read_file(path)).data, switch[0]) is switch[1]:
-            yield Finding(name, "error", f"{path} switches all hooks off.", f"Remove {switch[0][-1]} there.")
+            yield Finding(
+                "hosts", "problem", f"{path} switches all hooks off.", f"Remove {switch[0][-1]} there."
+            )
     if name == "codex":
         yield from _codex_gates(found)
 
@@ -87,22 +78,24 @@ def _codex_gates(found: Survey) -> Iterator[Finding]:
     levels = [lookup(settings, ("projects", str(folder), "trust_level")) for folder in folders]
     if not found.site.user and "trusted" not in levels:
         yield Finding(
-            "codex", "warning", "Codex does not trust this folder.", found.host.project_approvals[0]
+            "hosts", "warning", "Codex does not trust this folder.", found.host.project_approvals[0]
         )
     approved = lookup(settings, ("hooks", "state"))
     prefix = f"{found.layout.settings_path}:"
     if not (isinstance(approved, dict) and any(key.startswith(prefix) for key in approved)):
-        yield Finding("codex", "warning", "Codex has not approved the hooks.", found.host.approvals[0])
+        yield Finding("hosts", "warning", "Codex has not approved the hooks.", found.host.approvals[0])
 
 
 def _unreachable(found: Survey) -> Iterator[Finding]:
-    machine, name = found.site.machine, found.host.name
+    machine = found.site.machine
     if machine.windows:
         if not machine.which("ctx"):
-            yield Finding(name, "error", "ctx is not on PATH.", "Add its folder to the user's PATH.")
+            yield Finding("hosts", "problem", "ctx is not on PATH.", "Add its folder to the user's PATH.")
     elif not os.access(machine.launcher, os.X_OK):
         message = f"{machine.launcher} does not lead to ctx, so the host finds ctx only through its PATH."
-        yield Finding(name, "warning" if machine.which("ctx") else "error", message, _run(found, "refresh"))
+        yield Finding(
+            "hosts", "warning" if machine.which("ctx") else "problem", message, _run(found, "refresh")
+        )
 
 
 def _run(found: Survey, action: str) -> str:
