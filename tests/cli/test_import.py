@@ -87,6 +87,33 @@ def test_a_call_gets_its_result_when_the_transcript_has_grown(served, scratch):
     assert len(rows(served)) == 6
 
 
+def test_gemini_s_rewinds_and_rewordings_apply_and_what_it_dropped_for_room_stays(served, scratch):
+    def message(name, text, kind="user", **fields):
+        return {"id": name, "timestamp": "2026-08-01T09:00:00Z", "type": kind, "content": text} | fields
+
+    def ran(name, output):
+        result = [{"functionResponse": {"id": name, "response": {"output": output}}}]
+        return [{"id": name, "name": "ls", "args": {"dir": "src"}, "status": "success", "result": result}]
+
+    lines = [
+        {"sessionId": "s", "projectHash": "h"},
+        message("a", "first draft"),
+        message("b", "looking", "gemini", toolCalls=ran("c1", "pay.py")),
+        message("c", "wrong turn"),
+        message("d", "obeying", "gemini", toolCalls=ran("c2", "undone.py")),
+        {"$rewindTo": "c"},
+        message("e", "right turn"),
+        message("f", "abandoned"),
+        {"$patch": {"updates": [{"id": "a", "content": [{"text": "reworded"}]}], "removeIds": ["f"]}},
+        {"$patch": {"id": "b", "toolCalls": ran("c1", "masked"), "removeIds": ["a", "b"]}},
+        {"$patch": {"id": "absent", "content": "nothing"}},
+    ]
+    (scratch / "t.jsonl").write_text("".join(json.dumps(each) + "\n" for each in lines))
+    assert served.ctx("sessions", "import", scratch / "t.jsonl")["skipped"] == 0
+    asked, said, call, last = (row["preview"] for row in rows(served))
+    assert (asked, said, last) == ("reworded", "looking", "right turn") and "pay.py" in call
+
+
 def test_keys_and_private_text_reach_no_file(served, scratch):
     keys = planted_keys().values()
     said = [(role, f"at {COMMIT} in {UUID}: {pasted}") for pasted, _ in keys for role in ("user", "tool")]

@@ -1,4 +1,4 @@
-"""Streaming transcripts into the store, a batch at a time, in memory that does not grow with them."""
+"""Streaming transcripts into the store, a batch at a time."""
 
 import codecs
 import io

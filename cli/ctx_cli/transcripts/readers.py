@@ -1,4 +1,4 @@
-"""One reader for each kind of transcript. Each takes a line at a time, and holds only the open tool calls."""
+"""One reader for each kind of transcript. Each takes a line at a time, and holds as little as it can."""
 
 import json
 import re
@@ -135,34 +135,58 @@ class Codex(TranscriptReader):
 
 
 class Gemini(TranscriptReader):
-    """A message is written again as it changes, so each is held until the next one begins."""
+    """Any later line may rewrite a message or take it back, so the turns are held until the file ends."""
 
     host = "gemini"
 
     def __init__(self, session: str) -> None:
         super().__init__(session)
-        self._message: Said | None = None
+        # By message: what it says, then its tool calls. Each is under its own id.
+        self._messages: dict[str, dict[str, Said]] = {}
 
     def read(self, line: Json) -> Iterator[Said]:
-        if "sessionId" in line:
+        if "$rewindTo" in line:
+            self._rewind(_name(line["$rewindTo"]))
+        elif "$patch" in line:
+            self._patch(line["$patch"])
+        elif "sessionId" in line:
             self.session = _name(line["sessionId"])
-            return
-        role, at = _ROLES[line["type"]], line["timestamp"]
-        message = self.said(line["id"], at, role, _spoken(line["content"]))
-        held, self._message = self._message, message
-        if held and held.source_id != message.source_id:
-            yield held
+        else:
+            self._write(line)
+        yield from ()
+
+    def finish(self) -> Iterator[Said]:
+        for turns in self._messages.values():
+            yield from turns.values()
+
+    def _write(self, line: Json) -> None:
+        at = line["timestamp"]
+        said = self.said(line["id"], at, _ROLES[line["type"]], _spoken(line["content"]))
+        turns = self._messages.setdefault(said.source_id, {})
+        turns[said.source_id] = said
         for call in line.get("toolCalls", ()):
-            yield from self.open_call(call["id"], call.get("timestamp", at), call["name"], call.get("args"))
+            taken = [*self.open_call(call["id"], call.get("timestamp", at), call["name"], call.get("args"))]
             if call.get("status") in ("success", "error", "cancelled"):
                 parts = call.get("result") or ()
                 result = [part.get("functionResponse", {}).get("response") for part in parts]
-                yield from self.close_call(call["id"], result, call["status"] != "success")
+                taken += self.close_call(call["id"], result, call["status"] != "success")
+            taken += self._open.values()
+            self._open.clear()
+            # Cleaning cuts a result short, which is what keeps a long session small.
+            turns |= {turn.source_id: turn for turn in map(cleaned, taken) if turn}
 
-    def finish(self) -> Iterator[Said]:
-        if self._message:
-            yield self._message
-        yield from super().finish()
+    def _rewind(self, first_undone: str) -> None:
+        while first_undone in self._messages:
+            self._messages.popitem()
+
+    def _patch(self, patch: Json) -> None:
+        """Gemini also patches to make room, by masking results and dropping old messages. Those stay."""
+        for update in (patch, *patch.get("updates", ())):
+            if "content" in update and (turns := self._messages.get(update["id"])):
+                turns[update["id"]] = evolve(turns[update["id"]], text=_spoken(update["content"]))
+        removed = [message for message in self._messages if message in patch.get("removeIds", ())]
+        if 0 < len(removed) < len(self._messages) and removed == list(self._messages)[-len(removed) :]:
+            self._rewind(removed[0])
 
 
 class Qwen(TranscriptReader):
