@@ -3,7 +3,6 @@
 import inspect
 import types
 from collections.abc import Callable
-from functools import cache
 from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 import attrs
@@ -116,13 +115,17 @@ def _exactly(description: str, *accepted: type) -> Callable[[Any, Any], Any]:
     return read
 
 
-def _read_choice(data: Any, choice: Any) -> Any:
-    if data not in (choices := _choices(choice)):
-        raise ValueError("must be one of " + ", ".join(map(str, choices)))
-    return data
+def _make_choice_reader(cls: Any) -> Callable[[Any, Any], Any]:
+    choices = _choices(cls)
+
+    def read(data: Any, _: Any) -> Any:
+        if data not in choices:
+            raise ValueError("must be one of " + ", ".join(map(str, choices)))
+        return data
+
+    return read
 
 
-@cache
 def _choices(choice: Any) -> tuple[object, ...]:
     parts = get_args(choice)
     return tuple(value for part in parts for value in _choices(part)) if _is_union(choice) else parts
@@ -133,14 +136,27 @@ def _make_list_reader(cls: Any) -> Callable[[Any, Any], Any]:
     read_item = _converter.get_structure_hook(item_type)
 
     def read(data: Any, _: Any) -> Any:
-        if not isinstance(data, list | tuple):
+        if not isinstance(data, (list, tuple)):
             raise TypeError("must be a list")
+        if not data:
+            return ()
         try:
             return tuple([read_item(item, item_type) for item in data])
         except TypeError as error:
             raise TypeError(f"has an item that {error}") from None
 
     return read
+
+
+def _make_optional_reader(cls: Any) -> Callable[[Any, Any], Any]:
+    """cattrs' own looks up the reader of the other type at every call."""
+    [present] = (part for part in get_args(cls) if part is not types.NoneType)
+    read = _converter.get_structure_hook(present)
+    return lambda data, _: None if data is None else read(data, present)
+
+
+def _is_optional(cls: Any) -> bool:
+    return _is_union(cls) and len(get_args(cls)) == 2 and types.NoneType in get_args(cls)
 
 
 def _is_list(cls: Any) -> bool:
@@ -163,7 +179,8 @@ _converter = Converter(unstruct_collection_overrides={tuple: list})
 _converter.register_unstructure_hook_factory(attrs.has, _make_writer)
 _converter.register_structure_hook_factory(attrs.has, _make_reader)
 _converter.register_structure_hook_factory(_is_list, _make_list_reader)
-_converter.register_structure_hook_func(_is_choice, _read_choice)
+_converter.register_structure_hook_factory(_is_optional, _make_optional_reader)
+_converter.register_structure_hook_factory(_is_choice, _make_choice_reader)
 _converter.register_structure_hook(str, _exactly("text", str))
 _converter.register_structure_hook(int, _exactly("a whole number", int))
 _converter.register_structure_hook(float, _exactly("a number", int, float))

@@ -5,26 +5,47 @@ import json
 import math
 import os
 import re
+from typing import Any
+
+import orjson
 
 from ctx_runtime.model.clock import epoch_ms
 
+# orjson is many times as quick, but refuses lone surrogates and integers beyond 64 bits. These take them.
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-_sorted = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
 _indented = json.JSONEncoder(ensure_ascii=False, indent=2).encode
 
-# Signs that Python's own encoder may have differed from JavaScript's: in a number, or in key order.
+# Signs that orjson may have differed from JavaScript: in a number, or in key order.
 # Apart, each begins with a literal, which is many times quicker to look for.
-_ODD_NUMBERS = tuple(map(re.compile, (rb"\.0(?:[,\]}]|$)", rb"e[+-]\d+(?:[,\]}]|$)", b"NaN", b"Infinity")))
+_ODD_NUMBERS = tuple(map(re.compile, (rb"\.0(?:[,\]}]|$)", rb"e[+-]\d+(?:[,\]}]|$)")))
 _ASTRAL = re.compile(rb"[\xf0-\xf4]")
+_DIGITS_ALIKE, _LONG_NUMBER = bytes.maketrans(b"-123456789", b"0" * 10), b"0" * 20
+
+
+def read_json(data: bytes) -> Any:
+    """As `json.loads`, and several times as quick. Raises ValueError or RecursionError."""
+    # orjson would round an integer beyond 64 bits, and refuses some of what `json` takes.
+    if _LONG_NUMBER not in data.translate(_DIGITS_ALIKE):
+        try:
+            return orjson.loads(data)
+        except orjson.JSONDecodeError:
+            pass
+    return json.loads(data)
 
 
 def compact_json(value: object) -> bytes:
     """UTF-8 with no spaces and keys in their given order. Lone surrogates are escaped."""
-    return _utf8(_compact(value))
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        return _utf8(_compact(value))
 
 
 def indented_json(value: object) -> bytes:
-    return _utf8(_indented(value))
+    try:
+        return orjson.dumps(value, option=orjson.OPT_INDENT_2)
+    except orjson.JSONEncodeError:
+        return _utf8(_indented(value))
 
 
 def canonical_json(value: object) -> str:
@@ -58,7 +79,10 @@ def _utf8(text: str) -> bytes:
 
 
 def _canonical_bytes(value: object) -> bytes:
-    quick = _utf8(_sorted(value))
+    try:
+        quick = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    except orjson.JSONEncodeError:
+        return _utf8(_as_javascript(value))
     may_differ = any(sign.search(quick) for sign in _ODD_NUMBERS) or (
         not quick.isascii() and _ASTRAL.search(quick)
     )

@@ -1,6 +1,5 @@
 """What a handler may ask of a store. It is the same in the service and in the fallback."""
 
-import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
@@ -12,6 +11,7 @@ from ctx_runtime.errors import NotFound, StoreDamaged
 from ctx_runtime.model import triggers
 from ctx_runtime.model.context import Context, Snapshot, State
 from ctx_runtime.model.convert import Json, from_json
+from ctx_runtime.model.identity import compact_json, read_json
 from ctx_runtime.model.memory import MEMORY_CLASSES, Memory
 from ctx_runtime.model.record import Record
 from ctx_runtime.recall.corpus import Corpus
@@ -132,12 +132,17 @@ class Reader:
             ).fetchone()[0]
         )
 
+    def memory_counts(self) -> list[tuple[str, str, int]]:
+        """Each kind and status of Memory, with how many there are."""
+        query = "SELECT kind, status, n FROM counts WHERE kind IN ('knowledge', 'deadend')"
+        return self.db.execute(query).fetchall()
+
     def uses(self, memory_ids: Collection[str]) -> dict[str, int]:
         """How often each Memory was said to have helped, for those that ever were."""
         rows = self.db.execute(
             "SELECT owner, count(*) FROM records "
             "WHERE kind = 'use' AND owner IN (SELECT value FROM json_each(?)) GROUP BY owner",
-            (json.dumps(list(memory_ids)),),
+            (compact_json(list(memory_ids)).decode(),),
         )
         return dict(rows)
 
@@ -178,7 +183,7 @@ class Reader:
             "ORDER BY seq DESC LIMIT ?",
             (type, *values, _sql_limit(limit)),
         )
-        return (Activity(seq, at, kind, about, json.loads(body)) for seq, at, kind, about, body in rows)
+        return (Activity(seq, at, kind, about, read_json(body)) for seq, at, kind, about, body in rows)
 
     def knows_revision(self, record: Record) -> bool:
         query = "SELECT 1 FROM revisions WHERE id = ? AND revision = ?"
@@ -194,7 +199,7 @@ class Reader:
     def noted(self, key: str) -> Any:
         """A value that the index keeps about itself."""
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
-        return json.loads(row[0]) if row else None
+        return read_json(row[0].encode()) if row else None
 
     def _load(self, cls: type[R], body: bytes) -> R:
         read = _remembered if len(body) <= _LARGEST_REMEMBERED else _record
@@ -202,7 +207,7 @@ class Reader:
 
 
 def _record(cls: Any, body: bytes, root: str) -> object:
-    data = json.loads(body.decode())
+    data = read_json(body)
     if cls is Context:
         data["projectRoot"] = root
     return from_json(data, cls)
