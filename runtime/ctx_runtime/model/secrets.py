@@ -67,6 +67,8 @@ _ASSIGNED = re.compile(
     r"|(?P<bare>[!#-&(-+\--:<-\[\]-_a-~]{4,}+))",
     re.IGNORECASE,
 )
+# Each name above holds one of these. Most texts hold none, which is far quicker to see.
+_IN_EVERY_NAME = ("pass", "pwd", "secret", "token", "credent", "key", "密")
 _REFERENCE = re.compile(r"[$<{%*\[(=]|[A-Za-z_][\w.]*+[(\[]|(?:[A-Za-z_]++\.)++[A-Za-z_]++$|[~.]?/[a-z]++/")
 _RUN = re.compile(r"[A-Za-z0-9+/_-]{32,}+={0,2}")
 _DIGEST = re.compile(r"sha\d+-")
@@ -97,7 +99,8 @@ def _without_secrets(text: str) -> str:
     text = _ISSUED.sub(REDACTED, _KEY_BLOCK.sub(REDACTED, text))
     for pattern in _PLACED:
         text = pattern.sub(lambda found: found[0] if found[1][0] in "$<{" else _masked(found, 1), text)
-    text = _ASSIGNED.sub(_assignment, text)
+    if any(map(text.casefold().__contains__, _IN_EVERY_NAME)):
+        text = _ASSIGNED.sub(_assignment, text)
     return _RUN.sub(lambda run: REDACTED if _is_random(run[0]) else run[0], text)
 
 
