@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from functools import cached_property
 from itertools import groupby
 
 import trio
@@ -86,12 +87,13 @@ class Desk:
         self._seen = before
         return outcome
 
+    @cached_property
+    def _shared_files(self) -> list[str]:
+        return [self.store.layout.path(name) for name in ("index.json", *v1_format.LIST_FILES.values())]
+
     def _stamps(self) -> tuple[int, list[str | None]]:
-        layout = self.store.layout
         try:
-            stamps = [
-                file_stamp(layout.path(name)) for name in ("index.json", *v1_format.LIST_FILES.values())
-            ]
+            stamps = list(map(file_stamp, self._shared_files))
         except OSError:
             stamps = []
         return self.store.generation, stamps

@@ -6,7 +6,6 @@ The index is plain tables and not FTS5, which took three times as long to hand o
 a write now and then to merge its segments, and keeps the words of deleted texts.
 """
 
-import json
 import sqlite3
 from array import array
 from bisect import bisect_right
@@ -15,14 +14,17 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple, Protocol
 
+from ctx_runtime.model.identity import compact_json
 from ctx_runtime.recall.glossary import all_indexed, indexed_terms, probes
 from ctx_runtime.recall.terms import chunks, haystack
 
 # A posting is a text's key with the text's length in its low bits, so a first score needs no second look-up.
 LENGTH_BITS = 12
 LENGTH_MASK = (1 << LENGTH_BITS) - 1
-# Postings are kept by blocks of keys, so a write touches the same few pages however large the store is.
-_BLOCK_BITS = 11
+# Postings are kept by blocks of keys, so a write stays within a few megabytes however large the store is. A
+# term costs a search one seek in each block. There its parts lie side by side, and a write rewrites only one.
+_BLOCK_BITS = 14
+_PART_BITS = 11
 
 
 class ShelfSize(NamedTuple):
@@ -78,11 +80,15 @@ _SCHEMA = (
         terms TEXT NOT NULL
     )""",
     """CREATE TABLE IF NOT EXISTS recall_postings (
-        block INTEGER NOT NULL, term TEXT NOT NULL, holders BLOB NOT NULL, repeats BLOB NOT NULL,
-        PRIMARY KEY (block, term)
+        block INTEGER NOT NULL, term TEXT NOT NULL, part INTEGER NOT NULL,
+        holders BLOB NOT NULL, repeats BLOB NOT NULL, PRIMARY KEY (block, term, part)
     ) WITHOUT ROWID""",
 )
 _LISTED_TEXTS = f"json_each(?) AS listed CROSS JOIN recall_texts ON recall_texts.key = value >> {LENGTH_BITS}"
+
+
+def _listed(values: Collection[object]) -> str:
+    return compact_json(list(values)).decode()
 
 
 class StoredCorpus:
@@ -113,12 +119,12 @@ class StoredCorpus:
             "INSERT INTO recall_texts VALUES (?, ?, ?, ?, ?)",
             (key, posting, block, record_id, " ".join(found)),
         )
-        packed = array("q", [posting]).tobytes()
+        part, packed = key >> _PART_BITS, array("q", [posting]).tobytes()
         self._db.executemany(
-            """INSERT INTO recall_postings VALUES (?, ?, ?, ?) ON CONFLICT (block, term) DO UPDATE SET
+            """INSERT INTO recall_postings VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
             holders = CAST(holders || excluded.holders AS BLOB),
             repeats = CAST(repeats || excluded.repeats AS BLOB)""",
-            [(block, term, packed, packed * (count - 1)) for term, count in Counter(found).items()],
+            [(block, term, part, packed, packed * (count - 1)) for term, count in Counter(found).items()],
         )
 
     def remove(self, key: int) -> None:
@@ -137,10 +143,9 @@ class StoredCorpus:
         )
 
     def _withdraw(self, posting: int, block: int, term: str, count: int) -> None:
-        where = "WHERE block = ? AND term = ?"
-        row = self._db.execute(
-            f"SELECT holders, repeats FROM recall_postings {where}", (block, term)
-        ).fetchone()
+        where = "WHERE block = ? AND term = ? AND part = ?"
+        place = (block, term, posting >> LENGTH_BITS >> _PART_BITS)
+        row = self._db.execute(f"SELECT holders, repeats FROM recall_postings {where}", place).fetchone()
         holders, repeats = array("q", row[0]), array("q", row[1])
         holders.remove(posting)
         for _ in range(count - 1):
@@ -148,10 +153,10 @@ class StoredCorpus:
         if holders:
             self._db.execute(
                 f"UPDATE recall_postings SET holders = ?, repeats = ? {where}",
-                (holders.tobytes(), repeats.tobytes(), block, term),
+                (holders.tobytes(), repeats.tobytes(), *place),
             )
         else:
-            self._db.execute(f"DELETE FROM recall_postings {where}", (block, term))
+            self._db.execute(f"DELETE FROM recall_postings {where}", place)
 
     def size(self, shelf: str) -> ShelfSize:
         texts, length = self._db.execute(
@@ -163,23 +168,26 @@ class StoredCorpus:
         rows = self._db.execute(
             """SELECT term, holders, repeats FROM recall_blocks CROSS JOIN recall_postings ON block = number
             WHERE shelf = ? AND term IN (SELECT value FROM json_each(?))""",
-            (shelf, json.dumps(list(wanted))),
+            (shelf, _listed(wanted)),
         )
-        found: defaultdict[str, tuple[array[int], array[int]]] = defaultdict(lambda: (array("q"), array("q")))
+        found: dict[str, tuple[array[int], array[int]]] = {}
         for term, holders, repeats in rows:
-            found[term][0].frombytes(holders)
-            found[term][1].frombytes(repeats)
+            if term in found:
+                found[term][0].frombytes(holders)
+                found[term][1].frombytes(repeats)
+            else:
+                found[term] = array("q", holders), array("q", repeats)
         return {term: Postings(*lists) for term, lists in found.items()}
 
     def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]:
         rows = self._db.execute(
-            f"SELECT posting FROM {_LISTED_TEXTS} ORDER BY record_id LIMIT ?", (json.dumps(postings), limit)
+            f"SELECT posting FROM {_LISTED_TEXTS} ORDER BY record_id LIMIT ?", (_listed(postings), limit)
         )
         return [posting for (posting,) in rows]
 
     def held(self, postings: Sequence[int]) -> list[Held]:
         rows = self._db.execute(
-            f"SELECT posting, record_id, terms FROM {_LISTED_TEXTS}", (json.dumps(postings),)
+            f"SELECT posting, record_id, terms FROM {_LISTED_TEXTS}", (_listed(postings),)
         )
         return [Held(posting, record_id, terms.split()) for posting, record_id, terms in rows]
 

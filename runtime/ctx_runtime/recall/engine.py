@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import accumulate, chain, islice
+from typing import NamedTuple
 
 from attrs import evolve, frozen
 
@@ -90,28 +91,52 @@ class Explanation:
     stale: bool
 
 
-@frozen
-class Hit:
+class Hit(NamedTuple):
     memory: Memory
     score: float
-    explanation: Explanation
+    entry: Scored
+    uses: int
+    file_in_play: str | None
 
     @property
     def matched_terms(self) -> tuple[str, ...]:
-        return self.explanation.matched_terms
+        return self.entry.match.matched_terms if self.entry.match else ()
 
     @property
     def matched_fields(self) -> tuple[str, ...]:
         """A match of meaning alone is a match of the first field."""
-        asked, fields = set(all_indexed(" ".join(self.matched_terms))), self.memory.searched_fields
-        return (
-            tuple(name for name, text in fields.items() if asked.intersection(all_indexed(text)))
-            or tuple(fields)[:1]
-        )
+        (first, first_text), *others = self.memory.searched_fields.items()
+        if not any(text for _, text in others):
+            return (first,)
+        asked = set(all_indexed(" ".join(self.matched_terms)))
+        named = tuple(name for name, text in others if not asked.isdisjoint(all_indexed(text)))
+        return named if named and asked.isdisjoint(all_indexed(first_text)) else (first, *named)
 
     @property
     def why(self) -> str:
-        return self.explanation.why
+        _, _, match, similarity = self.entry
+        reasons = (
+            match and f"matched {', '.join(match.matched_terms)}",
+            similarity is not None and f"meaning {similarity:+.1f} deviations from chance",
+            self.uses and f"helped {self.uses} times",
+            self.file_in_play and f"about {self.file_in_play}",
+            self.memory.review_needed and "it needs review",
+        )
+        return "; ".join(str(reason) for reason in reasons if reason)
+
+    @property
+    def explanation(self) -> Explanation:
+        _, relevance, match, similarity = self.entry
+        return Explanation(
+            why=self.why,
+            relevance=round(relevance, 6),
+            matched_terms=self.matched_terms,
+            keyword_score=round(match.score, 6) if match else None,
+            similarity=similarity,
+            uses=self.uses,
+            file_in_play=self.file_in_play,
+            stale=self.memory.review_needed is not None,
+        )
 
 
 @frozen
@@ -250,10 +275,9 @@ def _best_first(
             misses.append((memory, objection))
             continue
         memory = doubts.shown(memory)
-        hit = _hit(
-            entry, bases[entry.record_id], memory, uses.get(memory.key, 0), file_concerned(memory, files)
-        )
-        heapq.heappush(waiting, (-hit.score, memory.key, hit))
+        used, file = uses.get(entry.record_id, 0), file_concerned(memory, files)
+        score = _score(bases[entry.record_id], used, bool(file), memory.review_needed is not None)
+        heapq.heappush(waiting, (-score, entry.record_id, Hit(memory, score, entry, used, file)))
     while waiting:
         yield heapq.heappop(waiting)[2]
 
@@ -316,33 +340,12 @@ def _bases(entries: list[Scored], uses: Mapping[str, int]) -> dict[str, float]:
 
 
 def _score(relevance: float, uses: int, in_play: bool, stale: bool) -> float:
+    if not (uses or in_play or stale):
+        return round(relevance, 6)
     lift = 1 + _LIFT_PER_DOUBLING_OF_USES * min(math.log2(1 + uses), 4)
     lift *= (_IN_PLAY if in_play else 1) * (_STALE if stale else 1)
     # A relevance below zero must rise too.
     return round(relevance + abs(relevance) * (lift - 1), 6)
-
-
-def _hit(entry: Scored, base: float, memory: Memory, uses: int, file: str | None) -> Hit:
-    _, relevance, match, similarity = entry
-    stale = memory.review_needed is not None
-    reasons = (
-        match and f"matched {', '.join(match.matched_terms)}",
-        similarity is not None and f"meaning {similarity:+.1f} deviations from chance",
-        uses and f"helped {uses} times",
-        file and f"about {file}",
-        stale and "it needs review",
-    )
-    explanation = Explanation(
-        why="; ".join(str(reason) for reason in reasons if reason),
-        relevance=round(relevance, 6),
-        matched_terms=match.matched_terms if match else (),
-        keyword_score=round(match.score, 6) if match else None,
-        similarity=similarity,
-        uses=uses,
-        file_in_play=file,
-        stale=stale,
-    )
-    return Hit(memory, _score(base, uses, bool(file), stale), explanation)
 
 
 def _counts(
@@ -350,8 +353,9 @@ def _counts(
 ) -> dict[tuple[str, str], int]:
     """Matches beyond the pool were not loaded. They count as over the limit, of the first kind with room."""
     counts = Counter((memory.KIND, reason) for memory, reason in misses if reason != "status_not_verified")
+    held = [row for store in stores for row in store.memory_counts()]
     for kind in MEMORY_CLASSES:
-        eligible = sum(store.count(kind, status) for store in stores for status in query.statuses)
+        eligible = sum(n for of, status, n in held if of == kind and status in query.statuses)
         seen = sum(kind == hit.memory.KIND for hit in hits) + sum(
             n for (k, _), n in counts.items() if k == kind
         )
@@ -359,7 +363,7 @@ def _counts(
         unseen -= beyond
         counts[kind, "result_limit"] += beyond
         counts[kind, "query_no_match"] = eligible - seen - beyond
-        counts[kind, "status_not_verified"] = sum(store.count(kind) for store in stores) - eligible
+        counts[kind, "status_not_verified"] = sum(n for of, _, n in held if of == kind) - eligible
     return dict(+counts)
 
 

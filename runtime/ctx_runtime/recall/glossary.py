@@ -42,7 +42,10 @@ def indexed_terms(chunk: str) -> tuple[str, ...]:
 
 
 def all_indexed(text: str) -> list[str]:
-    return [term for chunk in chunks(text) for term in indexed_terms(chunk)]
+    found: list[str] = []
+    for chunk in chunks(text):
+        found += _remembered(chunk) if len(chunk) <= LONGEST_REMEMBERED else indexed_terms(chunk)
+    return found
 
 
 def probes(term: str) -> list[str]:

@@ -4,11 +4,10 @@ Only the most telling terms, up to a budget of postings, bring in texts. The com
 of those texts and bring in none. Nothing depends on keys or their order, so every corpus gives one ranking.
 """
 
-import heapq
 import math
 from collections import Counter
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import repeat, takewhile
 from typing import NamedTuple
 
 from ctx_runtime.recall.corpus import LENGTH_MASK, Corpus, Postings, ShelfSize
@@ -136,12 +135,19 @@ def _crowding(texts: int) -> float:
 def _best(corpus: Corpus, sums: dict[int, float], base: float, slope: float, count: int) -> list[int]:
     if len(sums) <= count:
         return list(sums)
-    scores = [total / (1 + base + slope * (posting & LENGTH_MASK)) for posting, total in sums.items()]
-    cut = heapq.nlargest(count, scores)[-1]
-    close = [(posting, score) for posting, score in zip(sums, scores, strict=True) if score >= cut]
-    above = [posting for posting, score in close if score > cut]
-    tied = [posting for posting, score in close if score == cut]
-    return above + (tied if len(close) == count else corpus.first_by_id(tied, count - len(above)))
+
+    def score_of(posting: int) -> float:
+        return sums[posting] / (1 + base + slope * (posting & LENGTH_MASK))
+
+    # Length only takes from a sum, so the largest sums show how small one can be and still get in.
+    largest = sorted(sums, key=sums.__getitem__, reverse=True)
+    least = min(map(score_of, largest[:count])) * (1 + base)
+    close = {posting: score_of(posting) for posting in takewhile(lambda p: sums[p] >= least, largest)}
+    cut = sorted(close.values())[-count]
+    above = [posting for posting, score in close.items() if score > cut]
+    tied = [posting for posting, score in close.items() if score == cut]
+    room = count - len(above)
+    return above + (tied if len(tied) == room else corpus.first_by_id(tied, room))
 
 
 def _named(shares: dict[str, float], order: dict[str, int]) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ import Stemmer
 
 from ctx_runtime.recall import stop_words
 
-TERMS_VERSION = 3
+TERMS_VERSION = 4
 
 _LONGEST_TERM = 64
 _UNSPACED = (
@@ -50,7 +50,7 @@ _local = threading.local()
 
 def terms(text: str) -> list[str]:
     """The text's terms in order, with repeats."""
-    return [term for chunk in chunks(text) for term in chunk_terms(chunk)]
+    return [term for chunk in chunks(text) for term, _ in _words(chunk)]
 
 
 def words(text: str) -> list[tuple[str, str]]:

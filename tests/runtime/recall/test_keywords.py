@@ -181,7 +181,7 @@ def test_the_request_after_a_long_paste_is_still_heard(corpus):
 
 def test_a_change_of_glossary_comes_with_a_new_terms_version():
     glossary = resources.files("ctx_runtime.recall").joinpath("glossary.txt").read_text(encoding="utf-8")
-    assert (TERMS_VERSION, hashlib.sha256(glossary.encode()).hexdigest()[:12]) == (3, "8581aee349b8")
+    assert (TERMS_VERSION, hashlib.sha256(glossary.encode()).hexdigest()[:12]) == (4, "8581aee349b8")
 
 
 def test_stemming_keeps_words_of_different_meaning_apart(corpus):
