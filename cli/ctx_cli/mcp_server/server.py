@@ -16,6 +16,7 @@ from mcp.shared.message import SessionMessage
 from ctx_cli.mcp_server.tools import INSTRUCTIONS, TOOL_LIST, TOOLS
 from ctx_ipc.async_client import AsyncClient
 from ctx_runtime.errors import CtxError, InvalidRequest
+from ctx_runtime.model.identity import compact_json, read_json
 from ctx_runtime.store.layout import locate
 from ctx_runtime.version import VERSION
 
@@ -37,17 +38,18 @@ async def serve() -> None:
             if not isinstance(error, CtxError):
                 log.exception("%s failed", call.name)
             return types.CallToolResult(content=[_text(f"{call.name[:80]} failed: {error}")], is_error=True)
-        text = json.dumps(result, ensure_ascii=False, separators=(",", ":"))
-        return types.CallToolResult(content=[_text(text)], structured_content=result)
+        return types.CallToolResult(content=[_text(compact_json(result).decode())])
 
     server = Server(
         NAME, version=VERSION, instructions=INSTRUCTIONS, on_list_tools=_list_tools, on_call_tool=call_tool
     )
     try:
-        async with stdio_server() as (incoming, outgoing), trio.open_nursery() as nursery:
+        async with stdio_server() as (incoming, outgoing), outgoing, trio.open_nursery() as nursery:
             passing, passed = anyio.create_memory_object_stream[SessionMessage | Exception]()
             nursery.start_soon(_pass_on, incoming, passing, outgoing.send)
-            await server.run(passed, outgoing, server.create_initialization_options())
+            answering, answered = anyio.create_memory_object_stream[SessionMessage]()
+            nursery.start_soon(_pass_back, answered, outgoing.send)
+            await server.run(passed, answering, server.create_initialization_options())
     finally:
         client.close()
 
@@ -72,6 +74,20 @@ async def _pass_on(
                     continue
                 opened = True
             await passing.send(item)
+
+
+async def _pass_back(
+    answered: AsyncIterable[SessionMessage], reply: Callable[[SessionMessage], Awaitable[None]]
+) -> None:
+    """Give each tool's result its `structuredContent`, which is its text, parsed.
+
+    Handed to the SDK, a result would be copied twice on its way, at more cost than compiling it had.
+    """
+    async for item in answered:
+        result = item.message.result if isinstance(item.message, types.JSONRPCResponse) else {}
+        if "content" in result and not result.get("isError"):
+            result["structuredContent"] = read_json(result["content"][0]["text"].encode())
+        await reply(item)
 
 
 def _not_found(request: types.JSONRPCRequest) -> SessionMessage:
