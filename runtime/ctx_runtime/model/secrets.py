@@ -1,79 +1,92 @@
-"""Taking secrets out of captured text.
+"""Telling secrets in text, and taking them out.
 
 Every pattern starts at a boundary and never gives back what it has matched, so the time is linear in the
 text. A bare run of hex digits is never a secret by itself: commit hashes and UUIDs must survive.
+
+Most texts hold nothing like a secret. So a rule is compiled and run only once a word that it needs is seen.
 """
 
 import re
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
+
+from ctx_runtime.model.issuer_marks import PREFIXES, SHAPES
 
 REDACTED = "[redacted]"
 
 _PRIVATE_TAG = re.compile(r"<(/?)private\s{0,8}>", re.IGNORECASE)
-_KEY_BLOCK = re.compile(
+_KEY_BLOCK = (
     r"-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:[\s\S]{0,8000}?-----END [A-Z0-9 ]{0,40}-----"
     r"|(?:(?:\s|\\[nr])++[A-Za-z0-9+/=]{16,}+)*+)"
 )
 
-# Tokens that their issuer marks.
-_ISSUED = re.compile(
+_LONG_WORD = re.compile(r"(?<![\w+/=.~:|%-])[\w+/=.~:|%-]{18,}+", re.ASCII)
+# In JSON, a key may follow an escaped line break.
+_ISSUED = (
     r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))(?:"
-    + "|".join(
-        (
-            r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
-            r"(?:gh[pousr]|github_pat|npm|hf|gsk|r8|sbp|dop_v1|do[or]_v1|shp(?:at|ca|pa|ss))_\w{20,}+",
-            r"(?:lin_api|ntn|secret|figd|whsec|glsa|glc|sntry[su]|rubygems|pscale_(?:tkn|pw))_(?=[a-z_]*+[A-Z0-9])[\w-]{24,}+",
-            r"[sr]k_(?:live|test|prod)_\w{10,}+",
-            r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{16,}+",
-            r"(?:sk|xai|pplx|nvapi|tskey|pul|key)-(?=[\w-]{0,60}?[A-Za-z0-9]{20})[\w-]{20,}+",
-            r"(?:gl(?:pat|dt|rt|ptt|cbt)|pypi|GOCSPX|PMAK|NRAK|sq0(?:atp|csp))-(?=[a-z-]*+[A-Z0-9])[\w-]{20,}+",
-            r"(?:xox[abeoprs]|xapp)-[\w-]{10,}+",
-            r"AIza[\w-]{30,}+",
-            r"(?:ya29|hv[sbr]|dp\.(?:pt|st|sa))\.[\w.-]{20,}+",
-            r"SG\.[\w-]{16,}+\.[\w-]{16,}+",
-            r"(?:SK|dapi)[0-9a-f]{32}\b",
-            r"[0-9a-f]{32}-us\d\d?\b",
-            r"(?:AGE-SECRET-KEY-1|dckr_pat_|ATATT3|LTAI)[\w=-]{16,}+",
-            r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",
-            r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}+",
-            r"(?:bot)?\d{8,10}:[\w-]{35}(?![\w-])",
-        )
-    )
-    + ")",
-    re.ASCII,
+    + "|".join(SHAPES)
+    + f"|(?:{'|'.join(map(re.escape, PREFIXES))})"
+    + r"(?P<body>(?:[\w+/=-]|\.(?=[\w-])){10,4096}+))"
 )
 
-# Secrets that are known by what stands before them. The one group is the secret.
-_PLACED = tuple(
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        r"://[^\s:/@]{0,128}+:([^\s/]{1,256})@",
-        r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{16,}+)",
-        r"discord(?:app)?\.com/api/webhooks/([\w/-]{16,}+)",
+_WORDS = r"(?:[a-z]++|[A-Z]++)\d{0,4}[a-z]?|[a-z]*+(?:[A-Z][a-z]{2,}+)++\d?|\d{1,8}[a-z]?"
+
+_FLAG_VALUE = r"[\"']?([^\s\"'`-][^\s\"'`]{2,256}+)"
+# Secrets that are known by what stands around them, each with a word that it needs. The group is the secret.
+_PLACED = (
+    ("://", r"://[^\s:/@]{0,128}+:([^\s/]{1,256})@"),
+    ("://", r"://[^\s:/@]{1,128}+:(?!\d++/)([\w+=/]{8,256}+)@"),
+    ("://", r"://((?=[A-Za-z_-]*+\d)[\w-]{20,256}+)@"),
+    ("@tcp(", r":([^\s:]{1,256})@tcp\("),
+    ("oracle:", r"oracle:\w{3,4}:\w{1,64}+/([^\s@]{1,256}+)@"),
+    ("slack", r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{16,}+)"),
+    ("discord", r"discord(?:app)?\.com/api/webhooks/([\w/-]{16,}+)"),
+    ("office", r"webhook\.office\.com/webhookb2/([\w@/-]{16,}+)"),
+    (
+        "authorization",
         r"(?i:authorization)\\?[\"']?\s{0,4}[:=]\s{0,4}\\?[\"']?(?i:basic|bearer|token) ([\w.~+/=-]{8,}+)",
-        r"Bearer ((?=[A-Za-z._-]*+\d)[\w.~+/=-]{16,}+)",
-        r"[?&](?:sig|signature|X-Amz-Signature|key)=([\w%+/=-]{16,}+)",
-        r"curl [^\n]{0,200}?(?:-u|--user) [\"']?[^\s:]{1,64}+:([^\s\"']{3,}+)",
-    )
+    ),
+    ("bearer", r"Bearer ((?=[A-Za-z._-]*+\d)[\w.~+/=-]{16,}+)"),
+    ("auth", r"(?:\"auth\\?\": ?\\?\"|\b_auth ?= ?)([A-Za-z0-9+/]{16,}+=*+)"),
+    ("=", r"[?&](?:sig|signature|X-Amz-Signature|key)=([\w%+/=-]{16,}+)"),
+    ("sess", r"(?i:sess(?:ion)?id|cookie: [\w.=; -]{0,200}?session)=([\w%.:-]{16,}+)"),
+    ("_session=", r"_session=(?![0-9a-f]{8}-)([\w%.-]{24,}+)"),
+    ("curl ", r"curl [^\n]{0,200}?(?:-u|--user) [\"']?[^\s:]{1,64}+:([^\s\"']{3,}+)"),
+    ("mysql", rf"mysql\w{{0,8}} [^\n]{{0,200}}?(?<= )-p{_FLAG_VALUE}"),
+    ("redis-cli", rf"redis-cli [^\n]{{0,200}}?(?<= )-a {_FLAG_VALUE}"),
+    (" -p ", rf"(?:sshpass|docker login|mongosh) [^\n]{{0,200}}?(?<= )-p {_FLAG_VALUE}"),
+    ("identified by", r"(?i:identified by) '([^\s']{3,256}+)'"),
+    ("password '", r"PASSWORD '([^\s']{3,256}+)'"),
+    ("machine ", r"machine \S{1,256}+\s++login \S{1,256}+\s++password (\S{3,256}+)"),
+    ("</", r"<(?i:password|passphrase|secret|api-?key)>([^\s<]{4,256}+)</"),
+    # Among a connection string's other parts, even a plain word is the password.
+    ("=", r"(?:[;?&]|\b(?:user|host|dbname)=[\w.-]{1,128}+ )(?i:password|pwd)=([^\s;&\"'`]{3,256}+)"),
 )
-_ASSIGNED = re.compile(
-    r"(?P<name>pass(?:word|wd|phrase)|[_-](?:pass|pwd)|secret|token|credentials?|密码|密钥"
-    r"|(?:api|access|account|private|secret|auth|signing|encryption|master|license|app)"
-    r"[_ -]?key(?:[_-]base)?)"
-    r"(?P<sign>\\?[\"']?[ \t]{0,4}(?::=|=>|[:=：])[ \t]{0,4}| is |是| (?![0-9a-f-]++\b)(?=[\w+/-]{20}))"
+
+_ASSIGNED = (
+    r"(?i)(?P<name>pass(?:word|wd|phrase)|[_-](?:pass|pwd)|secret|token|credentials?|密码|密钥"
+    r"|(?:api|access|account|private|secret|auth|signing|encryption|master|license|app|admin|subscription)"
+    r"[_ -]?key(?:[_-]base)?|(?-i:(?<!PUBLIC)(?<!CACHE)(?<!IDEMPOTENCY)_KEY(?=\W{1,5}[\w+/-]{16})))"
+    r"(?P<sign>\\?[\"']?[ \t]{0,4}(?::=|=>|[:=：])[ \t]{0,4}| is |是| (?![0-9a-f-]++\b)(?=[\w+/-]{20})"
+    r"|(?<=--password) | (?:for|of) (?:[\w.@-]{1,40}+ ){1,3}?is )"
     r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n\"'`\\]{4,512}+)"
-    r"|(?P<bare>[!#-&(-+\--:<-\[\]-_a-~]{4,}+))",
-    re.IGNORECASE,
+    r"|(?P<bare>[!#-&(-+\--:<-\[\]-_a-~]{4,}+))"
 )
-# Each name above holds one of these. Most texts hold none, which is far quicker to see.
+# Each name above holds one of these.
 _IN_EVERY_NAME = ("pass", "pwd", "secret", "token", "credent", "key", "密")
-_REFERENCE = re.compile(r"[$<{%*\[(=]|[A-Za-z_][\w.]*+[(\[]|(?:[A-Za-z_]++\.)++[A-Za-z_]++$|[~.]?/[a-z]++/")
-_RUN = re.compile(r"[A-Za-z0-9+/_-]{32,}+={0,2}")
-_DIGEST = re.compile(r"sha\d+-")
+_REFERENCE = r"[$<{%*\[(=]|[A-Za-z_][\w.]*+[(\[]|(?:[A-Za-z_]++\.)++[A-Za-z_]++$|[~.]?/[a-z]++/"
+# What prose says of a secret: "the token is base64-encoded", "the password is 12 characters".
+_DESCRIPTION = (
+    r"(?i)(?:(?:base|sha-?|utf-?|aes-?|[hre]s|argon|pbkdf|oauth|md|ed)\d{1,5}(?:id|url)?(?:-[a-z]++)*+"
+    r"|\d{1,4}-(?:bit|byte|char|digit)[a-z]*+)[.:?!)]*+$"
+)
+_RUN = r"[A-Za-z0-9+/_-]{32,}+={0,2}"
 # In random letters and digits, six neighbours in ten differ in kind; in a camelCase name, about three.
 _RANDOM_CHANGES = 0.45
+# Where all letters are of one case it is four in ten, and in a name hardly any.
+_ONE_CASE_CHANGES = 0.2
 
 
 def scrub(text: str) -> str:
@@ -96,12 +109,37 @@ def without_private(text: str) -> str:
 
 
 def _without_secrets(text: str) -> str:
-    text = _ISSUED.sub(REDACTED, _KEY_BLOCK.sub(REDACTED, text))
-    for pattern in _PLACED:
-        text = pattern.sub(lambda found: found[0] if found[1][0] in "$<{" else _masked(found, 1), text)
-    if any(map(text.casefold().__contains__, _IN_EVERY_NAME)):
-        text = _ASSIGNED.sub(_assignment, text)
-    return _RUN.sub(lambda run: REDACTED if _is_random(run[0]) else run[0], text)
+    folded = text.casefold()
+    if "private key" in folded:
+        text = _replaced(_KEY_BLOCK, lambda _: REDACTED, text)
+    if has_long_word := _LONG_WORD.search(text):
+        text = _replaced(_ISSUED, _issued, text)
+    for word, pattern in _PLACED:
+        if word in folded:
+            text = _replaced(
+                pattern, lambda found: found[0] if found[1][0] in "$<{" else _masked(found, 1), text
+            )
+    if any(word in folded for word in _IN_EVERY_NAME):
+        text = _replaced(_ASSIGNED, _assignment, text)
+    if has_long_word:
+        text = _replaced(_RUN, lambda run: REDACTED if _is_random(run[0]) else run[0], text)
+    return text
+
+
+def _replaced(pattern: str, replacement: Callable[[re.Match[str]], str], text: str) -> str:
+    return _compiled(pattern).sub(replacement, text)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
+def _issued(found: re.Match[str]) -> str:
+    """`hf_hub_download` and `npm_config_cache` begin as keys do, and go on in words."""
+    pieces = re.findall("[A-Za-z0-9]+", found["body"] or "")
+    in_words = pieces and all(len(piece) < 20 and _compiled(_WORDS).fullmatch(piece) for piece in pieces)
+    return found[0] if in_words else REDACTED
 
 
 def _masked(found: re.Match[str], group: int | str) -> str:
@@ -114,7 +152,9 @@ def _assignment(found: re.Match[str]) -> str:
     group = "quoted" if found["quote"] else "bare"
     value, name, sign = found[group], found["name"], found["sign"]
     is_password = "pass" in name.lower() or name.lower().endswith(("pwd", "密码"))
-    if _REFERENCE.match(value) or (" " in value and not is_password):
+    if _compiled(_REFERENCE).match(value) or ("is " in sign and _compiled(_DESCRIPTION).match(value)):
+        return found[0]
+    if " " in value and not is_password:
         return found[0]
     mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
     if is_password:
@@ -126,12 +166,24 @@ def _assignment(found: re.Match[str]) -> str:
 
 
 def _is_random(run: str) -> bool:
-    if _DIGEST.match(run) or not (re.search("[A-Z]", run) and re.search("[g-z]", run)):
+    # Digests as npm and Nix write them.
+    if re.match(r"sha\d+-|/nix/store/", run) or not re.search("[g-zG-Z]", run):
         return False
     # Paths and names are short words between separators; a key has few separators.
-    pieces = (piece for piece in re.split("[/_+-]", run[:512]) if len(piece) >= 8)
+    pieces = [piece for piece in re.split("[/_+-]", run[:512]) if len(piece) >= 8]
+    if any(map(_is_random_in_one_case, pieces)):
+        return True
+    if not re.search("[g-z]", run):
+        return False
     mixed = (piece for piece in pieces if piece not in (piece.lower(), piece.upper()))
     return sum(len(piece) for piece in mixed if _changes(piece) >= _RANDOM_CHANGES) >= 24
+
+
+def _is_random_in_one_case(piece: str) -> bool:
+    """Long enough to spare ULIDs, and with too many other letters for a hash that a name is joined to."""
+    if len(piece) < 32 or piece not in (piece.lower(), piece.upper()) or re.search("(?i)[0-9a-f]{20}", piece):
+        return False
+    return _changes(piece) >= _ONE_CASE_CHANGES
 
 
 def _changes(text: str) -> float:
