@@ -16,7 +16,8 @@ _COMMANDS_HEAD = f"""# Commands
 
 A command prints JSON, or with `--format text` (or `CTX_FORMAT=text`) a view for people. An error is one
 line on stderr and exit status 1. A list flag splits on commas, `\\,` is a comma itself, and repeats append.
-Budgets count UTF-16 code units. `ctx completion` gives shell completion.
+Budgets count UTF-16 code units. `ctx completion` gives shell completion, and [names.md](names.md) has each
+command's name in the other interfaces.
 
 Refused at once: a text over 64 KiB, a list over 1,000 items, JSON nested over 64 deep, a message over 16 MiB.
 """
