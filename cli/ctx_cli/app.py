@@ -110,6 +110,9 @@ def run(arguments: list[str]) -> int:
         if os.environ.get("CTX_DEBUG"):
             raise
         problem = f"unexpected {type(error).__name__}: {error}; set CTX_DEBUG=1 to see where"
+    finally:
+        # A command that loads the runtime imports most of it after the first freeze.
+        gc.freeze()
     from ctx_runtime.model.text import printable
 
     write("ctx: " + " ".join(printable(problem).split()), sys.stderr)
