@@ -10,7 +10,7 @@ from ctx_runtime.store.project import Project
 from ctx_runtime.store.store import Store
 
 POLL_SECONDS, _SECONDS_WHILE_OFF = 1.0, 4.0
-# A large mirror is looked at less often, so that it takes a bounded share of the writer's time.
+# A large folder is looked at less often, so that it takes a bounded share of the writer's time.
 _REST_PER_SECOND_OF_WORK, _LONGEST_REST = 20, 30
 
 
@@ -26,9 +26,11 @@ async def keep_mirror(
         if current not in (None, seen):
             (await (await dispatcher.order(_sync, "service")).answer()).unwrap()
         seen = current
-        least = _SECONDS_WHILE_OFF if current is None else POLL_SECONDS
-        rest = _REST_PER_SECOND_OF_WORK * (trio.current_time() - began)
-        await trio.sleep(min(max(rest, least), _LONGEST_REST))
+        await trio.sleep(_SECONDS_WHILE_OFF if current is None else rest_after(trio.current_time() - began))
+
+
+def rest_after(seconds_of_work: float) -> float:
+    return min(max(_REST_PER_SECOND_OF_WORK * seconds_of_work, POLL_SECONDS), _LONGEST_REST)
 
 
 def _sync(store: Store) -> Answer:

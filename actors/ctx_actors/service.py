@@ -20,6 +20,7 @@ from ctx_actors.mirror_keeper import keep_mirror
 from ctx_actors.model_host import EMBED, MODEL_STATE, ModelHost
 from ctx_actors.rate_limiter import Inlets, limit_rates
 from ctx_actors.supervisor import Actor
+from ctx_actors.team.syncer import TeamSyncer
 from ctx_ipc import wire
 from ctx_ipc.decoding import Envelope
 from ctx_ipc.lease import Lease
@@ -56,6 +57,7 @@ class Service:
         self.dispatcher = Dispatcher(self.desk, self.inlets)
         self.embedding = EmbedderDesk(store.project)
         self.extractor = Extractor(store.project, self.dispatcher)
+        self.team = TeamSyncer(store.project, self.dispatcher)
         self.door = Door(listener, _new_lease(self.layout.root, listener), self._handle)
         # Requests to the service itself, by name.
         self._controls: dict[str, Callable[[Json], Awaitable[Json]]] = {
@@ -77,6 +79,7 @@ class Service:
             Actor("embedder", partial(embed_records, self.embedding, self.dispatcher), essential=False),
             Actor("extractor", self.extractor.run, essential=False),
             Actor("mirror-keeper", partial(keep_mirror, store.project, self.dispatcher), essential=False),
+            Actor("team-syncer", self.team.run, essential=False),
             *self._model_host(),
             Actor(
                 "ipc-server",
@@ -179,6 +182,7 @@ class Service:
         in_use = frozenset([self.layout.root, *self._linked_in_use])
         self.embedding.look()
         self.extractor.look()
+        self.team.look()
         self._polled.set(in_use)
         self._watched.set(in_use if self.desk.store.project.config.load()[FILE_ACTIVITY] else frozenset())
 
@@ -189,6 +193,7 @@ class Service:
             self.desk.complaint,
             self.embedding.complaint,
             self.extractor.complaint,
+            self.team.complaint,
         )
         degraded = (
             f"{a.name} is degraded: {a.last_error}" for a in self.actors.values() if a.state == "degraded"
@@ -209,6 +214,7 @@ class Service:
             "watcher": {"mode": watching.mode, "folders": watching.folders, "reason": watching.reason},
             "semanticProblem": self.embedding.complaint,
             "extractionProblem": self.extractor.complaint,
+            "teamProblem": self.team.complaint,
             "warnings": [*dict.fromkeys(str(trouble) for trouble in troubles if trouble), *degraded],
         }
 

@@ -1,5 +1,8 @@
 """Giving and withdrawing consent to a feature, for one project."""
 
+import os
+from pathlib import Path
+
 from ctx_ipc import control
 from ctx_ipc.client import Client
 from ctx_runtime.errors import InvalidRequest
@@ -17,3 +20,15 @@ def choose(client: Client, setting: Setting[T], value: T) -> None:
     config.set(setting, value)
     if config.load()[setting] != value:
         raise InvalidRequest(f"{client.layout.config} switches {setting.key} off, or is not valid; mend it")
+
+
+def own_folder(client: Client, given: str) -> str:
+    """A folder for Markdown records. One in the project is kept relative, so no link leads it out unseen."""
+    folder, worktree = Path(os.path.abspath(given)), Path(client.place.worktree)
+    if folder.exists() and not folder.is_dir():
+        raise InvalidRequest(f"{given} is a file; name a folder")
+    if worktree.resolve().is_relative_to(folder.resolve()):
+        raise InvalidRequest(
+            "every Markdown file in the folder becomes a Memory; give it a folder of its own"
+        )
+    return folder.relative_to(worktree).as_posix() if folder.is_relative_to(worktree) else str(folder)

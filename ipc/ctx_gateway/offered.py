@@ -5,7 +5,7 @@ import re
 from ctx_runtime.model.convert import json_fields
 from ctx_runtime.operations.table import Operation, all_operations
 
-_STORE_SURGERY = ("journal", "migration")
+_FOR_THE_USER_ALONE = ("journal", "migration", "exchange", "team")
 _NAMES_A_FILE = re.compile(r"(^|_)(file|folder|path|backup)s?$")
 
 
@@ -18,8 +18,8 @@ def route_of(operation: Operation) -> str:
 
 
 def _is_withheld(operation: Operation) -> bool:
-    """The token sits in agents' settings, so it must not open any file that is named, or mend a store."""
+    """The token sits in agents' settings. It must not open a named file, mend a store or pose as a team."""
     return operation.kind == "upkeep" and (
-        operation.name.partition(".")[0] in _STORE_SURGERY
+        operation.name.partition(".")[0] in _FOR_THE_USER_ALONE
         or any(_NAMES_A_FILE.search(field.name) for field in json_fields(operation.request))
     )

@@ -7,7 +7,7 @@ from ctx_ipc import wire
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach
 from ctx_ipc.lease import read_lease
-from ctx_ipc.waking import is_waking, spawn, start_failure
+from ctx_ipc.waking import is_waking, spawn, start_failure, why_not_wake
 from ctx_runtime.errors import InvalidRequest, Unavailable
 from ctx_runtime.model.convert import Json
 from ctx_runtime.store.founding import make_private_folder, read_identity
@@ -99,6 +99,15 @@ def reload(client: Client) -> None:
         client.ask_service(wire.RELOAD)
     except OutOfReach:
         return
+
+
+def renew(client: Client) -> None:
+    """A running service has the environment that it began with. The next one gets the caller's."""
+    state = status(client)
+    if state["running"] and not why_not_wake(client.layout):
+        stop(client)
+        if not state["lease"]["exitsWhenIdle"]:
+            start(client)
 
 
 def require_migrated(layout: Layout) -> None:

@@ -1,13 +1,17 @@
-"""Being the writer for one request, when there is no service."""
+"""Being the writer for one request or one sync, when there is no service."""
 
 import logging
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ctx_ipc import inbox
+from ctx_ipc import inbox, wire
+from ctx_ipc.client import Client
+from ctx_ipc.decoding import envelope_of
+from ctx_ipc.waking import why_not_wake
 from ctx_runtime.markdown.mirror import keep_level
+from ctx_runtime.model.convert import Json
 from ctx_runtime.operations.execution import run_read, run_upkeep, run_writes, unwritable, with_sound_store
 from ctx_runtime.operations.requests import Request
 from ctx_runtime.store.layout import Layout
@@ -29,6 +33,23 @@ def run_in_process(layout: Layout, lock: WriterLock, request: Request) -> Any:
         return answer.unwrap()
 
 
+@contextmanager
+def as_the_writer(client: Client) -> Iterator[Callable[[str, Json], Any]]:
+    """A way to run many upkeep operations. With no service to wake, the store is opened once for them all."""
+    layout, lock = client.layout, WriterLock(client.layout)
+    if not (why_not_wake(layout) and _took(layout, lock)):
+        yield client.call_here
+        return
+
+    def call(operation: str, arguments: Json) -> Any:
+        _drain(store)
+        request = envelope_of(wire.request(operation, arguments, client.origin)).request()
+        return run_upkeep(store, request).unwrap()
+
+    with _opened(layout, lock) as store:
+        yield call
+
+
 def drain_inbox(layout: Layout, lock: WriterLock) -> None:
     """Apply what is waiting, under a lock that is already held, and release it."""
     with _opened(layout, lock):
@@ -40,6 +61,13 @@ def open_store(layout: Layout, lock: WriterLock) -> Store:
         return Store(layout, lock)
     except (OSError, sqlite3.Error) as error:
         raise unwritable(layout.folder, error) from error
+
+
+def _took(layout: Layout, lock: WriterLock) -> bool:
+    try:
+        return lock.acquire()
+    except OSError as error:
+        raise unwritable(layout.folder, error) from None
 
 
 @contextmanager

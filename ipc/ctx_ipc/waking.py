@@ -7,13 +7,15 @@ import threading
 import time
 from contextlib import suppress
 
-from ctx_runtime.errors import Unavailable
+from ctx_runtime.credentials import variables_for
+from ctx_runtime.errors import CtxError, Unavailable
 from ctx_runtime.extraction.choice import chosen
 from ctx_runtime.recall.embedding.card import installed
 from ctx_runtime.store.founding import make_private_folder
-from ctx_runtime.store.home import home
+from ctx_runtime.store.home import home, user_layout
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.system import read_file, remove_file, spawn_detached
+from ctx_runtime.team.connection import saved_connection
 
 # Set by hosts for the commands that they confine. Nobody outside could reach a service started there.
 _SANDBOX_VARIABLES = (
@@ -81,7 +83,9 @@ def start_failure(layout: Layout) -> str:
 
 def spawn(layout: Layout, *, exits_when_idle: bool) -> subprocess.Popen[bytes]:
     environment = {
-        name: os.environ[name] for name in (*_KEPT_VARIABLES, *_endpoint_variables()) if name in os.environ
+        name: os.environ[name]
+        for name in (*_KEPT_VARIABLES, *_endpoint_variables(), *_team_variables(layout))
+        if name in os.environ
     }
     if "CTX_HOME" in environment:
         environment["CTX_HOME"] = home()
@@ -107,6 +111,16 @@ def _endpoint_variables() -> list[str]:
         with suppress(Unavailable):
             if (model := read_choice()) and model.endpoint:
                 names += model.endpoint.variables
+    return names
+
+
+def _team_variables(layout: Layout) -> list[str]:
+    """What it takes to log in to the project's database, and to the user's."""
+    names = []
+    for store in (layout, user_layout()):
+        with suppress(CtxError, OSError):
+            if (team := saved_connection(store)) and team.url:
+                names += [*variables_for(team.credential), "PGPASSFILE", "PGUSER", "PGPORT", "SSL_CERT_FILE"]
     return names
 
 

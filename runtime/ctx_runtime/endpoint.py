@@ -1,17 +1,13 @@
 """An OpenAI-compatible endpoint of the user's choice, and where its key is kept."""
 
-import os
-import re
 from urllib.parse import urlsplit
 
 from attrs import frozen
 
+from ctx_runtime.credentials import require_reference, secret_at, variables_for
 from ctx_runtime.errors import InvalidRequest, Unavailable
 
-KEYRING_SERVICE = "fluffy-context"
-_KEY_REFERENCE = re.compile(r"env:[A-Za-z_]\w*|keyring:\S+")
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
-_KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "PYTHON_KEYRING_BACKEND")
 
 
 @frozen(kw_only=True)
@@ -27,9 +23,8 @@ class Endpoint:
     @property
     def variables(self) -> list[str]:
         """What a service needs of its starter's environment to reach this."""
-        kind, _, name = (self.key or "").partition(":")
         proxies = [spelled for proxy in _PROXY_VARIABLES for spelled in (proxy, proxy.lower())]
-        return [*proxies, "SSL_CERT_FILE", "SSL_CERT_DIR", *([name] if kind == "env" else _KEYRING_VARIABLES)]
+        return [*proxies, "SSL_CERT_FILE", "SSL_CERT_DIR", *variables_for(self.key)]
 
     def headers(self) -> dict[str, str]:
         """Raises Unavailable if the key cannot be had. A keyring may block."""
@@ -38,10 +33,7 @@ class Endpoint:
 
 def checked_endpoint(url: str, route: str, key: str | None, *, url_name: str, key_name: str) -> Endpoint:
     """`url` may end in `route` already. Errors use the names, and repeat neither value: it may be a key."""
-    if key and not _KEY_REFERENCE.fullmatch(key):
-        raise InvalidRequest(
-            f"{key_name} takes a reference, env:NAME or keyring:NAME, and never the key itself"
-        )
+    require_reference(key, key_name, "key")
     try:
         parts = urlsplit(url)
         sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
@@ -54,19 +46,7 @@ def checked_endpoint(url: str, route: str, key: str | None, *, url_name: str, ke
 
 
 def _secret(reference: str) -> str:
-    kind, _, name = reference.partition(":")
-    if kind == "env":
-        secret = os.environ.get(name)
-    else:
-        import keyring
-
-        try:
-            secret = keyring.get_password(KEYRING_SERVICE, name)
-        except keyring.errors.KeyringError as error:
-            raise Unavailable(f"the keyring cannot be read ({type(error).__name__}); use env:NAME") from None
-    if not (secret := (secret or "").strip()):
-        remedy = f"export {name}" if kind == "env" else f"run `keyring set {KEYRING_SERVICE} {name}`"
-        raise Unavailable(f"the key {reference} is not set; {remedy}")
+    secret = secret_at(reference, "key").strip()
     if not (secret.isascii() and secret.isprintable()):
         raise Unavailable(f"the key {reference} holds characters that no key has")
     return secret

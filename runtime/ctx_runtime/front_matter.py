@@ -34,7 +34,7 @@ def read(text: str) -> tuple[dict[str, Any], str]:
     return fields or {}, body
 
 
-def write(fields: dict[str, Any], body: str) -> str:
+def write(fields: dict[str, Any], body: str, *, blocks: bool = False) -> str:
     from ctx_runtime.plain_yaml import dump
 
-    return f"---\n{dump(fields)}---\n\n{body}\n"
+    return f"---\n{dump(fields, blocks=blocks)}---\n\n{body}\n"

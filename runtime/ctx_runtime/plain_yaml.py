@@ -21,7 +21,15 @@ class _Exact(SafeRepresenter):
         return self.represent_scalar("tag:yaml.org,2002:str", data, None if data.isprintable() else '"')
 
 
+class _InBlocks(_Exact):
+    def represent_str(self, data: str) -> Any:
+        if "\n" in data and data.replace("\n", "").isprintable():
+            return self.represent_scalar("tag:yaml.org,2002:str", data, "|")
+        return super().represent_str(data)
+
+
 _Exact.add_representer(str, _Exact.represent_str)
+_InBlocks.add_representer(str, _InBlocks.represent_str)
 _TimesAsText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
@@ -40,8 +48,10 @@ def load(header: str) -> Any:
         raise ValueError("its front matter may hold only plain text, numbers and lists") from None
 
 
-def dump(fields: dict[str, Any]) -> str:
+def dump(fields: dict[str, Any], *, blocks: bool = False) -> str:
+    """With `blocks`, a text of several lines keeps its lines, so that a diff of it can be read."""
     yaml, header = _yaml(), io.StringIO()
+    yaml.Representer = _InBlocks if blocks else _Exact
     yaml.default_flow_style, yaml.width = False, 1 << 20
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.dump(fields, header)
@@ -50,5 +60,5 @@ def dump(fields: dict[str, Any]) -> str:
 
 def _yaml() -> YAML:
     yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor, yaml.Representer = _TimesAsText, _Exact
+    yaml.Constructor = _TimesAsText
     return yaml

@@ -97,6 +97,7 @@ MODEL_IDLE = Setting(
 )
 MIRROR = Setting("mirror.enabled", False, "Keep each Memory as a Markdown file.", needs_consent=True)
 MIRROR_FOLDER = Setting("mirror.folder", ".context/memory", "Where those files are.", needs_consent=True)
+TEAM = Setting("team.enabled", False, "Exchange records with the connected team.", needs_consent=True)
 PROMPT_SOURCES = Setting(
     "kb.prompt_sources", "", "The sources on which prompts draw, with commas between.", needs_consent=True
 )
@@ -149,5 +150,8 @@ FEATURES = (
 
 def setting_named(key: str) -> Setting[Any]:
     if key not in SETTINGS:
-        raise InvalidRequest(f"there is no setting {key!r}; `ctx config show` lists them")
+        import difflib
+
+        guess = "".join(f"did you mean {near}? " for near in difflib.get_close_matches(key, SETTINGS, 1, 0.8))
+        raise InvalidRequest(f"there is no setting {key!r}; {guess}`ctx config show` lists them")
     return SETTINGS[key]

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 from ctx_cli.declare import SWITCH_ON, Arguments, Command, Group, Remote
 from ctx_cli.flags import argument
 from ctx_ipc.client import Client
@@ -7,31 +5,23 @@ from ctx_runtime.errors import CtxError, InvalidRequest
 
 
 def _enable(client: Client, arguments: Arguments) -> object:
-    from ctx_cli.consent import choose
+    from ctx_cli.consent import choose, own_folder
     from ctx_runtime.settings import MIRROR, MIRROR_FOLDER
+    from ctx_runtime.store.config import Config
+    from ctx_runtime.team.connection import saved_connection
 
-    if "folder" in arguments:
-        choose(client, MIRROR_FOLDER, _folder(Path(arguments["folder"]), Path(client.place.worktree)))
+    kept = Config(client.layout).load()[MIRROR_FOLDER]
+    folder = own_folder(client, arguments["folder"]) if "folder" in arguments else kept
+    if (team := saved_connection(client.layout)) and team.folder == folder:
+        raise InvalidRequest("that is the team's folder, and the mirror holds candidates too; name another")
+    if folder != kept:
+        choose(client, MIRROR_FOLDER, folder)
     choose(client, MIRROR, True)
     try:
         return client.call("mirror.sync", {"restore": True})
     except CtxError:
         choose(client, MIRROR, False)
         raise
-
-
-def _folder(given: Path, worktree: Path) -> str:
-    """One that seems to be in the project is kept relative, so that a link cannot lead it out unseen."""
-    import os
-
-    folder = Path(os.path.abspath(given))
-    if folder.exists() and not folder.is_dir():
-        raise InvalidRequest(f"{given} is a file; name a folder")
-    if worktree.resolve().is_relative_to(folder.resolve()):
-        raise InvalidRequest(
-            "every Markdown file in the mirror becomes a Memory; give it a folder of its own"
-        )
-    return folder.relative_to(worktree).as_posix() if folder.is_relative_to(worktree) else str(folder)
 
 
 def _disable(client: Client, _: Arguments) -> object:
@@ -75,7 +65,7 @@ command = Group(
         example="ctx mirror enable\nctx mirror sync",
         view="markdown.mirror",
     ),
-    help="Memory as Markdown files that people can edit, add to and keep in Git.",
+    help="Keep Memory as Markdown files that people can edit.",
     example="ctx mirror enable",
     section=SWITCH_ON,
 )

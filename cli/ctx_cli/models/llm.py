@@ -40,7 +40,7 @@ def set_llm(client: Client, url: str, model: str, reference: str | None) -> Json
     if endpoint.key or not endpoint.is_local:
         for root in {client.layout.root, *known_projects()}:
             with suppress(CtxError), Client(Place(root, root, root), "cli") as project:
-                _renew_service(project)
+                control.renew(project)
     control.reload(client)
     return status(client)
 
@@ -92,12 +92,3 @@ def extract(client: Client, name: str) -> Json:
     except OutOfReach as failure:
         raise Unavailable(f"the service went away ({failure}); run this again for what is left") from None
     return report
-
-
-def _renew_service(client: Client) -> None:
-    """A running service has the environment that it began with, and so neither the key nor a proxy."""
-    state = control.status(client)
-    if state["running"] and not why_not_wake(client.layout):
-        control.stop(client)
-        if not state["lease"]["exitsWhenIdle"]:
-            control.start(client)

@@ -35,6 +35,8 @@ def line(memory: Any) -> str:
         marks.append(f"until {memory['expiresAt'][:10]}")
     if doubt := memory.get("reviewNeeded"):
         marks.append(doubt_in_words(doubt))
+    if author := memory.get("fromTeam", {}).get("author"):
+        marks.append(f"from {author}")
     if other := memory.get("conflictsWith"):
         marks.append(f"a concurrent edit of {other}")
     words = lines(

@@ -29,6 +29,7 @@ from ctx_runtime.store.backup import earlier_backups
 from ctx_runtime.store.layout import Layout, linked_worktrees
 from ctx_runtime.store.store import Store
 from ctx_runtime.system import list_folder, read_file, remove_file, replace_file, sync_folder
+from ctx_runtime.team.folder_output import leave_tombstones
 
 
 @frozen
@@ -182,6 +183,7 @@ _PLACES: dict[str, Callable[[Store, Pending], None]] = {
     "journal": _journal,
     "v1 files": _v1_files,
     "Markdown": lambda store, pending: erase_files(store.index, pending.records),
+    "team folder": lambda store, pending: leave_tombstones(store, pending.records),
     "index": _index,
     "vectors": _vectors,
     "backups": _backups,

@@ -10,6 +10,7 @@ from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import StreamName
 from ctx_runtime.model.text import cut
 from ctx_runtime.sessions.dates import Span
+from ctx_runtime.store.merge import edited_record
 from ctx_runtime.store.reader import Reader
 
 # The keys under which a record or a turn holds what somebody wrote, the most telling first.
@@ -19,7 +20,8 @@ _WORDS = (
     *("reasons", "alternatives", "tags", "triggers"),
 )
 _DATED_KINDS = ("knowledge", "deadend", "note")
-_FOUND_BY_WORDS = ("context", "snapshot", "document", "passage", "skill")
+_FOUND_BY_WORDS = ("context", "snapshot", "document", "passage", "skill", "handoff")
+_OWNED = ("snapshot", "note", "use", "focus", "passage", "handoff")
 _PREVIEW_CHARS = 100
 
 
@@ -109,7 +111,10 @@ def _whole_of(store: Reader, target: Target, content: Json) -> list[Target]:
 
 
 def _with_dependants(store: Reader, targets: list[Target]) -> list[Target]:
-    """A Context takes its Snapshots and Notes with it, and a Memory its feedback and its concurrent edits."""
+    """A Context takes its Snapshots and Notes with it, and a Memory its feedback and its concurrent edits.
+
+    A handoff holds copies of a Context and its Notes, and so goes with any of them.
+    """
     documents = (
         _records(store, "kind = 'document' AND owner = ?", t.id) for t in targets if t.kind == "source"
     )
@@ -117,14 +122,16 @@ def _with_dependants(store: Reader, targets: list[Target]) -> list[Target]:
     found = {target.id: target for target in targets}
     for target in targets:
         if target.stream == "records":
-            owned = _records(
-                store, "kind IN ('snapshot', 'note', 'use', 'focus', 'passage') AND owner = ?", target.id
-            )
+            owned = _records(store, f"kind IN {_OWNED} AND owner = ?", target.id)
+            if target.kind == "note":
+                of_its_task = "(SELECT owner FROM records WHERE id = ? AND kind = 'note')"
+                owned = _records(store, f"kind = 'handoff' AND owner = {of_its_task}", target.id)
             twins = _records(store, "id BETWEEN ? AND ?", f"{target.id}-", f"{target.id}-g")
             found.update((dependant.id, dependant) for dependant, _ in owned)
-            found.update(
-                (twin.id, twin) for twin, content in twins if content.get("conflictsWith") == target.id
-            )
+            # In the order of their making, so that an edit of an edit goes too.
+            for twin, content in twins:
+                if edited_record(content) in found:
+                    found[twin.id] = twin
     return list(found.values())
 
 

@@ -1,9 +1,10 @@
-"""The mirror's folder: where it is, what is in it, and what was last seen of each file."""
+"""The mirror's folder, or a team's: where it is, what is in it, and what was last seen of each file."""
 
 import os
 import re
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import Literal
 
 from attrs import astuple, define
 
@@ -17,9 +18,9 @@ from ctx_runtime.system import file_stamp, list_folder, remove_file, sync_folder
 
 _OUR_TEMPORARY = re.compile(r".*\.md\.[0-9a-f]{8}\.tmp")
 _PLAIN_ID = re.compile(r"[a-z0-9][a-z0-9_-]{4,120}")
-_TABLE = """CREATE TABLE IF NOT EXISTS mirror_files (
-    name TEXT PRIMARY KEY, stamp TEXT, id TEXT, revision TEXT, base TEXT, fault TEXT
-) WITHOUT ROWID"""
+_COLUMNS = "name TEXT PRIMARY KEY, stamp TEXT, id TEXT, revision TEXT, base TEXT, fault TEXT"
+
+Table = Literal["mirror_files", "team_files"]
 
 
 @define
@@ -38,11 +39,15 @@ class Seen:
 
 
 def mirror_folder(store: Reader) -> str:
+    return resolved(store.root, store.settings[MIRROR_FOLDER])
+
+
+def resolved(root: str, chosen: str) -> str:
     """An absolute path is the user's own choice. A relative one may meet a link that came with a clone."""
-    chosen, root = store.settings[MIRROR_FOLDER], os.path.realpath(store.root)
+    root = os.path.realpath(root)
     folder = os.path.realpath(os.path.join(root, chosen))
     if not os.path.isabs(chosen) and not folder.startswith(os.path.join(root, "")):
-        raise InvalidRequest(f"the mirror's folder, {chosen}, leads out of the project; choose another")
+        raise InvalidRequest(f"the folder {chosen} leads out of the project; choose another")
     return folder
 
 
@@ -62,20 +67,32 @@ def name_for(memory_id: str) -> str:
     return f"{memory_id if _PLAIN_ID.fullmatch(memory_id) else sha256(memory_id.encode())[:24]}.md"
 
 
-def last_seen(db: sqlite3.Connection) -> dict[str, Seen]:
-    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'mirror_files'").fetchone():
+def last_seen(db: sqlite3.Connection, table: Table = "mirror_files") -> dict[str, Seen]:
+    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone():
         return {}
-    return {row[0]: Seen(*row) for row in db.execute("SELECT * FROM mirror_files")}
+    return {row[0]: Seen(*row) for row in db.execute(f"SELECT * FROM {table}")}
 
 
-def note_seen(db: sqlite3.Connection, seen: dict[str, Seen]) -> None:
-    before = last_seen(db)
-    db.execute(_TABLE)
-    db.executemany(
-        "DELETE FROM mirror_files WHERE name = ?", ((name,) for name in before.keys() - seen.keys())
-    )
+def note_seen(db: sqlite3.Connection, seen: dict[str, Seen], table: Table = "mirror_files") -> None:
+    before = last_seen(db, table)
+    db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({_COLUMNS}) WITHOUT ROWID")
+    db.executemany(f"DELETE FROM {table} WHERE name = ?", ((name,) for name in before.keys() - seen.keys()))
     changed = (astuple(row) for row in seen.values() if row != before.get(row.name))
-    db.executemany("REPLACE INTO mirror_files VALUES (?, ?, ?, ?, ?, ?)", changed)
+    db.executemany(f"REPLACE INTO {table} VALUES (?, ?, ?, ?, ?, ?)", changed)
+
+
+def temporaries(folder: str) -> list[str]:
+    """What a crash left of a file that was being written."""
+    return [name for name in list_folder(folder) if _OUR_TEMPORARY.fullmatch(name)]
+
+
+def holders_on_disk(
+    folder: str, names: Collection[str], seen: dict[str, Seen]
+) -> Iterator[tuple[str, str | None]]:
+    """Each file with the id of its record, by its own word if it gives one."""
+    for name in names:
+        last_id = seen[name].id if name in seen else None
+        yield name, claimed_id(read_saved(os.path.join(folder, name))) or last_id
 
 
 def erase_files(store: Reader, forgotten: Collection[str]) -> None:
@@ -86,11 +103,9 @@ def erase_files(store: Reader, forgotten: Collection[str]) -> None:
     except InvalidRequest:
         return
     gone = {name for name, row in seen.items() if row.id in forgotten}
-    temporaries = [name for name in list_folder(folder) if _OUR_TEMPORARY.fullmatch(name)]
-    for name in (*stamps(folder), *temporaries):
-        path = os.path.join(folder, name)
-        if (claimed_id(read_saved(path)) or (name in seen and seen[name].id)) in forgotten:
-            remove_file(path)
+    for name, record_id in holders_on_disk(folder, (*stamps(folder), *temporaries(folder)), seen):
+        if record_id in forgotten:
+            remove_file(os.path.join(folder, name))
             sync_folder(folder)
             gone.add(name)
     if gone:

@@ -4,6 +4,7 @@ The same record always gives the same bytes, and those bytes give the same recor
 """
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from ctx_runtime import front_matter
@@ -21,7 +22,7 @@ _KEYS = {
 }
 _FIRST = ("id", "type", "status", "title", "reason", "scope", "tags", "cues", "triggers", "evidence")
 _LISTS = ("tags", "cues", "triggers", "evidence", "reasons", "alternatives")
-_CONFLICT_MARKER = re.compile("^(<{7}|>{7})( |$)", re.MULTILINE)
+CONFLICT_MARKER = re.compile("^(<{7}|>{7})( |$)", re.MULTILINE)
 _ID_LINE = re.compile(r"""^id:[ \t]*["']?([^\s"']+)""", re.MULTILINE)
 
 
@@ -35,21 +36,34 @@ def render(memory: Memory) -> str:
         fields |= {"type": Knowledge.KIND, "kind": memory.kind}
     ordered = {key: fields[key] for key in _FIRST if key in fields} | fields
     said = {k: v for k, v in ordered.items() if v not in (None, []) or k in memory.unknown_keys}
-    return front_matter.write(said | {"formatVersion": FORMAT_VERSION}, _as_body(body))
+    return front_matter.write(said | {"formatVersion": FORMAT_VERSION}, as_body(body))
 
 
 def parse(text: str, defaults: Json, held: Memory | None = None) -> Memory:
     """The record, not yet sealed. `defaults` fills in what the file leaves out. Raises ValueError."""
-    if _CONFLICT_MARKER.search(text):
-        raise ValueError("it has conflict markers")
+    if not CONFLICT_MARKER.search(text):
+        return _parsed(text, defaults, held)
+    # A Memory may quote markers. Then they are part of what its revision is a hash of.
+    with suppress(ValueError):
+        if (memory := _parsed(text, defaults, held)).sealed() is memory:
+            return memory
+    raise ValueError("it has conflict markers")
+
+
+def fields_and_body(text: str) -> tuple[Json, str]:
     fields, body = front_matter.read(text)
     if fields.pop("formatVersion", FORMAT_VERSION) != FORMAT_VERSION:
         raise ValueError("its formatVersion is not one that this ctx knows; upgrade ctx")
+    return fields, as_body(body)
+
+
+def _parsed(text: str, defaults: Json, held: Memory | None) -> Memory:
+    fields, body = fields_and_body(text)
     known = {key: value for key, value in fields.items() if value is not None}
     fields = (
         defaults | known | {k: None for k in fields if k not in known and held and k in held.unknown_keys}
     )
-    body = well_formed(_as_body(body))
+    body = well_formed(body)
     if not body or "\0" in body or len(body.encode()) > TEXT_LIMIT:
         raise ValueError("its body must be text, from one word to 64 KiB")
     kind = fields.pop("type", "fact")
@@ -57,7 +71,7 @@ def parse(text: str, defaults: Json, held: Memory | None = None) -> Memory:
     id_key, text_key, evidence_key = _KEYS[cls.KIND]
     if held and held.KIND != cls.KIND:
         raise ValueError("a Deadend and Knowledge cannot turn into each other; make a new file with no id")
-    if held and _as_body(words := to_json(held)[text_key]) == body:
+    if held and as_body(words := to_json(held)[text_key]) == body:
         body = words
     fields |= {key: _as_list(key, fields[key]) for key in _LISTS if key in fields}
     fields |= {key: str(fields[key]) for key in ("title", "reason") if type(fields.get(key)) in (int, float)}
@@ -78,7 +92,7 @@ def claimed_id(text: str) -> str | None:
     return match[1] if match else None
 
 
-def _as_body(text: str) -> str:
+def as_body(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 

@@ -8,15 +8,13 @@ import logging
 import os
 import sqlite3
 
-from attrs import define, evolve, field
+from attrs import define, field
 
 from ctx_runtime.errors import CtxError
 from ctx_runtime.markdown import memory_file
 from ctx_runtime.markdown.folder import Seen, last_seen, mirror_folder, name_for, note_seen, stamps
+from ctx_runtime.markdown.intake import Changes, read_memory
 from ctx_runtime.memory.keeping import holds_a_secret
-from ctx_runtime.model import clock
-from ctx_runtime.model.identity import content_hash
-from ctx_runtime.model.memory import Memory
 from ctx_runtime.saved_text import read_saved
 from ctx_runtime.settings import MIRROR
 from ctx_runtime.store.batch import Batch
@@ -75,32 +73,15 @@ def sync(store: Store, *, restore: bool = False) -> Moved:
 
 
 def _take_in(index: Reader, batch: Batch, folder: str, seen: dict[str, Seen], moved: Moved) -> None:
-    present = stamps(folder)
-    for row in list(seen.values()):
-        if row.name not in present:
-            row.stamp = row.fault = None
-            if row.id is None:
-                del seen[row.name]
-    changed = [seen.setdefault(name, Seen(name)) for name in present]
-    changed = [row for row in changed if row.stamp != present[row.name] or row.fault]
-    holders = {row.id: row for row in seen.values() if row.id}
-    for row in changed:
-        row.stamp, row.fault = present[row.name], None
-        try:
-            incoming = _read(index, os.path.join(folder, row.name), row, holders)
-        except (ValueError, CtxError) as fault:
-            row.fault = str(fault)
+    changes = Changes(folder, stamps(folder), seen)
+    for row in changes.rows:
+        with changes.reading(row, _FILE_LIMIT) as read:
+            incoming = read_memory(index, read(), row, changes.holders)
+            events = merge(index, incoming, "markdown")
+        if row.fault:
             continue
-        except OSError as error:
-            row.fault = f"it cannot be read: {error.strerror}"
-            continue
-        if (renamed := holders.get(incoming.key)) and renamed is not row and renamed.id == incoming.key:
-            row.revision = renamed.revision
-            del seen[renamed.name]
-        elif row.id != incoming.key:
-            row.revision = None
-        row.id, holders[incoming.key] = incoming.key, row
-        if events := merge(index, incoming, "markdown"):
+        changes.claim(row, incoming.key)
+        if events:
             batch.add(events)
             moved.taken_in.append(row.name)
         if row.base is not None or events or row.revision is None:
@@ -108,44 +89,6 @@ def _take_in(index: Reader, batch: Batch, folder: str, seen: dict[str, Seen], mo
             row.revision = incoming.revision if row.base is None and not events else _JUST_READ
         if not index.knows_revision(incoming):
             row.base = None
-
-
-def _read(index: Reader, path: str, row: Seen, holders: dict[str, Seen]) -> Memory:
-    """The sealed record that a file holds."""
-    if os.path.getsize(path) > _FILE_LIMIT:
-        raise ValueError("it is too large for one Memory; `ctx kb import` takes documents")
-    text = read_saved(path)
-    claimed = memory_file.claimed_id(text)
-    first_id = f"know-md-{content_hash([row.name, text])[:16]}"
-    if not claimed and (taken_in_before := index.memory(first_id)):
-        return taken_in_before
-    memory_id = claimed or (row.base == "" and row.id) or first_id
-    if index.is_forgotten(memory_id):
-        raise ValueError("its Memory was forgotten; delete the file")
-    held, now = index.memory(memory_id), clock.now()
-    defaults = {"id": memory_id, "createdAt": now, "updatedAt": now}
-    if held:
-        defaults |= {"createdAt": held.created_at, "updatedAt": held.updated_at}
-    written = memory_file.parse(text, defaults if claimed else defaults | {"source": "import"}, held)
-    other = holders.get(written.key)
-    if other and other is not row and other.id == written.key and other.stamp:
-        raise ValueError(f"{other.name} has the same id; delete its id and revision to make a new Memory")
-    incoming = written.sealed()
-    if incoming is written:
-        row.base = None
-        return incoming
-    base = written.revision or ""
-    if held and (row.id, row.base, row.revision) == (held.key, base, held.revision):
-        written = evolve(
-            written,
-            revision=held.revision,
-            parent_revision=held.parent_revision,
-            earlier_revisions=held.earlier_revisions,
-        )
-    if written.may_go("team") and holds_a_secret(written):
-        written = evolve(written, sensitivity="private")
-    row.base = base
-    return written.sealed()
 
 
 def _write_out(index: Reader, folder: str, seen: dict[str, Seen], moved: Moved, restore: bool) -> None:
@@ -158,6 +101,9 @@ def _write_out(index: Reader, folder: str, seen: dict[str, Seen], moved: Moved, 
         memory, path = index.memory(memory_id), os.path.join(folder, row.name)
         # Someone may have saved it since it was read, and the next round takes that in.
         if memory is None or file_stamp(path) != row.stamp:
+            continue
+        # Accepting it will make no new revision, so its file would go on calling it a candidate.
+        if memory.is_held and memory.status == "candidate":
             continue
         if not memory.may_go("team") or holds_a_secret(memory):
             remove_file(path)

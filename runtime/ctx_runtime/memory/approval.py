@@ -8,8 +8,6 @@ folder. Changing the rule, or carrying it to another store or user, breaks it.
 import hmac
 import os
 
-from attrs import evolve
-
 from ctx_runtime.errors import Unavailable
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import to_json
@@ -30,10 +28,10 @@ def by_a_person(caller: Caller) -> bool:
 
 
 def is_active_rule(store: Reader, memory: Memory) -> bool:
-    if type_of(memory) != RULE or memory.status != "verified" or not memory.approval:
+    if type_of(memory) != RULE or memory.status != "verified" or not memory.local_approval:
         return False
     key = _read_key()
-    return key is not None and memory.approval == _seal(store, memory, key)
+    return key is not None and memory.local_approval == _seal(store, memory, key)
 
 
 def awaits_approval(store: Reader, memory: Memory) -> bool:
@@ -43,7 +41,7 @@ def awaits_approval(store: Reader, memory: Memory) -> bool:
 
 def approved(store: Reader, rule: Memory) -> Memory:
     """The rule with its seal. Call it only for what a person has asked."""
-    return evolve(rule, approval=_seal(store, rule, _read_key() or _make_key()))
+    return rule.with_approval(_seal(store, rule, _read_key() or _make_key()))
 
 
 def _seal(store: Reader, rule: Memory, key: bytes) -> str | None:

@@ -46,6 +46,11 @@ def transition(
     if changed.status != "verified":
         require_replaceable(store, caller, memory, (memory.scope, memory.scope_id))
         return Changed(memory) if changed is memory else _recorded(_closed(changed))
+    if memory.is_held and not by_a_person(caller):
+        raise InvalidRequest(f"{memory.key} came from a team, so only the user can verify it: `ctx review`")
+    if memory.is_held and memory.status == "candidate" and not memory.conflicts_with:
+        accepted = memory.accepted()
+        return _recorded(approved(store, accepted) if type_of(memory) == RULE else accepted)
     if changed is memory and (type_of(memory) != RULE or is_active_rule(store, memory)):
         return Changed(memory)
     done = _recorded(in_force(store, caller, evolve(changed, updated_at=caller.now)))
@@ -56,6 +61,7 @@ def in_force(store: Reader, caller: Caller, memory: Memory) -> Memory:
     """A record that has just become verified, with its fingerprints and, for a rule, its approval."""
     fingerprints = fingerprints_of(caller, memory.evidence)
     memory = evolve(memory, fingerprints=fingerprints, conflicts_with=None, dispute=None)
+    memory = memory.accepted() if memory.is_held else memory
     if type_of(memory) != RULE:
         return memory
     if not by_a_person(caller):

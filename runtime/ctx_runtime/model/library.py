@@ -1,4 +1,4 @@
-"""What a user imports: documents, cut into passages and grouped in sources, and Skill folders.
+"""What a user imports: documents, cut into passages and grouped in sources; Skill folders; handoffs.
 
 Ids follow from names and content, so that two machines that import the same thing hold the same records.
 Removal is a revision like any other, with the text left out.
@@ -8,15 +8,16 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from ctx_runtime.model.convert import OPTIONAL
-from ctx_runtime.model.record import Record, a_time, not_blank
+from ctx_runtime.model.convert import OPTIONAL, Json
+from ctx_runtime.model.record import Shareable, a_time, not_blank
 
 
 @frozen(kw_only=True)
-class Imported(Record):
-    KEEPS_LINEAGE = True
+class Imported(Shareable):
+    IN_FORCE = "active"
 
-    status: Literal["active", "removed"] = "active"
+    # Only what a team gave is ever a candidate.
+    status: Literal["active", "removed", "candidate"] = "active"
     updated_at: str = field(validator=a_time)
 
     def replaces(self, current: "Imported") -> bool:
@@ -94,4 +95,20 @@ class Skill(Imported):
     holds_secret: bool = field(default=False, metadata=OPTIONAL)
 
 
-IMPORTED_CLASSES = (DocumentSource, Document, Passage, Skill)
+@frozen(kw_only=True)
+class Handoff(Imported):
+    """A copy of one task, as it stood when the user shared it. Its parts are the records' own JSON."""
+
+    KIND = "handoff"
+    ID_FIELD = "handoff_id"
+
+    handoff_id: str = field(validator=not_blank)
+    context_id: str
+    title: str
+    context: Json
+    # Oldest first.
+    snapshots: tuple[Json, ...] = ()
+    notes: tuple[Json, ...] = ()
+
+
+IMPORTED_CLASSES = (DocumentSource, Document, Passage, Skill, Handoff)

@@ -78,7 +78,8 @@ def after(memory: Memory, transition: Transition, at: str, reason: str | None = 
     if status != "verified":
         if not (why := (reason or "").strip() or step.reason):
             raise InvalidRequest(f"say why {memory.key} is {target}, with --reason")
-        changes |= {"governance": Governance(reason=why, transitioned_at=at), "approval": None}
+        changes["governance"] = Governance(reason=why, transitioned_at=at)
+        memory = memory.with_approval(None)
     elif isinstance(memory, Knowledge):
         changes["confidence"] = max(memory.confidence, _VERIFIED_CONFIDENCE)
     if transition == "restore":

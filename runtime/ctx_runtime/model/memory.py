@@ -1,15 +1,15 @@
 """A lasting claim: Knowledge, or a Deadend. Both follow one lifecycle."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, Self
 
-from attrs import field, frozen, validators
+from attrs import evolve, field, frozen, validators
 
 from ctx_runtime.model.clock import parse_time
 from ctx_runtime.model.convert import OPTIONAL, UNKNOWN_KEYS, Json
 from ctx_runtime.model.evidence import Fingerprint, ReviewNeeded
 from ctx_runtime.model.provenance import TRUST_OF, Destination, Sensitivity, Source, Trust, may_go
-from ctx_runtime.model.record import Record, a_time, not_blank
+from ctx_runtime.model.record import Record, Shareable, a_time, not_blank
 
 MemoryKind = Literal["knowledge", "deadend"]
 BranchMode = Literal["global", "exact"]
@@ -28,7 +28,7 @@ Ending = Literal["archived", "expired", "superseded", "merged", "done"]
 OWN_KEYS = (
     *("scopeId", "source", "trust", "sensitivity", "sourceTurnIds", "title", "tags", "cues", "triggers"),
     *("expiresAt", "reinforced", "supersedes", "supersededBy", "retiredAs", "restsOn", "outlived"),
-    *("dispute", "approval", "reasons", "alternatives"),
+    *("dispute", "approval", "reasons", "alternatives", "fromTeam"),
 )
 
 
@@ -61,8 +61,8 @@ class Dispute:
 
 
 @frozen(kw_only=True)
-class _Claim(Record):
-    KEEPS_LINEAGE = True
+class _Claim(Shareable):
+    IN_FORCE = "verified"
 
     applicability: Applicability | None = field(default=None, metadata=OPTIONAL)
     created_at: str = field(validator=a_time)
@@ -104,6 +104,15 @@ class _Claim(Record):
     @property
     def trusted(self) -> Trust:
         return self.trust or TRUST_OF[self.source]
+
+    @property
+    def local_approval(self) -> str | None:
+        return (self.from_team or self).approval
+
+    def with_approval(self, approval: str | None) -> Self:
+        if self.from_team:
+            return evolve(self, from_team=evolve(self.from_team, approval=approval))
+        return evolve(self, approval=approval)
 
     def may_go(self, destination: Destination) -> bool:
         """Ask before the text leaves the store. What belongs to one conversation or agent joins no team."""

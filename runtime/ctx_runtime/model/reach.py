@@ -10,7 +10,7 @@ from ctx_runtime.model.provenance import least, strictest
 
 _UNKNOWN_TO_V1 = (
     *("source", "trust", "sensitivity", "source_turn_ids", "title", "tags", "cues", "triggers", "expires_at"),
-    *("reinforced", "supersedes", "rests_on", "outlived", "reasons", "alternatives"),
+    *("reinforced", "supersedes", "rests_on", "outlived", "reasons", "alternatives", "from_team"),
 )
 
 
@@ -35,6 +35,6 @@ def confined(incoming: Memory, current: Memory) -> Memory:
         changes["sensitivity"] = current.sensitivity
     if least((incoming.trusted, current.trusted)) != incoming.trusted:
         changes |= {"source": current.source, "trust": current.trust}
-    if incoming.approval and incoming.approval != current.approval:
-        changes["approval"] = None
+    if incoming.local_approval and incoming.local_approval != current.local_approval:
+        return evolve(incoming, **changes).with_approval(None).sealed()
     return evolve(incoming, **changes).sealed() if changes else incoming

@@ -11,8 +11,8 @@ from ctx_runtime.model.convert import OPTIONAL, UNKNOWN_KEYS, Json, json_key, to
 from ctx_runtime.model.identity import content_hash
 
 # Keys that say where a record is or how it was shown, not what it holds.
-_OUTSIDE_REVISION = ("revision", "earlierRevisions", "projectRoot", "reviewNeeded")
-_EARLIER_KEPT = 16
+_OUTSIDE_REVISION = ("revision", "earlierRevisions", "projectRoot", "reviewNeeded", "fromTeam")
+EARLIER_KEPT = 16
 
 R = TypeVar("R", bound="Record")
 
@@ -40,15 +40,20 @@ class Record:
         """The revisions before this one, newest first, as far as the record tells."""
         return (self.parent_revision, *self.earlier_revisions) if self.parent_revision else ()
 
+    def revisioned(self) -> Json:
+        """What the revision is a hash of."""
+        content: Json = to_json(self)
+        for key in _OUTSIDE_REVISION:
+            content.pop(key, None)
+        return content
+
     def sealed(self) -> Self:
         """Give the record the revision that its content calls for.
 
         One that still matches its revision comes back as it is. Otherwise it was changed, by us
         or by anyone else, and the revision that it carries becomes its parent.
         """
-        content = to_json(self)
-        for key in _OUTSIDE_REVISION:
-            content.pop(key, None)
+        content = self.revisioned()
         if self.revision is not None:
             if content_hash(content)[:16] == self.revision:
                 return self
@@ -57,11 +62,51 @@ class Record:
             self,
             revision=content_hash(content)[:16],
             parent_revision=self.revision or self.parent_revision,
-            earlier_revisions=self.lineage[:_EARLIER_KEPT] if self.KEEPS_LINEAGE and self.revision else (),
+            earlier_revisions=self.lineage[:EARLIER_KEPT] if self.KEEPS_LINEAGE and self.revision else (),
         )
 
     def revised(self, **changes: Any) -> Self:
         return evolve(self, **changes).sealed()
+
+
+@frozen(kw_only=True)
+class FromTeam:
+    """This store's own notes on a record that a team gave it."""
+
+    team: str | None = field(default=None, metadata=OPTIONAL)
+    author: str | None = field(default=None, metadata=OPTIONAL)
+    # The revision that the author wrote.
+    revision: str | None = field(default=None, metadata=OPTIONAL)
+    # It is in force for its author, and nobody here has accepted it.
+    held: bool = field(default=False, metadata=OPTIONAL)
+    # Stands in for a rule's own `approval`, which is its author's.
+    approval: str | None = field(default=None, metadata=OPTIONAL)
+
+
+@frozen(kw_only=True)
+class Shareable(Record):
+    """Holding, accepting and approving leave the revision alone, so that no team sees them as edits."""
+
+    KEEPS_LINEAGE = True
+    # The status that a held record has for its author. Here it is a candidate.
+    IN_FORCE: ClassVar[str]
+
+    from_team: FromTeam | None = field(default=None, metadata=OPTIONAL)
+
+    @property
+    def is_held(self) -> bool:
+        return self.from_team is not None and self.from_team.held
+
+    def revisioned(self) -> Json:
+        content = super().revisioned()
+        if self.is_held and content["status"] == "candidate":
+            content["status"] = self.IN_FORCE
+        return content
+
+    def accepted(self) -> Self:
+        """A held record, in force."""
+        in_force: Json = {"status": self.IN_FORCE}
+        return evolve(self, from_team=evolve(self.from_team or FromTeam(), held=False), **in_force)
 
 
 def not_blank(_: object, attribute: "Attribute[Any]", value: str | None) -> None:

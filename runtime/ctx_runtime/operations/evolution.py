@@ -186,7 +186,7 @@ def _revised(
         memory = evolve(memory, sensitivity=strictest((memory.sensitivity, "private")))
         notices["warning"] = SECRET_WARNING.format(id=memory.key)
     if type_of(memory) != RULE:
-        memory = evolve(memory, approval=None)
+        memory = memory.with_approval(None)
     elif type_of(before) != RULE:
         if not by_a_person(caller):
             raise InvalidRequest("only the user can make a rule of a Memory, with `ctx edit ID --type rule`")

@@ -21,6 +21,7 @@ from ctx_runtime.store.home import user_layout
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store
 from ctx_runtime.store.turns import Turns
+from ctx_runtime.team.connection import connection_or_none
 from ctx_runtime.workspace.git import list_from_git
 
 _LISTED = 200
@@ -160,6 +161,12 @@ def _beyond_reach(store: Store) -> tuple[str, ...]:
         places.append(
             "prompts and turns in your projects that say the same; run `ctx forget --query` in each"
         )
+    if (team := connection_or_none(store.index.project)) and team.url:
+        places.append(
+            f"{team.name} and your teammates' stores, until each next syncs; the database's backups"
+        )
+    elif team:
+        places.append(f"your teammates' stores, until you commit and push {team.folder} and they pull it")
     tracked = list_from_git(store.layout.root, "ls-files", "--", ".context/*.json") or []
     places += [f"the Git history of {path}" for path in tracked if path.count("/") == 1]
     if os.path.isdir(store.layout.path("v2")):

@@ -22,7 +22,7 @@ from ctx_runtime.store.reader import Reader
 from ctx_runtime.system import open_private, remove_file
 
 # An index of any other version is rebuilt from the journal.
-_VERSION = 5 * 1000 + TERMS_VERSION
+_VERSION = 6 * 1000 + TERMS_VERSION
 
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
@@ -50,6 +50,7 @@ CREATE TABLE v1_files (
     path TEXT PRIMARY KEY, state TEXT NOT NULL, digest TEXT, stamp TEXT, envelope BLOB
 ) WITHOUT ROWID;
 CREATE INDEX v1_files_by_state ON v1_files (state);
+CREATE TABLE team_copies (id TEXT PRIMARY KEY, state TEXT NOT NULL, revision TEXT, level TEXT) WITHOUT ROWID;
 """
 
 # For each kind: the keys that hold its id, its owner's id and the time by which it is listed.
@@ -66,6 +67,7 @@ _COLUMNS = {
     "document": ("documentId", "sourceId", "updatedAt"),
     "passage": ("passageId", "documentId", "updatedAt"),
     "skill": ("skillId", None, "updatedAt"),
+    "handoff": ("handoffId", "contextId", "updatedAt"),
 }
 _SEARCHED = {
     "knowledge": ("statement", "supportingEvidence"),

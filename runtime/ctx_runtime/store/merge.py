@@ -2,9 +2,15 @@
 
 A tombstone always wins. A known revision changes nothing. An edit of the current revision applies.
 Concurrent edits keep both, for review. Absence never deletes, so it never comes here.
+
+Of two concurrent edits, ours keeps the id and the newcomer waits beside it. With a team it is the other way
+round: every member has an edit that is "ours", and they must all end with the same one under that id.
 """
 
+import re
+from collections.abc import Collection
 from functools import cache
+from typing import TypeVar
 
 from attrs import evolve, fields
 
@@ -14,7 +20,7 @@ from ctx_runtime.model.events import RECORD_CLASSES, Event, stored
 from ctx_runtime.model.library import Imported
 from ctx_runtime.model.memory import OWN_KEYS, Deadend, Knowledge, Memory
 from ctx_runtime.model.reach import confined
-from ctx_runtime.model.record import Record
+from ctx_runtime.model.record import EARLIER_KEPT, FromTeam, Record, Shareable
 from ctx_runtime.model.text import well_formed
 from ctx_runtime.store.reader import Reader
 
@@ -28,32 +34,49 @@ _OUR_KEYS = (
     "conflictsWith",
     *OWN_KEYS,
 )
+# What changes as a record is said again or looked over, and is no change of its claim.
+_BOOKKEEPING = (
+    *("parentRevision", "createdAt", "updatedAt", "reinforced", "confidence", "fingerprints", "approval"),
+    *("source", "trust", "sourceTurnIds", "outlived", "dispute"),
+)
+_BESIDE = re.compile(r"(.+)-[0-9a-f]{16}")
 _NAMING_WORDS = ("id", "ids", "revision", "at", "with", "kind", "status", "scope")
+
+
+TEAM = "team"
+E = TypeVar("E", bound=Note | Memory)
 
 
 class Unusable(ValueError):
     """The record cannot be taken in. The message says why."""
 
 
-def merge(store: Reader, incoming: Record, source: str) -> list[Event]:
+def merge(
+    store: Reader, incoming: Record, source: str, ancestors: Collection[str] | None = None
+) -> list[Event]:
     """The events that take in a sealed record. Apply them before merging the next record.
 
-    A Snapshot must come after its parent, and a Context after its Snapshots.
+    A Snapshot must come after its parent, and a Context after its Snapshots. `ancestors` are all the
+    revisions that the source held before this one, if it keeps count of them.
     """
     for name in _naming_fields(incoming.KIND):
         # Text may hold half a character, as JavaScript cuts it. SQLite can look nothing up by such a name.
         if (text := "".join(getattr(incoming, name) or "")) != well_formed(text):
             raise Unusable(f"its {name.replace('_', ' ')} is not valid Unicode")
-    if store.is_forgotten(incoming.key) or store.knows_revision(incoming):
+    if store.is_forgotten(incoming.key):
         return []
+    if store.knows_revision(incoming):
+        return [] if source == TEAM else _acceptance(store, incoming, source)
     current = store.find(type(incoming), incoming.key)
     kept: list[Record]
     if isinstance(incoming, Snapshot):
         kept = _merge_snapshot(store, incoming, current)
     elif isinstance(incoming, Context):
         kept = _merge_context(store, incoming, current)
-    elif current is None:
+    elif current is None or current.revision in (ancestors or ()):
         kept = [incoming]
+    elif source == TEAM and isinstance(incoming, Memory) and isinstance(current, Memory):
+        kept = _merge_shared(store, incoming, current, is_newest=ancestors is not None)
     elif isinstance(incoming, Note | Knowledge | Deadend) and isinstance(current, Note | Knowledge | Deadend):
         kept = _merge_editable(store, incoming, current)
     elif isinstance(incoming, Imported) and isinstance(current, Imported):
@@ -62,9 +85,26 @@ def merge(store: Reader, incoming: Record, source: str) -> list[Event]:
         kept = [incoming] if incoming.updated_at > current.updated_at else []
     else:
         kept = []
-    if isinstance(current, Knowledge | Deadend):
+    # What a team gives is confined by being held, which makes no revision that would go back to it.
+    if isinstance(current, Knowledge | Deadend) and source != TEAM:
         kept = [confined(r, current) if isinstance(r, Knowledge | Deadend) else r for r in kept]
     return [stored("imported", record, source=source) for record in kept]
+
+
+def claims_the_same(one: Shareable, other: Shareable) -> bool:
+    claims = [{k: v for k, v in r.revisioned().items() if k not in _BOOKKEEPING} for r in (one, other)]
+    return claims[0] == claims[1]
+
+
+def _acceptance(store: Reader, incoming: Record, source: str) -> list[Event]:
+    """Accepting a held record makes no new revision, and an export or a backup must carry it even so."""
+    if not isinstance(incoming, Shareable) or not incoming.from_team:
+        return []
+    current = store.find(type(incoming), incoming.key)
+    waits = current and current.revision == incoming.revision and to_json(current)["status"] == "candidate"
+    if current and waits and current.is_held and to_json(incoming)["status"] == incoming.IN_FORCE:
+        return [stored("imported", current.accepted(), source=source)]
+    return []
 
 
 @cache
@@ -122,7 +162,7 @@ def _merge_context(store: Reader, incoming: Context, current: Record | None) -> 
         updated_at=winner.updated_at,
         conflicts_with=current.id,
     )
-    return [*([incoming] if winner is incoming else []), *_unless_held(store, note)]
+    return [*([incoming] if winner is incoming else []), *_unless_present(store, note)]
 
 
 def _merge_editable(store: Reader, incoming: Note | Memory, current: Note | Memory) -> list[Record]:
@@ -136,10 +176,41 @@ def _merge_editable(store: Reader, incoming: Note | Memory, current: Note | Memo
             return [incoming]
         if _words(incoming) == _words(current) and incoming.updated_at != current.updated_at:
             return [incoming] if incoming.updated_at > current.updated_at else []
-    changes: Json = {incoming.ID_FIELD: f"{incoming.key}-{incoming.revision}", "conflicts_with": current.key}
-    if not isinstance(incoming, Note):
+    return _unless_present(store, _beside(incoming))
+
+
+def _merge_shared(store: Reader, incoming: Memory, current: Memory, *, is_newest: bool) -> list[Record]:
+    if incoming.revision in current.lineage:
+        return []
+    turned_down = current.is_held and current.status != "candidate"
+    if current.revision in incoming.lineage or turned_down or claims_the_same(incoming, current):
+        return [incoming]
+    if not is_newest and len(current.lineage) > EARLIER_KEPT and incoming.updated_at < current.updated_at:
+        # It may be an ancestor that the lineage no longer reaches, and must not take the record back.
+        return _unless_present(store, _beside(incoming))
+    ours = _beside(current).with_approval(None)
+    if current.is_held or (current.status == "candidate" and not current.conflicts_with):
+        return [incoming, *_unless_present(store, ours)]
+    # It was on its way to the team, and still is: whoever reviews first settles it for all.
+    ours = evolve(ours, from_team=None).sealed()
+    team = incoming.from_team.team if incoming.from_team else None
+    ours = evolve(ours, from_team=FromTeam(team=team, revision=ours.revision))
+    return [incoming, *_unless_present(store, ours)]
+
+
+def edited_record(record: Json) -> str | None:
+    """The id of the record of which this one is an unapproved concurrent edit, even if it was rejected."""
+    key = record.get("knowledgeId") or record.get("deadendId") or ""
+    named = _BESIDE.fullmatch(key) if record.get("status") == "rejected" else None
+    return record.get("conflictsWith") or (named[1] if named else None)
+
+
+def _beside(edit: E) -> E:
+    """A concurrent edit as a record of its own, which names the record that it edited."""
+    changes: Json = {edit.ID_FIELD: f"{edit.key}-{edit.revision}", "conflicts_with": edit.key}
+    if not isinstance(edit, Note):
         changes["status"] = "candidate"
-    return _unless_held(store, evolve(incoming, revision=None, parent_revision=None, **changes))
+    return evolve(edit, revision=None, parent_revision=None, **changes)
 
 
 def _follows_an_import(
@@ -150,9 +221,9 @@ def _follows_an_import(
     return untouched and incoming.parent_revision is None and incoming.updated_at >= current.updated_at
 
 
-def _unless_held(store: Reader, record: Record) -> list[Record]:
-    held = store.is_forgotten(record.key) or store.find(type(record), record.key)
-    return [] if held else [record.sealed()]
+def _unless_present(store: Reader, record: Record) -> list[Record]:
+    present = store.is_forgotten(record.key) or store.find(type(record), record.key)
+    return [] if present else [record.sealed()]
 
 
 def _descends(store: Reader, snapshot_id: str | None, ancestor_id: str | None) -> bool:

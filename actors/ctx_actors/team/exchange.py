@@ -1,0 +1,97 @@
+"""One sync, from first to last. It blocks, and is the same in the command and in the service.
+
+Against a database it pulls, pushes a page, and pulls again. A change counts as sent only once it has come
+back, so there is one way in which the store learns what the team holds, and no acknowledgement to lose.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from attrs import define
+
+from ctx_runtime.errors import Unavailable
+from ctx_runtime.model.convert import Json, from_json, to_json
+from ctx_runtime.team.connection import Team
+from ctx_runtime.team.ledger import Cursor
+from ctx_runtime.team.rows import Push
+
+if TYPE_CHECKING:
+    from ctx_actors.team.space import Space
+
+# Runs one of the `exchange` operations on the store.
+Call = Callable[[str, Json], Any]
+# Hears how many more records were gone through, and how many are known to be left.
+Watcher = Callable[[int, int], None]
+
+# Others may keep winning the race for a record. They cannot do so for ever, unless something is wrong.
+_TRIES_FOR_ONE_PAGE = 20
+
+
+@define
+class Tally:
+    received: int = 0
+    # Records that the team had forgotten, and that are now erased here.
+    erased: int = 0
+    sent: int = 0
+    withdrawn: int = 0
+    forgotten: int = 0
+
+
+def through_folder(
+    call: Call, team: Team, watcher: Watcher | None = None, *, asked: bool = False, restore: bool = False
+) -> Tally:
+    totals, more = Counter[str](), True
+    while more:
+        done = call("exchange.files", {"connection": team.id, "asked": asked, "restore": restore})
+        more, unread, restore = done.pop("more"), done.pop("unread"), False
+        totals.update(done)
+        if watcher:
+            watcher(sum(done.values()), unread)
+    return Tally(**totals)
+
+
+class DatabaseSync:
+    """With `yields`, it stops as soon as it finds another sync at work on the same store."""
+
+    def __init__(
+        self, call: Call, team: Team, space: "Space", watcher: Watcher | None = None, *, yields: bool = False
+    ) -> None:
+        self._call, self._space, self._watcher, self._yields = call, space, watcher, yields
+        self._of = {"connection": team.id}
+        self._cursor = Cursor()
+        self._tally = Tally()
+
+    def run(self) -> Tally:
+        may_write = self._space.role() != "reader"
+        self._cursor = from_json(self._call("exchange.begin", self._of), Cursor)
+        if not self._space.knows(self._cursor):
+            self._cursor = from_json(self._call("exchange.begin", self._of | {"afresh": True}), Cursor)
+        left, tries = self._space.count_after(self._cursor) if self._watcher else 0, 0
+        while self._pull(left) and may_write:
+            if not (page := from_json(self._call("exchange.offer", self._of), tuple[Push, ...])):
+                break
+            taken = self._space.push(page)
+            left, tries = 0, 0 if taken else tries + 1
+            if tries == _TRIES_FOR_ONE_PAGE:
+                raise Unavailable(f"the team's database keeps passing over {page[0].id}; sync again later")
+            self._tally.sent += taken.count("send")
+            self._tally.withdrawn += taken.count("withdraw")
+            self._tally.forgotten += taken.count("forget")
+        return self._tally
+
+    def _pull(self, left: int) -> bool:
+        """Returns whether it got to the end."""
+        while (page := self._space.fetch(self._cursor)).rows:
+            asked = {"start": to_json(self._cursor), "end": to_json(page.end), "rows": to_json(page.rows)}
+            answer = self._call("exchange.take", self._of | asked)
+            self._cursor = from_json(answer["cursor"], Cursor)
+            if taken := answer.get("taken"):
+                self._tally.received += taken["received"]
+                self._tally.erased += taken["erased"]
+            elif self._yields:
+                return False
+            if self._watcher:
+                left = max(left - len(page.rows), 0)
+                self._watcher(len(page.rows), left)
+        return True

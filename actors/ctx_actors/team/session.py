@@ -1,0 +1,139 @@
+"""One connection to a team's PostgreSQL: where it may go, under what protection, and what its faults mean.
+
+Everything here blocks. No error repeats the address as it was typed, since that may hold a password.
+"""
+
+import ipaddress
+import os
+import socket
+import ssl
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+from ctx_runtime.errors import CtxError, InvalidRequest, Unavailable
+
+try:
+    import psycopg
+    from psycopg.conninfo import conninfo_to_dict
+except ImportError:
+    raise Unavailable('PostgreSQL needs the extra `team`: install ctx as "fluffy-context[team]"') from None
+
+_ENCRYPTED = ("require", "verify-ca", "verify-full")
+_FILES = ("sslrootcert", "sslcert", "sslkey", "sslcrl", "passfile")
+_DEFAULTS = {
+    "application_name": "ctx",
+    "connect_timeout": "10",
+    # A listener must notice a link that has died in silence.
+    "keepalives_idle": "30",
+    "keepalives_interval": "10",
+    "keepalives_count": "3",
+}
+# For a server that takes a statement and never answers.
+_PATIENCE_SECONDS = 60
+
+
+def parameters_for(url: str) -> dict[str, Any]:
+    """Raises InvalidRequest for an address that holds a password, or would leave this machine in clear."""
+    try:
+        is_url = url.startswith(("postgresql://", "postgres://")) and url.isprintable()
+        given = {key: str(value) for key, value in conninfo_to_dict(url).items()} if is_url else {}
+    except (psycopg.Error, ValueError):
+        given = {}
+    # A password with a slash or an @ in it is taken for part of some other field.
+    if {"password", "sslpassword"} & given.keys() or ":" in url.partition("://")[2].partition("?")[
+        0
+    ].rpartition("@")[0]:
+        raise InvalidRequest(
+            "the URL holds a password, which others can see in a process list; "
+            "leave it out, and use --password-stdin or --credential-ref"
+        )
+    if not (given.get("host") and given.get("dbname")) or "service" in given:
+        raise InvalidRequest("the URL must be like postgresql://LOGIN@HOST:PORT/DATABASE")
+    for key in _FILES:
+        if key in given and not os.path.isabs(given[key]) and given[key] != "system":
+            raise InvalidRequest(f"give {key} as an absolute path, since the service has no working folder")
+    hosts = f"{given['host']},{given.get('hostaddr') or os.environ.get('PGHOSTADDR') or 'localhost'}"
+    if not all(map(_is_this_machine, hosts.split(","))):
+        if given.setdefault("sslmode", "verify-full") not in _ENCRYPTED:
+            raise InvalidRequest(
+                f"a database beyond this machine needs TLS: sslmode is one of {', '.join(_ENCRYPTED)}"
+            )
+        given["gssencmode"] = "disable"
+    if given.get("sslmode") == "verify-full" and not os.path.exists(
+        os.path.expanduser("~/.postgresql/root.crt")
+    ):
+        # The library's own OpenSSL may look for the system's authorities in a place of its builder's.
+        given.setdefault("sslrootcert", ssl.get_default_verify_paths().cafile or "system")
+    return _DEFAULTS | given | {"client_encoding": "UTF8"}
+
+
+class Session:
+    """Each statement commits by itself, so a client that vanishes holds no lock."""
+
+    def __init__(self, url: str, password: str | None) -> None:
+        parameters = parameters_for(url)
+        with _explained():
+            self.connection = psycopg.connect(autocommit=True, password=password, **parameters)
+        self._socket = socket.socket(fileno=socket.dup(self.connection.fileno()))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def run(self, statement: str, values: Sequence[object] | None = None) -> list[tuple[Any, ...]]:
+        watchdog = threading.Timer(_PATIENCE_SECONDS, self.cut)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            with _explained():
+                cursor = self.connection.execute(statement.encode(), values)
+                return cursor.fetchall() if cursor.description else []
+        finally:
+            watchdog.cancel()
+
+    def was_notified(self) -> bool:
+        """Since the last time that this was asked. It does not wait."""
+        with _explained():
+            return bool(list(self.connection.notifies(timeout=0)))
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    def cut(self) -> None:
+        """From any thread: whatever is waiting on the server fails now."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self.connection.close()
+        self._socket.close()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        raise _refusal(error) from None
+
+
+def _refusal(error: psycopg.Error) -> CtxError:
+    """Only the first line: the server's details can quote a row."""
+    said = (error.diag.message_primary or str(error)).strip().partition("\n")[0]
+    if not isinstance(error, psycopg.OperationalError):
+        return InvalidRequest(f"the team's database refused: {said}")
+    cause = " ".join(said.removeprefix("connection failed: ").split())
+    if "no password supplied" in cause:
+        cause += "; give one with --password-stdin or --credential-ref"
+    return Unavailable(f"the team's database is out of reach: {cause}")
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        return host == "localhost" or os.path.isabs(host) or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

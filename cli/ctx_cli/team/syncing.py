@@ -1,0 +1,124 @@
+"""`ctx team sync`, `status` and `share`. A sync runs in the command, so that it works with no service."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ctx_actors.team.exchange import DatabaseSync, Tally, Watcher, through_folder
+from ctx_cli.declare import Arguments
+from ctx_ipc import control, wire
+from ctx_ipc.client import Client
+from ctx_ipc.connection import OutOfReach
+from ctx_ipc.in_process import as_the_writer
+from ctx_ipc.waking import why_not_wake
+from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.model.convert import Json, to_json
+from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.home import user_place
+from ctx_runtime.store.project import Project
+from ctx_runtime.system import make_folder
+from ctx_runtime.team.connection import Team, password_of, require_connection
+
+_READER = "you are a reader of this project, so what you change stays on this machine"
+
+
+@contextmanager
+def store_for(client: Client, given: Arguments, *, making: bool = False) -> Iterator[Client]:
+    """The project's client, or with `--user` the user's own."""
+    if not given.get("user"):
+        client.layout.require()
+        yield client
+        return
+    place = user_place()
+    if making:
+        make_folder(place.layout.root, 0o700)
+        initialize(place.layout)
+    elif not place.layout.initialized:
+        raise InvalidRequest("you have no user Memory, and no `ctx team connect URL --user` was run")
+    with Client(place, "cli") as users:
+        yield users
+
+
+def status(client: Client, given: Arguments) -> Json:
+    with store_for(client, given) as client:
+        state = report(client, given.get("limit"))
+        with suppress(OutOfReach):
+            state["problems"] += filter(None, [client.ask_service(wire.STATUS).get("teamProblem")])
+        return state
+
+
+def sync(client: Client, given: Arguments) -> Json:
+    with store_for(client, given) as client:
+        if given.get("dryRun"):
+            if given.get("restore"):
+                raise InvalidRequest("--restore writes only what the team has had already; run it alone")
+            return {"dryRun": True} | report(client, given.get("limit"))
+        team = require_connection(Project(client.layout))
+        return sync_now(client, team, limit=given.get("limit"), restore=bool(given.get("restore")))
+
+
+def share(client: Client, given: Arguments) -> Json:
+    """A team that is out of reach gets the handoff at the next sync."""
+    handed: Json = client.call_here("team.share", given)
+    try:
+        state = sync_now(client, require_connection(Project(client.layout)), limit=0)
+    except Unavailable as error:
+        return handed | {"sent": False, "warning": f"it goes at the next sync, since {error}"}
+    return handed | ({"sent": False, "warning": _READER} if state.get("role") == "reader" else {"sent": True})
+
+
+def sync_now(client: Client, team: Team, *, limit: int | None = None, restore: bool = False) -> Json:
+    about: Json = {}
+    if team.url is None:
+        with as_the_writer(client) as call, _progress() as watcher:
+            tally = through_folder(call, team, watcher, asked=True, restore=restore)
+    else:
+        tally, about = _with_database(client, team, team.url)
+    done: Json = to_json(tally)
+    return done | about | report(client, limit)
+
+
+def report(client: Client, limit: int | None = None) -> Json:
+    state: Json = client.call_here("team.status", {} if limit is None else {"limit": limit})
+    return state
+
+
+def keep_syncing(client: Client, *, renewed: bool) -> None:
+    """Have a service take over. It is `renewed` if it needs a variable that it was not started with."""
+    if renewed:
+        control.renew(client)
+    if why_not_wake(client.layout):
+        control.reload(client)
+    else:
+        control.start(client, stay=False)
+
+
+def _with_database(client: Client, team: Team, url: str) -> tuple[Tally, Json]:
+    from ctx_actors.team.session import Session
+    from ctx_actors.team.space import Space
+
+    with Session(url, password_of(client.layout, team)) as session:
+        space = Space(session, team.project)
+        with as_the_writer(client) as call, _progress() as watcher:
+            tally = DatabaseSync(call, team, space, watcher).run()
+        role = space.role()
+    return tally, {"login": space.login, "role": role} | ({"warning": _READER} if role == "reader" else {})
+
+
+@contextmanager
+def _progress() -> Iterator[Watcher | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    columns = ("Syncing", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        bar = progress.add_task("", total=None)
+
+        def watch(more: int, left: int) -> None:
+            done = progress.tasks[0].completed + more
+            progress.update(bar, completed=done, total=done + left)
+
+        yield watch

@@ -1,0 +1,42 @@
+"""References to a secret, `env:NAME` or `keyring:NAME`, which are stored in the secret's place."""
+
+import os
+import re
+
+from ctx_runtime.errors import InvalidRequest, Unavailable
+
+KEYRING_SERVICE = "fluffy-context"
+_REFERENCE = re.compile(r"env:[A-Za-z_]\w*|keyring:\S+")
+_KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "PYTHON_KEYRING_BACKEND")
+
+
+def require_reference(reference: str | None, flag: str, noun: str) -> None:
+    """The error does not repeat the value, which may be the secret."""
+    if reference and not _REFERENCE.fullmatch(reference):
+        raise InvalidRequest(
+            f"{flag} takes a reference, env:NAME or keyring:NAME, and never the {noun} itself"
+        )
+
+
+def variables_for(reference: str | None) -> list[str]:
+    """What a service needs of its starter's environment to look the secret up."""
+    kind, _, name = (reference or "").partition(":")
+    return [name] if kind == "env" else list(_KEYRING_VARIABLES)
+
+
+def secret_at(reference: str, noun: str) -> str:
+    """Raises Unavailable if it is not there. A keyring may block."""
+    kind, _, name = reference.partition(":")
+    if kind == "env":
+        secret = os.environ.get(name)
+    else:
+        import keyring
+
+        try:
+            secret = keyring.get_password(KEYRING_SERVICE, name)
+        except keyring.errors.KeyringError as error:
+            raise Unavailable(f"the keyring cannot be read ({type(error).__name__}); use env:NAME") from None
+    if not secret or not secret.strip():
+        remedy = f"export {name}" if kind == "env" else f"run `keyring set {KEYRING_SERVICE} {name}`"
+        raise Unavailable(f"the {noun} {reference} is not set; {remedy}")
+    return secret

@@ -1,0 +1,80 @@
+"""The store's half of a sync. The command and the service both drive these; no agent is offered them."""
+
+from attrs import field, frozen
+
+from ctx_runtime.errors import Unavailable
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import OPTIONAL, Strict
+from ctx_runtime.operations.table import operation
+from ctx_runtime.store.store import Store
+from ctx_runtime.team import folder, ledger, rows
+from ctx_runtime.team.connection import Team, require_connection
+from ctx_runtime.team.ledger import Cursor
+from ctx_runtime.team.rows import Push, Row
+from ctx_runtime.team.sharing import MOST_BYTES
+
+
+@frozen(kw_only=True)
+class OfConnection(Strict):
+    connection: str
+
+
+@frozen(kw_only=True)
+class Begin(OfConnection):
+    # Believe nothing that is noted, as after the database was put back from a backup.
+    afresh: bool = False
+
+
+@frozen(kw_only=True)
+class Page(OfConnection):
+    start: Cursor
+    end: Cursor
+    rows: tuple[Row, ...]
+
+
+@frozen(kw_only=True)
+class PageTaken:
+    cursor: Cursor
+    # None if another sync has moved the cursor meanwhile. Then the page was passed over.
+    taken: rows.Taken | None = field(default=None, metadata=OPTIONAL)
+
+
+@frozen(kw_only=True)
+class FolderRound(OfConnection):
+    asked: bool = False
+    restore: bool = False
+
+
+@operation("exchange.begin", "upkeep")
+def begin(store: Store, caller: Caller, request: Begin) -> Cursor:
+    """Say how far the store has read the team's database."""
+    with store.batch():
+        return ledger.begin(store.index, _team(store, request), afresh=request.afresh).cursor
+
+
+@operation("exchange.take", "upkeep", text_limit=2 * MOST_BYTES)
+def take(store: Store, caller: Caller, request: Page) -> PageTaken:
+    """Take in a page of the database's rows."""
+    cursor = begin(store, caller, Begin(connection=request.connection))
+    if cursor != request.start:
+        return PageTaken(cursor=cursor)
+    taken = rows.take_in_page(store, _team(store, request), request.rows, request.end)
+    return PageTaken(cursor=request.end, taken=taken)
+
+
+@operation("exchange.offer", "upkeep")
+def offer(store: Store, caller: Caller, request: OfConnection) -> tuple[Push, ...]:
+    """Give the next page of what is to go to the database."""
+    return rows.next_page(store, _team(store, request))
+
+
+@operation("exchange.files", "upkeep")
+def files(store: Store, caller: Caller, request: FolderRound) -> folder.Round:
+    """Take in some changed files of the team's folder, or else write some changed records."""
+    return folder.exchange(store, _team(store, request), asked=request.asked, restore=request.restore)
+
+
+def _team(store: Store, request: OfConnection) -> Team:
+    if (team := require_connection(store.project)).id != request.connection:
+        raise Unavailable("another team was connected during this sync; run it again")
+    return team

@@ -1,0 +1,98 @@
+"""The files of a team's folder. A Memory's is the mirror's; these are the others, and the tombstone."""
+
+import os
+import re
+
+from attrs import evolve
+
+from ctx_runtime import front_matter
+from ctx_runtime.markdown import memory_file
+from ctx_runtime.markdown.folder import name_for, stamps, temporaries
+from ctx_runtime.markdown.memory_file import CONFLICT_MARKER, FORMAT_VERSION, as_body, fields_and_body
+from ctx_runtime.model.convert import from_json, to_json
+from ctx_runtime.model.library import IMPORTED_CLASSES, Imported
+from ctx_runtime.model.memory import Memory
+from ctx_runtime.model.record import FromTeam
+from ctx_runtime.model.text import well_formed
+from ctx_runtime.team.connection import Team
+from ctx_runtime.team.sharing import Shared, as_shared
+
+# Knowledge bases, skills and handoffs stand apart, so that a thousand passages do not bury the Memory.
+LIBRARY = "library"
+
+_CLASSES: dict[str, type[Imported]] = {cls.KIND: cls for cls in IMPORTED_CLASSES}
+_BODY_KEYS = {
+    "source": "description",
+    "document": "name",
+    "passage": "text",
+    "skill": "instructions",
+    "handoff": "title",
+}
+_FORGOTTEN = re.compile(r"^forgotten:[ \t]*true[ \t]*$", re.MULTILINE)
+_CONFLICT = re.compile(
+    r"^<{7}(?: [^\n]*)?\n(.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?^={7}\n(.*?)^>{7}(?: [^\n]*)?(?:\n|\Z)",
+    re.MULTILINE | re.DOTALL,
+)
+
+
+def all_stamps(folder: str) -> dict[str, str]:
+    library = os.path.join(folder, LIBRARY)
+    within = {} if os.path.islink(library) else stamps(library)
+    return stamps(folder) | {f"{LIBRARY}/{name}": stamp for name, stamp in within.items()}
+
+
+def all_temporaries(folder: str) -> list[str]:
+    return [*temporaries(folder), *(f"{LIBRARY}/{n}" for n in temporaries(os.path.join(folder, LIBRARY)))]
+
+
+def file_name(record_id: str, record: Shared | None) -> str:
+    return f"{LIBRARY}/{name_for(record_id)}" if isinstance(record, Imported) else name_for(record_id)
+
+
+def render(record: Shared, team: Team) -> str:
+    """The same revision gives the same bytes in every clone."""
+    given = record.from_team
+    author = given.author if given and given.author and given.revision == record.revision else team.author
+    record = evolve(as_shared(record), from_team=FromTeam(author=author))
+    if isinstance(record, Memory):
+        return memory_file.render(record)
+    fields = to_json(record)
+    named = {"id": fields.pop(f"{record.KIND}Id"), "type": record.KIND}
+    text = fields[key := _BODY_KEYS[record.KIND]]
+    # A body is read back trimmed. What that would change stays in the front matter, which is exact.
+    in_body = as_body(text) == text == well_formed(text) and not CONFLICT_MARKER.search(text)
+    body = fields.pop(key) if in_body else ""
+    return front_matter.write(named | fields | {"formatVersion": FORMAT_VERSION}, body, blocks=True)
+
+
+def parse_imported(text: str) -> Imported:
+    """Sealed. Raises ValueError."""
+    if CONFLICT_MARKER.search(text):
+        raise ValueError("it has conflict markers")
+    fields, body = fields_and_body(text)
+    if (kind := str(fields.pop("type", None))) not in _CLASSES:
+        raise ValueError(f"a file in {LIBRARY}/ has the type {', '.join(_CLASSES)}")
+    fields.setdefault(_BODY_KEYS[kind], body)
+    fields[f"{kind}Id"] = fields.pop("id", None)
+    return from_json(fields, _CLASSES[kind]).sealed()
+
+
+def tombstone(record_id: str) -> str:
+    fields = {"id": record_id, "forgotten": True, "formatVersion": FORMAT_VERSION}
+    return front_matter.write(fields, "This record was forgotten. The file tells every other clone so.")
+
+
+def forgotten_id(text: str) -> str | None:
+    """The id that a tombstone names. Raises ValueError if it is a broken one."""
+    if not _FORGOTTEN.search(front_matter.split(text)[0] or ""):
+        return None
+    record_id = fields_and_body(text)[0].get("id")
+    if not (isinstance(record_id, str) and record_id and record_id.isprintable()):
+        raise ValueError("it says forgotten, and gives no id")
+    return record_id
+
+
+def sides(text: str) -> list[str]:
+    """The two versions in a file that Git could not merge; otherwise none."""
+    versions = [_CONFLICT.sub(lambda hunk, side=side: hunk[side], text) for side in (1, 2)]  # type: ignore[misc]
+    return [] if versions[0] == text else versions

@@ -1,0 +1,152 @@
+"""Sharing through a folder in Git: first the files that changed go in, then the records come out."""
+
+import os
+from collections import Counter
+from typing import NamedTuple
+
+from attrs import frozen
+
+from ctx_runtime.markdown.folder import Seen, last_seen, note_seen, resolved
+from ctx_runtime.markdown.intake import Changes, read_memory
+from ctx_runtime.markdown.memory_file import claimed_id
+from ctx_runtime.model import clock
+from ctx_runtime.store.batch import Batch
+from ctx_runtime.store.index import LAST_CHANGE, Index
+from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.store import Store
+from ctx_runtime.team import files, incoming, ledger
+from ctx_runtime.team.connection import Team, connection
+from ctx_runtime.team.folder_output import write_changes
+from ctx_runtime.team.ledger import Copy
+from ctx_runtime.team.outgoing import pending
+from ctx_runtime.team.sharing import MOST_BYTES, REASONS, Shared, as_shared, find_shared, unfit_for
+
+# A round has the writer to itself, so a large folder takes several.
+_FILES_IN_A_ROUND = 250
+_FILE_LIMIT = 4 * MOST_BYTES
+_BY_SYNC = "`ctx team sync` settles it"
+
+
+@frozen(kw_only=True)
+class Round:
+    received: int = 0
+    erased: int = 0
+    sent: int = 0
+    withdrawn: int = 0
+    forgotten: int = 0
+    # How many files are still to be read, and whether another round has work.
+    unread: int = 0
+    more: bool = False
+
+
+class _File(NamedTuple):
+    row: Seen
+    record_id: str
+    # One record, both sides of a conflict, or none for a tombstone.
+    versions: list[Shared]
+    is_tombstone: bool = False
+    # It is to be written again, whatever its record does.
+    is_untidy: bool = False
+
+
+def signature(store: Reader) -> object:
+    """It changes whenever there may be something to do."""
+    team = connection(store.project)
+    if team is None or team.folder is None:
+        return None
+    return team, store.noted(LAST_CHANGE), files.all_stamps(resolved(store.root, team.folder))
+
+
+def exchange(store: Store, team: Team, *, asked: bool = False, restore: bool = False) -> Round:
+    """Only when the user has `asked` is a conflict resolved, or a forgotten record's file replaced.
+
+    With `restore`, files that are missing or hold an old revision are written too.
+    """
+    index, folder = store.index, resolved(store.layout.root, team.folder or "")
+    with store.batch():
+        ledger.begin(index, team, afresh=restore)
+        seen = last_seen(index.db, "team_files")
+        changes = Changes(folder, files.all_stamps(folder), seen)
+        faulty, fresh = ([row for row in changes.rows if bool(row.fault) is f] for f in (True, False))
+        rows = (*faulty, *fresh[:_FILES_IN_A_ROUND])
+        read = [file for row in rows if (file := _read(index, team, changes, row, asked))]
+    tombstones = {file.record_id for file in read if file.is_tombstone}
+    erased = incoming.forget(store, tombstones, (record for file in read for record in file.versions))
+    with store.batch() as batch:
+        received = sum(_take_in(index, batch, team, changes, file) for file in read)
+        note_seen(index.db, seen, "team_files")
+    if unread := len(fresh[_FILES_IN_A_ROUND:]):
+        return Round(received=received, erased=erased, unread=unread, more=True)
+    # Only now that the edits are in the journal may their files be replaced.
+    with store.batch():
+        done = write_changes(index, team, folder, pending(index, team), _FILES_IN_A_ROUND)
+        ledger.advance(index, team, synced_at=clock.now())
+    actions = Counter(change.action for change in done)
+    return Round(
+        received=received,
+        erased=erased,
+        sent=actions["send"],
+        withdrawn=actions["withdraw"],
+        forgotten=actions["forget"],
+        more=len(done) == _FILES_IN_A_ROUND,
+    )
+
+
+def _read(index: Reader, team: Team, changes: Changes, row: Seen, asked: bool) -> _File | None:
+    with changes.reading(row, _FILE_LIMIT) as read:
+        text = read()
+        try:
+            return _whole(index, team, changes, row, text, asked)
+        except ValueError:
+            if not (versions := files.sides(text)):
+                raise
+        if not asked:
+            raise ValueError(f"it has conflict markers; {_BY_SYNC}, and keeps both edits")
+        both = [_whole(index, team, changes, row, version, asked) for version in versions]
+        if both[0].record_id != both[1].record_id:
+            raise ValueError("it has conflict markers, and its two sides are not of one record")
+        records = [record for side in both for record in side.versions]
+        return _File(row, both[0].record_id, records, any(side.is_tombstone for side in both), True)
+    return None
+
+
+def _whole(index: Reader, team: Team, changes: Changes, row: Seen, text: str, asked: bool) -> _File:
+    if record_id := files.forgotten_id(text):
+        return _File(row, record_id, [], is_tombstone=True)
+    if (record_id := claimed_id(text)) and index.is_forgotten(record_id):
+        if not asked:
+            raise ValueError(f"its record was forgotten; {_BY_SYNC}")
+        return _File(row, record_id, [], is_untidy=True)
+    if os.path.dirname(row.name):
+        record: Shared = files.parse_imported(text)
+    else:
+        record = read_memory(index, text, row, changes.holders)
+    # An edit that brings in a secret has been made private by now. It is kept, and its file is withdrawn.
+    if (reason := unfit_for(team, record)) and not (reason == "private" and row.base is not None):
+        raise ValueError(f"it is not for a team: {REASONS[reason]}")
+    return _File(row, record.key, [record], is_untidy=row.base is not None)
+
+
+def _take_in(index: Index, batch: Batch, team: Team, changes: Changes, file: _File) -> bool:
+    row, changed = file.row, False
+    changes.claim(row, file.record_id)
+    for record in file.versions:
+        author = record.from_team.author if record.from_team else None
+        try:
+            changed |= incoming.take_in(index, batch, team, as_shared(record), author)
+        except ValueError as fault:
+            row.fault = str(fault)
+            return changed
+    ours, before = find_shared(index, file.record_id), ledger.copy_of(index, file.record_id)
+    if ours is None:
+        copy = Copy("forgotten" if file.is_tombstone and not file.is_untidy else "live")
+    else:
+        theirs = file.versions[-1].revision if file.versions else None
+        # An old revision, as a checkout brings, calls for nothing that was not called for before.
+        level = ours.revision if theirs == ours.revision else before and before.level
+        copy = Copy("live", theirs, None if file.is_untidy else level)
+        row.revision = ours.revision
+    ledger.note_copy(index, file.record_id, copy)
+    if copy.state == "live" and (ours is None or copy.level != ours.revision):
+        ledger.look_again_at(index, team, file.record_id)
+    return changed

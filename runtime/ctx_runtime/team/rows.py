@@ -1,0 +1,130 @@
+"""Sharing through a database: its rows, taken in a page at a time, and the rows that are to go to it."""
+
+import json
+from contextlib import suppress
+
+from attrs import frozen
+
+from ctx_runtime.model import clock
+from ctx_runtime.model.convert import from_json, to_json
+from ctx_runtime.model.identity import compact_json
+from ctx_runtime.store.batch import Batch
+from ctx_runtime.store.index import Index
+from ctx_runtime.store.store import Store
+from ctx_runtime.team import incoming, ledger
+from ctx_runtime.team.connection import Team
+from ctx_runtime.team.ledger import Copy, Cursor
+from ctx_runtime.team.outgoing import Action, pending
+from ctx_runtime.team.sharing import SHARED_CLASSES, SHARED_KINDS, Shared, as_shared, unfit_for
+
+# A page ends with whichever it reaches first. It is as long as the writer keeps others waiting.
+PAGE_ROWS, PAGE_BYTES = 250, 1024 * 1024
+
+
+@frozen(kw_only=True)
+class Row:
+    """What the database holds of one record. A withdrawn or forgotten one has no body."""
+
+    id: str
+    kind: str | None = None
+    revision: str | None = None
+    # All that the database held before it, with spaces between.
+    earlier: str = ""
+    body: str | None = None
+    forgotten: bool = False
+    author: str | None = None
+
+
+@frozen(kw_only=True)
+class Push:
+    id: str
+    action: Action
+    # It is passed over unless the database still holds this revision.
+    base: str | None = None
+    kind: str | None = None
+    revision: str | None = None
+    body: str | None = None
+
+
+@frozen
+class Taken:
+    received: int
+    erased: int
+
+
+def take_in_page(store: Store, team: Team, rows: tuple[Row, ...], end: Cursor) -> Taken:
+    """The cursor moves last, so whatever an interruption cuts short is taken in again."""
+    index = store.index
+    news = {row.id: _record(team, row) for row in rows if row.body and _ours(index, row) != row.revision}
+    tombstones = {row.id for row in rows if row.forgotten and row.id.isprintable()}
+    erased = incoming.forget(store, tombstones, filter(None, news.values()))
+    with store.batch() as batch:
+        received = sum(_take_in(index, batch, team, row, news) for row in rows)
+        ledger.advance(index, team, cursor=end, synced_at=clock.now())
+    return Taken(received, erased)
+
+
+def next_page(store: Store, team: Team) -> tuple[Push, ...]:
+    """The same page comes again until the database's rows have told of it, and so none can be lost."""
+    page, size = [], 0
+    with store.batch():
+        for change in pending(store.index, team):
+            assert change.action
+            push = Push(id=change.id, action=change.action, base=change.base)
+            if change.record and change.action == "send":
+                record = as_shared(change.record)
+                body = compact_json(to_json(record)).decode()
+                push = Push(
+                    id=push.id,
+                    action="send",
+                    base=push.base,
+                    kind=record.KIND,
+                    revision=record.revision,
+                    body=body,
+                )
+            page.append(push)
+            size += len(push.body or "")
+            if len(page) == PAGE_ROWS or size >= PAGE_BYTES:
+                break
+    return tuple(page)
+
+
+def _record(team: Team, row: Row) -> Shared | None:
+    """None unless it is whole, what its row says it is, and for this team."""
+    with suppress(ValueError, KeyError, RecursionError):
+        record = as_shared(from_json(json.loads(row.body or ""), SHARED_CLASSES[row.kind or ""]))
+        sound = (record.key, record.revision) == (row.id, row.revision) and record.sealed() is record
+        return record if sound and not unfit_for(team, record) else None
+    return None
+
+
+def _take_in(index: Index, batch: Batch, team: Team, row: Row, news: dict[str, Shared | None]) -> bool:
+    changed, earlier = False, row.earlier.split()
+    copy = Copy("live", row.revision, row.revision)
+    if row.forgotten:
+        copy = Copy("forgotten")
+    elif row.body is None:
+        ours = _ours(index, row)
+        copy = Copy("withdrawn", row.revision, ours if ours in (row.revision, *earlier) else None)
+    elif record := news.get(row.id) or _own_handoff(team, row):
+        try:
+            changed = incoming.take_in(index, batch, team, record, row.author, earlier)
+        except ValueError:
+            copy = Copy("unreadable", row.revision)
+    elif row.id in news:
+        copy = Copy("unreadable", row.revision)
+    ledger.note_copy(index, row.id, copy)
+    if not row.forgotten and _ours(index, row) != copy.level:
+        ledger.look_again_at(index, team, row.id)
+    return changed
+
+
+def _own_handoff(team: Team, row: Row) -> Shared | None:
+    """It brings nothing new, but the team now holds its parts too."""
+    return _record(team, row) if row.kind == "handoff" else None
+
+
+def _ours(index: Index, row: Row) -> str | None:
+    query = f"SELECT revision FROM records WHERE id = ? AND +kind IN {SHARED_KINDS}"
+    found = index.db.execute(query, (row.id,)).fetchone()
+    return str(found[0]) if found else None
