@@ -47,10 +47,10 @@ def envelope_of(message: object) -> Envelope:
         raise InvalidRequest(f"the request is malformed: {str(fault)[:500]}") from None
 
 
-def _finite(text: str) -> float:
+def finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text[:20]} is not a finite number")
     return number
 
 
-_decoder = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+_decoder = json.JSONDecoder(parse_float=finite, parse_constant=finite)

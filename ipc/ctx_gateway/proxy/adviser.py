@@ -16,6 +16,7 @@ from ctx_gateway.proxy.dialects import Dialect, Entry, Prompt, Transcript
 from ctx_ipc import wire
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach, Silent
+from ctx_ipc.decoding import finite
 from ctx_ipc.host_event import PROMPT, TOOL, TURN_END, HookEvent, object_of
 from ctx_ipc.posting import post_turn
 from ctx_ipc.routes import retire_older_service, without_service
@@ -23,6 +24,7 @@ from ctx_ipc.waking import wake, why_not_wake
 from ctx_runtime.compiler.frame import ADVICE
 from ctx_runtime.errors import CtxError, NotInitialized, Unavailable
 from ctx_runtime.model.convert import Json
+from ctx_runtime.model.identity import compact_json, read_json
 from ctx_runtime.settings import CAPTURE
 from ctx_runtime.store.config import Config
 from ctx_runtime.store.home import user_layout
@@ -80,7 +82,7 @@ class Adviser:
     def advise(self, asker: Asker, dialect: Dialect, content: bytes) -> Advice | None:
         """None if the request is for no project of the user's, or is not understood."""
         try:
-            body = object_of(json.loads(content))
+            body = object_of(read_json(content, _with_finite_numbers))
         except (ValueError, RecursionError):
             return None
         transcript = dialect.read(body)
@@ -114,7 +116,7 @@ class Adviser:
         if rules:
             transcript.add_to_system(rules)
         return Advice(
-            body=_encoded(body) if additions or rules else None,
+            body=compact_json(body) if additions or rules else None,
             agent=asker.agent,
             place=place,
             conversation=conversation,
@@ -243,6 +245,6 @@ def _surviving(agent: str) -> Iterator[None]:
         log.warning("nothing was recalled for %s: %s", agent, error)
 
 
-def _encoded(body: Json) -> bytes:
-    # Escaping all but ASCII is twice as quick as not, and keeps a lone surrogate as it came.
-    return json.dumps(body, allow_nan=False, check_circular=False, separators=(",", ":")).encode()
+def _with_finite_numbers(content: bytes) -> object:
+    """Any other could not be written back as it came."""
+    return json.loads(content, parse_float=finite, parse_constant=finite)

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 import orjson
@@ -22,15 +23,15 @@ _ASTRAL = re.compile(rb"[\xf0-\xf4]")
 _DIGITS_ALIKE, _LONG_NUMBER = bytes.maketrans(b"-123456789", b"0" * 10), b"0" * 20
 
 
-def read_json(data: bytes) -> Any:
-    """As `json.loads`, and several times as quick. Raises ValueError or RecursionError."""
+def read_json(data: bytes, decode: Callable[[bytes], Any] = json.loads) -> Any:
+    """What `decode` gives or raises, but several times as quick for JSON that has nothing odd in it."""
     # orjson would round an integer beyond 64 bits, and refuses some of what `json` takes.
     if _LONG_NUMBER not in data.translate(_DIGITS_ALIKE):
         try:
             return orjson.loads(data)
         except orjson.JSONDecodeError:
             pass
-    return json.loads(data)
+    return decode(data)
 
 
 def compact_json(value: object) -> bytes:
