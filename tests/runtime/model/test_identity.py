@@ -1,8 +1,10 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctx_runtime.model.identity import canonical_json, content_hash
+from ctx_runtime.model.identity import canonical_json, compact_json, content_hash, indented_json, read_json
 from ctx_runtime.model.text import chars, cut, estimate_tokens, printable
 
 
@@ -46,3 +48,16 @@ def test_a_cut_never_parts_a_character(character):
 
 def test_printable_text_cannot_drive_a_terminal():
     assert printable("a\x1b[2Jb\r\nc\x9b\u202e\td") == "a\ufffd[2Jb\nc\ufffd\ufffd\td"
+
+
+@pytest.mark.parametrize(
+    "value",
+    [2**64, -(2**63) - 1, [10**400], 1e300, "\ud83d", "茶🍵\x00\x7f\u2028", {"a": [], "b": {"c": [{}, 0.8]}}],
+)
+def test_json_is_written_and_read_as_the_standard_library_would(value):
+    def encoded(**options):
+        return json.dumps(value, ensure_ascii=False, **options).encode(errors="backslashreplace")
+
+    assert compact_json(value) == encoded(separators=(",", ":"))
+    assert indented_json(value) == encoded(indent=2)
+    assert repr(read_json(encoded())) == repr(value)

@@ -187,3 +187,13 @@ def test_a_change_of_glossary_comes_with_a_new_terms_version():
 def test_stemming_keeps_words_of_different_meaning_apart(corpus):
     fill(corpus, "the product page", "a set of dice")
     assert found(corpus, "production settings") == []
+
+
+def test_a_text_is_withdrawn_from_its_own_part_of_a_large_store(corpus):
+    keys = [1, 2047, 2048, 16383, 16384, 70_000]
+    for key in keys:
+        corpus.add(key, f"m{key}", "memory", "alpha alpha beta")
+    while keys:
+        assert sorted(found(corpus, "alpha")) == sorted(f"m{key}" for key in keys)
+        corpus.remove(keys.pop(len(keys) // 2))
+    assert found(corpus, "alpha beta") == []
