@@ -20,17 +20,18 @@ _indented = json.JSONEncoder(ensure_ascii=False, indent=2).encode
 # Apart, each begins with a literal, which is many times quicker to look for.
 _ODD_NUMBERS = tuple(map(re.compile, (rb"\.0(?:[,\]}]|$)", rb"e[+-]\d+(?:[,\]}]|$)")))
 _ASTRAL = re.compile(rb"[\xf0-\xf4]")
-_DIGITS_ALIKE, _LONG_NUMBER = bytes.maketrans(b"-123456789", b"0" * 10), b"0" * 20
+_HUGE_NUMBER = re.compile(rb"\+\d+(?:[,\]}]|$)")
 
 
 def read_json(data: bytes, decode: Callable[[bytes], Any] = json.loads) -> Any:
     """What `decode` gives or raises, but several times as quick for JSON that has nothing odd in it."""
-    # orjson would round an integer beyond 64 bits, and refuses some of what `json` takes.
-    if _LONG_NUMBER not in data.translate(_DIGITS_ALIKE):
-        try:
-            return orjson.loads(data)
-        except orjson.JSONDecodeError:
-            pass
+    try:
+        value = orjson.loads(data)
+        # orjson rounds an integer beyond 64 bits. Writing the value out is the quickest way to see one.
+        if not _HUGE_NUMBER.search(orjson.dumps(value)):
+            return value
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        pass
     return decode(data)
 
 

@@ -3,11 +3,11 @@
 Nothing here creates or changes a file.
 """
 
-import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
+from itertools import chain
 from typing import TypeVar
 
 from attrs import define, field
@@ -15,7 +15,7 @@ from attrs import define, field
 from ctx_runtime.errors import StoreDamaged
 from ctx_runtime.model.convert import Json, Malformed, from_json, to_json
 from ctx_runtime.model.events import Event
-from ctx_runtime.model.identity import sha256
+from ctx_runtime.model.identity import read_json, sha256
 from ctx_runtime.store import v1_format
 from ctx_runtime.store.index import Index, open_at_rest, position
 from ctx_runtime.store.journal import Position, Stream
@@ -39,8 +39,7 @@ class Survey:
 
 def open_fallback(layout: Layout, reason: str) -> Index:
     """An index in memory, which the caller closes."""
-    project = _project(layout, reason)
-    return _from_our_files(project) or survey(project).index
+    return _loaded(_project(layout, reason))
 
 
 def read_without_service(layout: Layout, reason: str, read: Callable[[Reader], T]) -> T:
@@ -54,7 +53,7 @@ def read_without_service(layout: Layout, reason: str, read: Callable[[Reader], T
                 # It was read with no lock, so a writer must not have come meanwhile.
                 if file_stamp(layout.index) == stamp:
                     return answer
-    index = open_fallback(layout, reason)
+    index = _loaded(project)
     with closing(index.db):
         return read(index)
 
@@ -64,6 +63,10 @@ def _project(layout: Layout, reason: str) -> Project:
     project = Project(layout, "v1-fallback")
     project.fallback_reason = reason
     return project
+
+
+def _loaded(project: Project) -> Index:
+    return _from_our_files(project) or survey(project).index
 
 
 def _equals_the_files(cache: Reader) -> bool:
@@ -92,15 +95,13 @@ def _from_our_files(project: Project) -> Index | None:
     files = dict(_files(layout))
     if files_digest((path, sha256(data)) for path, data in files.items()) != manifest["filesDigest"]:
         return None
-    items: dict[str, list[tuple[Json, bytes]]] = defaultdict(list)
+    items: dict[str, list[Iterable[tuple[Json, bytes]]]] = defaultdict(list)
     for path, data in files.items():
         kind, record_id = v1_format.contents_of(path)
-        items[kind].extend(
-            [(json.loads(data.decode()), data)] if record_id else v1_format.split_own_list(data)
-        )
+        items[kind].append([(read_json(data), data)] if record_id else v1_format.split_own_list(data))
     index = Index.in_memory(project)
     for kind, of_kind in items.items():
-        index.load(kind, of_kind)
+        index.load(kind, chain.from_iterable(of_kind))
     try:
         for batch in Stream(layout.journal, "records").batches(from_json(manifest.get("journal"), Position)):
             index.replay("records", batch)

@@ -35,5 +35,7 @@ def remove(db: sqlite3.Connection, record_id: str) -> None:
 
 def also_searched(record: Json) -> list[str]:
     """The texts, beyond the v1 format's, under which a Memory is found."""
+    if record.keys().isdisjoint(_ALSO_SEARCHED):
+        return []
     found = (record[key] for key in _ALSO_SEARCHED if record.get(key))
     return [text for value in found for text in ([value] if isinstance(value, str) else value)]

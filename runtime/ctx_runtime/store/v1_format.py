@@ -9,7 +9,7 @@ from attrs import define, field
 from ctx_runtime.model.context import Context, Snapshot
 from ctx_runtime.model.convert import Json, Malformed, from_json
 from ctx_runtime.model.events import RECORD_CLASSES
-from ctx_runtime.model.identity import indented_json, path_id
+from ctx_runtime.model.identity import indented_json, path_id, read_json
 from ctx_runtime.model.record import Record
 from ctx_runtime.saved_text import decode_saved, parse_edited_json
 from ctx_runtime.store.layout import Layout
@@ -27,7 +27,7 @@ LIST_FILES = {
 _LIST_KINDS = {path: kind for kind, path in LIST_FILES.items()}
 _CONFLICT_MARKER = re.compile("^(<{7}|>{7})( |$)", re.MULTILINE)
 _NUMBER = re.compile(r"(0|[1-9][0-9]{0,9})(\.[0-9]+)?")
-_FIRST_ITEM, _NEXT_ITEM, _LAST_ITEM = b'"items": [\n    {\n', b",\n    {\n", b"\n  ]\n}\n"
+_ITEMS, _ITEM_OPENS, _ITEM_CLOSES, _LAST_ITEM = b'\n  "items": [', b"{\n", b"\n    }", b"\n  ]\n}\n"
 
 
 class NewerFile(Exception):
@@ -117,9 +117,11 @@ def parse(path: str, data: bytes) -> Parsed:
 
 def split_own_list(data: bytes) -> Iterator[tuple[Json, bytes]]:
     """Each item of a list that we wrote ourselves, with its bytes, so that none is serialised again."""
-    items = json.loads(data.decode())["items"]
-    chunks = data.partition(b"\n  " + _FIRST_ITEM)[2].removesuffix(_LAST_ITEM).split(_NEXT_ITEM)
-    return zip(items, (b"{\n" + chunk for chunk in chunks), strict=False)
+    # One at a time: parsed at once, a large list spends a third of its time on getting fresh memory.
+    at = data.find(_ITEMS)
+    while at >= 0 and (at := data.find(_ITEM_OPENS, at)) >= 0:
+        body = data[at : (at := data.index(_ITEM_CLOSES, at) + len(_ITEM_CLOSES))]
+        yield read_json(body), body
 
 
 def list_file(bodies: Iterable[bytes], envelope: Json, position: int) -> Iterator[bytes]:
