@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from ctx_ipc import wire
@@ -13,6 +14,8 @@ from ctx_runtime.store.layout import Place
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from ctx_ipc.connection import Parser
 
 HANDSHAKE_SECONDS = 2.0
 ANSWER_SECONDS = 30.0
@@ -40,11 +43,16 @@ class Client:
         host: str | None = None,
         session: str | None = None,
         patience: float | None = None,
+        parse: Parser = json.loads,
     ) -> None:
-        """`patience` caps each wait on the service, in seconds, for a caller that has a deadline."""
+        """`patience` caps each wait on the service, in seconds, for a caller that has a deadline.
+
+        `parse` reads replies. A quicker one is worth its import to a process that makes many calls.
+        """
         self.layout = place.layout
         self.place = place
         self.patience = patience
+        self._parse = parse
         self.origin: wire.Message = {
             "worktree": place.worktree,
             "cwd": place.cwd,
@@ -93,7 +101,7 @@ class Client:
         kept, self._connection = self._connection, None
         connection = kept or self._connect(any_version)
         try:
-            reply = connection.exchange(request, timeout)
+            reply = connection.exchange(request, timeout, self._parse)
         except OutOfReach as failure:
             # A kept connection may have outlived its service, while a new service is already up.
             if kept is None or type(failure) is not OutOfReach:

@@ -15,6 +15,12 @@ from binascii import b2a_base64
 from ctx_ipc import wire
 from ctx_ipc.lease import Lease
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Parser = Callable[[bytes], object]
+
 _TEXT, _CLOSE, _PING, _PONG, _FINAL = 0x1, 0x8, 0x9, 0xA, 0x80
 _HANDSHAKE_LIMIT = 8192
 
@@ -54,12 +60,12 @@ class Connection:
         except OSError as error:
             raise self._lost(error) from None
 
-    def exchange(self, request: bytes, timeout: float | None) -> wire.Message:
+    def exchange(self, request: bytes, timeout: float | None, parse: Parser = json.loads) -> wire.Message:
         """Send one request and return the reply. After any exception, the connection is closed."""
         self._deadline = None if timeout is None else time.monotonic() + timeout
         try:
             self._send_frame(_TEXT, request)
-            reply = wire.as_reply(json.loads(self._receive_message().decode()))
+            reply = wire.as_reply(parse(bytes(self._receive_message())))
         except (OSError, ValueError, RecursionError) as error:
             failure = self._lost(error)
             failure.sent = True

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ctx_ipc.client import Client
+from ctx_runtime.model.identity import read_json
 from ctx_runtime.store.layout import Place
 
 _MOST_KEPT = 8
@@ -21,7 +22,7 @@ class Pool:
 
     @contextmanager
     def lend(self, place: Place) -> Iterator[Client]:
-        client = self._kept_for(place) or Client(place, self._channel, session=self._session)
+        client = self._kept_for(place) or Client(place, self._channel, session=self._session, parse=read_json)
         try:
             yield client
         finally:

@@ -88,7 +88,7 @@ def replace_file(path: str, chunks: Iterable[bytes], *, mode: int = 0o666, durab
 def read_file(path: str) -> bytes | None:
     """The file's bytes, or None if there is no such file."""
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None

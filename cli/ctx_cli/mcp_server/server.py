@@ -25,6 +25,13 @@ log = logging.getLogger(__name__)
 NAME = "fluffy-context"
 
 
+class _QuickResponse(types.JSONRPCResponse):
+    """Its result is plain JSON, which pydantic takes eight times as long to write out."""
+
+    def model_dump_json(self, **_: Any) -> str:
+        return compact_json(dict(self)).decode()
+
+
 async def serve() -> None:
     """Returns when the host closes stdin."""
     client = AsyncClient("mcp")
@@ -87,6 +94,7 @@ async def _pass_back(
         result = item.message.result if isinstance(item.message, types.JSONRPCResponse) else {}
         if "content" in result and not result.get("isError"):
             result["structuredContent"] = read_json(result["content"][0]["text"].encode())
+            item = SessionMessage(_QuickResponse.model_construct(**dict(item.message)), item.metadata)
         await reply(item)
 
 

@@ -274,6 +274,7 @@ def _recalled(
         scope_id=request.prompt_id,
         exclude=ledger.ids,
         gated=True,
+        counted=False,
     )
     return [candidates.from_hit(hit) for hit in recall(store, caller, query).hits]
 

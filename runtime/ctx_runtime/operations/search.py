@@ -143,6 +143,7 @@ def _memory(store: Reader, caller: Caller, request: Search, span: Span) -> Recal
         exhaustive=True,
         scope_id=request.scope_id,
         looked_up=True,
+        counted=False,
     )
     recalled = recall(store, caller, query)
     dated = [hit for hit in recalled.hits if span.since <= hit.memory.created_at <= span.until]

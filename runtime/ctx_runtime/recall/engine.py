@@ -75,6 +75,8 @@ class Query:
     # Fill the limits with the nearest in meaning, however far that is.
     exhaustive: bool = False
     mode: Mode = "fallback"
+    # Count all that was left out, and look further for `misses`.
+    counted: bool = True
 
 
 @frozen(kw_only=True)
@@ -175,6 +177,8 @@ def recall(store: Reader, caller: Caller, query: Query) -> Recall:
         if len(hits) + spare >= _wanted(query) or is_all or (query.gated and hits):
             break
         pool *= 4
+    if not query.counted:
+        return Recall(tuple(hits), tuple(misses[: query.misses]), {}, ranking.mode, ranking.notice)
     seen = {hit.memory.key for hit in hits} | {memory.key for memory, _ in misses}
     counts = _counts(stores, query, hits, misses, ranking.unseen + len(relevant) - len(seen))
     misses += _further_misses(store, query, seen, query.misses - len(misses))

@@ -55,7 +55,7 @@ class _Term(NamedTuple):
     postings: Postings
 
 
-def _rank_shelf(corpus: Corpus, asked: list[Asked], shelf: str, limit: int, prune: bool) -> Ranking:
+def _rank_shelf(corpus: Corpus, asked: Sequence[Asked], shelf: str, limit: int, prune: bool) -> Ranking:
     size = corpus.size(shelf)
     wanted = _weigh(corpus, asked, shelf, size) if size.texts and limit > 0 else {}
     if not wanted:
@@ -97,7 +97,7 @@ def _rank_shelf(corpus: Corpus, asked: list[Asked], shelf: str, limit: int, prun
     return Ranking(tuple(matches), max(len(sums), *(len(term.postings.holders) for term in wanted.values())))
 
 
-def _weigh(corpus: Corpus, asked: list[Asked], shelf: str, size: ShelfSize) -> dict[str, _Term]:
+def _weigh(corpus: Corpus, asked: Sequence[Asked], shelf: str, size: ShelfSize) -> dict[str, _Term]:
     """The terms and ideas that the shelf holds, those that tell most for their cost first."""
     held = corpus.postings(shelf, {name for term in asked for name in (term.term, *term.ideas)})
     wanted: dict[str, _Term] = {}

@@ -1,7 +1,8 @@
 """Read a prompt: keep the part that carries its subject, and weigh its terms."""
 
 import re
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ctx_runtime.recall import stop_words
@@ -49,7 +50,9 @@ def signal(prompt: str) -> str:
     return "\n".join((text[:_EDGE], "\n".join(faults)[:_EDGE], text[-_EDGE:]))
 
 
-def read(query: str) -> list[Asked]:
+# One request asks several shelves and stores the same thing.
+@lru_cache(maxsize=1)
+def read(query: str) -> tuple[Asked, ...]:
     """The query's distinct terms, in order."""
     text = signal(query)
     asked: dict[str, Asked] = {}
@@ -65,11 +68,11 @@ def read(query: str) -> list[Asked]:
         weight = _common().get(name, 1) / len(pairs)
         asked.update({pair: Asked(pair, name, weight, ideas_of(name)) for pair in pairs})
     if len(asked) <= _MOST_ASKED:
-        return list(asked.values())
-    return sorted(asked.values(), key=lambda term: -term.weight)[:_MOST_ASKED]
+        return tuple(asked.values())
+    return tuple(sorted(asked.values(), key=lambda term: -term.weight)[:_MOST_ASKED])
 
 
-def breadth(asked: list[Asked]) -> float:
+def breadth(asked: Sequence[Asked]) -> float:
     """About how many telling words the query has. Characters and pairs overlap, so they count less."""
     return sum(term.weight * (0.4 if is_unspaced(term.term) and not term.ideas else 1) for term in asked)
 

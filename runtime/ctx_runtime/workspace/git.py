@@ -169,7 +169,7 @@ def _decode(data: bytes) -> str:
 
 def _read_bytes(path: str) -> bytes:
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read()
     except (OSError, ValueError):
         return b""
