@@ -30,10 +30,14 @@ async def observe_files(
     worktrees: Latest[frozenset[str]],
     sink: Mailbox[Observation],
     report: Latest[WatchReport],
+    asked_at: Callable[[], float] = lambda: 0,
     *,
     task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
 ) -> None:
-    """Report changed files in each worktree of the set. Errors go to the supervisor, which restarts us."""
+    """Report changed files in each worktree of the set. Errors go to the supervisor, which restarts us.
+
+    `asked_at` gives the time of the latest request, to which the watching threads give way.
+    """
     running: dict[str, trio.CancelScope] = {}
     parts: dict[str, WatchReport] = {}
 
@@ -52,7 +56,8 @@ async def observe_files(
                     parts.pop(worktree, None)
                 for worktree in wanted - running.keys():
                     scope = running[worktree] = trio.CancelScope()
-                    nursery.start_soon(_observe, worktree, sink, partial(publish, worktree, scope), scope)
+                    tell = partial(publish, worktree, scope)
+                    nursery.start_soon(_observe, worktree, sink, tell, asked_at, scope)
                 report.set(_combined(list(parts.values())))
                 await worktrees.differs_from(wanted)
     finally:
@@ -60,7 +65,11 @@ async def observe_files(
 
 
 async def _observe(
-    worktree: str, sink: Mailbox[Observation], publish: Callable[[WatchReport], None], scope: trio.CancelScope
+    worktree: str,
+    sink: Mailbox[Observation],
+    publish: Callable[[WatchReport], None],
+    asked_at: Callable[[], float],
+    scope: trio.CancelScope,
 ) -> None:
     stopping = threading.Event()
 
@@ -69,7 +78,7 @@ async def _observe(
             raise _Stopped
 
     def follow() -> None:
-        with closing(WorktreeWatch(worktree, sleep)) as watch:
+        with closing(WorktreeWatch(worktree, sleep, asked_at)) as watch:
             watch.start()
             published = None
             while True:

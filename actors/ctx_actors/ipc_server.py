@@ -2,6 +2,7 @@
 
 import hmac
 import logging
+import time
 from collections.abc import Awaitable, Callable
 
 import trio
@@ -43,6 +44,8 @@ class Door:
     lease: Lease
     handle: Callable[[Envelope], Awaitable[Answer]]
     requests_under_way: Latest[int] = field(factory=lambda: Latest(0))
+    # When a client last connected or asked, by `time.monotonic`, so that work on other threads can give way.
+    asked_at: float = 0
     _handling: dict[tuple[str, str], _Pending] = field(factory=dict)
     _last_slow: dict[tuple[str, str], _Pending] = field(factory=dict)
 
@@ -77,6 +80,7 @@ async def serve_ipc(door: Door, *, task_status: trio.TaskStatus[None]) -> None:
             except OSError:
                 await trio.sleep(_OUT_OF_DESCRIPTORS_SECONDS)
             else:
+                door.asked_at = time.monotonic()
                 nursery.start_soon(_serve_connection, door, stream)
 
 
@@ -111,6 +115,7 @@ async def _converse(door: Door, connection: WebSocketConnection, scope: trio.Can
     under_way = door.requests_under_way
     try:
         while isinstance(text := await connection.get_message(), str):
+            door.asked_at = time.monotonic()
             under_way.set(under_way.value + 1)
             try:
                 if (reply := await _reply_to(door, text)) is None:

@@ -17,6 +17,9 @@ _TICK_PER_SHARD, _SHORTEST_TICK, _LONGEST_TICK = 0.025, 0.2, 1.0
 
 # Work yields this often and for this long, leaving the interpreter to the tasks that serve requests.
 _WORK_SECONDS = _REST_SECONDS = 0.002
+# A request loses the interpreter to us at each of its many system calls. So work stops for about as long as
+# a hook's request takes, though for no more than half of the time.
+_GIVE_WAY_SECONDS = 0.012
 
 # watchfiles does not tell when the kernel's queue overflowed, so a burst is followed by a full sweep.
 _BURST = 200
@@ -28,10 +31,11 @@ _POLLING_SHARE_OF_A_CORE = 0.05
 class WorktreeWatch:
     """`sleep` raises to end the watch. The owner calls `close`."""
 
-    def __init__(self, worktree: str, sleep: Callable[[float], None]) -> None:
+    def __init__(self, worktree: str, sleep: Callable[[float], None], asked_at: Callable[[], float]) -> None:
         self.polling_because: str | None = None
         self._sleep = sleep
-        self._rest_at = 0.0
+        self._asked_at = asked_at
+        self._rest_at = self._give_way_from = 0.0
         self._tree = FileTree(worktree, self._pace)
         self._watches = FolderWatches(self._tree.top, self._pace)
         self._top_identity = self._identify_top()
@@ -118,7 +122,11 @@ class WorktreeWatch:
             self._sweep_at = time.monotonic() + max(_SWEEP_GAP_SECONDS, cost / _POLLING_SHARE_OF_A_CORE)
 
     def _pace(self) -> None:
-        if time.monotonic() >= self._rest_at:
+        now, busy_until = time.monotonic(), self._asked_at() + _GIVE_WAY_SECONDS
+        if self._give_way_from <= now < busy_until:
+            self._sleep(busy_until - now)
+            self._give_way_from = time.monotonic() + (busy_until - now)
+        elif now >= self._rest_at:
             self._sleep(_REST_SECONDS)
             self._rest_at = time.monotonic() + _WORK_SECONDS
 
