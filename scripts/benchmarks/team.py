@@ -66,6 +66,8 @@ def _at_size(bench: Bench, database: Database, size: int, *, is_largest: bool) -
             writer.push(tuple(records[start : start + PAGE_ROWS]))
         client = stack.enter_context(bench.served(root))
         _first_sync(bench, client, url, password, size)
+        whole = statistics.median(bench.in_units([partial(command, root, "team", "sync")] * _ROUNDS))
+        bench.report(f"`ctx team sync` with nothing to do, whole process, at {size:,}", whole, "B")
         if is_largest:
             _crowd(bench, client, url, password, stack)
             _hook(bench, client, database)
@@ -73,7 +75,7 @@ def _at_size(bench: Bench, database: Database, size: int, *, is_largest: bool) -
         space = Space(session, "shop")
         sync = partial(DatabaseSync, call, saved_connection(client.layout), space)
         sync().run()
-        costs = {}
+        costs = {"`ctx team sync`": whole}
         for changed in (0, 1, 100):
             costs[name := f"a sync of {changed} changes"] = _sync_cost(sync, space, changed)
             bench.report(f"{name} at {size:,}", costs[name], "B")

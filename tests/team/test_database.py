@@ -3,6 +3,7 @@
 import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -13,12 +14,13 @@ from ctx_runtime.team.ledger import Cursor
 from ctx_runtime.team.rows import Push
 from memory_calls import recalled, relayed, waiting
 from postgres import OWNER, password_for, running_server
-from projects import eventually
+from projects import eventually, services_under
 from teams import DatabaseTeam, Member
 
 pytestmark = pytest.mark.postgres
 
 REFUNDS = "Refunds reach the card within five days"
+IS_WAITING = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
 WRITE = "SELECT ctx_team.write(%s, '{x}', '{forget}', '{NULL}', '{NULL}', '{NULL}', '{NULL}')"
 
 
@@ -184,8 +186,7 @@ def test_a_change_that_commits_late_is_not_missed(in_database):
     slow.push(a_push("slow"))
     with ThreadPoolExecutor() as pool:
         overtaking = pool.submit(lambda: (quick.push(a_push("quick")), quick.session.run("COMMIT")))
-        is_waiting = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
-        eventually(lambda: overtaking.done() or team.database.query("postgres", is_waiting))
+        eventually(lambda: overtaking.done() or team.database.query("postgres", IS_WAITING))
         early = reader.fetch(Cursor())
         slow.session.run("COMMIT")
         overtaking.result()
@@ -233,6 +234,21 @@ def test_services_sync_by_themselves_and_go_on_after_the_database_was_down(in_da
     eventually(lambda: recalled(second, "payouts") == [offline])
     eventually(lambda: not first.ctx("team", "status")["problems"])
     assert first.ctx("runtime", "status")["actors"]["team-syncer"]["restarts"] == 0
+
+
+def test_a_service_serves_and_stops_while_the_database_answers_nothing(in_database):
+    first = in_database.join("first")
+    first.start()
+    with in_database.database.connect("postgres", autocommit=False) as blocker:
+        blocker.execute("LOCK ctx_team.spaces")
+        claim = first.remember(REFUNDS)
+        eventually(lambda: in_database.database.query("postgres", IS_WAITING))
+        assert recalled(first, "refunds") == [claim]
+        first.stop()
+        eventually(lambda: not services_under(first.root))
+    assert "failed" not in Path(first.layout.log).read_text()
+    in_database.sync(first)
+    assert in_database.holds(REFUNDS)
 
 
 def test_a_machine_that_missed_many_edits_takes_the_last_with_no_conflict(in_database):

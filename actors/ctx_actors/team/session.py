@@ -76,6 +76,8 @@ class Session:
         parameters = parameters_for(url)
         with _explained():
             self.connection = psycopg.connect(autocommit=True, password=password, **parameters)
+        # The library must not be closed under a thread that is inside it.
+        self._in_use = threading.Lock()
         self._socket = socket.socket(fileno=socket.dup(self.connection.fileno()))
 
     def __enter__(self) -> Self:
@@ -85,11 +87,11 @@ class Session:
         self.close()
 
     def run(self, statement: str, values: Sequence[object] | None = None) -> list[tuple[Any, ...]]:
-        watchdog = threading.Timer(_PATIENCE_SECONDS, self.cut)
+        watchdog = threading.Timer(_PATIENCE_SECONDS, self._cut)
         watchdog.daemon = True
         watchdog.start()
         try:
-            with _explained():
+            with self._in_use, _explained():
                 cursor = self.connection.execute(statement.encode(), values)
                 return cursor.fetchall() if cursor.description else []
         finally:
@@ -97,20 +99,26 @@ class Session:
 
     def was_notified(self) -> bool:
         """Since the last time that this was asked. It does not wait."""
-        with _explained():
+        with self._in_use, _explained():
             return bool(list(self.connection.notifies(timeout=0)))
 
     def fileno(self) -> int:
         return self._socket.fileno()
 
-    def cut(self) -> None:
-        """From any thread: whatever is waiting on the server fails now."""
+    def close(self) -> None:
+        """From any thread. A statement that is under way fails."""
+        if not self._in_use.acquire(blocking=False):
+            self._cut()
+            self._in_use.acquire()
+        try:
+            self.connection.close()
+            self._socket.close()
+        finally:
+            self._in_use.release()
+
+    def _cut(self) -> None:
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
-
-    def close(self) -> None:
-        self.connection.close()
-        self._socket.close()
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import logging
 import os
 import random
-from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -96,16 +95,12 @@ class TeamSyncer:
     async def _follow_database(self, team: Team) -> None:
         space = await trio.to_thread.run_sync(self._enter, team, abandon_on_cancel=True)
         sync = partial(DatabaseSync, self._call, team, space, yields=True)
-        with closing(space.session):
-            try:
-                while True:
-                    changed = await self._last_change()
-                    await trio.to_thread.run_sync(sync().run, abandon_on_cancel=True)
-                    self._recovered()
-                    await self._until_news(space, changed)
-            finally:
-                # A thread that was abandoned may be inside a statement, and closing waits for none.
-                space.session.cut()
+        with space.session:
+            while True:
+                changed = await self._last_change()
+                await trio.to_thread.run_sync(sync().run, abandon_on_cancel=True)
+                self._recovered()
+                await self._until_news(space, changed)
 
     def _enter(self, team: Team) -> "Space":
         from ctx_actors.team.session import Session

@@ -29,7 +29,7 @@ _LOGGING_IN = [
 ]
 _ELSEWHERE = [text("--url", "url", "The database, if not the connected one.", metavar="URL"), *_LOGGING_IN]
 _USER = switch("--user", "user", "Your own user and global Memory, not the project's.")
-_LIMIT = number("--limit", "limit", "List at most this many records (default: 1,000).")
+_LIMIT = number("--limit", "limit", "The most records in a list (default: 1,000).")
 
 command = Group(
     "team",

@@ -45,7 +45,7 @@ def connect(client: Client, given: Arguments) -> Json:
         if team.trusted:
             _accept_all(client)
         try:
-            return syncing.sync_now(client, team)
+            return syncing.sync_now(client, team) | syncing.report(client)
         finally:
             syncing.keep_syncing(client, renewed=team.credential not in (None, KEPT_PASSWORD))
 

@@ -54,28 +54,27 @@ def sync(client: Client, given: Arguments) -> Json:
                 raise InvalidRequest("--restore writes only what the team has had already; run it alone")
             return {"dryRun": True} | report(client, given.get("limit"))
         team = require_connection(Project(client.layout))
-        return sync_now(client, team, limit=given.get("limit"), restore=bool(given.get("restore")))
+        return sync_now(client, team, restore=bool(given.get("restore")))
 
 
 def share(client: Client, given: Arguments) -> Json:
     """A team that is out of reach gets the handoff at the next sync."""
     handed: Json = client.call_here("team.share", given)
     try:
-        state = sync_now(client, require_connection(Project(client.layout)), limit=0)
+        state = sync_now(client, require_connection(Project(client.layout)))
     except Unavailable as error:
         return handed | {"sent": False, "warning": f"it goes at the next sync, since {error}"}
     return handed | ({"sent": False, "warning": _READER} if state.get("role") == "reader" else {"sent": True})
 
 
-def sync_now(client: Client, team: Team, *, limit: int | None = None, restore: bool = False) -> Json:
+def sync_now(client: Client, team: Team, *, restore: bool = False) -> Json:
     about: Json = {}
     if team.url is None:
         with as_the_writer(client) as call, _progress() as watcher:
             tally = through_folder(call, team, watcher, asked=True, restore=restore)
     else:
         tally, about = _with_database(client, team, team.url)
-    done: Json = to_json(tally)
-    return done | about | report(client, limit)
+    return {**to_json(tally), **about, **client.call_here("team.summary")}
 
 
 def report(client: Client, limit: int | None = None) -> Json:

@@ -31,7 +31,7 @@ def status(state: Any) -> str:
         None if state["outgoingCount"] else "Nothing is waiting to leave.",
         f"Staying here: {staying}." if staying else None,
         _waiting(state),
-        section("Problems", state["problems"]),
+        _problems(state),
     )
 
 
@@ -47,7 +47,7 @@ def synced(result: Any) -> str:
             f"Commit and push {folder} to share it; ctx never does." if wrote else None,
             f"Warning: {result['warning']}." if "warning" in result else None,
         ),
-        status(result),
+        status(result) if "outgoing" in result else blocks(_waiting(result), _problems(result)),
     )
 
 
@@ -94,9 +94,14 @@ def _waiting(state: Any) -> str | None:
         return None
     everything = "" if state["team"] and state["team"]["trusted"] else ", or all with `ctx team trust`"
     return lines(
-        section("From the team, and not in force", map(_record, state["waiting"][:20])),
-        f"{counted(state['waitingCount'], 'record')} waiting. Accept with `ctx team accept ID`{everything}.",
+        section("Waiting", map(_record, state.get("waiting", [])[:20])),
+        f"{counted(state['waitingCount'], 'record')} from the team, not in force. "
+        f"Accept them one by one in `ctx review` or with `ctx team accept ID`{everything}.",
     )
+
+
+def _problems(state: Any) -> str:
+    return section("Problems", state["problems"])
 
 
 def _record(listed: Any) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import islice
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import asdict, field, frozen
 
 from ctx_runtime.errors import InvalidRequest, NotFound
 from ctx_runtime.library.catalogue import id_for
@@ -19,7 +19,7 @@ from ctx_runtime.model.library import Document, DocumentSource, Handoff, Passage
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.model.text import cut
-from ctx_runtime.operations.table import Decision, operation
+from ctx_runtime.operations.table import Decision, NoArguments, operation
 from ctx_runtime.store.batch import Batch
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store
@@ -29,6 +29,7 @@ from ctx_runtime.team.outgoing import Action, differences
 from ctx_runtime.team.sharing import REASONS, Shared, find_shared, label, why_unsafe, why_withheld
 
 _LABEL_CHARS = 500
+_PROBLEMS_LISTED = 100
 _ACCEPTED_AT_ONCE = 1000
 
 
@@ -61,18 +62,22 @@ class Described:
 
 
 @frozen(kw_only=True)
-class TeamStatus:
+class Summary:
     team: Described | None
+    # What came from a team and is not accepted yet.
+    waiting_count: int
+    problems: tuple[str, ...]
+
+
+@frozen(kw_only=True)
+class TeamStatus(Summary):
     # How many records the team holds.
     shared: int
     outgoing_count: int
     outgoing: tuple[Listed, ...]
     # How many stay here, by the reason.
     withheld: dict[str, int]
-    # What came from a team and is not accepted yet. Passages go with their document, and are not listed.
-    waiting_count: int
     waiting: tuple[Listed, ...]
-    problems: tuple[str, ...]
 
 
 @frozen
@@ -103,30 +108,37 @@ class Accepted:
     after: int | None = field(default=None, metadata=OPTIONAL)
 
 
+@operation("team.summary", "read", needs_index=True)
+def summary(store: Reader, caller: Caller, request: NoArguments) -> Summary:
+    """Say which team is connected, and whether anything needs the user. It reads no record."""
+    team = saved_connection(store.project.layout)
+    progress = ledger.progress(store, team)
+    return Summary(
+        team=_described(store, team, progress.synced_at if progress else None) if team else None,
+        waiting_count=incoming.count_waiting(store),
+        problems=_problems(store)[:_PROBLEMS_LISTED] if progress else (),
+    )
+
+
 @operation("team.status", "read", needs_index=True)
 def status(store: Reader, caller: Caller, request: AskStatus) -> TeamStatus:
     """Say what the next sync would send, what stays here and why, and what waits to be accepted."""
     team = saved_connection(store.project.layout)
-    progress = ledger.progress(store, team)
     outgoing, count, withheld = list[Listed](), 0, Counter[str]()
     for change in differences(store, team):
         if change.withheld and change.withheld != "unaccepted":
             withheld[change.withheld] += 1
         if change.action and (count := count + 1) <= request.limit:
-            record = change.record if change.action == "send" else None
-            outgoing.append(
-                _listed(record, change.action) if record else Listed(id=change.id, action=change.action)
-            )
+            sent = change.record if change.action == "send" else None
+            outgoing.append(_listed(sent, "send") if sent else Listed(id=change.id, action=change.action))
     held = (record for _, record in incoming.held_records(store) if not isinstance(record, Passage))
     return TeamStatus(
-        team=_described(store, team, progress.synced_at if progress else None) if team else None,
-        shared=ledger.count(store, "live") if progress else 0,
+        **asdict(summary(store, caller, NoArguments()), recurse=False),
+        shared=ledger.count_live(store) if ledger.progress(store, team) else 0,
         outgoing_count=count,
         outgoing=tuple(outgoing),
         withheld=dict(withheld),
-        waiting_count=sum(n for kind, n in incoming.count_held(store).items() if kind != Passage.KIND),
         waiting=tuple(map(_listed, islice(held, request.limit))),
-        problems=_problems(store)[: request.limit] if progress else (),
     )
 
 
@@ -241,5 +253,5 @@ def _described(store: Reader, team: Team, synced_at: str | None) -> Described:
 
 def _problems(store: Reader) -> tuple[str, ...]:
     broken = (f"{row.name}: {row.fault}" for row in last_seen(store.db, "team_files").values() if row.fault)
-    unreadable = (f"{key}: {REASONS['unreadable']}" for key in ledger.ids_in(store, "unreadable"))
+    unreadable = (f"{key}: {REASONS['unreadable']}" for key in ledger.unreadable_ids(store))
     return (*broken, *unreadable)

@@ -22,9 +22,12 @@ from ctx_runtime.store.reader import Reader
 from ctx_runtime.system import open_private, remove_file
 
 # An index of any other version is rebuilt from the journal.
-_VERSION = 6 * 1000 + TERMS_VERSION
+_VERSION = 7 * 1000 + TERMS_VERSION
 
-_SCHEMA = """
+# A record that a team gave, and that waits to be accepted.
+HELD = "status = 'candidate' AND json_extract(CAST(body AS TEXT), '$.fromTeam.held')"
+
+_SCHEMA = f"""
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE records (
     num INTEGER PRIMARY KEY, id TEXT NOT NULL, kind TEXT NOT NULL, status TEXT NOT NULL, owner TEXT,
@@ -51,6 +54,8 @@ CREATE TABLE v1_files (
 ) WITHOUT ROWID;
 CREATE INDEX v1_files_by_state ON v1_files (state);
 CREATE TABLE team_copies (id TEXT PRIMARY KEY, state TEXT NOT NULL, revision TEXT, level TEXT) WITHOUT ROWID;
+CREATE INDEX team_copies_unreadable ON team_copies (state) WHERE state = 'unreadable';
+CREATE INDEX records_held ON records (num, kind) WHERE {HELD};
 """
 
 # For each kind: the keys that hold its id, its owner's id and the time by which it is listed.

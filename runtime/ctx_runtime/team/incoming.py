@@ -13,18 +13,15 @@ from ctx_runtime.model.library import DocumentSource, Handoff, Imported, Passage
 from ctx_runtime.model.memory import RULE, Memory, type_of
 from ctx_runtime.model.record import FromTeam
 from ctx_runtime.store.batch import Batch
-from ctx_runtime.store.index import Index
+from ctx_runtime.store.index import HELD, Index
 from ctx_runtime.store.merge import TEAM, claims_the_same, edited_record, merge
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store
 from ctx_runtime.team import handoff, ledger
 from ctx_runtime.team.connection import Team
-from ctx_runtime.team.sharing import SHARED_CLASSES, SHARED_KINDS, Shared
+from ctx_runtime.team.sharing import SHARED_CLASSES, Shared
 
-_HELD = (
-    f"FROM records WHERE kind IN {SHARED_KINDS} AND status = 'candidate' "
-    "AND json_extract(CAST(body AS TEXT), '$.fromTeam.held')"
-)
+_HELD = f"FROM records INDEXED BY records_held WHERE {HELD}"
 
 
 def take_in(
@@ -95,8 +92,9 @@ def held_records(store: Reader, after: int = 0) -> Iterator[tuple[int, Shared]]:
     return ((num, record) for num, key, kind in rows if (record := store.find(SHARED_CLASSES[kind], key)))
 
 
-def count_held(store: Reader) -> dict[str, int]:
-    return dict(store.db.execute(f"SELECT kind, count(*) {_HELD} GROUP BY kind"))
+def count_waiting(store: Reader) -> int:
+    """Passages go with their document, and are not counted."""
+    return int(store.db.execute(f"SELECT count(*) {_HELD} AND kind != 'passage'").fetchone()[0])
 
 
 def needs_a_look(record: Shared) -> bool:

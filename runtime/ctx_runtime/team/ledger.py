@@ -84,9 +84,9 @@ def note_parts(index: Index, record_ids: Iterable[str]) -> None:
     index.db.executemany("INSERT OR IGNORE INTO team_copies (id, state) VALUES (?, 'part')", zip(record_ids))
 
 
-def ids_in(store: Reader, state: CopyState) -> list[str]:
-    return [row[0] for row in store.db.execute("SELECT id FROM team_copies WHERE state = ?", (state,))]
+def unreadable_ids(store: Reader) -> list[str]:
+    return [row[0] for row in store.db.execute("SELECT id FROM team_copies WHERE state = 'unreadable'")]
 
 
-def count(store: Reader, state: CopyState) -> int:
-    return int(store.db.execute("SELECT count(*) FROM team_copies WHERE state = ?", (state,)).fetchone()[0])
+def count_live(store: Reader) -> int:
+    return int(store.db.execute("SELECT count(*) FROM team_copies WHERE state = 'live'").fetchone()[0])

@@ -92,6 +92,8 @@ def why_unsafe(store: Reader, record: Shared) -> Reason | None:
 
 def as_shared(record: Shared) -> Shared:
     """Without what this store has noted on it."""
+    if record.from_team is None:
+        return record
     waits = record.is_held and record.status == "candidate"
     return evolve(record.accepted() if waits else record, from_team=None)
 
