@@ -33,7 +33,8 @@ class Backup:
         try:
             everything = segment is None or self._failing or not os.path.isdir(self.copy.folder)
             if self._wanted and (segments := self._source.segments() if everything else [segment or 1]):
-                self._make_folder()
+                if everything:
+                    self._make_folder()
                 for number in segments:
                     self._extend(number)
         except OSError as error:
@@ -70,13 +71,11 @@ class Backup:
 
     def _extend(self, segment: int) -> None:
         descriptor = open_private(self.copy.path(segment), os.O_RDWR | os.O_CREAT)
-        with open(descriptor, "r+b") as copy, open(self._source.path(segment), "rb") as source:
-            start = max(copy.seek(0, os.SEEK_END) - _OVERLAP, 0)
-            copy.seek(start)
-            source.seek(start)
-            overlap = copy.read()
-            if source.read(len(overlap)) == overlap:
-                shutil.copyfileobj(source, copy)
+        with open(descriptor, "r+b") as copy, open(self._source.path(segment), "rb", buffering=0) as source:
+            source.seek(copy.seek(max(os.fstat(descriptor).st_size - _OVERLAP, 0)))
+            held, wanted = copy.read(), source.read()
+            if wanted.startswith(held):
+                copy.write(wanted[len(held) :])
                 return
         self._copy_whole(segment)
 

@@ -25,6 +25,10 @@ class Batch:
     def streams(self) -> list[StreamName]:
         return [name for name in STREAMS if self._pending[name]]
 
+    def starts(self) -> dict[StreamName, Position]:
+        """Where each stream that has events ends without them."""
+        return {name: self._ends[name] for name in self.streams()}
+
     def next_seq(self, stream: StreamName) -> int:
         if stream not in self._ends:
             self._ends[stream] = position(self._index, stream)

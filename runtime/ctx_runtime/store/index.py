@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable
+from itertools import islice
 from typing import Self
 
 from ctx_runtime.model.activity import PROMPT_SEEN
@@ -81,6 +82,7 @@ _SEARCHED = {
 
 # The sequence number of the last event that changed a Context, a Note or a Memory.
 LAST_CHANGE = "last-change"
+_ROWS_AT_ONCE = 100
 
 
 class Index(Reader):
@@ -110,6 +112,8 @@ class Index(Reader):
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA journal_size_limit = 8388608")
         db.execute("PRAGMA secure_delete = ON")
+        # Otherwise each write of a Memory makes a temporary file, for the pages that its savepoint keeps.
+        db.execute("PRAGMA temp_store = MEMORY")
         return cls(project, db, StoredCorpus(db))
 
     @classmethod
@@ -176,25 +180,34 @@ class Index(Reader):
 
     def wipe_deleted(self) -> bool:
         """Leave no copy of a deleted row in any page or in the log. False if a reader held the log open."""
-        self.db.execute("VACUUM")
+        # The whole index is copied to temporary storage, and may be larger than the service should grow.
+        self.db.execute("PRAGMA temp_store = FILE")
+        try:
+            self.db.execute("VACUUM")
+        finally:
+            self.db.execute("PRAGMA temp_store = MEMORY")
         return not self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def load(self, kind: str, items: Iterable[tuple[Json, bytes]]) -> None:
         """Fill the index in bulk with records that it does not hold, from files that we wrote."""
-        num = self.db.execute("SELECT coalesce(max(num), 0) FROM records").fetchone()[0]
-        rows = []
-        for record, body in items:
-            num += 1
-            rows.append(row := (num, *_columns(kind, record), body))
-            self._shelve(num, row[1], kind, record)
-        self.db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        first = self.db.execute("SELECT coalesce(max(num), 0) + 1 FROM records").fetchone()[0]
+        numbered = enumerate(items, first)
+        # Many rows to a statement go in a third quicker than one each.
+        while some := list(islice(numbered, _ROWS_AT_ONCE)):
+            values: list[object] = []
+            for num, (record, body) in some:
+                columns = _columns(kind, record)
+                values += (num, *columns, body)
+                self._shelve(num, columns[0], kind, record)
+            rows = ", ".join(["(?, ?, ?, ?, ?, ?, ?, ?)"] * len(some))
+            self.db.execute(f"INSERT INTO records VALUES {rows}", values)
         self.db.execute(
             "REPLACE INTO counts SELECT kind, status, count(*) FROM records WHERE kind = ? GROUP BY status",
             (kind,),
         )
 
     def note(self, key: str, value: object) -> None:
-        self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
+        self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, compact_json(value).decode()))
 
     def _put(self, kind: str, record: Json, *, imported: bool) -> None:
         record_id, _, status, *_ = columns = _columns(kind, record)

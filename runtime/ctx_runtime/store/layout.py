@@ -32,7 +32,7 @@ class Layout:
         self.disabled = self.path("run/disabled")
 
     def path(self, relative: str) -> str:
-        return os.path.join(self.folder, *relative.split("/"))
+        return self.folder + os.sep + relative.replace("/", os.sep)
 
     @property
     def initialized(self) -> bool:

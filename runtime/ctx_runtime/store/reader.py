@@ -201,6 +201,10 @@ class Reader:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
         return read_json(row[0].encode()) if row else None
 
+    def noted_under(self, *prefixes: str) -> Json:
+        rows = self.db.execute("SELECT key, value FROM meta")
+        return {key: read_json(value.encode()) for key, value in rows if key.startswith(prefixes)}
+
     def _load(self, cls: type[R], body: bytes) -> R:
         read = _remembered if len(body) <= _LARGEST_REMEMBERED else _record
         return cast(R, read(cls, body, self.root))

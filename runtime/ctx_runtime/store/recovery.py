@@ -1,5 +1,7 @@
 """Bringing the index level with the journal, after a start, a crash or a change behind our back."""
 
+from collections.abc import Iterable
+
 from ctx_runtime.model.events import ANCHOR
 from ctx_runtime.store.aside import set_aside
 from ctx_runtime.store.index import Index, position
@@ -54,10 +56,14 @@ def note_stamps(index: Index, stream: Stream, segment: int | None = None) -> Non
         index.note(key, (index.noted(key) or {}) | {str(segment): file_stamp(stream.path(segment))})
 
 
-def is_untouched(index: Index, stream: Stream) -> bool:
-    """Whether the segment that we would append to is as we left it."""
-    segment = position(index, stream.name).segment
-    return (index.noted(f"stamps:{stream.name}") or {}).get(str(segment)) == file_stamp(stream.path(segment))
+def are_untouched(index: Index, streams: Iterable[Stream]) -> bool:
+    """Whether the segments that we would append to are as we left them. Every write asks."""
+    noted = index.noted_under("position:", "stamps:")
+    for stream in streams:
+        segment = noted.get(f"position:{stream.name}", {}).get("segment", START.segment)
+        if noted.get(f"stamps:{stream.name}", {}).get(str(segment)) != file_stamp(stream.path(segment)):
+            return False
+    return True
 
 
 def _start_of(stream: Stream, segment: int) -> Position:

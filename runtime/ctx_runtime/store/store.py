@@ -127,7 +127,7 @@ class Store:
     def commit(self, batch: Batch) -> None:
         """Make what a batch holds so far durable, and go on with it. Bulk loads do this as they go."""
         self._require_lock()
-        self._uncut = {name: position(self.index, name) for name in batch.streams()}
+        self._uncut = batch.starts()
         try:
             ends = batch.append()
             for name, end in ends.items():
@@ -267,7 +267,7 @@ class Store:
         self._require_lock()
         self._cut_refused()
         sound = self.damage is None and self._cache_is_ours()
-        if not sound or not all(recovery.is_untouched(self.index, s) for s in self.streams.values()):
+        if not sound or not recovery.are_untouched(self.index, self.streams.values()):
             self.recover()
         if self.damage:
             raise StoreDamaged(str(self.damage))
