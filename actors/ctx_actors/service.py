@@ -68,7 +68,9 @@ class Service:
         }
         desk, inlets = self.desk, self.inlets
         read_inbox = partial(inbox_reader.read_inbox, self.layout, self.dispatcher, self._note_use)
-        observe = partial(observe_files, self._watched, inlets.files, self._watch_report)
+        observe = partial(
+            observe_files, self._watched, inlets.files, self._watch_report, lambda: self.door.asked_at
+        )
         # In the order in which they start. They stop in the reverse order.
         actors = (
             Actor("journal-writer", partial(write_journal, desk), queue_depth=lambda: desk.mailbox.depth),
