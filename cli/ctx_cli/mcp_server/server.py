@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import AsyncIterable, Awaitable, Callable
+from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from typing import Any
 
 import anyio
@@ -26,7 +26,7 @@ NAME = "fluffy-context"
 
 
 class _QuickResponse(types.JSONRPCResponse):
-    """Its result is plain JSON, which pydantic takes eight times as long to write out."""
+    """Its result is plain JSON, which pydantic is several times slower to write out."""
 
     def model_dump_json(self, **_: Any) -> str:
         return compact_json(dict(self)).decode()
@@ -35,6 +35,8 @@ class _QuickResponse(types.JSONRPCResponse):
 async def serve() -> None:
     """Returns when the host closes stdin."""
     client = AsyncClient("mcp")
+    # The latest result, under its text.
+    latest: dict[str, object] = {}
 
     async def call_tool(
         _: ServerRequestContext[Any], call: types.CallToolRequestParams
@@ -45,7 +47,9 @@ async def serve() -> None:
             if not isinstance(error, CtxError):
                 log.exception("%s failed", call.name)
             return types.CallToolResult(content=[_text(f"{call.name[:80]} failed: {error}")], is_error=True)
-        return types.CallToolResult(content=[_text(compact_json(result).decode())])
+        latest.clear()
+        latest[text := compact_json(result).decode()] = result
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)])
 
     server = Server(
         NAME, version=VERSION, instructions=INSTRUCTIONS, on_list_tools=_list_tools, on_call_tool=call_tool
@@ -55,7 +59,7 @@ async def serve() -> None:
             passing, passed = anyio.create_memory_object_stream[SessionMessage | Exception]()
             nursery.start_soon(_pass_on, incoming, passing, outgoing.send)
             answering, answered = anyio.create_memory_object_stream[SessionMessage]()
-            nursery.start_soon(_pass_back, answered, outgoing.send)
+            nursery.start_soon(_pass_back, answered, latest, outgoing.send)
             await server.run(passed, answering, server.create_initialization_options())
     finally:
         client.close()
@@ -84,16 +88,19 @@ async def _pass_on(
 
 
 async def _pass_back(
-    answered: AsyncIterable[SessionMessage], reply: Callable[[SessionMessage], Awaitable[None]]
+    answered: AsyncIterable[SessionMessage],
+    latest: Mapping[str, object],
+    reply: Callable[[SessionMessage], Awaitable[None]],
 ) -> None:
     """Give each tool's result its `structuredContent`, which is its text, parsed.
 
-    Handed to the SDK, a result would be copied twice on its way, at more cost than compiling it had.
+    Handed to the SDK, it would be copied twice on its way, which for a Manifest takes milliseconds.
     """
     async for item in answered:
         result = item.message.result if isinstance(item.message, types.JSONRPCResponse) else {}
         if "content" in result and not result.get("isError"):
-            result["structuredContent"] = read_json(result["content"][0]["text"].encode())
+            text = result["content"][0]["text"]
+            result["structuredContent"] = latest.get(text) or read_json(text.encode())
             item = SessionMessage(_QuickResponse.model_construct(**dict(item.message)), item.metadata)
         await reply(item)
 
