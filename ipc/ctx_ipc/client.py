@@ -101,7 +101,7 @@ class Client:
         kept, self._connection = self._connection, None
         connection = kept or self._connect(any_version)
         try:
-            reply = connection.exchange(request, timeout, self._parse)
+            reply = connection.exchange(request, timeout)
         except OutOfReach as failure:
             # A kept connection may have outlived its service, while a new service is already up.
             if kept is None or type(failure) is not OutOfReach:
@@ -130,4 +130,4 @@ class Client:
             raise OutOfReach("it is not running")
         if not any_version and (lease.is_older or not lease.is_understood):
             raise OutOfReach(f"it is version {lease.fields['version']}")
-        return Connection(lease, min(self.patience or HANDSHAKE_SECONDS, HANDSHAKE_SECONDS))
+        return Connection(lease, min(self.patience or HANDSHAKE_SECONDS, HANDSHAKE_SECONDS), self._parse)

@@ -44,8 +44,9 @@ class Silent(OutOfReach):
 
 
 class Connection:
-    def __init__(self, lease: Lease, timeout: float) -> None:
+    def __init__(self, lease: Lease, timeout: float, parse: Parser = json.loads) -> None:
         """Returns once the other side has proved that it is the service. Raises OutOfReach."""
+        self._parse = parse
         self._unread = bytearray()
         self._deadline: float | None = time.monotonic() + timeout
         try:
@@ -60,12 +61,12 @@ class Connection:
         except OSError as error:
             raise self._lost(error) from None
 
-    def exchange(self, request: bytes, timeout: float | None, parse: Parser = json.loads) -> wire.Message:
+    def exchange(self, request: bytes, timeout: float | None) -> wire.Message:
         """Send one request and return the reply. After any exception, the connection is closed."""
         self._deadline = None if timeout is None else time.monotonic() + timeout
         try:
             self._send_frame(_TEXT, request)
-            reply = wire.as_reply(parse(bytes(self._receive_message())))
+            reply = wire.as_reply(self._parse(bytes(self._receive_message())))
         except (OSError, ValueError, RecursionError) as error:
             failure = self._lost(error)
             failure.sent = True
