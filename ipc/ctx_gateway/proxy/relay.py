@@ -212,7 +212,9 @@ def _destination_of(request: Request) -> _Destination:
 def _client(loopback: bool) -> httpx2.AsyncClient:
     """Requests are built by hand, so it adds no header or cookie of its own, and it follows no redirect."""
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=30)
-    return httpx2.AsyncClient(trust_env=not loopback, timeout=_TIMEOUT, limits=limits)
+    # Without the environment's proxies, it would also be without the issuers that SSL_CERT_FILE names.
+    verify = httpx2.create_ssl_context()
+    return httpx2.AsyncClient(trust_env=not loopback, verify=verify, timeout=_TIMEOUT, limits=limits)
 
 
 async def _body(
