@@ -3,6 +3,8 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ import trio
 from ctx_actors import folder_watches, worktree_watch
 from ctx_actors.file_observer import WatchReport, observe_files
 from ctx_actors.mailbox import Latest, Mailbox
+from ctx_actors.worktree_watch import WorktreeWatch
 from ctx_runtime.model.activity import FileChange
 from namespaces import needs_namespaces
 from scratch_repository import ScratchRepository
@@ -235,3 +238,12 @@ async def observe_two_edits(worktree):
 
 if __name__ == "__main__":
     trio.run(observe_two_edits, sys.argv[1])
+
+
+def test_the_watch_rests_for_a_request_and_still_gets_its_work_done(tmp_path):
+    (tmp_path / "src").mkdir()
+    rests = []
+    with closing(WorktreeWatch(str(tmp_path), rests.append, lambda: time.monotonic() + 60)) as watch:
+        watch.start()
+        assert watch.folders == 2
+    assert sum(rest > 30 for rest in rests) == 1

@@ -245,10 +245,10 @@ class _Scan:
 
     def __init__(self, texts: dict[int, str]) -> None:
         self.size = ShelfSize(len(texts), sum(posting & LENGTH_MASK for posting in texts))
-        self._places: defaultdict[str, list[int]] = defaultdict(list)
+        places = self._places = defaultdict[str, list[int]](list)
         for posting, text in texts.items():
             for chunk in chunks(text):
-                self._places[chunk].append(posting)
+                places[chunk].append(posting)
         self._chunks = list(self._places)
         self._haystack = haystack(" ".join(self._chunks))
         self._ends = list(accumulate(len(piece) + 1 for piece in self._haystack.split(" ")))

@@ -47,7 +47,7 @@ class Wording:
 
     def _says_more(self, other: "Wording") -> bool:
         """Whether it surely has a telling term that the other lacks. It reads only until it finds one."""
-        theirs = haystack(other._text)
+        theirs = haystack(" ".join(chunks(other._text)))
         return any(
             probe(term) not in theirs and not is_everyday(term)
             for chunk in chunks(self._text)

@@ -8,7 +8,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import Stemmer
 
@@ -23,7 +23,8 @@ _UNSPACED = (
 )
 # Indic vowel signs are marks, which `\w` leaves out, yet they stand inside words.
 _LETTERS = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|({_LETTERS}(?:[_-]+{_LETTERS})*)")
+# What `_any_token` comes to in ASCII. It is quicker to run, and far quicker to compile.
+_ASCII_TOKEN = re.compile("()([A-Za-z0-9]+(?:[_-]+[A-Za-z0-9]+)*)")
 _PART_BORDER = re.compile(r"[_-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 # Phrases that are also written as one word. Joined by a hyphen, they yield that word as well as their parts.
 _INSIDE_PHRASE = re.compile(
@@ -77,7 +78,13 @@ def probe(term: str) -> str:
 
 def is_unspaced(term: str) -> bool:
     """Whether the term is of a script that is indexed by characters and pairs of them."""
-    return not term.isascii() and (token := _TOKEN.match(term)) is not None and token[1] is not None
+    return not term.isascii() and (token := _any_token().match(term)) is not None and token[1] is not None
+
+
+@cache
+def _any_token() -> re.Pattern[str]:
+    """A run of a script without spaces, or else a name."""
+    return re.compile(rf"([{_UNSPACED}]+)|({_LETTERS}(?:[_-]+{_LETTERS})*)")
 
 
 def _plain(text: str) -> str:
@@ -96,13 +103,13 @@ def _remembered(chunk: str) -> tuple[tuple[str, str], ...]:
 
 
 def _split(chunk: str) -> Iterator[tuple[str, str]]:
-    for run, name in _TOKEN.findall(chunk):
+    for run, name in (_ASCII_TOKEN if chunk.isascii() else _any_token()).findall(chunk):
         if run:
             for piece in stop_words.CHINESE.split(run):
                 pairs = [piece[at : at + 2] for at in range(len(piece) - 1)]
                 yield from ((gram, gram) for gram in (*pairs, *piece))
             continue
-        parts = _PART_BORDER.split(name)
+        parts = [name] if name.isalpha() and name.islower() else _PART_BORDER.split(name)
         if len(parts) > 1:
             # Joined, `order_id` and `orderId` are one term, and rarer than either part.
             yield stem("".join(parts).casefold()), name.lower()

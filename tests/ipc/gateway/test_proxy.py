@@ -168,6 +168,7 @@ def test_with_nothing_to_add_the_request_goes_byte_for_byte(world):
         ("/p/shop/v1/chat/completions?beta=a%2Fb", odd),
         ("/p/shop/v1/messages", b"\xff not JSON"),
         ("/p/shop/v1/messages", b'{"messages": [1, {"role": "user", "content": {"a": 2}}], "system": 3}'),
+        ("/p/shop/v1/messages", relevant[:-1] + b', "temperature": 1e999}'),
         ("/p/shop/v1/messages/count_tokens", relevant),
         ("/p/unknown/v1/chat/completions", relevant),
         ("/v1/chat/completions", relevant),

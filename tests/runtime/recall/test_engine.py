@@ -133,6 +133,22 @@ def test_a_word_that_matters_makes_another_claim(one, other):
     assert not Wording(one).repeats(Wording(other))
 
 
+def test_phrases_repeat_whether_they_are_written_with_a_space_or_a_hyphen():
+    one = "Always roll back the canary deploy once the rate-limit alarm fires"
+    other = "Always roll-back the canary deploy once the rate limit alarm fires"
+    assert Wording(one).repeats(Wording(other))
+
+
+@pytest.mark.parametrize(
+    ("query", "fields"),
+    [("parse", ["attempt"]), ("signature", ["reason"]), ("parse signature", ["attempt", "reason"])],
+)
+def test_a_hit_names_the_fields_that_matched(project, query, fields):
+    project.verified_deadend("Parse first", "the signature breaks")
+    [item] = project.call("manifest.compile", query=query)["selected"]
+    assert item["matchedFields"] == fields
+
+
 def test_a_crowd_of_repeats_does_not_hide_what_ranks_below_it(served):
     for _ in range(15):
         learn(served, RAW_BODY)
