@@ -8,10 +8,11 @@ from ctx_runtime.store.home import user_layout, user_place
 
 # These read the user's Memory along with a project's, so outside any project they read it alone.
 _WITHOUT_A_PROJECT = ("memory.recall", "memory.browse", "search.query", "review.list", "hook.rules")
+_FORGETS = ("forget.one", "forget.records")
 # These name a record, which is the user's if the project has none by that id.
 _BY_ID = (
     *("memory.govern", "memory.edit", "memory.merge", "memory.history", "memory.feedback", "memory.use"),
-    *("review.settle", "decision.why", "search.get", "forget.one", "forget.records"),
+    *("review.settle", "decision.why", "search.get", *_FORGETS),
 )
 
 
@@ -54,4 +55,9 @@ def _call(client: Client, operation: str, arguments: object, request_id: str | N
         session=origin["session"],
         patience=client.patience,
     ) as users:
-        return users.call_here(operation, arguments, request_id=request_id)
+        answer = users.call_here(operation, arguments, request_id=request_id)
+    if operation in _FORGETS:
+        from ctx_ipc.forgetting import with_projects
+
+        return with_projects(answer)
+    return answer

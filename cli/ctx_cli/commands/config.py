@@ -3,7 +3,7 @@ from ctx_cli.flags import argument, switch
 from ctx_ipc import control
 from ctx_ipc.client import Client
 from ctx_runtime.model.convert import Json
-from ctx_runtime.settings import SETTINGS, setting_named
+from ctx_runtime.settings import MIRROR_FOLDER, SETTINGS, setting_named
 from ctx_runtime.store.config import Config
 
 
@@ -24,6 +24,10 @@ def _set(client: Client, arguments: Arguments) -> Json:
     setting = setting_named(arguments["key"])
     if "user" not in arguments and not setting.user_only:
         client.layout.require()
+    if setting.key == MIRROR_FOLDER.key:
+        from ctx_runtime.markdown.folder import remember_folder
+
+        remember_folder(client.layout)
     config = Config(client.layout)
     layer = config.set(setting, arguments["value"], for_user="user" in arguments)
     control.reload(client)

@@ -12,12 +12,13 @@ class _Forget(Remote):
         arguments["ids"] = list(arguments["ids"])
         if not arguments.pop("_user", False):
             return super().send(client, arguments)
+        from ctx_ipc.forgetting import with_projects
         from ctx_runtime.store.home import user_place
 
         if not (place := user_place()).layout.initialized:
             raise click.UsageError("You have no user or global Memory.")
         with Client(place, "cli") as users:
-            return super().send(users, arguments)
+            return with_projects(super().send(users, arguments))
 
 
 command = _Forget(
@@ -25,7 +26,7 @@ command = _Forget(
     "forget.records",
     help="Erase records or turns for good, wherever ctx keeps them.\n\n"
     "Ids need --yes. What --session, --since, --until or --query match is listed first, with a token for "
-    "--confirm.",
+    "--confirm. Your user or global Memory takes with it the turns that quote it, in every project.",
     example='ctx forget ID --yes\nctx forget --query "staging password" --dry-run',
     section=GOVERN,
     params=[

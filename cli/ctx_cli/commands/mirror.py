@@ -6,6 +6,7 @@ from ctx_runtime.errors import CtxError, InvalidRequest
 
 def _enable(client: Client, arguments: Arguments) -> object:
     from ctx_cli.consent import choose, own_folder
+    from ctx_runtime.markdown.folder import remember_folder
     from ctx_runtime.settings import MIRROR, MIRROR_FOLDER
     from ctx_runtime.store.config import Config
     from ctx_runtime.team.connection import saved_connection
@@ -15,6 +16,7 @@ def _enable(client: Client, arguments: Arguments) -> object:
     if (team := saved_connection(client.layout)) and team.folder == folder:
         raise InvalidRequest("that is the team's folder, and the mirror holds candidates too; name another")
     if folder != kept:
+        remember_folder(client.layout)
         choose(client, MIRROR_FOLDER, folder)
     choose(client, MIRROR, True)
     try:

@@ -6,13 +6,14 @@ from ctx_ipc.client import Client
 
 class _Reconcile(Remote):
     def send(self, client: Client, arguments: Arguments) -> Any:
-        """One answer for the project's store and the user's."""
+        """One answer for the project's store and the user's, with what that asks of other projects."""
+        from ctx_ipc.forgetting import with_projects
         from ctx_runtime.store.home import user_place
 
         if not (place := user_place()).layout.initialized:
             return super().send(client, arguments)
         with Client(place, "cli") as users:
-            theirs = super().send(users, arguments)
+            theirs = with_projects(super().send(users, arguments))
         if not client.layout.initialized:
             return theirs
         own = super().send(client, arguments)
@@ -24,7 +25,7 @@ class _Reconcile(Remote):
 command = _Reconcile(
     "reconcile",
     "forget.reconcile",
-    help="Finish a `forget` that was interrupted. It covers your own store too.",
+    help="Finish a `forget` that was interrupted. It covers your own store and your other projects too.",
     example="ctx reconcile",
     view="forgetting.forgotten",
     fails=lambda result: result["status"] == "incomplete",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ctx_cli.doctor.findings import FIX, Finding
 from ctx_runtime.errors import StoreDamaged
-from ctx_runtime.forgetting.erasure import pending_path
+from ctx_runtime.forgetting.orders import is_unfinished
 from ctx_runtime.model.context import Context, state_hash
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import STREAMS, StreamName
@@ -47,7 +47,7 @@ def examine_store(layout: Layout) -> Iterator[Finding]:
             yield Finding("index rebuild", "problem", f"the cache is corrupt: {cached.fault}", FIX)
         elif cached.is_level_with(found) and cached.revisions != _revisions(found.index):
             yield Finding("index rebuild", "problem", "the cache does not agree with the journal", FIX)
-    if os.path.exists(pending_path(layout)):
+    if is_unfinished(layout):
         yield Finding("journal", "problem", "a forgetting was not finished", "run `ctx reconcile`")
     for kept in aside.reports(layout):
         remedy = f"take what you need from .context/{kept.kept_at}, then delete it"

@@ -15,11 +15,14 @@ from typing import Literal
 from attrs import field, frozen
 
 from ctx_runtime.errors import CtxError, StoreDamaged, Unavailable
+from ctx_runtime.forgetting import orders
 from ctx_runtime.forgetting.copies import Doomed, drop_letters, files_under, scrub_files
-from ctx_runtime.forgetting.selection import Target, words_of
+from ctx_runtime.forgetting.orders import pending_path
+from ctx_runtime.forgetting.selection import Target, claims_of, turns_quoting, words_of
 from ctx_runtime.markdown.folder import erase_files
+from ctx_runtime.memory.user_store import is_user_store
 from ctx_runtime.model.activity import PROMPT_SEEN
-from ctx_runtime.model.convert import OPTIONAL, from_json, to_json
+from ctx_runtime.model.convert import OPTIONAL, Json, from_json, to_json
 from ctx_runtime.model.events import TOMBSTONE, Event
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.recall.embedding import vector_file
@@ -29,6 +32,7 @@ from ctx_runtime.store.backup import earlier_backups
 from ctx_runtime.store.layout import Layout, linked_worktrees
 from ctx_runtime.store.store import Store
 from ctx_runtime.system import list_folder, read_file, remove_file, replace_file, sync_folder
+from ctx_runtime.team.connection import connection_or_none
 from ctx_runtime.team.folder_output import leave_tombstones
 
 
@@ -37,6 +41,8 @@ class Pending:
     records: tuple[str, ...] = ()
     turns: tuple[str, ...] = ()
     texts: tuple[str, ...] = ()
+    # In the user's store: what the Memories claimed, which any project may have been told.
+    claims: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
     format_version: Literal[1] = 1
 
     @property
@@ -51,10 +57,6 @@ class Receipt:
     cause: str | None = field(default=None, metadata=OPTIONAL)
 
 
-def pending_path(layout: Layout) -> str:
-    return os.path.join(layout.journal, "forgetting.json")
-
-
 def read_pending(layout: Layout) -> Pending | None:
     data = read_file(pending_path(layout))
     try:
@@ -67,22 +69,28 @@ def read_pending(layout: Layout) -> Pending | None:
 
 def begin(store: Store, targets: Sequence[Target], query: str | None) -> Pending:
     """Add the targets to whatever an interruption left. From here on, `finish` alone completes it."""
-    earlier = read_pending(store.layout) or Pending()
     with store.batch():
-        texts = [text for target in targets for text in _every_text(store, target)]
-    pending = Pending(
-        tuple(dict.fromkeys([*earlier.records, *(t.id for t in targets if t.stream == "records")])),
-        tuple(dict.fromkeys([*earlier.turns, *(t.id for t in targets if t.stream == "turns")])),
-        tuple(dict.fromkeys([*earlier.texts, *texts, *filter(None, [query])])),
-    )
-    replace_file(pending_path(store.layout), [compact_json(to_json(pending))], mode=0o600)
-    return pending
+        revisions = [revision for target in targets for revision in _revisions(store, target)]
+    claims = [claim for r in revisions for claim in claims_of(r)] if is_user_store(store.index) else []
+    texts = [*words_of(revisions), *filter(None, [query])]
+    return _add_pending(store.layout, targets, texts, claims)
+
+
+def take_orders(store: Store) -> Pending | None:
+    """Add what the user's store has asked of this project to what is pending, and give all of that."""
+    for path in orders.waiting_in(store.layout):
+        claims = orders.claims_in(path)
+        with store.batch():
+            turns = turns_quoting(store.index, claims)
+        _add_pending(store.layout, turns, claims, ())
+        remove_file(path)
+    return read_pending(store.layout)
 
 
 def finish(store: Store, pending: Pending) -> list[Receipt]:
     """One place that fails does not spare the others, unless it is the journal."""
     receipts = []
-    for place, erase in _PLACES.items():
+    for place, erase in (_PLACES | (_BEYOND_THE_USERS_STORE if pending.claims else {})).items():
         try:
             erase(store, pending)
             receipts.append(Receipt(place, "erased"))
@@ -96,12 +104,26 @@ def finish(store: Store, pending: Pending) -> list[Receipt]:
     return receipts
 
 
-def _every_text(store: Store, target: Target) -> Iterator[str]:
-    """Of every revision: a copy may be of any."""
+def _add_pending(
+    layout: Layout, targets: Sequence[Target], texts: Sequence[str], claims: Sequence[str]
+) -> Pending:
+    earlier = read_pending(layout) or Pending()
+    pending = Pending(
+        tuple(dict.fromkeys([*earlier.records, *(t.id for t in targets if t.stream == "records")])),
+        tuple(dict.fromkeys([*earlier.turns, *(t.id for t in targets if t.stream == "turns")])),
+        tuple(dict.fromkeys([*earlier.texts, *texts])),
+        tuple(dict.fromkeys([*earlier.claims, *claims])),
+    )
+    replace_file(pending_path(layout), [compact_json(to_json(pending))], mode=0o600)
+    return pending
+
+
+def _revisions(store: Store, target: Target) -> Iterator[Json]:
+    """A copy may be of any of them."""
     query = "SELECT segment, offset FROM lines WHERE record = ? AND +stream = ?"
     for segment, offset in store.index.db.execute(query, (target.id, target.stream)).fetchall():
         body = store.streams[target.stream].line_at(segment, offset).body or {}
-        yield from words_of(body.get("record") or body.get("turn"))
+        yield body.get("record") or body.get("turn") or {}
 
 
 def _journal(store: Store, pending: Pending) -> None:
@@ -144,6 +166,11 @@ def _v1_files(store: Store, pending: Pending) -> None:
     scrub_files(strays, pending.doomed)
 
 
+def _markdown(store: Store, pending: Pending) -> None:
+    team = connection_or_none(store.project)
+    erase_files(store.index, pending.records, spared=team.folder if team else None)
+
+
 def _index(store: Store, _: Pending) -> None:
     if not store.index.wipe_deleted():
         raise Unavailable("a reader still holds its log open")
@@ -182,11 +209,14 @@ def _logs(store: Store, pending: Pending) -> None:
 _PLACES: dict[str, Callable[[Store, Pending], None]] = {
     "journal": _journal,
     "v1 files": _v1_files,
-    "Markdown": lambda store, pending: erase_files(store.index, pending.records),
+    "Markdown": _markdown,
     "team folder": lambda store, pending: leave_tombstones(store, pending.records),
     "index": _index,
     "vectors": _vectors,
     "backups": _backups,
     "inbox": _inbox,
     "logs": _logs,
+}
+_BEYOND_THE_USERS_STORE: dict[str, Callable[[Store, Pending], None]] = {
+    "projects": lambda _, pending: orders.send_to_projects(pending.records, pending.claims)
 }

@@ -17,12 +17,16 @@ from ctx_runtime.store.reader import Reader
 _WORDS = (
     *("statement", "attempt", "message", "title", "text", "call", "reason", "progressSummary", "lastError"),
     *("completed", "pendingTasks", "decisions", "risks", "openTasks", "cues", "instructions"),
-    *("reasons", "alternatives", "tags", "triggers"),
+    *("reasons", "alternatives", "tags", "triggers", "gist"),
 )
+# What a Memory claims, as against how it is filed.
+_CLAIM = ("statement", "attempt", "reason")
 _DATED_KINDS = ("knowledge", "deadend", "note")
 _FOUND_BY_WORDS = ("context", "snapshot", "document", "passage", "skill", "handoff")
 _OWNED = ("snapshot", "note", "use", "focus", "passage", "handoff")
 _PREVIEW_CHARS = 100
+# A shorter text is said by chance.
+TELLING_LENGTH = 12
 
 
 @frozen
@@ -50,6 +54,12 @@ def words_of(content: object) -> Iterator[str]:
                 if isinstance(text, str) and text
             )
         yield from words_of([value for value in content.values() if isinstance(value, dict | list)])
+
+
+def claims_of(record: Json) -> list[str]:
+    """Nothing unless it is a Memory."""
+    is_memory = "statement" in record or "attempt" in record
+    return [record[key] for key in _CLAIM if record.get(key)] if is_memory else []
 
 
 def by_ids(store: Reader, ids: Iterable[str]) -> list[Target]:
@@ -97,11 +107,28 @@ def still_saying(store: Reader, texts: Iterable[str]) -> list[str]:
     """The ids of other records and turns that hold one of these texts, and were not asked for."""
     ids: dict[str, None] = {}
     for text in texts:
-        escaped = json.dumps(text, ensure_ascii=False)[1:-1].encode(errors="backslashreplace")
         for table in ("records", "turns"):
-            rows = store.db.execute(f"SELECT id FROM {table} WHERE instr(body, ?) LIMIT 20", (escaped,))
-            ids.update((record_id, None) for (record_id,) in rows)
+            query = f"SELECT id FROM {table} WHERE instr(body, ?) LIMIT 20"
+            ids.update((record_id, None) for (record_id,) in store.db.execute(query, (_as_stored(text),)))
     return list(ids)
+
+
+def turns_quoting(store: Reader, texts: Iterable[str]) -> list[Target]:
+    """Those that hold one of the texts whole, whatever its case, its line breaks and its last full stop."""
+    quotes = {quote for text in texts if len(quote := _plain(text).rstrip(".。")) >= TELLING_LENGTH}
+    return [
+        turn
+        for turn, content in (_turns(store, "true") if quotes else ())
+        if (said := _plain("\n".join(words_of(content)))) and any(quote in said for quote in quotes)
+    ]
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _as_stored(text: str) -> bytes:
+    return json.dumps(text, ensure_ascii=False)[1:-1].encode(errors="backslashreplace")
 
 
 def _whole_of(store: Reader, target: Target, content: Json) -> list[Target]:

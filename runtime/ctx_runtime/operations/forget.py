@@ -6,18 +6,17 @@ from typing import Literal
 from attrs import field, frozen
 
 from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.forgetting import erasure, selection
+from ctx_runtime.forgetting import erasure, orders, selection
 from ctx_runtime.forgetting.erasure import Pending, Receipt
 from ctx_runtime.forgetting.selection import Target
 from ctx_runtime.memory.approval import by_a_person, is_active_rule
-from ctx_runtime.memory.user_store import stores_seen_from
+from ctx_runtime.memory.user_store import is_user_store, stores_seen_from
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.record import not_blank
 from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.sessions.dates import span_of
-from ctx_runtime.store.home import user_layout
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store
 from ctx_runtime.store.turns import Turns
@@ -26,7 +25,6 @@ from ctx_runtime.workspace.git import list_from_git
 
 _LISTED = 200
 _TEXTS_LOOKED_FOR = 10
-_TELLING_LENGTH = 12
 
 
 @frozen(kw_only=True)
@@ -102,8 +100,7 @@ def forget_one(store: Store, caller: Caller, request: ForgetOne) -> Forgotten:
 @operation("forget.reconcile", "upkeep")
 def reconcile(store: Store, caller: Caller, request: NoArguments) -> Forgotten:
     """Finish a forgetting that was interrupted, or that failed in some place."""
-    pending = erasure.read_pending(store.layout)
-    return _finish(store, pending) if pending else Forgotten(status="purged", count=0, ids=())
+    return _finish(store, erasure.take_orders(store))
 
 
 @operation("forget.among", "read")
@@ -137,17 +134,21 @@ def _targets(store: Store, caller: Caller, request: Forget) -> list[Target]:
     return selection.matching(store.index, request.query, session, span_of(request.since, request.until))
 
 
-def _finish(store: Store, pending: Pending) -> Forgotten:
-    receipts = erasure.finish(store, pending)
+def _finish(store: Store, begun: Pending | None) -> Forgotten:
+    pending, receipts = begun or Pending(), erasure.finish(store, begun) if begun else []
+    if is_user_store(store.index):
+        # The client has each project's own writer do its part, and replaces these.
+        unasked = map(orders.place_of, orders.unfinished_projects())
+        receipts += [Receipt(place, "failed", "it has not been asked yet") for place in unasked]
     ids = pending.records + pending.turns
-    telling = [text for text in pending.texts if len(text) >= _TELLING_LENGTH][:_TEXTS_LOOKED_FOR]
+    telling = [text for text in pending.texts if len(text) >= selection.TELLING_LENGTH][:_TEXTS_LOOKED_FOR]
     return Forgotten(
         status="incomplete" if any(receipt.status == "failed" for receipt in receipts) else "purged",
         count=len(ids),
         ids=ids[:_LISTED],
         receipts=tuple(receipts),
         also_in=tuple(selection.still_saying(store.index, telling)),
-        beyond_reach=_beyond_reach(store),
+        beyond_reach=_beyond_reach(store) if begun else (),
     )
 
 
@@ -157,10 +158,8 @@ def _beyond_reach(store: Store) -> tuple[str, ...]:
         "agent hosts' own transcripts",
         "any Git commit that holds it",
     ]
-    if store.layout.root == os.path.realpath(user_layout().root):
-        places.append(
-            "prompts and turns in your projects that say the same; run `ctx forget --query` in each"
-        )
+    if is_user_store(store.index):
+        places.append("turns that say it in other words; `ctx forget --query` finds them in each project")
     if (team := connection_or_none(store.index.project)) and team.url:
         places.append(
             f"{team.name} and your teammates' stores, until each next syncs; the database's backups"

@@ -10,7 +10,8 @@ import pytest
 from ctx_runtime.errors import InvalidRequest, NotFound
 from ctx_runtime.forgetting.erasure import _PLACES
 from ctx_runtime.model import clock
-from projects import FIXTURES, Project, editing
+from hook_calls import hook
+from projects import FIXTURES, Project, editing, eventually
 from v1_rules import assert_valid_v1
 
 SECRET = 'The zanzibarquokka vault opens with "tangerinexylo" 龙井密码'
@@ -131,6 +132,88 @@ def test_what_is_matched_needs_the_token_of_a_dry_run(project, scratch, home):
         project.call("forget.one", id="know-1", confirm="yes")
     with pytest.raises(NotFound):
         planned(ids=["know-1"], yes=True)
+
+
+def told(project, scratch):
+    """A project with a prompt that has the secret's words, a turn that quotes it, and one that does not."""
+    quoted = "As you said: " + SECRET.upper().replace(" OPENS ", "\nOPENS ").replace("ZANZIBAR", "zanzibar")
+    turns = [
+        {"session": "s1", "id": str(n), "at": "2026-08-01T09:00:00Z", "role": "assistant", "text": text}
+        for n, text in enumerate((quoted, f"{SECRET}!", "the vault has tea"))
+    ]
+    (file := scratch / "turns.jsonl").write_text("\n".join(map(json.dumps, turns)))
+    project.ctx("sessions", "import", file)
+    hook(
+        project,
+        "claude-code",
+        "user-prompt",
+        {"session_id": "s", "prompt_id": "p", "prompt": "open the zanzibarquokka vault"},
+    )
+    assert traces(project.store / "journal/turns") and eventually(
+        lambda: traces(project.store / "journal/activity")
+    )
+    return project
+
+
+@pytest.fixture
+def other(scratch):
+    (scratch / "other").mkdir()
+    Project(scratch / "other").ctx("init")
+    return Project(scratch / "other")
+
+
+@pytest.mark.parametrize("way", ["by id", "by a query", "over MCP"])
+def test_the_users_memory_is_forgotten_in_every_project(served, other, scratch, home, way):
+    memory = served.ctx("remember", SECRET, "--scope", "user")["knowledgeId"]
+    projects = [told(other, scratch), told(served, scratch)]
+    if way == "by id":
+        done = served.ctx("forget", memory, "--yes")
+    elif way == "by a query":
+        query = ("forget", "--user", "--query", "tangerinexylo")
+        done = served.ctx(*query, "--confirm", served.ctx(*query)["confirmToken"])
+    else:
+        with served.client("mcp") as agent:
+            done = agent.call("forget.one", {"id": memory, "confirm": memory})
+    assert (done["status"], done["count"]) == ("purged", 5)
+    assert done["receipts"][-2:] == [{"place": f"project {p.root}", "status": "erased"} for p in projects]
+    assert traces(served.store, other.store, home) == []
+    for project in projects:
+        assert project.call("journal.verify")["verified"]
+        assert project.call("forget.records", query="vault")["count"] == 1
+
+
+def test_a_project_that_fails_is_named_and_is_finished_later_from_elsewhere(project, other, scratch, home):
+    memory = project.ctx("remember", SECRET, "--scope", "user")["knowledgeId"]
+    identity = told(other, scratch).store / "manifest.json"
+    sound = identity.read_bytes()
+    with editing(identity) as content:
+        content["schemaVersion"] = 99
+    done = project.call("forget.records", ids=[memory], yes=True)
+    failed = [receipt["place"] for receipt in done["receipts"] if receipt["status"] == "failed"]
+    assert (done["status"], failed) == ("incomplete", [f"project {other.root}"])
+    identity.write_bytes(sound)
+    assert "ctx reconcile" in other.run("doctor").stdout
+    assert project.ctx("reconcile")["status"] == "purged" and traces(other.store, project.store, home) == []
+
+
+def test_folders_that_the_mirror_has_left_are_searched(project, scratch):
+    memory, kept = (project.verified(text)["knowledgeId"] for text in (SECRET, "Tea is kept dry"))
+    folders = [
+        project.store / "memory",
+        project.root / "docs/a",
+        scratch / "outside",
+        project.root / "docs/b",
+    ]
+    project.ctx("mirror", "enable")
+    project.ctx("mirror", "enable", "docs/a")
+    project.ctx("mirror", "enable", folders[2])
+    project.ctx("config", "set", "mirror.folder", "docs/b")
+    project.ctx("mirror", "sync")
+    (folders[0] / f"{memory}.md").write_text(f"<<<<<<< HEAD\n{SECRET}")
+    (folders[1] / f"{memory}.md").rename(folders[1] / "renamed.md")
+    assert len(traces(*folders)) == 4
+    assert project.ctx("forget", memory, "--yes")["status"] == "purged"
+    assert [[path.name for path in folder.glob("*.md")] for folder in folders] == [[f"{kept}.md"]] * 4
 
 
 def test_only_a_person_sees_or_erases_a_secret_or_an_active_rule(project):
