@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain, islice
 from typing import Literal
 
 from attrs import evolve, field, frozen
 
 from ctx_runtime.errors import InvalidRequest, NotFound
-from ctx_runtime.memory.approval import awaits_approval
+from ctx_runtime.memory.approval import awaits_approval, by_a_person
 from ctx_runtime.memory.changes import Changed, require_disclosable, transition
 from ctx_runtime.memory.standing import Doubts, may_look_at
 from ctx_runtime.memory.user_store import stores_seen_from
@@ -16,9 +18,11 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Note
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.events import Event, stored
-from ctx_runtime.model.memory import MEMORY_CLASSES, Memory
+from ctx_runtime.model.memory import MEMORY_CLASSES, RULE, Knowledge, Memory
 from ctx_runtime.model.record import not_negative
 from ctx_runtime.operations.table import Decision, operation
+from ctx_runtime.store.index import HELD
+from ctx_runtime.store.marks import IN_QUESTION
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.workspace.evidence import Evidence
 
@@ -32,6 +36,9 @@ Reason = Literal[
     "candidate",
 ]
 Verdict = Literal["approve", "reject"]
+_Found = tuple[Reason, Memory | Note]
+
+_HELD = f"FROM records INDEXED BY records_held WHERE {HELD} AND kind IN {tuple(MEMORY_CLASSES)}"
 
 
 @frozen(kw_only=True)
@@ -72,12 +79,17 @@ class Settled:
 @operation("review.list", "read")
 def list_review(store: Reader, caller: Caller, request: ListReview) -> Queue:
     """List what waits for review, each with the reason. Stale Memory is first: agents are given it."""
-    counts, items = Counter[str](), list[Waiting]()
-    for reason, record in _waiting(store, caller):
-        counts[reason] += 1
-        if len(items) < request.limit:
-            other = _find(store, record.conflicts_with) if record.conflicts_with else None
-            items.append(Waiting(record.key, record.KIND, reason, record, other))
+    stores = stores_seen_from(store)
+    waiting, plain = list(_in_doubt(store, caller, stores)), list[_Candidates]()
+    for seen in stores:
+        plain.append(candidates := _Candidates(seen, caller))
+        waiting += (("conflict", memory) for memory in candidates.conflicts)
+    counts = Counter[str](reason for reason, _ in waiting) + Counter(candidate=sum(map(len, plain)))
+    rest: Iterator[_Found] = (("candidate", memory) for candidates in plain for memory in candidates)
+    items = (
+        Waiting(r.key, r.KIND, reason, r, _find(store, r.conflicts_with) if r.conflicts_with else None)
+        for reason, r in islice(chain(waiting, rest), min(request.limit, counts.total()))
+    )
     return Queue(counts.total(), dict(counts), tuple(items))
 
 
@@ -111,10 +123,13 @@ def settle(store: Reader, caller: Caller, request: Settle) -> Decision[Settled]:
     return Decision(Settled(request.verdict, tuple(records)), events)
 
 
-def _waiting(store: Reader, caller: Caller) -> Iterator[tuple[Reason, Memory | Note]]:
-    doubts, stores = Doubts(store, caller), stores_seen_from(store)
+def _in_doubt(store: Reader, caller: Caller, stores: list[Reader]) -> Iterator[_Found]:
+    """Of the verified Memories, only the rules and those with evidence, a premise or a dispute are read."""
+    doubts = Doubts(store, caller)
     for seen in stores:
-        for memory in map(doubts.shown, _memories(seen, caller, "verified")):
+        rules = seen.records(Knowledge, owner=RULE)
+        suspects = {m.key: m for m in chain(_in_question(seen, "verified"), rules) if m.status == "verified"}
+        for memory in (doubts.shown(m) for m in suspects.values() if _is_for(m, caller)):
             if memory.review_needed:
                 yield memory.review_needed.reason, memory
             elif awaits_approval(seen, memory):
@@ -122,15 +137,50 @@ def _waiting(store: Reader, caller: Caller) -> Iterator[tuple[Reason, Memory | N
     for note in store.records(Note, status="open"):
         if note.conflicts_with:
             yield "conflict", note
-    for seen in stores:
-        for memory in _memories(seen, caller, "candidate"):
-            yield "conflict" if memory.conflicts_with else "candidate", memory
 
 
-def _memories(store: Reader, caller: Caller, status: str) -> Iterator[Memory]:
-    for cls in MEMORY_CLASSES.values():
-        listed: Iterator[Memory] = store.records(cls, status=status)
-        yield from (m for m in listed if not m.has_expired(caller.now) and may_look_at(m, caller))
+class _Candidates:
+    """A store's plain candidates, oldest first. They are counted unread, since a team can bring 100,000."""
+
+    def __init__(self, store: Reader, caller: Caller) -> None:
+        expired = (memory for memory in store.expired(caller.now) if memory.status == "candidate")
+        unusual = {memory.key: memory for memory in chain(_in_question(store, "candidate"), expired)}
+        self.conflicts = [m for m in unusual.values() if m.conflicts_with and _is_for(m, caller)]
+        # What a team gave is for a person's eyes until it is accepted.
+        self._store, self._hides_held = store, not by_a_person(caller)
+        self._apart = {
+            key
+            for key, m in unusual.items()
+            if (m.conflicts_with or not _is_for(m, caller)) and not (self._hides_held and m.is_held)
+        }
+
+    def __len__(self) -> int:
+        every = sum(self._store.count(kind, "candidate") for kind in MEMORY_CLASSES)
+        held = self._store.db.execute(f"SELECT count(*) {_HELD}").fetchone()[0] if self._hides_held else 0
+        return int(every - held - len(self._apart))
+
+    def __iter__(self) -> Iterator[Memory]:
+        unheld = f"AND num NOT IN (SELECT num {_HELD})" if self._hides_held else ""
+        query = f"SELECT id FROM records WHERE kind = ? AND status = 'candidate' {unheld} ORDER BY at, num"
+        for kind in MEMORY_CLASSES:
+            with closing(self._store.db.execute(query, (kind,))) as rows:
+                yield from filter(
+                    None, (self._store.memory(key) for (key,) in rows if key not in self._apart)
+                )
+
+
+def _in_question(store: Reader, status: str) -> Iterator[Memory]:
+    """In the order of their making."""
+    query = (
+        "SELECT id FROM marks CROSS JOIN records USING (id) WHERE mark = ? AND value = ? "
+        "ORDER BY kind DESC, num"
+    )
+    rows = store.db.execute(query, (IN_QUESTION, status)).fetchall()
+    return filter(None, (store.memory(key) for (key,) in rows))
+
+
+def _is_for(memory: Memory, caller: Caller) -> bool:
+    return not memory.has_expired(caller.now) and may_look_at(memory, caller)
 
 
 def _find(store: Reader, record_id: str) -> Memory | Note | None:

@@ -23,7 +23,7 @@ from ctx_runtime.store.reader import Reader
 from ctx_runtime.system import open_private, remove_file
 
 # An index of any other version is rebuilt from the journal.
-_VERSION = 7 * 1000 + TERMS_VERSION
+_VERSION = 8 * 1000 + TERMS_VERSION
 
 # A record that a team gave, and that waits to be accepted.
 HELD = "status = 'candidate' AND json_extract(CAST(body AS TEXT), '$.fromTeam.held')"

@@ -1,4 +1,4 @@
-"""A look-up table for the few Memories that have a trigger, an expiry or a premise, so nothing scans."""
+"""A look-up table of the Memories that have a trigger, an expiry, a premise or a doubt, so nothing scans."""
 
 import sqlite3
 
@@ -12,8 +12,16 @@ CREATE INDEX marks_by_record ON marks (id);
 """
 # Besides the kinds of trigger.
 EXPIRES, RESTS_ON = "expires", "rests-on"
+# A review must read the record to place it. Its value is the status.
+IN_QUESTION = "in-question"
 
-_MARKED_BY = frozenset(("triggers", "expiresAt", "restsOn"))
+_QUESTIONED_BY = {
+    "verified": ("fingerprints", "dispute", "restsOn"),
+    "candidate": ("conflictsWith", "scopeId", "sensitivity"),
+}
+_MARKED_BY = frozenset(
+    ("triggers", "expiresAt", "fromTeam", *_QUESTIONED_BY["verified"], *_QUESTIONED_BY["candidate"])
+)
 _ALSO_SEARCHED = ("reasons", "alternatives", "title", "tags", "cues")
 
 
@@ -26,7 +34,18 @@ def put(db: sqlite3.Connection, record_id: str, record: Json) -> None:
         marks += map(triggers.parts, record.get("triggers", ()))
     if record["status"] in ("verified", "candidate") and record.get("expiresAt"):
         marks.append((EXPIRES, timestamp(parse_time(record["expiresAt"]))))
+    if _is_in_question(record):
+        marks.append((IN_QUESTION, record["status"]))
     db.executemany("REPLACE INTO marks VALUES (?, ?, ?)", [(*mark, record_id) for mark in marks if mark[1]])
+
+
+def _is_in_question(record: Json) -> bool:
+    """A team's candidates are many while they are held, and the index finds those by itself."""
+    if record["status"] == "candidate" and "fromTeam" in record and not record["fromTeam"].get("held"):
+        return True
+    return any(
+        record.get(key) not in (None, [], "normal") for key in _QUESTIONED_BY.get(record["status"], ())
+    )
 
 
 def remove(db: sqlite3.Connection, record_id: str) -> None:

@@ -30,7 +30,9 @@ export const wording = (record) =>
     record.alternatives?.length > 0 && aside("Turned down:", record.alternatives.join("; ")));
 
 export const origin = (record) => [
-  record.source && record.source !== "unknown" && `from ${record.source}`,
+  record.fromTeam?.author
+    ? `from ${record.fromTeam.author}`
+    : record.source && record.source !== "unknown" && `from ${record.source}`,
   record.scope && record.scope !== "project" && `${record.scope} scope`,
   when(record.createdAt),
 ];

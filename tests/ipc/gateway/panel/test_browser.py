@@ -9,6 +9,7 @@ from ctx_gateway import control
 from ctx_gateway.panel import links
 from ctx_runtime.model.identity import path_id
 from hook_calls import Conversation
+from projects import editing, eventually
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
@@ -47,6 +48,22 @@ def go(page, view):
 
 def statuses(shop):
     return {m["statement"]: m["status"] for m in shop.call("memory.list", kind="knowledge", all=True)}
+
+
+def test_a_record_from_a_team_names_its_author(page, shop):
+    shop.call("memory.learn", statement="Refunds take five days")
+    file = shop.store / "knowledge.json"
+    eventually(lambda: file.exists() and "Refunds" in file.read_text())
+    with editing(file) as knowledge:
+        theirs = {
+            "knowledgeId": "know-theirs",
+            "statement": "Payouts are weekly",
+            "fromTeam": {"author": "first"},
+        }
+        knowledge["items"].append(knowledge["items"][0] | theirs)
+    go(page, "Review")
+    expect(page.locator("article", has_text="Payouts")).to_contain_text("from first")
+    expect(page.locator("article", has_text="Refunds")).not_to_contain_text("from first")
 
 
 def test_the_queue_is_worked_through_by_keyboard_alone(page, shop, repository):
