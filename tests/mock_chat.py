@@ -6,9 +6,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class MockChat(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/v1"
         # Each is the model's text, JSON for it, or a refusal as (status, headers).
         self.answers = []
         self.requests = []
@@ -49,9 +51,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status if self.path == "/v1/chat/completions" else 404)
         for name, value in headers.items():
             self.send_header(name, value)
-        self.end_headers()
         content = answer if isinstance(answer, str) else json.dumps(answer)
-        self.wfile.write(json.dumps({"choices": [{"message": {"content": content}}]}).encode())
+        body = json.dumps({"choices": [{"message": {"content": content}}]}).encode()
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
 
     def log_message(self, *_):
         pass

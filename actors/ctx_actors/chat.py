@@ -2,6 +2,7 @@
 
 import json
 import math
+import ssl
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
@@ -46,7 +47,10 @@ async def ask(
         # Loading the certificates would hold up the event loop.
         http = await trio.to_thread.run_sync(
             lambda: httpx2.AsyncClient(
-                timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS), trust_env=not llm.endpoint.is_local
+                # Without this, ignoring the proxy variables would ignore SSL_CERT_FILE too.
+                verify=httpx2.create_ssl_context(),
+                timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+                trust_env=not llm.endpoint.is_local,
             )
         )
         with trio.fail_after(seconds):
@@ -65,6 +69,9 @@ async def ask(
     except trio.TooSlowError:
         raise CallFailed(f"{url} gave no answer in {seconds:g} s; choose a quicker model") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, ImportError) as error:
+        if _is_about_a_certificate(error):
+            remedy = "if you trust its issuer, name that issuer's certificate in SSL_CERT_FILE"
+            raise CallFailed(f"the certificate of {url} cannot be verified; {remedy}") from None
         raise CallFailed(
             f"{url} is out of reach ({type(error).__name__}); check that it is running"
         ) from None
@@ -86,6 +93,13 @@ def seconds_asked(retry_after: str) -> float | None:
         except (ValueError, OverflowError):
             return None
     return max(seconds, 1) if 0 < seconds < math.inf else None
+
+
+def _is_about_a_certificate(error: BaseException | None) -> bool:
+    """Each layer between here and TLS wraps it in an error of its own."""
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 def _body(llm: Llm, question: Question, plain: bool) -> Json:

@@ -19,7 +19,10 @@ class EndpointEncoder:
     def __init__(self, card: ModelCard, endpoint: Endpoint) -> None:
         self._card, self._url = card, endpoint.url
         self._http = httpx2.Client(
-            headers=endpoint.headers(), timeout=_SECONDS, trust_env=not endpoint.is_local
+            headers=endpoint.headers(),
+            timeout=_SECONDS,
+            verify=httpx2.create_ssl_context(),
+            trust_env=not endpoint.is_local,
         )
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+import sys
 
 from ctx_runtime.errors import InvalidRequest, Unavailable
 
@@ -34,9 +36,12 @@ def secret_at(reference: str, noun: str) -> str:
 
         try:
             secret = keyring.get_password(KEYRING_SERVICE, name)
-        except keyring.errors.KeyringError as error:
+        except Exception as error:
+            # A backend is a plugin, and raises whatever its own library does.
             raise Unavailable(f"the keyring cannot be read ({type(error).__name__}); use env:NAME") from None
     if not secret or not secret.strip():
-        remedy = f"export {name}" if kind == "env" else f"run `keyring set {KEYRING_SERVICE} {name}`"
+        # An installer such as `uv tool` puts only `ctx` on the PATH.
+        saving = shlex.join([sys.executable, "-m", "keyring", "set", KEYRING_SERVICE, name])
+        remedy = f"export {name}" if kind == "env" else f"run `{saving}`"
         raise Unavailable(f"the {noun} {reference} is not set; {remedy}")
     return secret

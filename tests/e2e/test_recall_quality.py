@@ -8,7 +8,7 @@ import pytest
 from ctx_runtime.model.convert import from_json
 from evaluation.memories import MemorySet, evaluate
 from evaluation.scores import Outcome, scores
-from projects import FIXTURES, Project
+from projects import FIXTURES, Project, eventually
 
 LARDER = from_json(json.loads((FIXTURES / "recall/larder.json").read_bytes()), MemorySet)
 
@@ -54,3 +54,26 @@ def test_keywords_answer_while_the_models_files_are_damaged_and_installing_again
     served.ctx("reindex", "--vectors")
     found = served.call("search.query", query="办公室的猫在睡觉", explain=True)
     assert found["mode"] == "hybrid" and found["hits"][0]["explain"]["relevance"] > 1
+
+
+@pytest.mark.models
+def test_a_passage_is_embedded_found_by_meaning_and_embedded_anew_when_it_changes(served, waking):
+    def imported(refunds):
+        text = f"# Refunds\n\n{refunds}\n\n# Storage\n\nKeep the leaves in a dark, dry tin.\n"
+        source = ("--source", "handbook", "--create-source", "--name", "shop.md")
+        served.ctx("kb", "import", *source, "--stdin", stdin=text)
+
+    def best(query):
+        eventually(lambda: not served.call("project.status")["pendingEmbeddings"], 120)
+        return json.dumps(served.ctx("kb", "query", query)["hits"][:1])
+
+    imported("Money is paid back to the card within five working days.")
+    assert best("wann bekomme ich mein Geld zurück") == "[]"
+    served.ctx("model", "install")
+    assert "paid back" in best("wann bekomme ich mein Geld zurück") and "dry tin" in best(
+        "¿cómo se guarda el té?"
+    )
+    imported("The office cat sleeps on the printer.")
+    assert "office cat" in best("办公室的猫在哪里睡觉") and "paid back" not in best(
+        "wann bekomme ich mein Geld zurück"
+    )
