@@ -24,6 +24,8 @@ def home(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(name)
     for name, value in {"HOME": folder, "CTX_HOME": folder / "ctx", "CTX_NO_WAKE": 1}.items():
         monkeypatch.setenv(name, str(value))
+    # So that no test depends on a hook's beating its deadline.
+    monkeypatch.setenv("CTX_HOOK_SECONDS", "60")
     return folder
 
 

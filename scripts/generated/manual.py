@@ -41,6 +41,7 @@ _VARIABLES = """
 | `CTX_FORMAT` | `text` makes that the default output. |
 | `CTX_NO_WAKE` | `1` keeps a client from waking the service. |
 | `CTX_SESSION` | The conversation that a command belongs to, where the host does not say. |
+| `CTX_HOOK_SECONDS` | How long a hook may take before it gives up; 1.6 by default. |
 | `CTX_DEBUG` | `1` shows the traceback of an unexpected error. |
 """
 

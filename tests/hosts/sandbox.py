@@ -54,6 +54,7 @@ class Sandbox:
             "PWD": str(self.project),
             "PATH": f"{folder / 'tools'}:/usr/bin:/bin",
             "LANG": "C.UTF-8",
+            "CTX_HOOK_SECONDS": "60",
             **self.driver.environment,
         }
         assert not shutil.which("ctx", path=self._environment["PATH"])

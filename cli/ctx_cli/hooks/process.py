@@ -13,6 +13,7 @@ import time
 
 from ctx_cli.hooks.adapters import adapter_for, event_named
 from ctx_cli.hooks.relay import Relay
+from ctx_cli.hooks.time_limit import hook_seconds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,14 +22,12 @@ if TYPE_CHECKING:
 
     from ctx_ipc.host_event import Payload
 
-# Of the 2 s that a hook may take, the rest is for the interpreter to start on a busy machine.
-_SECONDS = 1.6
-_INPUT_SECONDS = 0.7
+_INPUT_SHARE = 7 / 16
 _INPUT_LIMIT = 64 << 20
 
 
 def run(arguments: list[str]) -> NoReturn:
-    deadline = time.monotonic() + _SECONDS
+    deadline = time.monotonic() + hook_seconds()
     host, name, *_ = (*arguments, "", "")
     adapter, event = adapter_for(host), event_named(name)
     relay = Relay()
@@ -86,7 +85,7 @@ def _read_payload() -> Payload | None:
                 whole.append(payload)
 
     if not os.isatty(0):
-        _within(_INPUT_SECONDS, read)
+        _within(_INPUT_SHARE * hook_seconds(), read)
     if whole:
         return whole[0]
     return _parse(data) if data.strip() else {}

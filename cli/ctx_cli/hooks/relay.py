@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ctx_cli.hooks.time_limit import hook_seconds
 from ctx_ipc import wire
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach, Silent
@@ -25,7 +26,7 @@ OPERATIONS = {
 }
 NO_STORE = "ctx: this project has ctx's hooks but no store yet. Ask the user to run `ctx setup`."
 # What is left of the hook's time after this is for reading the v1 files.
-_PATIENCE = 0.8
+_PATIENCE_SHARE = 1 / 2
 _MEMORY_FILES = ("knowledge.json", "deadends.json")
 
 
@@ -50,7 +51,8 @@ class Relay:
             place = Place(user_place().layout.root, place.worktree, place.cwd)
             if not place.layout.migrated:
                 return "".join(said)
-        client = Client(place, "hook", host=adapter.name, session=event.session, patience=_PATIENCE)
+        patience = _PATIENCE_SHARE * hook_seconds()
+        client = Client(place, "hook", host=adapter.name, session=event.session, patience=patience)
         names = (START, event.name) if event.also_starts else (event.name,)
         said += [self._ask(client, OPERATIONS[name], event.fields) for name in names]
         return "\n".join(filter(None, said))

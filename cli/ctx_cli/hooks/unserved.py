@@ -9,6 +9,7 @@ import os
 import time
 from typing import Any
 
+from ctx_cli.hooks.time_limit import hook_seconds
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach, Silent
 from ctx_ipc.decoding import envelope_of
@@ -23,7 +24,7 @@ from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.lock import WriterLock
 
 # For a service that is starting, or another hook, to answer or let go.
-_HOLDER_SECONDS = 0.4
+_HOLDER_SHARE = 1 / 4
 _POLL_SECONDS = 0.01
 
 
@@ -33,7 +34,7 @@ def answer_without_service(client: Client, message: Json, failure: OutOfReach) -
     # Building an index can take longer than a hook has.
     if not (layout.migrated and os.path.exists(layout.index)):
         return without_service(client, message, failure)
-    lock, deadline = WriterLock(layout), time.monotonic() + _HOLDER_SECONDS
+    lock, deadline = WriterLock(layout), time.monotonic() + _HOLDER_SHARE * hook_seconds()
     while time.monotonic() < deadline and not isinstance(failure, Silent):
         try:
             read_identity(layout)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from ctx_cli.hooks.time_limit import hook_seconds
 from hook_calls import hook, injected
 from projects import CTX, Project, eventually, services_under
 
@@ -40,8 +41,11 @@ def test_input_is_read_however_it_is_encoded_and_however_long(served):
 
 
 @pytest.mark.parametrize(("sent", "expected"), [(json.dumps(PROMPT), FACT), ("", ""), ('{"prompt": "wh', "")])
-def test_a_pipe_that_is_left_open_does_not_hold_the_hook(served, sent, expected):
+def test_a_pipe_that_is_left_open_does_not_hold_the_hook(served, sent, expected, monkeypatch):
     served.verified(FACT)
+    if not expected:
+        # Only its time running out ends this wait, and then the answer is the same on any machine.
+        monkeypatch.delenv("CTX_HOOK_SECONDS")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([CTX, "hook", "claude-code", "user-prompt"], cwd=served.root, **pipes) as process:
         process.stdin.write(sent.encode())
@@ -62,11 +66,17 @@ def test_a_suspended_service_does_not_hold_the_hook(served):
     [pid] = services_under(served.root)
     os.kill(pid, signal.SIGSTOP)
     try:
-        text = asked(served)
+        assert FACT in asked(served)
     finally:
         os.kill(pid, signal.SIGCONT)
-    # On a busy machine the time may run out before the v1 files are read.
-    assert FACT in text or text == ""
+
+
+def test_a_hook_gives_nothing_once_its_time_is_up_and_passes_over_a_senseless_limit(project, monkeypatch):
+    project.verified(FACT)
+    assert asked(project, env={"CTX_HOOK_SECONDS": "0.000001"}) == ""
+    for given, seconds in {"": 1.6, "soon": 1.6, "-1": 1.6, "nan": 1.6, " 4.5 ": 4.5, "inf": 600}.items():
+        monkeypatch.setenv("CTX_HOOK_SECONDS", given)
+        assert hook_seconds() == seconds
 
 
 @pytest.mark.parametrize("damaged", ["cache/index.sqlite", "journal/records/*", "*.json", "**/*"])
