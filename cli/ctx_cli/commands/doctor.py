@@ -8,6 +8,7 @@ from ctx_cli.doctor.findings import FIX, Finding
 from ctx_cli.doctor.hosts import examine_hosts
 from ctx_cli.doctor.store import examine_store
 from ctx_cli.doctor.surroundings import examine_backups, examine_surroundings, too_open
+from ctx_cli.doctor.team import examine_teams
 from ctx_cli.flags import argument, switch
 from ctx_cli.hosts.machine import Machine
 from ctx_ipc.client import Client
@@ -35,6 +36,7 @@ _CHECKS = (
         "permissions",
         "file system",
         "proxy",
+        "team",
     ),
 )
 
@@ -70,6 +72,7 @@ def _examine(client: Client) -> Iterator[Finding]:
         layout.require()
         yield from examine_store(layout)
         yield from examine_surroundings(client)
+        yield from examine_teams(client)
         yield from examine_connections(Path(client.place.worktree), Machine.current())
     except CtxError as error:
         message, _, remedy = str(error).partition("; ")

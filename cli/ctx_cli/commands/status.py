@@ -1,9 +1,11 @@
+from contextlib import suppress
 from typing import Any
 
 from ctx_cli.declare import Arguments, Command
 from ctx_ipc import wire
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach
+from ctx_runtime.errors import CtxError
 
 
 def _run(client: Client, _: Arguments) -> Any:
@@ -17,6 +19,10 @@ def _run(client: Client, _: Arguments) -> Any:
             return status
         status["watcher"] = service["watcher"]
         status["warnings"] += service["warnings"]
+    elif "team" in status:
+        # The v1 files hold no documents, skills or handoffs.
+        with suppress(CtxError):
+            status["team"]["waitingCount"] = client.call("team.summary")["waitingCount"]
     return status
 
 

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ctx_cli.doctor.findings import FIX, Finding
@@ -54,22 +54,29 @@ def examine_store(layout: Layout) -> Iterator[Finding]:
         yield Finding("set aside", "warning", f"{kept.source}: {kept.reason}", remedy)
 
 
+@contextmanager
+def look_at_cache(project: Project) -> Iterator[Reader | None]:
+    """It changes no file, whether or not a writer has it open. Raises sqlite3.Error."""
+    path = project.layout.index
+    if not os.path.exists(path) or not os.path.getsize(path):
+        yield None
+        return
+    # With no write-ahead log there is no writer, and `immutable` keeps SQLite from making one.
+    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
+    with closing(sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True, isolation_level=None)) as db:
+        db.execute("BEGIN")
+        yield Reader(project, db, StoredCorpus(db))
+
+
 class _Cache:
     def __init__(self, project: Project) -> None:
         self.end, self.revisions, self.fault = Position(), set[str](), None
-        path = project.layout.index
-        if not os.path.exists(path) or not os.path.getsize(path):
-            return
-        # With no write-ahead log there is no writer, and `immutable` keeps SQLite from making one.
-        mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
         try:
-            with closing(
-                sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True, isolation_level=None)
-            ) as db:
-                db.execute("BEGIN")
-                if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            with look_at_cache(project) as cache:
+                if cache is None:
+                    return
+                if (verdict := cache.db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                     raise sqlite3.DatabaseError(verdict)
-                cache = Reader(project, db, StoredCorpus(db))
                 self.end, self.revisions = position(cache, "records"), _revisions(cache)
         except sqlite3.Error as error:
             self.fault = " ".join(str(error).split())

@@ -88,7 +88,8 @@ def _service(client: Client) -> Iterator[Finding]:
             yield Finding("service", "warning", f"{len(waiting)} queued writes wait in the inbox", FIX)
         return
     for warning in status["warnings"]:
-        yield Finding("service", "warning", warning, see_log)
+        if warning != status.get("teamProblem"):
+            yield Finding("service", "warning", warning, see_log)
     watcher = status["watcher"]
     limit = (read_file("/proc/sys/fs/inotify/max_user_watches") or b"").strip()
     if watcher["mode"] == "polling":

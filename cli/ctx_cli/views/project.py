@@ -34,7 +34,7 @@ def status(result: Any) -> str:
     )
     off = (feature for feature in result["features"] if not feature["enabled"])
     return blocks(
-        lines(f"## {result['projectRoot']}", ", ".join(holdings), _watching(result)),
+        lines(f"## {result['projectRoot']}", ", ".join(holdings), _team(result), _watching(result)),
         section("Tasks", (f"{c['title']} [{c['contextId']}], {age(c['updatedAt'])}" for c in active[:10])),
         section("Warnings", result["warnings"]),
         section("Off", (f"{f['name']} ({f['description']}): {f['enableWith']}" for f in off)),
@@ -65,6 +65,16 @@ def filesystem(result: Any) -> str:
 def settings(result: Any) -> str:
     rows = [(key, json.dumps(value), result["sources"][key]) for key, value in result["settings"].items()]
     return blocks(table([("setting", "value", "from"), *rows]), section("Passed over", result["problems"]))
+
+
+def _team(result: Any) -> str | None:
+    if not (team := result.get("team")):
+        return None
+    if not (waiting := team["waitingCount"]):
+        return f"Sharing with {team['name']}; none of its records wait."
+    return (
+        f"Sharing with {team['name']}; {waiting:,} of its records wait{'s' * (waiting == 1)}: ctx team status"
+    )
 
 
 def _watching(result: Any) -> str | None:

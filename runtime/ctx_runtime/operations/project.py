@@ -1,10 +1,10 @@
 """The store as a whole."""
 
-from attrs import frozen
+from attrs import field, frozen
 
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context
-from ctx_runtime.model.convert import Json
+from ctx_runtime.model.convert import OPTIONAL, Json
 from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.recall.embedding import backlog
 from ctx_runtime.settings import FEATURES
@@ -13,6 +13,7 @@ from ctx_runtime.store.config import Settings
 from ctx_runtime.store.project import Mode
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store
+from ctx_runtime.team.connection import connection_or_none
 
 
 @frozen
@@ -21,6 +22,13 @@ class FeatureStatus:
     enabled: bool
     description: str
     enable_with: str
+
+
+@frozen
+class ConnectedTeam:
+    name: str
+    # Its records that nobody here has accepted yet.
+    waiting_count: int
 
 
 @frozen(kw_only=True)
@@ -38,6 +46,7 @@ class Status:
     pending_embeddings: int
     features: tuple[FeatureStatus, ...]
     warnings: tuple[str, ...]
+    team: ConnectedTeam | None = field(default=None, metadata=OPTIONAL)
 
 
 @frozen
@@ -76,4 +85,13 @@ def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
         pending_embeddings=backlog.pending(store),
         features=feature_statuses(settings),
         warnings=(*settings.problems, *store.project.faults, *kept_aside),
+        team=_team(store),
     )
+
+
+def _team(store: Reader) -> ConnectedTeam | None:
+    if (team := connection_or_none(store.project)) is None:
+        return None
+    from ctx_runtime.team.incoming import count_waiting
+
+    return ConnectedTeam(team.name, count_waiting(store))
