@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from ctx_cli.asking import agrees
 from ctx_cli.connecting.plan import agent_named, connecting, outcome, proxy_address
 from ctx_cli.connecting.wiring import WIRINGS
 from ctx_cli.declare import AGENTS, Arguments, Command
@@ -8,7 +9,7 @@ from ctx_cli.flags import argument, number, switch
 from ctx_cli.hosts.machine import Machine
 from ctx_gateway import control, files, login
 from ctx_ipc.client import Client
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.errors import CtxError, InvalidRequest
 from ctx_runtime.model.convert import Json
 
 
@@ -18,6 +19,7 @@ def _run(client: Client, arguments: Arguments) -> Json:
         raise InvalidRequest("an agent needs a port that stays the same; give --port another than 0")
     plan = connecting(agent, arguments.get("upstream"), port, machine)
     result = outcome(plan, machine, apply="apply" in arguments)
+    failures = _offer_login_service(agent, port) if result["applied"] else []
     restart = f"Restart {agent}, so that it reads its settings again."
     by_hand = f"Give {agent} that address, and the header {files.TOKEN_HEADER} from `ctx gateway token`."
     steps = [restart if agent in WIRINGS else by_hand]
@@ -29,9 +31,20 @@ def _run(client: Client, arguments: Arguments) -> Json:
     return result | {
         "address": proxy_address(agent, port),
         "upstream": plan.connection and plan.connection.upstream,
-        "warnings": [f"{finding.message}; {finding.remedy}" for finding in doubled],
+        "warnings": [*failures, *(f"{finding.message}; {finding.remedy}" for finding in doubled)],
         "next": steps,
     }
+
+
+def _offer_login_service(agent: str, port: int) -> list[str]:
+    """Gives the cause if it was wanted and failed. The agent is connected either way."""
+    question = f"{agent} cannot work while the gateway is down. Run it now and at every login?"
+    if login.login_service(port) and not login.is_installed() and agrees(question):
+        try:
+            login.install(port)
+        except (CtxError, OSError) as error:
+            return [str(error)]
+    return []
 
 
 command = Command(

@@ -1,4 +1,5 @@
 import configparser
+import json
 import os
 import plistlib
 import shlex
@@ -76,6 +77,22 @@ def test_the_login_service_runs_the_gateway_and_can_be_removed(systemctl, home):
     assert login.uninstall() == str(unit) and not unit.exists()
     verbs = [call.split()[1] for call in systemctl.with_suffix(".calls").read_text().splitlines()]
     assert verbs == ["daemon-reload", "enable", "disable"]
+
+
+def test_connecting_offers_the_login_service_and_stands_if_that_fails(project, systemctl):
+    with socket.create_server((files.HOST, 0)) as probe:
+        port = probe.getsockname()[1]
+    connect = ("connect", "aider", "http://127.0.0.1:9/v1", "--port", port)
+    assert project.run(*connect, stdin="y\n").stderr == project.run(*connect, "--apply").stderr == ""
+    assert "at every login?" in project.run(*connect, "--apply", stdin="n\n").stderr
+    assert not login.is_installed()
+    systemctl.with_suffix(".broken").touch()
+    failed = json.loads(project.run(*connect, "--apply", stdin="y\n").stdout)
+    assert failed["applied"] and "Failed to connect to bus" in failed["warnings"][0]
+    systemctl.with_suffix(".broken").unlink()
+    done = json.loads(project.run(*connect, "--apply", stdin="y\n").stdout)
+    assert login.is_installed() and control.status()["port"] == port
+    assert not any("ctx gateway start" in step or "ctx gateway install" in step for step in done["next"])
 
 
 def test_an_install_that_systemd_refuses_leaves_no_unit(systemctl):
