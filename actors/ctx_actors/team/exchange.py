@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import define
 
+from ctx_ipc.forgetting import finish_in_projects
 from ctx_runtime.errors import Unavailable
 from ctx_runtime.model.convert import Json, from_json, to_json
 from ctx_runtime.team.connection import Team
@@ -61,6 +62,7 @@ class DatabaseSync:
         self._of = {"connection": team.id}
         self._cursor = Cursor()
         self._tally = Tally()
+        self._is_own = team.is_own
 
     def run(self) -> Tally:
         may_write = self._space.role() != "reader"
@@ -78,6 +80,8 @@ class DatabaseSync:
             self._tally.sent += taken.count("send")
             self._tally.withdrawn += taken.count("withdraw")
             self._tally.forgotten += taken.count("forget")
+        if self._is_own and self._tally.erased:
+            finish_in_projects()
         return self._tally
 
     def _pull(self, left: int) -> bool:

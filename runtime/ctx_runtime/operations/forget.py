@@ -14,6 +14,7 @@ from ctx_runtime.memory.user_store import is_user_store, stores_seen_from
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.identity import content_hash
+from ctx_runtime.model.memory import RULE, type_of
 from ctx_runtime.model.record import not_blank
 from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.sessions.dates import span_of
@@ -111,14 +112,22 @@ def among(store: Reader, caller: Caller, request: Among) -> tuple[str, ...]:
 
 
 def _within_authority(store: Reader, caller: Caller, targets: list[Target], *, named: bool) -> list[Target]:
-    """Only a person may see or erase a secret Memory or an active rule. To others, a match passes them by."""
+    """Only a person may see or erase a secret Memory or an active rule. To others, a match passes them by.
+
+    A team's rule may be active for a teammate, whom its tombstone would reach.
+    """
     if by_a_person(caller):
         return targets
     memories = filter(None, (store.memory(target.id) for target in targets))
-    guarded = {m.key for m in memories if not m.may_go("injection") or is_active_rule(store, m)}
+    guarded = {
+        m.key
+        for m in memories
+        if not m.may_go("injection") or is_active_rule(store, m) or (type_of(m) == RULE and m.from_team)
+    }
     if guarded and named:
         raise InvalidRequest(
-            f"{min(guarded)} is secret or an active rule; only the user can run `ctx forget` on it"
+            f"{min(guarded)} is secret, an active rule or a team's rule; "
+            "only the user can run `ctx forget` on it"
         )
     return [target for target in targets if target.id not in guarded]
 
