@@ -127,7 +127,8 @@ def _in_doubt(store: Reader, caller: Caller, stores: list[Reader]) -> Iterator[_
     """Of the verified Memories, only the rules and those with evidence, a premise or a dispute are read."""
     doubts = Doubts(store, caller)
     for seen in stores:
-        rules = seen.records(Knowledge, owner=RULE)
+        # Only in this order are they found by the index on the owner.
+        rules = seen.records(Knowledge, owner=RULE, newest_first=True)
         suspects = {m.key: m for m in chain(_in_question(seen, "verified"), rules) if m.status == "verified"}
         for memory in (doubts.shown(m) for m in suspects.values() if _is_for(m, caller)):
             if memory.review_needed:

@@ -2,10 +2,12 @@
 
 from attrs import evolve
 
+from ctx_ipc import wire
+from ctx_ipc.decoding import envelope_of
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.memory import Deadend, Dispute, Knowledge
 from ctx_runtime.model.record import FromTeam
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.operations.execution import run_read
 from memory_calls import ask
 from projects import opened
 
@@ -61,14 +63,14 @@ def test_counts_are_exact_for_each_caller_at_any_limit(project):
             assert (queue["total"], queue["counts"]) == (len(ids), doubts | {"candidate": len(ids) - 4})
 
 
-def test_it_reads_no_more_records_for_there_being_more(project, monkeypatch):
-    load, loaded = Reader._load, []
-    monkeypatch.setattr(Reader, "_load", lambda *arguments: loaded.append(1) or load(*arguments))
-
-    def records_read(plain):
+def test_it_does_no_more_work_for_there_being_more(project):
+    def steps_of_sqlite(plain):
         fill(project, plain)
-        loaded.clear()
-        assert ask(project, "review.list", limit=10)["counts"]["candidate"] == plain + 6
-        return len(loaded)
+        steps = []
+        with opened(project) as store, project.client("cli") as client:
+            request = envelope_of(wire.request("review.list", {"limit": 10}, client.origin)).request()
+            store.index.db.set_progress_handler(lambda: steps.append(1), 1)
+            assert run_read(store.index, request).unwrap()["counts"]["candidate"] == plain + 6
+            return len(steps)
 
-    assert 10 <= records_read(20) == records_read(300)
+    assert steps_of_sqlite(20) * 1.1 > steps_of_sqlite(400)
