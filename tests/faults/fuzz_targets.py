@@ -71,7 +71,7 @@ class Targets:
         """What the client reads from a port."""
         connection = Connection.__new__(Connection)
         connection._socket, far = socket.socketpair()
-        connection._unread, connection._deadline = bytearray(), None
+        connection._unread, connection._deadline, connection._parse = bytearray(), None, json.loads
         with far, closing(connection), suppress(OutOfReach, ConnectionError, CtxError):
             far.sendall(data[:200] + data[200:].replace(b"\x89", b"")[:4000])
             far.shutdown(socket.SHUT_WR)
