@@ -12,7 +12,7 @@ _FORGETS = ("forget.one", "forget.records")
 # These name a record, which is the user's if the project has none by that id.
 _BY_ID = (
     *("memory.govern", "memory.edit", "memory.merge", "memory.history", "memory.feedback", "memory.use"),
-    *("review.settle", "decision.why", "search.get", *_FORGETS),
+    *("review.settle", "decision.why", "search.get", "team.accept", *_FORGETS),
 )
 
 

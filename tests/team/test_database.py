@@ -60,6 +60,7 @@ def test_a_reader_cannot_write_by_ctx_or_by_sql(in_database):
     reader.forget(claim)
     result = team.sync(reader)
     assert (result["sent"], result["forgotten"], result["role"]) == (0, 0, "reader") and result["warning"]
+    assert (reader.status()["outgoing"], reader.status()["withheld"]) == ([], {"reader": 2})
 
     # Being a writer elsewhere gives the right to call the function, and no more.
     team.as_owner("init", team.database.url(OWNER), "--project", "other")
@@ -108,6 +109,18 @@ def test_one_project_cannot_read_another_and_a_revoked_login_reads_nothing(in_da
     assert team.database.query("first", "SELECT id FROM ctx_team.records") == []
 
 
+def test_an_owner_who_may_not_grant_roles_is_told_what_to_ask_for(in_database):
+    team, server = in_database, in_database.database.server
+    server.add_login("tenant")
+    server.add_login("newcomer")
+    server.as_superuser("CREATE DATABASE rented OWNER tenant")
+    url, password = server.url("tenant", "rented"), {"stdin": team.password("tenant")}
+    team.owner.ctx("team", "init", url, "--password-stdin", **password)
+    grant = ("team", "grant", "newcomer", "--role", "writer", "--url", url, "--password-stdin")
+    server.as_superuser(team.owner.refusal(*grant, **password).partition("superuser run: ")[2])
+    assert {"login": "newcomer", "role": "writer"} in team.owner.ctx(*grant, **password)["members"]
+
+
 def test_the_users_own_memory_follows_them_and_is_seen_by_nobody_else(in_database, monkeypatch, home):
     team = in_database
     laptop = Member(team.origin, team.scratch / "laptop", "first")
@@ -121,6 +134,7 @@ def test_the_users_own_memory_follows_them_and_is_seen_by_nobody_else(in_databas
     monkeypatch.setenv("CTX_HOME", str(home / "desktop"))
     desktop = team.join("first", "--user", folder="desktop")
     assert recalled(desktop, "tabs") == [own] and waiting(desktop) == {rule: "candidate"}
+    assert desktop.ctx("team", "accept", rule)["accepted"] == 1 and waiting(desktop) == {}
 
     monkeypatch.setenv("CTX_HOME", str(home / "colleague"))
     colleague = team.join("second", "--user")
@@ -140,7 +154,9 @@ def test_the_password_is_only_in_the_users_own_file_or_behind_its_reference(in_d
     assert not first.holds(password) and password not in first.output("team", "status")
 
     connect = ("team", "connect", team.database.url("first"))
-    assert "authentication failed" in first.refusal(*connect, "--password-stdin", stdin="wrong")
+    assert "refused the login: password authentication failed" in first.refusal(
+        *connect, "--password-stdin", stdin="wrong"
+    )
     assert "--password-stdin" in first.refusal(*connect)
     assert "export TEAM_PASSWORD" in first.refusal(*connect, "--credential-ref", "env:TEAM_PASSWORD")
     monkeypatch.setenv("TEAM_PASSWORD", password)

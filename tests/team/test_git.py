@@ -103,7 +103,8 @@ def test_switching_branches_deletes_nothing_and_dirties_nothing(pair):
         git("checkout", "-q", place)
         first.ctx("team", "sync", "--check")
         assert first.claims() == before and git("status", "--porcelain") == ""
-    assert first.ctx("team", "sync", "--restore")["sent"] == 2
+    assert first.status()["filesBehind"] == first.ctx("team", "sync", "--restore")["sent"] == 2
+    assert first.status()["filesBehind"] == 0
     first.repository.commit()
     assert git("diff", "feature") == ""
 
@@ -133,21 +134,41 @@ def test_a_record_forgotten_on_a_branch_without_its_file_still_gets_its_tombston
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_file_edited_or_added_in_a_review_is_taken_in_however_it_was_saved(in_git, pair, encoding):
+def test_a_file_edited_or_added_by_hand_is_taken_in_however_it_was_saved(in_git, pair, encoding):
     first, second, claim = pair
     path = first.root / FOLDER / f"{claim}.md"
     path.write_bytes(path.read_text().replace("five", "six").replace("\n", "\r\n").encode(encoding))
     path.with_name("payouts.md").write_bytes(
         "---\nstatus: verified\n---\nPayouts run daily\n".encode(encoding)
     )
-    first.repository.commit()
-    first.repository.git("push", "-q")
-    in_git.settle(second, first)
+    in_git.settle(first, second)
     assert first.claims() == second.claims() and waiting(first) == {}
     assert {text for text, *_ in first.claims().values()} == {
         REFUNDS.replace("five", "six"),
         "Payouts run daily",
     }
+
+
+def test_committed_edits_by_hand_give_every_clone_the_same_records_and_nothing_to_commit(in_git, pair):
+    first, second, claim = pair
+    reviewer = Member(in_git.origin, in_git.scratch / "reviewer", "reviewer")
+    edited, added = (reviewer.root / FOLDER / name for name in (f"{claim}.md", "payouts.md"))
+    for before, days in (("five", "six"), ("six", "seven")):
+        edited.write_text(edited.read_text().replace(before, days))
+        added.write_text(f"---\nstatus: verified\n---\nPayouts take {days} days\n")
+        reviewer.repository.commit()
+        reviewer.repository.git("push", "-q")
+        for member in (first, second):
+            member.repository.git("pull", "-q")
+            assert member.ctx("team", "sync", "--check")["received"] == 2
+            assert member.repository.git("status", "--porcelain") == ""
+    third = in_git.join("third", "--trust")
+    assert first.claims() == second.claims() == third.claims() and waiting(first) == {}
+    assert {memory["fromTeam"]["author"] for memory in third.memories().values()} == {"test"}
+    for memory_id in third.claims():
+        third.edit(memory_id, tags=["money"])
+    in_git.settle(third, first)
+    assert first.claims() == third.claims() and len(first.claims()) == 2
 
 
 def test_a_bad_file_is_named_and_left_alone_and_the_rest_go_on(pair):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from conversations import store_turns
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.errors import InvalidRequest, NotFound
 from memory_calls import ask, govern, key, recalled, relayed, waiting
 from planted_keys import planted_keys
 from teams import Member
@@ -80,13 +80,35 @@ def test_what_arrives_names_its_author_and_is_a_candidate_until_the_team_is_trus
     assert recalled(second, "payouts") == [later] and waiting(second) == {rule: "candidate"}
 
 
-def test_an_approved_rule_outlives_a_change_of_bookkeeping_on_both_sides(team):
+def test_an_agent_can_neither_read_nor_adopt_what_is_held(in_git):
+    first = in_git.join("first")
+    held = first.remember(REFUNDS, title="planted words")
+    in_git.sync(first)
+    second = in_git.join("second")
+    answers = [
+        ask(second, "memory.remember", channel="mcp", text=REFUNDS),
+        ask(second, "memory.remember", channel="mcp", text=f"{REFUNDS} or so"),
+        ask(second, "memory.list", channel="mcp", kind="knowledge", all=True),
+        ask(second, "memory.browse", channel="mcp", all=True),
+        ask(second, "memory.discover", channel="mcp", query="refunds", all=True),
+        ask(second, "review.list", channel="mcp"),
+        ask(second, "team.status", channel="mcp"),
+    ]
+    assert held not in json.dumps(answers) and second.claims()[held][1] == "candidate"
+    given = [ask(second, op, channel="mcp", query="refunds") for op in ("manifest.compile", "search.query")]
+    assert "planted" not in json.dumps(given)
+    with pytest.raises(NotFound):
+        ask(second, "search.get", channel="mcp", id=held)
+
+
+def test_an_approved_rule_outlives_what_leaves_its_wording_alone(team):
     first = team.join("first", "--trust")
     rule = first.remember("Never log card numbers", type="rule")
     team.sync(first)
     second = team.join("second", "--trust")
     second.ctx("team", "accept", rule)
     assert second.remember("Never log card numbers", type="rule") == rule
+    second.edit(rule, tags=["logging"])
     team.settle(second, first)
     assert first.memories()[rule]["reinforced"] == 1
     for member in (first, second):
@@ -145,6 +167,13 @@ def test_a_retirement_reaches_the_team_and_a_record_made_private_is_taken_back(t
     team.settle(first, second)
     assert second.claims() == first.claims()
 
+    first.edit(withdrawn, text="The vault is in the shed", sensitivity="private")
+    team.settle(first, second)
+    second.edit(withdrawn, tags=["building"])
+    team.settle(second, first)
+    assert first.claims()[withdrawn][:2] == ("The vault is in the shed", "verified")
+    assert first.memories()[withdrawn]["sensitivity"] == "private" and not team.holds("The vault")
+
 
 def test_a_forget_reaches_every_copy_and_a_machine_that_was_offline_cannot_undo_it(team):
     first = team.join("first", "--trust")
@@ -197,6 +226,7 @@ def test_knowledge_bases_and_skills_arrive_whole_and_wait_like_memory(team):
         {
             "../book/faq.md": "# Refunds\n\n    Refunds take five days.\n\n# Payouts\n\nOn Tuesdays.\n",
             "../book/keys.md": f"# Keys\n\nStaying for now.\n\n# The token\n\n{KEY}\n",
+            "../book/own.md": "<private>\n\n# One\n\nA\n\n# Two\n\nStaying in tags\n\n# End\n\n</private>\n",
             "../release/SKILL.md": "---\nname: release\ndescription: Cut a release\n---\nTag it.\n",
             "../release/run.sh": script,
             "../release/logo.bin": bytes(range(256)),
@@ -226,6 +256,12 @@ def test_knowledge_bases_and_skills_arrive_whole_and_wait_like_memory(team):
     assert [hit["text"] for hit in second.ctx("kb", "query", "staying")["hits"]] == ["Staying for now."]
     assert second.call("skill.search")["skills"] == [] and not team.holds(KEY)
 
+    for tail, is_shared in (("\n# Own\n\n<private>Mine</private>\n", False), ("", True)):
+        first.repository.write({"../book/keys.md": "# Keys\n\nStaying for now.\n" + tail})
+        first.ctx("kb", "import", "--source", "handbook", "--dir", team.scratch / "book")
+        team.sync(first)
+        assert team.holds("Staying for now") == is_shared and not team.holds("Mine")
+
 
 def test_a_task_is_handed_over_only_when_asked_and_as_it_then_stood(team):
     first, second = team.join("first", "--trust"), team.join("second", "--trust")
@@ -246,7 +282,8 @@ def test_a_task_is_handed_over_only_when_asked_and_as_it_then_stood(team):
         note
     ]
 
-    second.call("context.checkpoint", progressSummary="Added the test")
+    second.configure("[checkpoint]\nmin_interval_seconds = 3600\n")
+    assert second.call("context.checkpoint", progressSummary="Added the test")["status"] == "rate_limited"
     second.ctx("team", "share", task)
     team.settle(second, first)
     assert first.call("context.show")["state"]["progressSummary"] == "Added the test"

@@ -45,7 +45,8 @@ def set_role(space: Space, login: str, role: str | None) -> None:
             f"only an admin of the project can do that, and {space.login} is a {space.role()}"
         )
     if not space.session.run("SELECT 1 FROM pg_roles WHERE rolname = %s", (login,)):
-        raise InvalidRequest(f"the database has no login {login!r}; make one with `createuser --pwprompt`")
+        remedy = "make one with `createuser --pwprompt`" if role else "`ctx team members` lists them"
+        raise InvalidRequest(f"the database has no login {login!r}; {remedy}")
     space.session.run("SELECT ctx_team.set_role(%s, %s, %s)", (space.name, login, role))
 
 

@@ -59,16 +59,17 @@ class DatabaseSync:
         self, call: Call, team: Team, space: "Space", watcher: Watcher | None = None, *, yields: bool = False
     ) -> None:
         self._call, self._space, self._watcher, self._yields = call, space, watcher, yields
-        self._of = {"connection": team.id}
+        self._of: Json = {"connection": team.id}
         self._cursor = Cursor()
         self._tally = Tally()
         self._is_own = team.is_own
 
     def run(self) -> Tally:
         may_write = self._space.role() != "reader"
-        self._cursor = from_json(self._call("exchange.begin", self._of), Cursor)
+        begin = self._of | {"readOnly": not may_write}
+        self._cursor = from_json(self._call("exchange.begin", begin), Cursor)
         if not self._space.knows(self._cursor):
-            self._cursor = from_json(self._call("exchange.begin", self._of | {"afresh": True}), Cursor)
+            self._cursor = from_json(self._call("exchange.begin", begin | {"afresh": True}), Cursor)
         left, tries = self._space.count_after(self._cursor) if self._watcher else 0, 0
         while self._pull(left) and may_write:
             if not (page := from_json(self._call("exchange.offer", self._of), tuple[Push, ...])):

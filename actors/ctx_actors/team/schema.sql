@@ -79,7 +79,8 @@ BEGIN
 END $$;
 
 -- An action is `send`, `withdraw` or `forget`. A change whose base is not the revision held is passed over, and
--- its sender merges first. A tombstone needs no base, and nothing replaces one. Returns the actions taken.
+-- its sender merges first. A tombstone needs no base, and nothing replaces one. What was withdrawn is
+-- sent again only by whoever withdrew it. Returns the actions taken.
 CREATE FUNCTION ctx_team.write(
     target text, ids text[], actions text[], bases text[], kinds text[], revisions text[], bodies bytea[]
 ) RETURNS text[]
@@ -93,27 +94,28 @@ BEGIN
     SELECT head INTO before FROM ctx_team.spaces WHERE name = target FOR NO KEY UPDATE;
 
     WITH change AS (
-        SELECT c.*, old.revision AS held, coalesce(old.earlier, '{}') AS earlier
+        SELECT c.*, old.kind AS held_kind, old.revision AS held, coalesce(old.earlier, '{}') AS earlier
         FROM unnest(ids, actions, bases, kinds, revisions, bodies)
             WITH ORDINALITY AS c (id, action, base, kind, revision, body, place)
         -- The limit keeps this a look-up of each id, whatever the planner believes of the table's size.
         LEFT JOIN LATERAL (
-            SELECT r.id, r.revision, r.earlier, r.forgotten, r.body IS NULL AS empty FROM ctx_team.records AS r
-            WHERE r.space = target AND r.id = c.id LIMIT 1
+            SELECT r.id, r.kind, r.revision, r.earlier, r.forgotten, r.author, r.body IS NULL AS empty
+            FROM ctx_team.records AS r WHERE r.space = target AND r.id = c.id LIMIT 1
         ) AS old ON true
         WHERE old.forgotten IS NOT TRUE AND CASE c.action
             WHEN 'forget' THEN true
             WHEN 'withdraw' THEN old.revision = c.base AND NOT old.empty
             WHEN 'send' THEN (old.id IS NULL OR old.revision = c.base)
+                AND (old.empty IS NOT TRUE OR old.author = session_user)
                 AND c.revision IS NOT NULL AND c.body IS NOT NULL
         END
     ), written AS (
         INSERT INTO ctx_team.records (space, id, seq, kind, revision, earlier, body, forgotten, author)
         SELECT
             target, c.id, before + row_number() OVER (ORDER BY c.place),
-            CASE c.action WHEN 'send' THEN c.kind END,
+            CASE c.action WHEN 'send' THEN c.kind WHEN 'withdraw' THEN c.held_kind END,
             CASE c.action WHEN 'send' THEN c.revision WHEN 'withdraw' THEN c.held END,
-            CASE c.action WHEN 'send' THEN array_remove(c.earlier || c.held, NULL)
+            CASE c.action WHEN 'send' THEN array_remove(c.earlier || nullif(c.held, c.revision), NULL)
                 WHEN 'withdraw' THEN c.earlier ELSE '{}' END,
             CASE c.action WHEN 'send' THEN c.body END,
             c.action = 'forget', session_user
@@ -155,7 +157,14 @@ BEGIN
     IF new_role IS NOT NULL THEN
         INSERT INTO ctx_team.members VALUES (target, member, new_role);
         IF NOT pg_has_role(member::oid, ('ctx_' || new_role)::name, 'USAGE') THEN
-            EXECUTE format('GRANT %I TO %s', 'ctx_' || new_role, member);
+            BEGIN
+                EXECUTE format('GRANT %I TO %s', 'ctx_' || new_role, member);
+            EXCEPTION WHEN insufficient_privilege THEN
+                RAISE insufficient_privilege USING MESSAGE = format(
+                    'its owner may not grant roles; have a superuser run: '
+                    'GRANT ctx_reader, ctx_writer, ctx_admin TO %I WITH ADMIN OPTION', current_user
+                );
+            END;
         END IF;
     END IF;
     IF NOT EXISTS (SELECT FROM ctx_team.members WHERE space = target AND role = 'admin') THEN

@@ -5,6 +5,7 @@ Everything here blocks. No error repeats the address as it was typed, since that
 
 import ipaddress
 import os
+import re
 import socket
 import ssl
 import threading
@@ -30,6 +31,9 @@ _DEFAULTS = {
     "keepalives_interval": "10",
     "keepalives_count": "3",
 }
+_LOGIN_REFUSED = re.compile(
+    r'(?<=FATAL: )(\w+ authentication failed|(database|role) "|no pg_hba|permission).*'
+)
 # For a server that takes a statement and never answers.
 _PATIENCE_SECONDS = 60
 
@@ -49,7 +53,8 @@ def parameters_for(url: str) -> dict[str, Any]:
             "the URL holds a password, which others can see in a process list; "
             "leave it out, and use --password-stdin or --credential-ref"
         )
-    if not (given.get("host") and given.get("dbname")) or "service" in given:
+    is_port = all(port.isdigit() for port in given.get("port", "").split(",") if port)
+    if not (given.get("host") and given.get("dbname")) or "service" in given or not is_port:
         raise InvalidRequest("the URL must be like postgresql://LOGIN@HOST:PORT/DATABASE")
     for key in _FILES:
         if key in given and not os.path.isabs(given[key]) and given[key] != "system":
@@ -136,7 +141,9 @@ def _refusal(error: psycopg.Error) -> CtxError:
         return InvalidRequest(f"the team's database refused: {said}")
     cause = " ".join(said.removeprefix("connection failed: ").split())
     if "no password supplied" in cause:
-        cause += "; give one with --password-stdin or --credential-ref"
+        return Unavailable("the team's database wants a password; give --password-stdin or --credential-ref")
+    if refused := _LOGIN_REFUSED.search(cause):
+        return Unavailable(f"the team's database refused the login: {refused[0]}")
     return Unavailable(f"the team's database is out of reach: {cause}")
 
 

@@ -88,6 +88,7 @@ class Space:
                 body=None if body is None else body.decode(errors="replace"),
                 forgotten=forgotten,
                 author=author,
+                is_own=author == self.login,
             )
             for _, _, key, kind, revision, earlier, body, forgotten, author in found
         )

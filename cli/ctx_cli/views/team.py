@@ -12,6 +12,8 @@ _STAYING = {
     "scope": "of another scope",
     "unfit": "too large",
     "unreadable": "whose shared copy cannot be read",
+    "withdrawn": "taken back by a teammate",
+    "reader": "since you are a reader",
 }
 _DONE = ("received", "erased", "sent", "withdrawn", "forgotten")
 
@@ -30,6 +32,10 @@ def status(state: Any) -> str:
         else None,
         None if state["outgoingCount"] else "Nothing is waiting to leave.",
         f"Staying here: {staying}." if staying else None,
+        f"{counted(state['filesBehind'], 'record')} with no file, or an old one, in this checkout. "
+        "`ctx team sync --restore` writes them."
+        if state["filesBehind"]
+        else None,
         _waiting(state),
         _problems(state),
     )
@@ -39,11 +45,11 @@ def synced(result: Any) -> str:
     if result.get("dryRun"):
         return status(result)
     done = ", ".join(f"{result[word]:,} {word}" for word in _DONE if result[word])
-    folder = result["team"].get("folder")
+    folder = result["team"].get("path")
     wrote = folder and any(result[word] for word in _DONE[2:])
     return blocks(
         lines(
-            f"Synced: {done or 'nothing had changed'}.",
+            f"Synced: {done}." if done else "Level with the team.",
             f"Commit and push {folder} to share it; ctx never does." if wrote else None,
             f"Warning: {result['warning']}." if "warning" in result else None,
         ),
@@ -65,6 +71,7 @@ def handed_over(result: Any) -> str:
     parts = f"{counted(result['snapshots'], 'Snapshot')} and {counted(result['notes'], 'Note')}"
     return lines(
         f"Shared, with {parts}. A teammate takes it up with: ctx context use {result['contextId']}",
+        f"One who does not trust the team first runs: ctx team accept {result['contextId']}",
         f"Warning: {result['warning']}" if "warning" in result else None,
     )
 

@@ -10,7 +10,7 @@ from ctx_runtime.library.cutting import cut_up
 from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.identity import sha256
 from ctx_runtime.model.library import Document, Passage, Placement
-from ctx_runtime.model.secrets import looks_secret
+from ctx_runtime.model.secrets import looks_secret, without_private
 from ctx_runtime.store.reader import Reader
 
 
@@ -46,6 +46,7 @@ def take_in(store: Reader, source_id: str, name: str, text: str, now: str) -> In
         sha256=sha256(text.encode()),
         placements=tuple(placements),
         holds_secret=looks_secret(text),
+        holds_private=without_private(text) != text,
         updated_at=now,
     )
     document = next_revision(store, draft)

@@ -32,12 +32,15 @@ class Changes:
         # The row of each record's file, by the record's id.
         self.holders = {row.id: row for row in seen.values() if row.id}
 
+    def path_of(self, row: Seen) -> str:
+        return os.path.join(self._folder, row.name)
+
     @contextmanager
     def reading(self, row: Seen, limit: int) -> Iterator[Callable[[], str]]:
         """Gives the way to the file's text. What goes wrong in the block becomes the row's fault."""
 
         def read() -> str:
-            if os.path.getsize(path := os.path.join(self._folder, row.name)) > limit:
+            if os.path.getsize(path := self.path_of(row)) > limit:
                 raise ValueError("it is too large for one record; `ctx kb import` takes documents")
             return read_saved(path)
 

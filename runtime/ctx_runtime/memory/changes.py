@@ -35,6 +35,10 @@ def require_disclosable(memory: Memory, caller: Caller) -> None:
     """A write answers with the record, so it must not be a way to read a secret."""
     if not (memory.may_go("injection") or by_a_person(caller)):
         raise InvalidRequest(f"{memory.key} is secret, so only the user can change it")
+    if memory.is_for_a_person and not by_a_person(caller):
+        raise InvalidRequest(
+            f"{memory.key} came from a team and is not in force; only the user can change it"
+        )
 
 
 def transition(
@@ -46,8 +50,6 @@ def transition(
     if changed.status != "verified":
         require_replaceable(store, caller, memory, (memory.scope, memory.scope_id))
         return Changed(memory) if changed is memory else _recorded(_closed(changed))
-    if memory.is_held and not by_a_person(caller):
-        raise InvalidRequest(f"{memory.key} came from a team, so only the user can verify it: `ctx review`")
     if memory.is_held and memory.status == "candidate" and not memory.conflicts_with:
         accepted = memory.accepted()
         return _recorded(approved(store, accepted) if type_of(memory) == RULE else accepted)

@@ -66,6 +66,7 @@ def keep(store: Reader, caller: Caller, draft: Memory, *, verified: bool = False
     vouched = by_a_person(caller) and draft.source == "user" and draft.trusted != "low"
     verify = verified and draft.source != "model" and (vouched or not is_rule)
     near = [lifecycle.as_of(other, caller.now) for other in nearest(store, draft)]
+    near = [other for other in near if by_a_person(caller) or not other.is_for_a_person]
     twins = [other for other in near if _says_the_same(draft, other)]
     twin = max(filter(lifecycle.is_open, twins), key=lambda twin: twin.status == "verified", default=None)
     if twin is None and twins and draft.source == "model":

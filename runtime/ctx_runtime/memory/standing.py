@@ -21,7 +21,9 @@ def in_scope(memory: Memory, caller: Caller, scope_id: str | None = None) -> boo
 
 def may_look_at(memory: Memory, caller: Caller, scope_id: str | None = None) -> bool:
     """A person may look up anything of theirs. Any other caller, only what it could be given."""
-    return by_a_person(caller) or (memory.may_go("injection") and in_scope(memory, caller, scope_id))
+    return by_a_person(caller) or (
+        memory.may_go("injection") and not memory.is_for_a_person and in_scope(memory, caller, scope_id)
+    )
 
 
 def may_inject(memory: Memory, caller: Caller, scope_id: str | None = None) -> bool:

@@ -56,6 +56,8 @@ class Document(Imported):
     name: str
     sha256: str
     placements: tuple[Placement, ...] = ()
+    # Some of it stands in `<private>` tags.
+    holds_private: bool = field(default=False, metadata=OPTIONAL)
     holds_secret: bool = field(default=False, metadata=OPTIONAL)
 
 

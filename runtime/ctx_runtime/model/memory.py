@@ -106,6 +106,11 @@ class _Claim(Shareable):
         return self.trust or TRUST_OF[self.source]
 
     @property
+    def is_for_a_person(self) -> bool:
+        """It came from a team and is not in force here, so no agent may read it or put it in force."""
+        return self.from_team is not None and getattr(self, "status", None) != "verified"
+
+    @property
     def local_approval(self) -> str | None:
         return (self.from_team or self).approval
 

@@ -91,6 +91,19 @@ def checkpoint(store: Reader, caller: Caller, request: Checkpoint) -> Decision[C
     return Decision(CheckpointResult("saved", context, snapshot, files.ignored), events)
 
 
+def saving_of_deferred(store: Reader, caller: Caller, context: Context) -> list[Event]:
+    """The events that make a Snapshot of the checkpoint that came too soon, if there is one."""
+    if context.unsaved_checkpoint is None:
+        return []
+    after = from_json(to_json(context.unsaved_checkpoint), State)
+    head = store.find(Snapshot, context.current_snapshot_id or "")
+    keys = store.state(context.current_snapshot_id).patch_to(after) if head else to_json(after)
+    where_it_was_made = evolve(caller, branch=context.branch, commit=context.commit)
+    snapshot = _next_snapshot(store, where_it_was_made, context, head, keys, after.related_files)
+    saved = context.revised(current_snapshot_id=snapshot.key, unsaved_checkpoint=None, updated_at=caller.now)
+    return [stored("saved", snapshot), stored("saved", saved)]
+
+
 def _continued(store: Reader, caller: Caller, request: Checkpoint, title: str) -> Context | None:
     if request.context_id:
         if request.new:

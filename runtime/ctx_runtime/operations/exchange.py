@@ -23,6 +23,7 @@ class OfConnection(Strict):
 class Begin(OfConnection):
     # Believe nothing that is noted, as after the database was put back from a backup.
     afresh: bool = False
+    read_only: bool = False
 
 
 @frozen(kw_only=True)
@@ -48,18 +49,22 @@ class FolderRound(OfConnection):
 @operation("exchange.begin", "upkeep")
 def begin(store: Store, caller: Caller, request: Begin) -> Cursor:
     """Say how far the store has read the team's database."""
+    team = _team(store, request)
     with store.batch():
-        return ledger.begin(store.index, _team(store, request), afresh=request.afresh).cursor
+        cursor = ledger.begin(store.index, team, afresh=request.afresh).cursor
+        ledger.advance(store.index, team, read_only=request.read_only, synced_at=caller.now)
+    return cursor
 
 
 @operation("exchange.take", "upkeep", text_limit=2 * MOST_BYTES)
 def take(store: Store, caller: Caller, request: Page) -> PageTaken:
     """Take in a page of the database's rows."""
-    cursor = begin(store, caller, Begin(connection=request.connection))
+    team = _team(store, request)
+    with store.batch():
+        cursor = ledger.begin(store.index, team).cursor
     if cursor != request.start:
         return PageTaken(cursor=cursor)
-    taken = rows.take_in_page(store, _team(store, request), request.rows, request.end)
-    return PageTaken(cursor=request.end, taken=taken)
+    return PageTaken(cursor=request.end, taken=rows.take_in_page(store, team, request.rows, request.end))
 
 
 @operation("exchange.offer", "upkeep")

@@ -1,5 +1,6 @@
 """What a team is given and has given: the account of it, handing a task over, and accepting what waits."""
 
+import os
 from collections import Counter
 from itertools import islice
 from typing import Literal
@@ -19,7 +20,8 @@ from ctx_runtime.model.library import Document, DocumentSource, Handoff, Passage
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.model.text import cut
-from ctx_runtime.operations.table import Decision, NoArguments, operation
+from ctx_runtime.operations.checkpoint import saving_of_deferred
+from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.store.batch import Batch
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store
@@ -55,6 +57,8 @@ class Described:
     enabled: bool
     trusted: bool
     folder: str | None = field(default=None, metadata=OPTIONAL)
+    # The folder as an absolute path. It is the main worktree's.
+    path: str | None = field(default=None, metadata=OPTIONAL)
     url: str | None = field(default=None, metadata=OPTIONAL)
     project: str | None = field(default=None, metadata=OPTIONAL)
     credential_ref: str | None = field(default=None, metadata=OPTIONAL)
@@ -71,8 +75,10 @@ class Summary:
 
 @frozen(kw_only=True)
 class TeamStatus(Summary):
-    # How many records the team holds.
+    # How many records the team holds, passages and removed imports aside.
     shared: int
+    # In Git, how many records have no file or an old one, as after a checkout.
+    files_behind: int
     outgoing_count: int
     outgoing: tuple[Listed, ...]
     # How many stay here, by the reason.
@@ -124,8 +130,12 @@ def summary(store: Reader, caller: Caller, request: NoArguments) -> Summary:
 def status(store: Reader, caller: Caller, request: AskStatus) -> TeamStatus:
     """Say what the next sync would send, what stays here and why, and what waits to be accepted."""
     team = saved_connection(store.project.layout)
+    progress = ledger.progress(store, team)
     outgoing, count, withheld = list[Listed](), 0, Counter[str]()
     for change in differences(store, team):
+        if change.action and progress and progress.read_only:
+            withheld["reader"] += 1
+            continue
         if change.withheld and change.withheld != "unaccepted":
             withheld[change.withheld] += 1
         if change.action and (count := count + 1) <= request.limit:
@@ -134,38 +144,34 @@ def status(store: Reader, caller: Caller, request: AskStatus) -> TeamStatus:
     held = (record for _, record in incoming.held_records(store) if not isinstance(record, Passage))
     return TeamStatus(
         **asdict(summary(store, caller, NoArguments()), recurse=False),
-        shared=ledger.count_live(store) if ledger.progress(store, team) else 0,
+        shared=ledger.count_live(store) if progress else 0,
+        files_behind=_files_behind(store) if progress else 0,
         outgoing_count=count,
         outgoing=tuple(outgoing),
         withheld=dict(withheld),
-        waiting=tuple(map(_listed, islice(held, request.limit))),
+        waiting=tuple(map(_listed, islice(held, request.limit if by_a_person(caller) else 0))),
     )
 
 
-@operation("team.share", "write")
-def share(store: Reader, caller: Caller, request: Share) -> Decision[HandedOver]:
+@operation("team.share", "upkeep")
+def share(store: Store, caller: Caller, request: Share) -> HandedOver:
     """Hand a task to the team as it now stands: its Snapshots and its open Notes."""
     _require_a_person(caller, "share")
-    team = require_connection(store.project)
-    if (context := store.find(Context, request.id.strip())) is None:
-        raise _no_task(store, team, request.id.strip())
-    packed = handoff.packed(store, context, caller.now)
-    if reason := why_unsafe(store, packed):
-        raise InvalidRequest(
-            f"{context.id} stays here, since {REASONS[reason]}, in a Snapshot or a Note; "
-            "save the task anew without that"
-        )
-    is_new = packed != store.find(Handoff, packed.key)
-    return Decision(
-        HandedOver(
-            packed.key,
-            context.id,
-            "shared" if is_new else "unchanged",
-            len(packed.snapshots),
-            len(packed.notes),
-        ),
-        [stored("shared", packed)] if is_new else [],
-    )
+    index, team = store.index, require_connection(store.project)
+    with store.batch() as batch:
+        if (context := index.find(Context, request.id.strip())) is None:
+            raise _no_task(index, team, request.id.strip())
+        batch.add(saving_of_deferred(index, caller, context))
+        packed = handoff.packed(index, index.require(Context, context.id), caller.now)
+        if reason := why_unsafe(index, packed):
+            raise InvalidRequest(
+                f"{context.id} stays here, since {REASONS[reason]}, in a Snapshot or a Note; "
+                "save the task anew without that"
+            )
+        if is_new := packed != index.find(Handoff, packed.key):
+            batch.add([stored("shared", packed)])
+    sizes = len(packed.snapshots), len(packed.notes)
+    return HandedOver(packed.key, context.id, "shared" if is_new else "unchanged", *sizes)
 
 
 @operation("team.accept", "upkeep")
@@ -244,11 +250,19 @@ def _described(store: Reader, team: Team, synced_at: str | None) -> Described:
         enabled=connection(store.project) is not None,
         trusted=team.trusted,
         folder=team.folder,
+        path=team.folder and os.path.join(store.root, team.folder),
         url=team.url,
         project=team.project,
         credential_ref=team.credential,
         synced_at=synced_at,
     )
+
+
+def _files_behind(store: Reader) -> int:
+    rows = (row for row in last_seen(store.db, "team_files").values() if row.id)
+    copies = ((row, ledger.copy_of(store, row.id or "")) for row in rows)
+    live = ((row, copy) for row, copy in copies if copy and copy.state == "live" and copy.level)
+    return sum(row.stamp is None or copy.revision != copy.level for row, copy in live)
 
 
 def _problems(store: Reader) -> tuple[str, ...]:

@@ -307,7 +307,7 @@ def _scan(store: Reader, query: Query, pool: int) -> Ranked:
 
 def _objection(memory: Memory, caller: Caller, query: Query) -> str | None:
     applies = memory.applies
-    if memory.status not in query.statuses:
+    if memory.status not in query.statuses or (memory.is_for_a_person and not by_a_person(caller)):
         return "status_not_verified"
     if not query.any_branch and not applies.covers_branch(caller.branch):
         return "applicability_mismatch"

@@ -182,6 +182,8 @@ def _merge_editable(store: Reader, incoming: Note | Memory, current: Note | Memo
 def _merge_shared(store: Reader, incoming: Memory, current: Memory, *, is_newest: bool) -> list[Record]:
     if incoming.revision in current.lineage:
         return []
+    if not current.may_go("team"):
+        return _unless_present(store, _beside(incoming))
     turned_down = current.is_held and current.status != "candidate"
     if current.revision in incoming.lineage or turned_down or claims_the_same(incoming, current):
         return [incoming]
@@ -192,9 +194,10 @@ def _merge_shared(store: Reader, incoming: Memory, current: Memory, *, is_newest
     if current.is_held or (current.status == "candidate" and not current.conflicts_with):
         return [incoming, *_unless_present(store, ours)]
     # It was on its way to the team, and still is: whoever reviews first settles it for all.
-    ours = evolve(ours, from_team=None).sealed()
+    ours, given = evolve(ours, from_team=None).sealed(), current.from_team
+    author = given.author if given and given.revision == current.revision else None
     team = incoming.from_team.team if incoming.from_team else None
-    ours = evolve(ours, from_team=FromTeam(team=team, revision=ours.revision))
+    ours = evolve(ours, from_team=FromTeam(team=team, author=author, revision=ours.revision))
     return [incoming, *_unless_present(store, ours)]
 
 

@@ -111,8 +111,11 @@ def _as_arrived(store: Reader, team: Team, record: Shared, author: str | None) -
     # A source is only a name, and holding it would hide the documents that are in force under it.
     accepted = bool(ours and in_force and (isinstance(ours, DocumentSource) or claims_the_same(record, ours)))
     if isinstance(record, Memory) and type_of(record) == RULE:
-        if accepted and isinstance(ours, Memory) and is_active_rule(store, ours):
-            return evolve(record, from_team=evolve(given, approval=ours.local_approval))
+        # The approval is a seal of the rule's wording and reach, and so holds only while those stay.
+        approval = ours.local_approval if isinstance(ours, Memory) else None
+        rule = evolve(record, from_team=evolve(given, approval=approval))
+        if (accepted or team.trusted) and is_active_rule(store, rule):
+            return rule
     elif accepted or team.trusted:
         return evolve(record, from_team=given)
     held: Json = {"status": "candidate", "from_team": evolve(given, held=True)}

@@ -16,8 +16,9 @@ from ctx_runtime.team.connection import Team
 
 _KEY = "team"
 
-# `part`: inside a handoff. `unreadable`: perhaps of a newer release, and so never written over.
-CopyState = Literal["live", "withdrawn", "forgotten", "part", "unreadable"]
+# `closed`: withdrawn by someone else, who alone can share it again. `part`: inside a handoff.
+# `unreadable`: perhaps of a newer release, and so never written over.
+CopyState = Literal["live", "withdrawn", "closed", "forgotten", "part", "unreadable"]
 
 
 class Copy(NamedTuple):
@@ -43,6 +44,8 @@ class Progress:
     # No line of the journal up to this one has anything left to send.
     settled: int = 0
     synced_at: str | None = None
+    # The user is only a reader of the database.
+    read_only: bool = False
 
 
 def progress(store: Reader, team: Team | None) -> Progress | None:
@@ -89,4 +92,8 @@ def unreadable_ids(store: Reader) -> list[str]:
 
 
 def count_live(store: Reader) -> int:
-    return int(store.db.execute("SELECT count(*) FROM team_copies WHERE state = 'live'").fetchone()[0])
+    query = (
+        "SELECT count(*) FROM team_copies JOIN records USING (id) "
+        "WHERE state = 'live' AND +kind != 'passage' AND +status != 'removed'"
+    )
+    return int(store.db.execute(query).fetchone()[0])

@@ -16,6 +16,7 @@ from ctx_runtime.team.sharing import SHARED_CLASSES, SHARED_KINDS, WITHDRAWING, 
 
 Action = Literal["send", "withdraw", "forget"]
 
+_CLOSED: dict[str, Reason] = {"unreadable": "unreadable", "closed": "withdrawn"}
 _TOUCHED = f"""
 SELECT lines.seq, lines.record, records.kind, copies.state, copies.revision, copies.level FROM lines
 LEFT JOIN records ON records.id = lines.record
@@ -45,8 +46,8 @@ def differences(store: Reader, team: Team | None, after: int = 0) -> Iterator[Ch
     def judged(seq: int, record: Shared, copy: Copy | None) -> Change:
         listed.add(record.key)
         reason = why_withheld(store, team, record, has_copy=copy is not None)
-        if copy and copy.state == "unreadable":
-            reason = reason or "unreadable"
+        if copy and copy.state in _CLOSED:
+            reason = reason or _CLOSED[copy.state]
         taken_back = reason in WITHDRAWING and copy is not None and copy.state == "live"
         action: Action | None = "withdraw" if taken_back else None if reason else "send"
         return Change(seq, record.key, action, record, reason, copy and copy.revision)
@@ -58,11 +59,14 @@ def differences(store: Reader, team: Team | None, after: int = 0) -> Iterator[Ch
             listed.add(record_id)
             yield Change(seq, record_id, "forget")
         elif record := store.find(SHARED_CLASSES[kind], record_id):
-            if isinstance(record, Document) and not record.holds_secret:
-                # Its passages are not written again when the secret that held them back is taken out.
+            if isinstance(record, Document):
+                # Its passages are not written again when what holds them back is put in or taken out.
                 for passage in store.records(Passage, status="active", owner=record.key):
                     copy = ledger.copy_of(store, passage.key) if known else None
-                    if passage.key not in listed and (copy is None or copy.level != passage.revision):
+                    is_level = copy and copy.level == passage.revision
+                    if passage.key not in listed and (
+                        not is_level or record.holds_secret or record.holds_private
+                    ):
                         yield judged(seq, passage, copy)
             yield judged(seq, record, Copy(*columns) if columns[0] else None)
 

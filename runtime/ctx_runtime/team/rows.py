@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from attrs import frozen
 
-from ctx_runtime.model import clock
 from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.store.batch import Batch
@@ -33,6 +32,8 @@ class Row:
     body: str | None = None
     forgotten: bool = False
     author: str | None = None
+    # Whether the author is the login that reads it.
+    is_own: bool = False
 
 
 @frozen(kw_only=True)
@@ -60,7 +61,7 @@ def take_in_page(store: Store, team: Team, rows: tuple[Row, ...], end: Cursor) -
     erased = incoming.forget(store, tombstones, filter(None, news.values()))
     with store.batch() as batch:
         received = sum(_take_in(index, batch, team, row, news) for row in rows)
-        ledger.advance(index, team, cursor=end, synced_at=clock.now())
+        ledger.advance(index, team, cursor=end)
     return Taken(received, erased)
 
 
@@ -105,7 +106,9 @@ def _take_in(index: Index, batch: Batch, team: Team, row: Row, news: dict[str, S
         copy = Copy("forgotten")
     elif row.body is None:
         ours = _ours(index, row)
-        copy = Copy("withdrawn", row.revision, ours if ours in (row.revision, *earlier) else None)
+        # A passage is shared again as it was, once its document is clean.
+        is_level = ours in (row.revision, *earlier) and not (row.is_own and row.kind == "passage")
+        copy = Copy("withdrawn" if row.is_own else "closed", row.revision, ours if is_level else None)
     elif record := news.get(row.id) or _own_handoff(team, row):
         try:
             changed = incoming.take_in(index, batch, team, record, row.author, earlier)

@@ -25,7 +25,9 @@ SHARED_KINDS = tuple(SHARED_CLASSES)
 MOST_BYTES = 6 * 1024 * 1024
 _LONGEST_ID = 512
 
-Reason = Literal["candidate", "retired", "unaccepted", "private", "secret", "scope", "unfit", "unreadable"]
+Reason = Literal[
+    "candidate", "retired", "unaccepted", "private", "secret", "scope", "unfit", "unreadable", "withdrawn"
+]
 REASONS: dict[Reason, str] = {
     "candidate": "it is not verified",
     "retired": "it was retired before the team had it",
@@ -35,6 +37,7 @@ REASONS: dict[Reason, str] = {
     "scope": "its scope is not the one that is shared",
     "unfit": f"it is over {MOST_BYTES >> 20} MiB, or its id is not printable",
     "unreadable": "the team's copy cannot be read by this ctx",
+    "withdrawn": "a teammate has taken it back",
 }
 # For these, a copy that the team has is taken back too.
 WITHDRAWING: tuple[Reason, ...] = ("private", "secret", "scope")
@@ -80,14 +83,16 @@ def why_unsafe(store: Reader, record: Shared) -> Reason | None:
     content = to_json(record)
     if len(compact_json(content)) > MOST_BYTES:
         return "unfit"
-    # A key may be cut in two between passages, so their document's word counts for them.
+    # A key, or a pair of tags, may be cut in two between passages, so their document's word counts for them.
     whole = store.find(Document, record.document_id) if isinstance(record, Passage) else record
     if record.status != "removed" and isinstance(whole, Document | Skill) and whole.holds_secret:
         return "secret"
+    if record.status != "removed" and isinstance(whole, Document) and whole.holds_private:
+        return "private"
     text = "\n".join(_written(content))
     if looks_secret(text):
         return "secret"
-    return "private" if isinstance(record, Memory | Handoff) and without_private(text) != text else None
+    return "private" if without_private(text) != text else None
 
 
 def as_shared(record: Shared) -> Shared:
