@@ -15,6 +15,7 @@ from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.system import remove_file, replace_file
 
+_LETTING_GO_SECONDS = 2
 _POLL_SECONDS = 0.01
 _START_SECONDS = 600
 _STOP_SECONDS = 60
@@ -78,6 +79,10 @@ def stop(client: Client) -> Json:
             break
         if time.monotonic() > deadline:
             raise Unavailable(f"the service is still stopping; see {layout.log}")
+        time.sleep(_POLL_SECONDS)
+    # The lease goes a moment before the lock. After that moment, the holder is another writer.
+    deadline = time.monotonic() + _LETTING_GO_SECONDS
+    while instance and not read_lease(layout) and _is_held(layout) and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
     return status(client)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from ctx_ipc.lease import read_lease
+from ctx_runtime.store.lock import WriterLock
 from projects import CTX, eventually, services_under
 
 CORE_ACTORS = {"journal-writer", "rate-limiter", "ipc-server", "inbox-reader", "git-poller", "file-observer"}
@@ -139,3 +140,21 @@ def test_the_service_holds_nothing_of_its_starter(project):
         *("/", "/dev/null", "/dev/null", "/dev/null")
     ]
     assert os.getsid(pid) == pid
+
+
+# Widens the moment between a service's removing its lease and its letting go of the lock.
+SLOW_TO_LET_GO = """
+import sys, time
+if "ctx_actors" in sys.orig_argv:
+    from ctx_runtime.store.lock import WriterLock
+    release = WriterLock.release
+    WriterLock.release = lambda lock: (time.sleep(0.5), release(lock))
+"""
+
+
+def test_the_store_is_free_once_stop_returns(project, scratch, monkeypatch):
+    (scratch / "sitecustomize.py").write_text(SLOW_TO_LET_GO)
+    monkeypatch.setenv("PYTHONPATH", str(scratch))
+    project.start()
+    project.stop()
+    assert WriterLock(project.layout).is_free()
