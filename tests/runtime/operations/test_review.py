@@ -32,6 +32,7 @@ def fill(project, plain):
         fact("of-a-session", scope="session", scope_id="another"),
         fact("theirs", from_team=FromTeam(author="first", held=True)),
         fact("theirs-expired", from_team=FromTeam(author="first", held=True), expires_at=AT),
+        fact("theirs-reopened", from_team=FromTeam(author="first")),
         fact("edit", conflicts_with="settled-0"),
         fact("rejected", status="rejected", conflicts_with="settled-0"),
         fact("disputed", status="verified", dispute=Dispute(reason="No", at=AT)),
@@ -55,7 +56,10 @@ def test_counts_are_exact_for_each_caller_at_any_limit(project):
         "candidate-2",
         "expiring",
     ]
-    for channel, rest in {"cli": ["secret", "private", "of-a-session", "theirs"], "mcp": ["private"]}.items():
+    for channel, rest in {
+        "cli": ["secret", "private", "of-a-session", "theirs", "theirs-reopened"],
+        "mcp": ["private"],
+    }.items():
         ids = [*first, *rest, "deadend"]
         for limit in (0, 2, 5, 10**30):
             queue = ask(project, "review.list", channel=channel, limit=limit)
@@ -70,7 +74,7 @@ def test_it_does_no_more_work_for_there_being_more(project):
         with opened(project) as store, project.client("cli") as client:
             request = envelope_of(wire.request("review.list", {"limit": 10}, client.origin)).request()
             store.index.db.set_progress_handler(lambda: steps.append(1), 1)
-            assert run_read(store.index, request).unwrap()["counts"]["candidate"] == plain + 6
+            assert run_read(store.index, request).unwrap()["counts"]["candidate"] == plain + 7
             return len(steps)
 
     assert steps_of_sqlite(20) * 1.1 > steps_of_sqlite(400)
