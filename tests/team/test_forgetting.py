@@ -34,3 +34,26 @@ def test_the_users_forgetting_reaches_the_projects_of_their_other_machine(in_dat
     monkeypatch.setenv("CTX_HOME", str(home / "desktop"))
     assert desktop.holds("zanzibarquokka")
     assert desktop.ctx("team", "sync", "--user")["erased"] == 1 and not desktop.holds("zanzibarquokka")
+
+
+def test_a_plan_and_a_refusal_say_who_else_loses_the_record(in_git):
+    first = in_git.join("first")
+    shared, private = first.remember("Tea is kept dry"), first.remember("Mine alone", sensitivity="private")
+    own = first.remember("I prefer tabs in makefiles", scope="user")
+    in_git.sync(first)
+    assert "loses it too" in first.text("forget", shared, "--dry-run")
+    assert "loses it too" in first.refusal("forget", shared) and "loses" not in first.refusal(
+        "forget", private
+    )
+    assert "in all your projects" in first.text("forget", own, "--dry-run")
+
+
+@pytest.mark.postgres
+def test_a_reader_is_told_that_the_team_keeps_its_copy(in_database):
+    first = in_database.join("first")
+    shared = first.remember("Tea is kept dry")
+    in_database.sync(first)
+    reader = Member(in_database.origin, in_database.scratch / "second", "second")
+    in_database.connect(reader, role="reader")
+    assert "loses" not in reader.refusal("forget", shared)
+    assert "since you are a reader" in reader.text("forget", shared, "--yes")

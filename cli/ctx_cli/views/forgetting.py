@@ -12,7 +12,9 @@ def forgotten(result: Any) -> str:
             return "Nothing matches."
         listed = table([(match["id"], match["kind"], match["preview"]) for match in result["matches"]])
         return blocks(
-            listed, f"To erase {what} for good, repeat this with --confirm {result['confirmToken']}"
+            listed,
+            section("Besides", result.get("warnings", ())),
+            f"To erase {what} for good, repeat this with --confirm {result['confirmToken']}",
         )
     failed = [f"{r['place']}: {r['cause']}" for r in result["receipts"] if r["status"] == "failed"]
     places = ", ".join(r["place"] for r in result["receipts"] if r["status"] == "erased")

@@ -14,13 +14,14 @@ from ctx_runtime.memory.user_store import is_user_store, stores_seen_from
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.identity import content_hash
-from ctx_runtime.model.memory import RULE, type_of
+from ctx_runtime.model.memory import MEMORY_CLASSES, RULE, type_of
 from ctx_runtime.model.record import not_blank
 from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.sessions.dates import span_of
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store
 from ctx_runtime.store.turns import Turns
+from ctx_runtime.team import ledger
 from ctx_runtime.team.connection import connection_or_none
 from ctx_runtime.workspace.git import list_from_git
 
@@ -61,6 +62,8 @@ class Forgotten:
     # Of a plan.
     matches: tuple[Target, ...] | None = field(default=None, metadata=OPTIONAL)
     confirm_token: str | None = field(default=None, metadata=OPTIONAL)
+    # What else would go, which `matches` cannot list.
+    warnings: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
     receipts: tuple[Receipt, ...] = ()
     # Other records and turns that hold the same text. They were not asked for, and stay.
     also_in: tuple[str, ...] = ()
@@ -80,13 +83,19 @@ def forget(store: Store, caller: Caller, request: Forget) -> Forgotten:
     if request.dry_run or not (request.confirm or request.yes or request.ids):
         listed = tuple(targets[:_LISTED])
         return Forgotten(
-            status="planned", count=len(ids), ids=ids[:_LISTED], matches=listed, confirm_token=token
+            status="planned",
+            count=len(ids),
+            ids=ids[:_LISTED],
+            matches=listed,
+            confirm_token=token,
+            warnings=_further_losses(store.index, targets),
         )
     if not request.confirm and not (request.yes and request.ids):
         how = (
             "add --yes" if request.ids else "see what matches with --dry-run, and give its token to --confirm"
         )
-        raise InvalidRequest(f"forgetting cannot be undone; {how}")
+        losses = "".join(f", and {loss}" for loss in _further_losses(store.index, targets))
+        raise InvalidRequest(f"forgetting cannot be undone{losses}; {how}")
     return _finish(store, erasure.begin(store, targets, request.query))
 
 
@@ -143,6 +152,18 @@ def _targets(store: Store, caller: Caller, request: Forget) -> list[Target]:
     return selection.matching(store.index, request.query, session, span_of(request.since, request.until))
 
 
+def _further_losses(store: Reader, targets: list[Target]) -> tuple[str, ...]:
+    losses = []
+    if is_user_store(store) and any(target.kind in MEMORY_CLASSES for target in targets):
+        losses.append("the turns that quote it are erased in all your projects")
+    team = connection_or_none(store.project)
+    if team and (known := ledger.progress(store, team)) and not known.read_only:
+        copies = (ledger.copy_of(store, target.id) for target in targets)
+        if any(copy and copy.state != "forgotten" for copy in copies):
+            losses.append(f"everyone who shares {team.name} loses it too")
+    return tuple(losses)
+
+
 def _finish(store: Store, begun: Pending | None) -> Forgotten:
     pending, receipts = begun or Pending(), erasure.finish(store, begun) if begun else []
     if is_user_store(store.index):
@@ -169,7 +190,10 @@ def _beyond_reach(store: Store) -> tuple[str, ...]:
     ]
     if is_user_store(store.index):
         places.append("turns that say it in other words; `ctx forget --query` finds them in each project")
-    if (team := connection_or_none(store.index.project)) and team.url:
+    team = connection_or_none(store.index.project)
+    if team and (known := ledger.progress(store.index, team)) and known.read_only:
+        places.append(f"{team.name}: the team keeps its copy, since you are a reader")
+    elif team and team.url:
         places.append(
             f"{team.name} and your teammates' stores, until each next syncs; the database's backups"
         )
