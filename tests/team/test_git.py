@@ -7,7 +7,7 @@ from ctx_runtime.team import files
 from ctx_runtime.team.connection import Team
 from memory_calls import recalled, waiting
 from planted_keys import planted_keys
-from projects import eventually
+from projects import Project, eventually
 from teams import FOLDER, Member
 
 REFUNDS = "Refunds reach the card within five days"
@@ -186,6 +186,30 @@ def test_a_bad_file_is_named_and_left_alone_and_the_rest_go_on(pair):
     assert result["sent"] == 1 and {problem.partition(":")[0] for problem in result["problems"]} == bad.keys()
     assert first.run("team", "status", "--check").returncode == 1 and len(first.claims()) == 2
     assert all((first.root / FOLDER / name).read_text() == text for name, text in bad.items())
+
+
+def test_a_skill_whose_file_no_longer_has_its_hash_does_not_replace_the_good_one(pair, scratch):
+    first, _, _ = pair
+    first.repository.write(
+        {"../release/SKILL.md": "---\nname: release\ndescription: Cut one\n---\nTag it.\n"}
+    )
+    first.ctx("skills", "publish", scratch / "release")
+    first.ctx("team", "sync")
+    [path] = (first.root / FOLDER / "library").iterdir()
+    path.write_text(path.read_text().replace("Tag it", "Push it"))
+    assert "ctx skills publish" in first.ctx("team", "sync")["problems"][0]
+    assert first.call("skill.get", name="release")["instructions"] == "Tag it."
+
+
+def test_a_fresh_clone_is_told_of_the_default_folder_and_can_join_by_it(project, repository, scratch):
+    project.ctx("remember", REFUNDS)
+    project.ctx("team", "connect", "git")
+    repository.commit()
+    repository.git("clone", "-q", ".", scratch / "clone")
+    (clone := Project(scratch / "clone")).ctx("init")
+    assert "ctx team connect git" in clone.text("status") and recalled(clone, "refunds") == []
+    clone.ctx("team", "connect", "git", "--trust")
+    assert "ctx team connect git" not in clone.text("status") and len(recalled(clone, "refunds")) == 1
 
 
 def test_a_secret_typed_into_a_file_is_kept_private_and_its_file_goes(pair):

@@ -53,12 +53,8 @@ def through_folder(
 
 
 class DatabaseSync:
-    """With `yields`, it stops as soon as it finds another sync at work on the same store."""
-
-    def __init__(
-        self, call: Call, team: Team, space: "Space", watcher: Watcher | None = None, *, yields: bool = False
-    ) -> None:
-        self._call, self._space, self._watcher, self._yields = call, space, watcher, yields
+    def __init__(self, call: Call, team: Team, space: "Space", watcher: Watcher | None = None) -> None:
+        self._call, self._space, self._watcher = call, space, watcher
         self._of: Json = {"connection": team.id}
         self._cursor = Cursor()
         self._tally = Tally()
@@ -70,12 +66,12 @@ class DatabaseSync:
         self._cursor = from_json(self._call("exchange.begin", begin), Cursor)
         if not self._space.knows(self._cursor):
             self._cursor = from_json(self._call("exchange.begin", begin | {"afresh": True}), Cursor)
-        left, tries = self._space.count_after(self._cursor) if self._watcher else 0, 0
-        while self._pull(left) and may_write:
-            if not (page := from_json(self._call("exchange.offer", self._of), tuple[Push, ...])):
-                break
+        self._pull(self._space.count_after(self._cursor) if self._watcher else 0)
+        tries = 0
+        while may_write and (page := from_json(self._call("exchange.offer", self._of), tuple[Push, ...])):
             taken = self._space.push(page)
-            left, tries = 0, 0 if taken else tries + 1
+            self._pull(0)
+            tries = 0 if taken else tries + 1
             if tries == _TRIES_FOR_ONE_PAGE:
                 raise Unavailable(f"the team's database keeps passing over {page[0].id}; sync again later")
             self._tally.sent += taken.count("send")
@@ -85,8 +81,7 @@ class DatabaseSync:
             finish_in_projects()
         return self._tally
 
-    def _pull(self, left: int) -> bool:
-        """Returns whether it got to the end."""
+    def _pull(self, left: int) -> None:
         while (page := self._space.fetch(self._cursor)).rows:
             asked = {"start": to_json(self._cursor), "end": to_json(page.end), "rows": to_json(page.rows)}
             answer = self._call("exchange.take", self._of | asked)
@@ -94,9 +89,6 @@ class DatabaseSync:
             if taken := answer.get("taken"):
                 self._tally.received += taken["received"]
                 self._tally.erased += taken["erased"]
-            elif self._yields:
-                return False
             if self._watcher:
                 left = max(left - len(page.rows), 0)
                 self._watcher(len(page.rows), left)
-        return True

@@ -12,6 +12,7 @@ from ctx_actors.dispatch import Dispatcher
 from ctx_actors.mailbox import Latest
 from ctx_actors.mirror_keeper import rest_after
 from ctx_actors.team.exchange import DatabaseSync, through_folder
+from ctx_actors.team.precedence import give_way
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach
 from ctx_ipc.waking import wake, why_not_wake
@@ -94,7 +95,7 @@ class TeamSyncer:
 
     async def _follow_database(self, team: Team) -> None:
         space = await trio.to_thread.run_sync(self._enter, team, abandon_on_cancel=True)
-        sync = partial(DatabaseSync, self._call, team, space, yields=True)
+        sync = partial(DatabaseSync, self._call, team, space)
         with space.session:
             while True:
                 changed = await self._last_change()
@@ -126,6 +127,7 @@ class TeamSyncer:
 
     def _call(self, operation: str, arguments: Json) -> Any:
         """From a worker thread. The work takes its turn with every other write."""
+        give_way(self._project.layout)
         root = self._project.layout.root
         caller = Origin(worktree=root, cwd=root, channel="api").caller()
         request = prepare(os.urandom(16).hex(), operation, arguments, caller)

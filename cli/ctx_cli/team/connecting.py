@@ -18,10 +18,9 @@ from ctx_runtime.settings import MIRROR, MIRROR_FOLDER, TEAM
 from ctx_runtime.store.config import Config
 from ctx_runtime.store.project import Project
 from ctx_runtime.team import connection
-from ctx_runtime.team.connection import KEPT_PASSWORD, Team
+from ctx_runtime.team.connection import DEFAULT_FOLDER, KEPT_PASSWORD, Team
 from ctx_runtime.workspace.git import find_repository, run_git
 
-_DEFAULT_FOLDER = ".context/team"
 _OF_A_DATABASE = ("project", "passwordStdin", "reference", "user")
 
 
@@ -81,7 +80,7 @@ def _in_git(client: Client, given: Arguments) -> Team:
         raise InvalidRequest("--project, --user and a password are for a database, and not for `git`")
     if find_repository(root) is None:
         raise InvalidRequest(f"{root} is in no Git repository; run `git init`, or connect to a database")
-    folder = own_folder(client, given["folder"]) if "folder" in given else _DEFAULT_FOLDER
+    folder = own_folder(client, given["folder"]) if "folder" in given else DEFAULT_FOLDER
     if os.path.isabs(folder):
         raise InvalidRequest("the folder must be inside the project, so that Git carries it")
     settings = Config(client.layout).load()

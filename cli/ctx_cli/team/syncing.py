@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ctx_actors.team.exchange import DatabaseSync, Tally, Watcher, through_folder
+from ctx_actors.team.precedence import going_first
 from ctx_cli.declare import Arguments
 from ctx_ipc import control, wire
 from ctx_ipc.client import Client
@@ -70,7 +71,7 @@ def share(client: Client, given: Arguments) -> Json:
 def sync_now(client: Client, team: Team, *, restore: bool = False) -> Json:
     about: Json = {}
     if team.url is None:
-        with as_the_writer(client) as call, _progress() as watcher:
+        with going_first(client.layout), as_the_writer(client) as call, _progress() as watcher:
             tally = through_folder(call, team, watcher, asked=True, restore=restore)
     else:
         tally, about = _with_database(client, team, team.url)
@@ -98,7 +99,7 @@ def _with_database(client: Client, team: Team, url: str) -> tuple[Tally, Json]:
 
     with Session(url, password_of(client.layout, team)) as session:
         space = Space(session, team.project)
-        with as_the_writer(client) as call, _progress() as watcher:
+        with going_first(client.layout), as_the_writer(client) as call, _progress() as watcher:
             tally = DatabaseSync(call, team, space, watcher).run()
         role = space.role()
     return tally, {"login": space.login, "role": role} | ({"warning": _READER} if role == "reader" else {})

@@ -28,6 +28,9 @@ def status(result: Any) -> str:
     steps = (
         not result["migrated"] and "Take this store over from the TypeScript tool: ctx migrate v1 --apply",
         not active and 'Save a task: ctx checkpoint --title "..." --progress "..."',
+        result.get("hasTeamFolder")
+        and "team" not in result
+        and "Join this repository's team: ctx team connect git",
         result["candidateMemories"] and "Settle the candidates: ctx review",
         result["warnings"] and "Look into the warnings: ctx doctor",
         not result["contexts"] and "Check that your agent is connected: ctx doctor --host",

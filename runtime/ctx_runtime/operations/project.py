@@ -1,5 +1,7 @@
 """The store as a whole."""
 
+import os
+
 from attrs import field, frozen
 
 from ctx_runtime.model.caller import Caller
@@ -13,7 +15,7 @@ from ctx_runtime.store.config import Settings
 from ctx_runtime.store.project import Mode
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store
-from ctx_runtime.team.connection import connection_or_none
+from ctx_runtime.team.connection import DEFAULT_FOLDER, connection_or_none
 
 
 @frozen
@@ -47,6 +49,8 @@ class Status:
     features: tuple[FeatureStatus, ...]
     warnings: tuple[str, ...]
     team: ConnectedTeam | None = field(default=None, metadata=OPTIONAL)
+    # The repository has a team's folder, in its default place.
+    has_team_folder: bool = field(default=False, metadata=OPTIONAL)
 
 
 @frozen
@@ -84,6 +88,7 @@ def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
         open_notes=store.count("note", "open"),
         pending_embeddings=backlog.pending(store),
         features=feature_statuses(settings),
+        has_team_folder=os.path.isdir(os.path.join(store.root, DEFAULT_FOLDER)),
         warnings=(*settings.problems, *store.project.faults, *kept_aside),
         team=_team(store),
     )

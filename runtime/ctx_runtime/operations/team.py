@@ -32,7 +32,7 @@ from ctx_runtime.team.sharing import REASONS, Shared, find_shared, label, why_un
 
 _LABEL_CHARS = 500
 _PROBLEMS_LISTED = 100
-_ACCEPTED_AT_ONCE = 1000
+_ACCEPTED_AT_ONCE = 250
 
 
 @frozen(kw_only=True)

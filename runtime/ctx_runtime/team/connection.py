@@ -19,6 +19,7 @@ from ctx_runtime.store.project import Project
 from ctx_runtime.system import make_folder, read_file, remove_file, replace_file
 
 _VERSION = 1
+DEFAULT_FOLDER = ".context/team"
 # As a credential: the password that was given on stdin.
 KEPT_PASSWORD = "file"
 

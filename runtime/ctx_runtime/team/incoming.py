@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from attrs import evolve
 
-from ctx_runtime.errors import NotFound
+from ctx_runtime.errors import InvalidRequest, NotFound
 from ctx_runtime.forgetting import erasure, selection
+from ctx_runtime.library import skill_files
 from ctx_runtime.memory.approval import is_active_rule
 from ctx_runtime.model.convert import Json, to_json
-from ctx_runtime.model.library import DocumentSource, Handoff, Imported, Passage
+from ctx_runtime.model.library import DocumentSource, Handoff, Imported, Passage, Skill
 from ctx_runtime.model.memory import RULE, Memory, type_of
 from ctx_runtime.model.record import FromTeam
 from ctx_runtime.store.batch import Batch
@@ -40,6 +41,11 @@ def take_in(
             ledger.look_again_at(index, team, forgotten)
     if index.is_forgotten(record.key) or index.knows_revision(record):
         return False
+    if isinstance(record, Skill) and record.status != "removed":
+        try:
+            skill_files.unpacked(record.files)
+        except InvalidRequest as fault:
+            raise ValueError(f"{fault}; change a skill with `ctx skills publish`") from None
     with batch.all_or_nothing():
         arrived = _as_arrived(index, team, record, author)
         batch.add(events := merge(index, arrived, TEAM, ancestors))
