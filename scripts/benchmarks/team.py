@@ -83,12 +83,11 @@ def _at_size(bench: Bench, database: Database, size: int, *, is_largest: bool) -
 
 
 def _pushes(statements: Iterator[str]) -> list[Push]:
-    at = clock.now()
     records = (
         Knowledge(
             knowledge_id=new_id("know", at), statement=text, status="verified", created_at=at, updated_at=at
         ).sealed()
-        for text in statements
+        for text, at in zip(statements, iter(clock.now, None), strict=False)
     )
     return [
         Push(id=r.key, action="send", kind=r.KIND, revision=r.revision, body=json.dumps(to_json(r)))

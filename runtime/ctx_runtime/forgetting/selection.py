@@ -155,8 +155,8 @@ def _with_dependants(store: Reader, targets: list[Target]) -> list[Target]:
                 owned = _records(store, f"kind = 'handoff' AND owner = {of_its_task}", target.id)
             twins = _records(store, "id BETWEEN ? AND ?", f"{target.id}-", f"{target.id}-g")
             found.update((dependant.id, dependant) for dependant, _ in owned)
-            # In the order of their making, so that an edit of an edit goes too.
-            for twin, content in twins:
+            # The nearest first, so that an edit of an edit goes too.
+            for twin, content in sorted(twins, key=lambda twin: len(twin[0].id)):
                 if edited_record(content) in found:
                     found[twin.id] = twin
     return list(found.values())
