@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
-from ctx_ipc import wire
+from ctx_ipc import bare_json, wire
 from ctx_ipc.connection import Connection, OutOfReach
 from ctx_ipc.lease import read_lease
 from ctx_runtime.errors import NotFound, NotInitialized
@@ -43,7 +42,7 @@ class Client:
         host: str | None = None,
         session: str | None = None,
         patience: float | None = None,
-        parse: Parser = json.loads,
+        parse: Parser = bare_json.loads,
     ) -> None:
         """`patience` caps each wait on the service, in seconds, for a caller that has a deadline.
 

@@ -7,12 +7,11 @@ connects to loopback directly, so no proxy variable can apply.
 from __future__ import annotations
 
 import _socket
-import json
 import os
 import time
 from binascii import b2a_base64
 
-from ctx_ipc import wire
+from ctx_ipc import bare_json, wire
 from ctx_ipc.lease import Lease
 
 TYPE_CHECKING = False
@@ -44,7 +43,7 @@ class Silent(OutOfReach):
 
 
 class Connection:
-    def __init__(self, lease: Lease, timeout: float, parse: Parser = json.loads) -> None:
+    def __init__(self, lease: Lease, timeout: float, parse: Parser = bare_json.loads) -> None:
         """Returns once the other side has proved that it is the service. Raises OutOfReach."""
         self._parse = parse
         self._unread = bytearray()

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-import re
+from ctx_ipc import bare_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,6 +45,8 @@ class HookEvent:
             if isinstance(given, dict):
                 # Each by itself, so that the whole is still JSON, and says which file it was about.
                 given = {key: self._fitted(value, _ARGUMENT_LIMIT) for key, value in given.items()}
+            import json
+
             found["toolInput"] = json.dumps(given, ensure_ascii=False)
         if name == TOOL:
             found["effect"] = _effect(str(found.get("toolName")), found.get("toolInput"))
@@ -82,7 +83,7 @@ def object_of(value: object) -> Payload:
     """The value if it is an object, or the JSON text of one; otherwise an empty one."""
     if isinstance(value, str):
         try:
-            value = json.loads(value)
+            value = bare_json.loads(value)
         except (ValueError, RecursionError):
             return {}
     return value if isinstance(value, dict) else {}
@@ -92,4 +93,8 @@ def _effect(tool_name: str, tool_input: object) -> str | None:
     if tool_name.lower().replace("_", "") in _EDITING_TOOLS:
         return "edit"
     call = f"{tool_name} {tool_input}"[:_ARGUMENT_LIMIT].replace("\\n", " ")
-    return "checkpoint" if "checkpoint" in call and re.search(_CHECKPOINT, call) else None
+    if "checkpoint" not in call:
+        return None
+    import re
+
+    return "checkpoint" if re.search(_CHECKPOINT, call) else None

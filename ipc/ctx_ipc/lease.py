@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
+from ctx_ipc import bare_json
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.version import PROTOCOL, VERSION
 
@@ -41,7 +40,7 @@ def read_lease(layout: Layout) -> Lease | None:
     """None unless there is one that makes sense. Even then, its service may be gone."""
     try:
         with open(layout.lease, "rb") as file:
-            lease = Lease(json.loads(file.read(4096)))
+            lease = Lease(bare_json.loads(file.read(4096)))
     except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         return None
     # A copy of a project brings the original's lease with it.

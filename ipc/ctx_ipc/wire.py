@@ -8,9 +8,9 @@ The id is the client's own, and a retry repeats it. Hooks import this, so it imp
 
 from __future__ import annotations
 
-import json
 import os
 
+from ctx_ipc import bare_json
 from ctx_runtime.errors import CtxError, InvalidRequest, error_for
 
 TYPE_CHECKING = False
@@ -34,9 +34,7 @@ def request(operation: str, arguments: object, origin: Message, request_id: str 
 
 def encode_request(message: Message) -> bytes:
     try:
-        data = json.dumps(message, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode(
-            "utf-8", "backslashreplace"
-        )
+        data = bare_json.dumps(message).encode("utf-8", "backslashreplace")
     except RecursionError:
         raise InvalidRequest("the arguments are nested more than 64 deep") from None
     except (TypeError, ValueError) as error:

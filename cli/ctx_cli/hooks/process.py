@@ -7,13 +7,13 @@ time on every platform, whatever it is that blocks.
 from __future__ import annotations
 
 import _thread
-import json
 import os
 import time
 
 from ctx_cli.hooks.adapters import adapter_for, event_named
 from ctx_cli.hooks.relay import Relay
 from ctx_cli.hooks.time_limit import hook_seconds
+from ctx_ipc import bare_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def run(arguments: list[str]) -> NoReturn:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         _within(deadline - time.monotonic(), answer)
         with open(1, "wb", closefd=False) as stdout:
-            stdout.write(json.dumps(replies[-1]).encode() + b"\n")
+            stdout.write(bare_json.dumps(replies[-1], ascii_only=True).encode() + b"\n")
         relay.leave()
     finally:
         # A thread may still be blocked, and tidying up the interpreter would only cost time.
@@ -93,7 +93,7 @@ def _read_payload() -> Payload | None:
 
 def _parse(data: bytearray) -> Payload | None:
     try:
-        payload = json.loads(data.decode(json.detect_encoding(bytes(data[:4])), "replace"), strict=False)
+        payload = bare_json.loads(bytes(data), strict=False)
     except (ValueError, RecursionError):
         return None
     return payload if isinstance(payload, dict) else None
