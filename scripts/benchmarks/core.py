@@ -11,7 +11,7 @@ from benchmarks import texts
 from benchmarks.harness import Bench, command, megabytes, percentile, seconds
 from ctx_ipc import control
 from ctx_ipc.client import Client
-from ctx_runtime.store.layout import locate
+from ctx_runtime.store.layout import Layout, locate
 
 median = statistics.median
 
@@ -43,6 +43,10 @@ def run(bench: Bench) -> None:
             partial(command, root, "orient", q, CTX_NO_WAKE="1") for q in queries[: 3 if size > 10_000 else 9]
         )
         bench.report(f"fallback read, {size:,}", median(cold), "B", at_most=35 if at_10k else None)
+        if at_10k:
+            bench.report(
+                f"fallback read with no cache, {size:,}", _uncached(bench, root, queries), "B", at_most=35
+            )
         most = min(30, 1.5 * empty_start) if size == 100_000 else None
         bench.report(f"service start, {size:,}", _start(bench, root), "B", at_most=most)
         with bench.served(root) as client:
@@ -62,6 +66,14 @@ def run(bench: Bench) -> None:
         bench.report("writes a second, 16 writers", sixteen, "/s")
         bench.report("16 writers, against one", sixteen / one, "x")
         bench.report("fsyncs for each write, 16 writers", _batches(root, 3200) / 3200, "")
+
+
+def _uncached(bench: Bench, root: str, queries: list[str]) -> float:
+    cache = Layout(root).cache
+    os.rename(cache, away := os.path.join(bench.folder, "cache"))
+    taken = bench.in_units(partial(command, root, "orient", q, CTX_NO_WAKE="1") for q in queries[:9])
+    os.rename(away, cache)
+    return median(taken)
 
 
 def _reads(bench: Bench, client: Client, size: int, queries: list[str]) -> None:

@@ -15,7 +15,7 @@ from ctx_runtime.team.rows import Push
 from memory_calls import recalled, relayed, waiting
 from postgres import OWNER, password_for, running_server
 from projects import eventually, services_under
-from teams import DatabaseTeam, Member
+from teams import FOLDER, DatabaseTeam, GitTeam, Member
 
 pytestmark = pytest.mark.postgres
 
@@ -277,6 +277,27 @@ def test_a_machine_that_missed_many_edits_takes_the_last_with_no_conflict(in_dat
         first.edit(claim, text=f"Refunds take {number} days")
     team.settle(first, second)
     assert second.claims() == first.claims() and len(first.claims()) == 1
+
+
+def test_two_stores_that_met_two_edits_in_opposite_orders_come_to_rest(in_database, scratch):
+    in_git = GitTeam(scratch / "earlier")
+    first = in_git.join("first", "--trust")
+    claim = first.remember(REFUNDS)
+    in_git.sync(first)
+    second = in_git.join("second", "--trust")
+    for member in (first, second):
+        member.edit(claim, text=f"Refunds are as the {member.login} one says")
+        member.ctx("team", "sync")
+    paths = [member.root / FOLDER / f"{claim}.md" for member in (first, second)]
+    for path, text in zip(paths, [path.read_text() for path in reversed(paths)], strict=True):
+        path.write_text(text)
+    for member in (first, second):
+        member.ctx("team", "sync")
+        member.ctx("team", "disconnect")
+        in_database.connect(member, "--trust")
+    in_database.settle(first, second)
+    assert first.claims()[claim] == second.claims()[claim]
+    assert [in_database.sync(member)["sent"] for member in (first, second)] == [0, 0]
 
 
 def test_a_database_put_back_from_a_backup_is_filled_again(in_database):

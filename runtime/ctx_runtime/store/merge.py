@@ -65,7 +65,7 @@ def merge(
             raise Unusable(f"its {name.replace('_', ' ')} is not valid Unicode")
     if store.is_forgotten(incoming.key):
         return []
-    if store.knows_revision(incoming):
+    if is_old_news(store, incoming, ancestors):
         return [] if source == TEAM else _acceptance(store, incoming, source)
     current = store.find(type(incoming), incoming.key)
     kept: list[Record]
@@ -89,6 +89,19 @@ def merge(
     if isinstance(current, Knowledge | Deadend) and source != TEAM:
         kept = [confined(r, current) if isinstance(r, Knowledge | Deadend) else r for r in kept]
     return [stored("imported", record, source=source) for record in kept]
+
+
+def is_old_news(store: Reader, incoming: Record, ancestors: Collection[str] | None) -> bool:
+    """A known revision is, unless its source went on to it from ours.
+
+    Two stores that met two edits in opposite orders would otherwise each send theirs for ever.
+    """
+    if not store.knows_revision(incoming):
+        return False
+    current = store.find(type(incoming), incoming.key) if ancestors else None
+    return (
+        current is None or current.revision == incoming.revision or current.revision not in (ancestors or ())
+    )
 
 
 def claims_the_same(one: Shareable, other: Shareable) -> bool:

@@ -15,7 +15,7 @@ from ctx_runtime.model.memory import RULE, Memory, type_of
 from ctx_runtime.model.record import FromTeam
 from ctx_runtime.store.batch import Batch
 from ctx_runtime.store.index import HELD, Index
-from ctx_runtime.store.merge import TEAM, claims_the_same, edited_record, merge
+from ctx_runtime.store.merge import TEAM, claims_the_same, edited_record, is_old_news, merge
 from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store
 from ctx_runtime.team import handoff, ledger
@@ -39,7 +39,7 @@ def take_in(
         ledger.note_parts(index, parts := handoff.forgettable_parts(record))
         for forgotten in filter(index.is_forgotten, parts):
             ledger.look_again_at(index, team, forgotten)
-    if index.is_forgotten(record.key) or index.knows_revision(record):
+    if index.is_forgotten(record.key) or is_old_news(index, record, ancestors):
         return False
     if isinstance(record, Skill) and record.status != "removed":
         try:
