@@ -171,6 +171,44 @@ def test_committed_edits_by_hand_give_every_clone_the_same_records_and_nothing_t
     assert first.claims() == third.claims() and len(first.claims()) == 2
 
 
+def test_a_file_added_by_hand_stays_one_record_through_a_rebase_a_rename_and_a_revert(in_git, pair):
+    first, second, claim = pair
+    reviewer = Member(in_git.origin, in_git.scratch / "reviewer", "reviewer")
+    git, name = reviewer.repository.git, f"{FOLDER}/limits.md"
+
+    def change(old, new):
+        reviewer.repository.commit({name: (reviewer.root / name).read_text().replace(old, new)})
+
+    def claims_after_a_pull(member):
+        git("push", "-q")
+        member.repository.git("pull", "-q")
+        member.ctx("team", "sync", "--check")
+        assert member.repository.git("status", "--porcelain") == "" and member.status()["filesBehind"] == 0
+        return [text for memory_id, (text, *_) in member.claims().items() if memory_id != claim]
+
+    reviewer.repository.commit({name: "---\nstatus: verified\n---\nTimeout is 1\n\nand\n\nPool is 1\n"})
+    git("switch", "-q", "-c", "proposal")
+    change("Pool is 1", "Pool is 2")
+    git("commit", "-q", "--amend", "--no-edit", "--date", "1 hour ago")
+    git("switch", "-q", "main")
+    change("Timeout is 1", "Timeout is 2")
+    assert claims_after_a_pull(first) == ["Timeout is 2\n\nand\n\nPool is 1"]
+    git("rebase", "-q", "main", "proposal")
+    git("switch", "-q", "main")
+    git("merge", "-q", "proposal")
+    assert claims_after_a_pull(first) == ["Timeout is 2\n\nand\n\nPool is 2"]
+
+    git("mv", name, name := f"{FOLDER}/pool.md")
+    reviewer.repository.commit()
+    change("Pool is 2", "Pool is 3")
+    assert claims_after_a_pull(first) == ["Timeout is 2\n\nand\n\nPool is 3"]
+    git("revert", "--no-edit", "HEAD")
+    reviewer.repository.commit({f"{FOLDER}/copy.md": (reviewer.root / name).read_text().replace("2", "9")})
+    assert sorted(claims_after_a_pull(first)) == [f"Timeout is {n}\n\nand\n\nPool is {n}" for n in (2, 9)]
+    claims_after_a_pull(second)
+    assert first.claims() == second.claims()
+
+
 def test_a_bad_file_is_named_and_left_alone_and_the_rest_go_on(pair):
     first, _, _ = pair
     bad = {

@@ -9,7 +9,7 @@ from conversations import store_turns
 from ctx_runtime.errors import InvalidRequest, NotFound
 from memory_calls import ask, govern, key, recalled, relayed, waiting
 from planted_keys import planted_keys
-from teams import Member
+from teams import GitTeam, Member
 
 KEY = planted_keys()["github"][0]
 REFUNDS = "Refunds reach the card within five days"
@@ -62,7 +62,7 @@ def test_what_arrives_names_its_author_and_is_a_candidate_until_the_team_is_trus
     second = team.join("second")
     assert {m["fromTeam"]["author"] for m in second.memories().values()} == {"first"}
     assert waiting(second) == {fact: "candidate", rule: "candidate"} and recalled(second, "refunds") == []
-    assert "from first" in second.text("review")
+    assert "from first" in second.text("review") and "by import team first" in second.text("history", fact)
     with pytest.raises(InvalidRequest, match="only the user"):
         govern(second, second.memories()[fact], "verify", channel="mcp")
 
@@ -97,6 +97,8 @@ def test_an_agent_can_neither_read_nor_adopt_what_is_held(in_git):
     assert held not in json.dumps(answers) and second.claims()[held][1] == "candidate"
     given = [ask(second, op, channel="mcp", query="refunds") for op in ("manifest.compile", "search.query")]
     assert "planted" not in json.dumps(given)
+    with pytest.raises(InvalidRequest, match="only the user"):
+        ask(second, "forget.one", channel="mcp", id=held, confirm=held)
     with pytest.raises(NotFound):
         ask(second, "search.get", channel="mcp", id=held)
 
@@ -172,7 +174,9 @@ def test_a_retirement_reaches_the_team_and_a_record_made_private_is_taken_back(t
     second.edit(withdrawn, tags=["building"])
     team.settle(second, first)
     assert first.claims()[withdrawn][:2] == ("The vault is in the shed", "verified")
-    assert first.memories()[withdrawn]["sensitivity"] == "private" and not team.holds("The vault")
+    assert first.memories()[withdrawn]["sensitivity"] == "private" and not team.holds("in the shed")
+    # In Git a withdrawal is only an absence, and the teammate's edit has brought their file back for good.
+    assert team.holds("The vault") == isinstance(team, GitTeam) and first.status()["outgoing"] == []
 
 
 def test_a_forget_reaches_every_copy_and_a_machine_that_was_offline_cannot_undo_it(team):

@@ -19,7 +19,7 @@ try:
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
 except ImportError:
-    raise Unavailable('PostgreSQL needs the extra `team`: install ctx as "fluffy-context[team]"') from None
+    raise Unavailable("PostgreSQL needs the `team` extra: pip install 'fluffy-context[team]'") from None
 
 _ENCRYPTED = ("require", "verify-ca", "verify-full")
 _FILES = ("sslrootcert", "sslcert", "sslkey", "sslcrl", "passfile")

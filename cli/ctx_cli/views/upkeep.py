@@ -10,12 +10,13 @@ def diagnosis(result: Any) -> str:
         return [f"{f['message']}\nRemedy: {f['remedy']}" for f in result["findings"] if f["level"] == level]
 
     verdict = "Healthy" if result["healthy"] else "Not healthy"
+    warned = f", with {counted(len(warnings), 'warning')}" if (warnings := listed("warning")) else ""
     passed = sum(check.endswith(": ok") for check in result["checks"])
     return blocks(
         section("Repaired", result["repairs"]),
         section("Problems", listed("problem")),
-        section("Warnings", listed("warning")),
-        f"{verdict}: {passed} of {len(result['checks'])} checks pass.",
+        section("Warnings", warnings),
+        f"{verdict}: {passed} of {len(result['checks'])} checks pass{warned}.",
     )
 
 

@@ -62,13 +62,18 @@ class Changes:
         row.id, self.holders[record_id] = record_id, row
 
 
+def first_id(name: str, text: str) -> str:
+    """Of a file that gives none."""
+    return f"know-md-{content_hash([name, text])[:16]}"
+
+
 def read_memory(index: Reader, text: str, row: Seen, holders: dict[str, Seen]) -> Memory:
     """The sealed record that a file holds. Raises ValueError."""
     claimed = memory_file.claimed_id(text)
-    first_id = f"know-md-{content_hash([row.name, text])[:16]}"
-    if not claimed and (taken_in_before := index.memory(first_id)):
+    own_id = first_id(row.name, text)
+    if not claimed and (taken_in_before := index.memory(own_id)):
         return taken_in_before
-    memory_id = claimed or (row.base == "" and row.id) or first_id
+    memory_id = claimed or (row.base == "" and row.id) or own_id
     if index.is_forgotten(memory_id):
         raise ValueError("its Memory was forgotten; delete the file")
     held, now = index.memory(memory_id), clock.now()

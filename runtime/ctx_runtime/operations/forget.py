@@ -131,11 +131,14 @@ def _within_authority(store: Reader, caller: Caller, targets: list[Target], *, n
     guarded = {
         m.key
         for m in memories
-        if not m.may_go("injection") or is_active_rule(store, m) or (type_of(m) == RULE and m.from_team)
+        if not m.may_go("injection")
+        or m.is_for_a_person
+        or is_active_rule(store, m)
+        or (type_of(m) == RULE and m.from_team)
     }
     if guarded and named:
         raise InvalidRequest(
-            f"{min(guarded)} is secret, an active rule or a team's rule; "
+            f"{min(guarded)} is secret, an active rule, or a team's rule or candidate; "
             "only the user can run `ctx forget` on it"
         )
     return [target for target in targets if target.id not in guarded]

@@ -47,7 +47,15 @@ _TURNS_FOUND = 2
 # Looking for supporting turns is a search for each hit, so only the best hits get one.
 _HITS_SEARCHED_FOR = 5
 _NO_TURNS = "the supporting turns need the service, which is out of reach; see `ctx runtime status`"
-_BOOKKEEPING = ("revision", "parentRevision", "earlierRevisions", "updatedAt", "fingerprints", "governance")
+_BOOKKEEPING = (
+    "revision",
+    "parentRevision",
+    "earlierRevisions",
+    "updatedAt",
+    "fingerprints",
+    "governance",
+    "fromTeam",
+)
 
 
 @frozen(kw_only=True)
@@ -206,7 +214,7 @@ def history(store: Reader, caller: Caller, request: AskHistory) -> History:
             Change(
                 at=line.at,
                 action=line.type.partition(".")[2],
-                by=by | ({"from": line.body["source"]} if "source" in line.body else {}),
+                by=by | _origin(line.body),
                 reason=line.body.get("reason") or (governance or {}).get("reason"),
                 revision=record.get("revision"),
                 changes=_changes(before, record),
@@ -243,6 +251,13 @@ def _newest_first(store: Reader, kind: str | None, state: str | None) -> Iterato
         for cls in (Deadend,) if kind else MEMORY_CLASSES.values():
             streams += (seen.records(cls, status=status, newest_first=True) for status in statuses)
     return heapq.merge(*streams, key=lambda memory: memory.created_at, reverse=True)
+
+
+def _origin(body: Json) -> Json:
+    if "source" not in body:
+        return {}
+    author = body["record"].get("fromTeam", {}).get("author")
+    return {"from": body["source"]} | ({"author": author} if author else {})
 
 
 def _changes(before: Json, after: Json) -> Json:

@@ -1,34 +1,84 @@
 """A Memory's file that was written by hand and committed, as in a review, with no ctx to give it a revision.
 
 Every clone must make the same record of it, and none may rewrite it, or each would have a change to commit.
-So what the file does not say is taken from its commit.
+So what the file does not say is taken from its history: its author, the versions that it follows and, if it
+has none, its id. None of that depends on which commits a clone has looked at, or changes in a rebase.
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 from attrs import evolve
 
 from ctx_runtime.markdown import memory_file
+from ctx_runtime.markdown.intake import first_id
 from ctx_runtime.model import clock
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.memory import Memory
-from ctx_runtime.model.record import FromTeam
+from ctx_runtime.model.record import EARLIER_KEPT, FromTeam
+from ctx_runtime.saved_text import decode_saved
 from ctx_runtime.store.reader import Reader
-from ctx_runtime.workspace.git import run_git
+from ctx_runtime.workspace.git import list_from_git, run_git
 
 
-def as_committed(store: Reader, path: str, text: str) -> Memory | None:
-    """Sealed. None if the file has changes that are not committed. Raises ValueError."""
+class Committed(NamedTuple):
+    memory: Memory
+    # The revisions that the file had in earlier commits.
+    ancestors: tuple[str, ...]
+
+
+class _Commit(NamedTuple):
+    id: str
+    at: str
+    author: str
+    # From the top of the repository.
+    path: str
+
+
+def as_committed(store: Reader, path: str, text: str) -> Committed | None:
+    """None if the file has changes that are not committed. Raises ValueError."""
     folder, name = os.path.split(path)
-    within = ("--", f":(literal){name}")
-    if run_git(folder, "status", "--porcelain", "--untracked-files", *within) != "":
+    if run_git(folder, "status", "--porcelain", "--untracked-files", "--", f":(literal){name}") != "":
         return None
-    at, _, author = (run_git(folder, "log", "-1", "--format=%aI %an", *within) or "").strip().partition(" ")
-    if not at:
+    if not (history := list(_history(folder, name))):
         return None
-    at, claimed = clock.timestamp(clock.parse_time(at)), memory_file.claimed_id(text)
-    defaults = {"id": claimed or f"know-md-{content_hash([name])[:16]}", "createdAt": at, "updatedAt": at}
-    written = memory_file.parse(
-        text, defaults if claimed else defaults | {"source": "import"}, store.memory(defaults["id"])
-    )
-    return evolve(written, updated_at=at, from_team=FromTeam(author=author)).sealed()
+
+    def text_at(commit: _Commit) -> str:
+        return decode_saved(
+            os.fsencode(run_git(folder, "cat-file", "blob", f"{commit.id}:{commit.path}") or "")
+        )
+
+    origin, claimed = history[-1], memory_file.claimed_id(text)
+    memory_id = claimed or first_id(origin.path.rpartition("/")[2], text_at(origin))
+    at = clock.timestamp(clock.parse_time(origin.at))
+    defaults = {"id": memory_id, "createdAt": at, "updatedAt": at}
+    if not claimed:
+        # A made-up parent, since only a record that has one can list its other ancestors.
+        defaults |= {"source": "import", "revision": content_hash(memory_id)[:16]}
+
+    def version(written: str) -> Memory:
+        return memory_file.parse(written, defaults, store.memory(memory_id)).sealed()
+
+    memory, earlier = version(text), list[str]()
+    for commit in history[:EARLIER_KEPT]:
+        with suppress(ValueError):
+            if (old := version(text_at(commit))).key == memory.key and old.revision != memory.revision:
+                earlier.append(old.revision or "")
+    lineage = tuple(dict.fromkeys((*earlier, *memory.earlier_revisions)))[:EARLIER_KEPT]
+    by = FromTeam(author=history[0].author)
+    return Committed(evolve(memory, earlier_revisions=lineage, from_team=by), tuple(earlier))
+
+
+def _history(folder: str, name: str) -> Iterator[_Commit]:
+    """Newest first, through renames, back to where the file was added or copied."""
+    options = ("--follow", "--name-status", "--no-show-signature", "--format=%H %aI %an")
+    fields = iter(list_from_git(folder, "log", *options, "--", f":(literal){name}") or ())
+    for header in fields:
+        commit, at, author = header.split(" ", 2)
+        status = next(fields).strip()
+        paths = [next(fields) for _ in range(2 if status[0] in "RC" else 1)]
+        yield _Commit(commit, at, author, paths[-1])
+        if status[0] in "AC":
+            return

@@ -10,7 +10,6 @@ from ctx_runtime.markdown.folder import Seen, last_seen, note_seen, resolved
 from ctx_runtime.markdown.intake import Changes, read_memory
 from ctx_runtime.markdown.memory_file import claimed_id
 from ctx_runtime.model import clock
-from ctx_runtime.model.memory import Memory
 from ctx_runtime.store.batch import Batch
 from ctx_runtime.store.index import LAST_CHANGE, Index
 from ctx_runtime.store.reader import Reader
@@ -49,8 +48,8 @@ class _File(NamedTuple):
     is_tombstone: bool = False
     # It is to be written again, whatever its record does.
     is_untidy: bool = False
-    # The revision that it replaces, if it cannot say so itself.
-    follows: str | None = None
+    # The revisions that Git says came before it, if it cannot say so itself.
+    ancestors: tuple[str, ...] | None = None
 
 
 def signature(store: Reader) -> object:
@@ -124,42 +123,34 @@ def _whole(index: Reader, team: Team, changes: Changes, row: Seen, text: str, as
     if os.path.dirname(row.name):
         record: Shared = files.parse_imported(text)
     else:
-        base_before = row.base
         record = read_memory(index, text, row, changes.holders)
         by_hand = (row.base is not None or not record_id) and not unfit_for(team, record)
         if by_hand and (committed := as_committed(index, changes.path_of(row), text)):
-            row.base = committed.parent_revision or ""
-            return _committed(index, row, committed, is_again=row.base == base_before)
+            # An edit that is not committed yet starts from this one.
+            row.base = (committed.memory.parent_revision or "") if record_id else ""
+            return _File(row, committed.memory.key, [committed.memory], ancestors=committed.ancestors)
     # An edit that brings in a secret has been made private by now. It is kept, and its file is withdrawn.
     if (reason := unfit_for(team, record)) and not (reason == "private" and row.base is not None):
         raise ValueError(f"it is not for a team: {REASONS[reason]}")
     return _File(row, record.key, [record], is_untidy=row.base is not None)
 
 
-def _committed(index: Reader, row: Seen, edit: Memory, *, is_again: bool) -> _File:
-    """One edit by hand after another names the same old revision, so their commits must order them."""
-    ours = index.memory(edit.key)
-    is_last_edit = ours and ours.from_team and ours.from_team.revision == ours.revision
-    if not (ours and is_again and is_last_edit and ours.parent_revision == edit.parent_revision):
-        return _File(row, edit.key, [edit])
-    is_later = edit.updated_at >= ours.updated_at
-    return _File(row, edit.key, [edit] if is_later else [], follows=ours.revision)
-
-
 def _take_in(index: Index, batch: Batch, team: Team, changes: Changes, file: _File) -> bool:
     row, changed = file.row, False
     changes.claim(row, file.record_id)
-    ancestors = [file.follows] if file.follows else None
     for record in file.versions:
         author = record.from_team.author if record.from_team else None
         try:
-            changed |= incoming.take_in(index, batch, team, as_shared(record), author, ancestors)
+            changed |= incoming.take_in(index, batch, team, as_shared(record), author, file.ancestors)
         except ValueError as fault:
             row.fault = str(fault)
             return changed
     ours, before = find_shared(index, file.record_id), ledger.copy_of(index, file.record_id)
     if ours is None:
         copy = Copy("forgotten" if file.is_tombstone and not file.is_untidy else "live")
+    elif before and before.state == "withdrawn" and unfit_for(team, ours):
+        # A checkout or a teammate has brought the file back. It is no longer ours to remove.
+        copy = before
     else:
         theirs = file.versions[-1].revision if file.versions else None
         # An old revision, as a checkout brings, calls for nothing that was not called for before.
