@@ -1,5 +1,6 @@
 """The door of the service: it authenticates, validates and dispatches. No connection can harm another."""
 
+import gc
 import hmac
 import logging
 import time
@@ -25,6 +26,7 @@ HANDSHAKE_SECONDS = 5
 # For a client to take its reply. One that never reads would otherwise hold it in memory for ever.
 SEND_SECONDS = 30
 _OUT_OF_DESCRIPTORS_SECONDS = 0.1
+_LARGE_MESSAGE = 4 << 20
 _UNSUPPORTED_DATA = 1003
 
 
@@ -124,6 +126,10 @@ async def _converse(door: Door, connection: WebSocketConnection, scope: trio.Can
                     await connection.send_message(reply)
             finally:
                 under_way.set(under_way.value - 1)
+            if len(text) > _LARGE_MESSAGE:
+                # A refusal's traceback holds copies of it, and the collector counts objects, not bytes.
+                del text
+                gc.collect()
         scope.relative_deadline = HANDSHAKE_SECONDS
         await connection.aclose(_UNSUPPORTED_DATA, "requests are JSON text")
     except ConnectionClosed:

@@ -27,7 +27,7 @@ from ctx_runtime.store.aside import set_aside
 from ctx_runtime.store.founding import make_private_folder, read_identity
 from ctx_runtime.store.layout import Layout, Place, linked_worktrees
 from ctx_runtime.store.store import MAY_BE_SAVED
-from ctx_runtime.system import list_folder, read_file, remove_file, replace_file, sync_folder
+from ctx_runtime.system import list_folder, make_folder, read_file, remove_file, replace_file, sync_folder
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +55,8 @@ def drop(place: Place, message: Json, caller: Caller) -> str:
     for layout in (place.layout, Layout(place.worktree)):
         path = os.path.join(layout.inbox, name)
         try:
+            if layout.root != place.layout.root:
+                make_folder(layout.folder, below=layout.root)
             make_private_folder(layout.run)
             make_private_folder(layout.inbox)
             sync_folder(layout.run, parents=2)

@@ -52,12 +52,16 @@ def sync_folder(folder: str, *, parents: int = 0) -> None:
             os.close(descriptor)
 
 
-def make_folder(folder: str, mode: int = 0o777) -> None:
-    """Create the folder and any missing parent, durably."""
+def make_folder(folder: str, mode: int = 0o777, *, below: str | None = None) -> None:
+    """Create the folder and any missing parent, durably.
+
+    `below` is a parent that is never made, so that a store that was deleted a moment ago stays so.
+    """
     if os.path.isdir(folder):
         return
     parent = os.path.dirname(folder)
-    make_folder(parent)
+    if parent != below:
+        make_folder(parent, below=below)
     try:
         os.mkdir(folder, mode)
     except FileExistsError:

@@ -8,6 +8,9 @@ import subprocess
 from contextlib import contextmanager, suppress
 from functools import partial
 
+import pytest
+
+from ctx_runtime.errors import Unavailable
 from faults import injection
 from faults.rig import ended
 
@@ -56,11 +59,16 @@ def no_descriptors(rig, times):
     @contextmanager
     def none_left(service):
         soft, hard = resource.prlimit(service.pid, resource.RLIMIT_NOFILE)
-        resource.prlimit(service.pid, resource.RLIMIT_NOFILE, (3, hard))
+        with rig.project.client() as connected:
+            connected.call("project.status")
+            resource.prlimit(service.pid, resource.RLIMIT_NOFILE, (3, hard))
+            with pytest.raises(Unavailable, match=os.strerror(errno.EMFILE)):
+                connected.call("note.add", {"message": "refused"})
         yield
         resource.prlimit(service.pid, resource.RLIMIT_NOFILE, (soft, hard))
 
-    _endure(rig, times, none_left, os.strerror(errno.EMFILE), routes=("served",))
+    # A client whose read is hung up on queues its writes from then on, and may never be refused.
+    _endure(rig, times, none_left, None, routes=("served",))
 
 
 def _endure(rig, times, shortage, causes, routes=("served", "in process")):
@@ -69,10 +77,10 @@ def _endure(rig, times, shortage, causes, routes=("served", "in process")):
         with rig.load():
             rig.progress(saved=rig.chance.randint(5, 30))
             with shortage(service):
-                rig.progress(refused=3, read=2)
+                rig.progress(sent=6, read=2, refused=3 if causes else 0)
                 assert rig.project.call("note.list")
             rig.progress(saved=10, read=1)
-        assert any(cause in refusal for cause in causes.split("|") for refusal in rig.ledger.refusals)
+        assert not causes or any(c in refusal for c in causes.split("|") for refusal in rig.ledger.refusals)
         assert not rig.ledger.counts()["unread"], rig.ledger.refusals
         if service:
             assert service.is_alive()

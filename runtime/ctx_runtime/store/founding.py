@@ -60,6 +60,7 @@ def initialize(layout: Layout) -> bool:
             f"{layout.folder} has no manifest.json but holds {', '.join(clashes)}, which ctx would write; "
             "move that away, or restore the manifest"
         )
+    make_folder(layout.folder)
     make_private_folder(layout.run)
     _ignore_in_git(layout, (*V1_NAMES, "locks", *OWN_NAMES))
     for folder in ("contexts", "locks"):
@@ -85,8 +86,8 @@ def adopt(layout: Layout) -> None:
 
 
 def make_private_folder(folder: str) -> None:
-    """A folder for this user alone, which hides itself from Git whatever surrounds it."""
-    make_folder(folder, 0o700)
+    """For this user alone, and hidden from Git whatever surrounds it. Its parent must exist."""
+    make_folder(folder, 0o700, below=os.path.dirname(folder))
     _create(os.path.join(folder, ".gitignore"), b"*\n")
 
 

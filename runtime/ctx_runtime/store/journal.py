@@ -126,7 +126,7 @@ class Stream:
     def append(self, at: Position, encoded: Sequence[bytes]) -> None:
         """Returns once the lines are on disk. After an OSError, `cut` undoes whatever part got there."""
         if at.offset == 0:
-            make_folder(self.folder)
+            make_folder(self.folder, below=os.path.dirname(self.folder))
         with open(open_private(self.path(at.segment), os.O_WRONLY | os.O_CREAT | os.O_APPEND), "ab") as file:
             file.write(b"".join(encoded))
             file.flush()

@@ -141,6 +141,9 @@ class Store:
                 if any(self.streams[name].goes_beyond(end) for name, end in self._uncut.items()):
                     cause = f"cannot write to {self.layout.folder}: {error.strerror}"
                     raise Unavailable(f"{cause}; {MAY_BE_SAVED}") from error
+            if not self.lock.intact:
+                # The lines may have gone along with the folder, where nothing can cut them.
+                raise Unavailable(f"{self.layout.folder} was moved or deleted; {MAY_BE_SAVED}") from None
             raise
         self._uncut = {}
         if "records" in ends:

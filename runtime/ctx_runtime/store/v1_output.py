@@ -11,7 +11,7 @@ from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model import clock
 from ctx_runtime.model.context import Context
 from ctx_runtime.model.convert import Json, to_json
-from ctx_runtime.model.identity import indented_json, sha256
+from ctx_runtime.model.identity import compact_json, indented_json, sha256
 from ctx_runtime.store import v1_format
 from ctx_runtime.store.aside import set_aside
 from ctx_runtime.store.index import Index, position
@@ -50,7 +50,7 @@ def write_behind(index: Index) -> None:
             if file_stamp(layout.path(path)) != stamp:
                 _refuse_to_overwrite(index, path)
             _write(index, path, end.seq)
-    make_folder(layout.path("contexts"))
+    make_folder(layout.path("contexts"), below=layout.folder)
     at = clock.now()
     if any(path.startswith("contexts/") for path, _ in rows) or _index_json_is_foreign(index):
         with _other_tools_lock(layout, "checkpoint"):
@@ -115,7 +115,8 @@ def _write(index: Index, path: str, seq: int) -> None:
             digest.update(chunk)
             yield chunk
 
-    make_folder(os.path.dirname(layout.path(path)))
+    if "/" in path:
+        make_folder(os.path.dirname(layout.path(path)), below=layout.folder)
     replace_file(layout.path(path), hashed())
     index.db.execute(
         "UPDATE v1_files SET state = 'ours', digest = ?, stamp = ? WHERE path = ?",
@@ -138,19 +139,36 @@ def _other_tools_lock(layout: Layout, name: str | None) -> Iterator[None]:
         yield
         return
     path = layout.path(f"locks/{name}.lock")
-    make_folder(os.path.dirname(path))
+    make_folder(os.path.dirname(path), below=layout.folder)
     if _is_abandoned(path):
         remove_file(path)
     try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        _take_lock(path, layout.path("run/v1.lock"))
     except FileExistsError:
         raise Busy(path) from None
     try:
-        with open(descriptor, "w") as file:
-            json.dump({"pid": os.getpid(), "createdAt": clock.now(), "writer": "ctx-python"}, file)
         yield
     finally:
         remove_file(path)
+
+
+def _take_lock(path: str, draft: str) -> None:
+    """By a link, so that no crash leaves a lock without the mark by which the next writer knows it."""
+    holder = compact_json({"pid": os.getpid(), "createdAt": clock.now(), "writer": "ctx-python"})
+    remove_file(draft)
+    try:
+        with open(draft, "wb") as file:
+            file.write(holder)
+        try:
+            os.link(draft, path)
+        except FileExistsError:
+            raise
+        except OSError:
+            # The file system has no links.
+            with open(path, "xb") as file:
+                file.write(holder)
+    finally:
+        remove_file(draft)
 
 
 def _is_abandoned(path: str) -> bool:
