@@ -34,7 +34,9 @@ def one_exchange(sandbox):
 def test_a_prompt_a_tool_call_and_the_answer_are_captured(host, tmp_path):
     shown = isolated(one_exchange, host, tmp_path)
     prompt, call, answer = (row["preview"] for row in shown["turns"])
-    assert (prompt, answer, shown["session"]["status"]) == ("Run the checks", ANSWER, "complete")
+    # `opencode run` itself quotes an argument that has a space in it.
+    asked = '"Run the checks"' if host == "opencode" else "Run the checks"
+    assert (prompt, answer, shown["session"]["status"]) == (asked, ANSWER, "complete")
     assert "all green" in call.partition("echo all green → ")[2]
 
 
