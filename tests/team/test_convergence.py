@@ -21,14 +21,14 @@ class Writes:
     """Each text is written once. It may vanish only by an edit that had it in sight, or by a forget."""
 
     def __init__(self, chance):
-        self.chance, self.made = chance, 0
+        self.chance, self.made, self.reserved = chance, 0, set()
         self.texts, self.owners, self.replaced, self.forgotten = {}, {}, set(), set()
 
     def remember(self, member):
-        self._note(remember(member, self._text()))
+        return self._note(remember(member, self._text()))
 
-    def edit(self, member):
-        if memory := self._one(member):
+    def edit(self, member, memory=None):
+        if memory := memory or self._one(member):
             edited = self._note(member.edit(key(memory), text=self._text()))
             self.replaced.add(self.texts[edited["parentRevision"]])
 
@@ -36,8 +36,8 @@ class Writes:
         if memory := self._one(member):
             self._note(govern(member, memory, "retire", reason="no longer so"))
 
-    def forget(self, member):
-        if memory := self._one(member):
+    def forget(self, member, memory=None):
+        if memory := memory or self._one(member):
             # It is "incomplete" if a reader holds the index open, and the record is gone even so.
             ask(member, "forget.records", ids=[key(memory)], yes=True)
             self.forgotten.add(key(memory))
@@ -51,7 +51,8 @@ class Writes:
     def _one(self, member):
         """Among the oldest few, so that edits collide."""
         verified = sorted((k, m) for k, m in member.memories().items() if m["status"] == "verified")
-        return self.chance.choice(verified[:4])[1] if verified else None
+        free = [memory for memory_id, memory in verified if memory_id not in self.reserved]
+        return self.chance.choice(free[:4]) if free else None
 
     def _text(self):
         self.made += 1
@@ -92,7 +93,10 @@ def test_three_stores_converge_with_nothing_lost(in_database, seed):
 
     weights = {writes.remember: 16, writes.edit: 50, writes.retire: 3, writes.forget: 3, sync: 12}
     weights |= {go_offline_or_back: 4, die_or_rise: 8, crash_or_restart: 4}
+    contested, doomed = (writes.remember(members[0]) for _ in range(2))
+    writes.reserved = {key(contested), key(doomed)}
     for member in members:
+        team.sync(member)
         member.start()
     for step in chance.choices(list(weights), list(weights.values()), k=STEPS):
         try:
@@ -100,6 +104,13 @@ def test_three_stores_converge_with_nothing_lost(in_database, seed):
         except (InvalidRequest, NotFound) as refusal:
             # A teammate's change arrived between the choice of a record and the write.
             assert "deprecated" in str(refusal) or "there is no" in str(refusal)
+
+    # Which of the random edits collide depends on timing. These always do.
+    server.crash()
+    for member in members:
+        writes.edit(member, contested)
+        writes.edit(member, doomed)
+    writes.forget(members[0], doomed)
 
     server.start()
     for member in members:
@@ -121,8 +132,7 @@ def test_three_stores_converge_with_nothing_lost(in_database, seed):
         assert {status for _, status, _ in own} <= {"deprecated"}
         found |= {text for text, *_ in own}
     assert writes.kept() <= found
-    assert any(status == "candidate" for _, status, _ in claims.values()), "no edits collided"
-    assert writes.erased()
+    assert sum(memory_id.startswith(key(contested)) for memory_id in claims) == len(members)
     for member in members:
         assert member.status()["outgoing"] == []
         member.stop()
