@@ -9,7 +9,8 @@ import trio
 
 from ctx_actors import inbox_reader
 from ctx_actors.dispatch import Dispatcher
-from ctx_actors.embedder import EmbedderDesk, embed_records
+from ctx_actors.embedding.embedder import EmbedderDesk, embed_records
+from ctx_actors.embedding.model_host import EMBED, MODEL_STATE, ModelHost
 from ctx_actors.extractor import EXTRACT, Extractor
 from ctx_actors.file_observer import WatchReport, observe_files
 from ctx_actors.git_poller import poll_git
@@ -17,7 +18,6 @@ from ctx_actors.ipc_server import Door, serve_ipc
 from ctx_actors.journal_writer import Desk, write_journal
 from ctx_actors.mailbox import Latest
 from ctx_actors.mirror_keeper import keep_mirror
-from ctx_actors.model_host import EMBED, MODEL_STATE, ModelHost
 from ctx_actors.rate_limiter import Inlets, limit_rates
 from ctx_actors.supervisor import Actor
 from ctx_actors.team.syncer import TeamSyncer

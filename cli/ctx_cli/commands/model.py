@@ -4,19 +4,19 @@ from ctx_ipc.client import Client
 
 
 def _install(client: Client, arguments: Arguments) -> object:
-    from ctx_cli.models.switching import install
+    from ctx_cli.embedding.handlers import install
 
     return install(client, arguments.get("source"), arguments.get("endpoint"), arguments.get("key"))
 
 
 def _status(client: Client, _: Arguments) -> object:
-    from ctx_cli.models.switching import status
+    from ctx_cli.embedding.handlers import status
 
     return status(client)
 
 
 def _remove(client: Client, _: Arguments) -> object:
-    from ctx_cli.models.switching import remove
+    from ctx_cli.embedding.handlers import remove
 
     return remove(client)
 

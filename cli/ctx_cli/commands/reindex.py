@@ -6,7 +6,7 @@ from ctx_ipc.client import Client
 def _run(client: Client, arguments: Arguments) -> object:
     if "vectors" not in arguments:
         return client.call("project.reindex")
-    from ctx_cli.models.switching import await_vectors
+    from ctx_cli.embedding.handlers import await_vectors
 
     return await_vectors(client)
 

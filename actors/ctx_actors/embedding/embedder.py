@@ -17,7 +17,7 @@ from ctx_runtime.store.project import Project
 from ctx_runtime.system import file_stamp
 
 if TYPE_CHECKING:
-    from ctx_actors.model_link import ModelLink
+    from ctx_actors.embedding.semantic_index import ModelLink
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ async def _serve_choice(desk: EmbedderDesk, dispatcher: Dispatcher, choice: tupl
 async def _open(desk: EmbedderDesk, dispatcher: Dispatcher, card: ModelCard) -> "ModelLink":
     def open_now() -> "ModelLink":
         try:
-            from ctx_actors.model_link import ModelLink
+            from ctx_actors.embedding.semantic_index import ModelLink
         except ModuleNotFoundError:
             raise Unavailable(NEEDS_EXTRA) from None
         return ModelLink(desk.project.layout, card)

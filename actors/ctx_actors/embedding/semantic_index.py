@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from ctx_actors.model_host import EMBED
+from ctx_actors.embedding.model_host import EMBED
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach, Silent
 from ctx_ipc.routes import retire_older_service

@@ -7,7 +7,7 @@ import time
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from ctx_actors.model_host import EMBED, MODEL_STATE
+from ctx_actors.embedding.model_host import EMBED, MODEL_STATE
 from ctx_ipc import control, wire
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach
@@ -32,12 +32,12 @@ def install(client: Client, source: str | None, endpoint: str | None, key: str |
         raise InvalidRequest("--key goes with --endpoint")
     notice = None
     try:
-        from ctx_cli.models import installing
+        from ctx_cli.embedding import installer
 
         if endpoint:
-            installing.install_endpoint(source, endpoint, key)
+            installer.install_endpoint(source, endpoint, key)
         else:
-            notice = installing.install_local(source)
+            notice = installer.install_local(source)
     except ModuleNotFoundError:
         raise Unavailable(cards.NEEDS_EXTRA) from None
     except OSError as error:

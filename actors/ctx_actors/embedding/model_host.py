@@ -41,7 +41,7 @@ def load_encoder(card: ModelCard, folder: str) -> "Encoder":
     """Raises Unavailable, whatever went wrong."""
     try:
         if card.endpoint:
-            from ctx_actors.endpoint_encoder import EndpointEncoder
+            from ctx_actors.embedding.endpoint_encoder import EndpointEncoder
 
             return EndpointEncoder(card, card.endpoint)
         from ctx_runtime.recall.embedding.encoder import LocalEncoder

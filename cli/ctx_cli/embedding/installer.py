@@ -8,8 +8,8 @@ from pathlib import Path
 
 from attrs import evolve
 
-from ctx_actors.model_host import load_encoder
-from ctx_cli.models.hub import download
+from ctx_actors.embedding.model_host import load_encoder
+from ctx_cli.embedding.hub import download
 from ctx_runtime.endpoint import checked_endpoint
 from ctx_runtime.errors import InvalidRequest, Unavailable
 from ctx_runtime.model.identity import content_hash
