@@ -9,7 +9,7 @@ import trio
 
 from ctx_actors import inbox_reader
 from ctx_actors.dispatch import Dispatcher
-from ctx_actors.embedding.embedder import EmbedderDesk, embed_records
+from ctx_actors.embedding.embedder import EmbedderState, embed_records
 from ctx_actors.embedding.model_host import EMBED, MODEL_STATE, ModelHost
 from ctx_actors.extractor import EXTRACT, Extractor
 from ctx_actors.file_observer import WatchReport, observe_files
@@ -55,7 +55,7 @@ class Service:
         self._watch_report = Latest(WatchReport())
         self.desk, self.inlets = Desk(store), Inlets()
         self.dispatcher = Dispatcher(self.desk, self.inlets)
-        self.embedding = EmbedderDesk(store.project)
+        self.embedding = EmbedderState(store.project)
         self.extractor = Extractor(store.project, self.dispatcher)
         self.team = TeamSyncer(store.project, self.dispatcher)
         self.door = Door(listener, _new_lease(self.layout.root, listener), self._handle)
@@ -170,7 +170,7 @@ class Service:
         self._note_use()
         answer = await self.dispatcher.run(request)
         if request.operation.kind != "read":
-            self.embedding.nudge()
+            self.embedding.notify()
         return answer
 
     def _note_use(self) -> None:
@@ -182,7 +182,7 @@ class Service:
             w: at for w, at in self._linked_in_use.items() if at > long_ago and os.path.isdir(w)
         }
         in_use = frozenset([self.layout.root, *self._linked_in_use])
-        self.embedding.look()
+        self.embedding.poll()
         self.extractor.look()
         self.team.look()
         self._polled.set(in_use)
@@ -193,7 +193,7 @@ class Service:
         troubles = (
             self.desk.store.damage,
             self.desk.complaint,
-            self.embedding.complaint,
+            self.embedding.problem,
             self.extractor.complaint,
             self.team.complaint,
         )
@@ -214,7 +214,7 @@ class Service:
                 for a in self.actors.values()
             },
             "watcher": {"mode": watching.mode, "folders": watching.folders, "reason": watching.reason},
-            "semanticProblem": self.embedding.complaint,
+            "semanticProblem": self.embedding.problem,
             "extractionProblem": self.extractor.complaint,
             "teamProblem": self.team.complaint,
             "warnings": [*dict.fromkeys(str(trouble) for trouble in troubles if trouble), *degraded],

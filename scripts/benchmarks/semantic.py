@@ -19,7 +19,7 @@ from ctx_ipc.client import Client
 from ctx_runtime.recall.embedding import backlog, vector_file
 from ctx_runtime.recall.embedding.card import installed
 from ctx_runtime.recall.embedding.encoder import unit_length
-from ctx_runtime.recall.embedding.vectors import Embedded, VectorTable
+from ctx_runtime.recall.embedding.vectors import VectorTable, VectorUpdate
 from ctx_runtime.store.home import user_place
 from ctx_runtime.store.index import open_reader
 from ctx_runtime.store.layout import Layout
@@ -72,10 +72,10 @@ def _prompts(bench: Bench, client: Client, size: int) -> None:
 def _fill_at_random(layout: Layout) -> None:
     card, store, chance = installed(), open_reader(Project(layout)), np.random.default_rng(0)
     with closing(VectorTable(layout, card)) as table, closing(store.db):
-        while changes := backlog.next_changes(store, table.cursors, 5000):
+        while changes := backlog.next_batch(store, table.cursors, 5000):
             rows = unit_length(chance.normal(size=(len(changes.records), card.width)).astype(np.float32))
             filled = [
-                Embedded(key, shelved.shelf, "", row)
-                for (key, shelved), row in zip(changes.records.items(), rows, strict=True)
+                VectorUpdate(key, record.partition, "", row)
+                for (key, record), row in zip(changes.records.items(), rows, strict=True)
             ]
             table.update(filled, [], changes.stream, changes.cursor)

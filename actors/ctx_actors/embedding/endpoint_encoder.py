@@ -1,4 +1,4 @@
-"""Vectors from an OpenAI-compatible embeddings endpoint."""
+"""An encoder that gets its vectors from an OpenAI-compatible embeddings endpoint."""
 
 from collections.abc import Sequence
 
@@ -10,8 +10,8 @@ from ctx_runtime.errors import Unavailable
 from ctx_runtime.recall.embedding.card import ModelCard
 from ctx_runtime.recall.embedding.encoder import Vectors, unit_length
 
-_SECONDS = 30
-# Short enough for a model that takes 512 tokens of English, as many do.
+_TIMEOUT_SECONDS = 30
+# In characters. Short enough for a model that takes 512 tokens of English, as many do.
 _LONGEST_TEXT = 1500
 
 
@@ -20,8 +20,9 @@ class EndpointEncoder:
         self._card, self._url = card, endpoint.url
         self._http = httpx2.Client(
             headers=endpoint.headers(),
-            timeout=_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
             verify=httpx2.create_ssl_context(),
+            # A proxy named in the environment must not receive what is meant for this machine.
             trust_env=not endpoint.is_local,
         )
 

@@ -1,4 +1,14 @@
-"""The one copy of the embedding model. It lives in the user's own service, and every project asks it."""
+"""The actor that holds the embedding model. It runs in the user's own service, and serves every project.
+
+    unloaded -> loading    a request arrives
+    loading  -> loaded     or `broken`, if the model cannot be loaded
+    loaded   -> unloaded   no request came for `semantic.idle_unload_seconds`
+    broken   -> unloaded   after RETRY_SECONDS, so that the next request tries again
+
+A request for a newly installed model leads to `loading` from any state. Each request names the id of the
+model that it expects and is refused if that is not the installed one, so a project that has not noticed a
+switch yet gets no vectors from the wrong model.
+"""
 
 import logging
 from base64 import b64encode
@@ -22,14 +32,14 @@ log = logging.getLogger(__name__)
 # Requests to the user's service.
 EMBED, MODEL_STATE = "model.embed", "model.state"
 RETRY_SECONDS = 10
-# However short the idle time is set, those who waited for the model get to use it.
-_LEAST_SECONDS = 1
+# However short the idle time is set, the requests that waited for the model get to use it.
+_MIN_LOADED_SECONDS = 1
 
-State = Literal["unloaded", "loading", "loaded", "broken"]
+ModelState = Literal["unloaded", "loading", "loaded", "broken"]
 
 
 @frozen(kw_only=True)
-class _Embed(Strict):
+class _EmbedRequest(Strict):
     model: str
     texts: tuple[str, ...]
     queries: bool = False
@@ -38,7 +48,7 @@ class _Embed(Strict):
 
 
 def load_encoder(card: ModelCard, folder: str) -> "Encoder":
-    """Raises Unavailable, whatever went wrong."""
+    """Load the model and, if it is local, run it once. A failure to do so is raised as Unavailable."""
     try:
         if card.endpoint:
             from ctx_actors.embedding.endpoint_encoder import EndpointEncoder
@@ -55,7 +65,7 @@ def load_encoder(card: ModelCard, folder: str) -> "Encoder":
     except CtxError:
         raise
     except Exception as error:
-        # ONNX Runtime and the tokenizers raise kinds that share no base.
+        # ONNX Runtime and the tokenizers raise exceptions with no common base class.
         cause = " ".join(str(error).split())[:200]
         raise Unavailable(f"{card.name} cannot be loaded ({cause}); run `ctx model install`") from error
     return encoder
@@ -64,16 +74,16 @@ def load_encoder(card: ModelCard, folder: str) -> "Encoder":
 class ModelHost:
     def __init__(self, idle_seconds: Callable[[], float]) -> None:
         self._idle_seconds = idle_seconds
-        self._state = Latest[State]("unloaded")
+        self._state = Latest[ModelState]("unloaded")
         self._card: ModelCard | None = None
         self._encoder: Encoder | None = None
         self._problem: str | None = None
         self._last_use = 0.0
-        # Prompts have threads of their own, so none waits behind a batch.
+        # Keyed by `queries`: a query has threads of its own, so it never waits behind a batch.
         self._threads = {True: trio.CapacityLimiter(4), False: trio.CapacityLimiter(1)}
 
     async def run(self, *, task_status: trio.TaskStatus[None]) -> None:
-        """Load the model when it is asked for, and let go of it when it has been idle."""
+        """Load the model when it is asked for, and unload it when it has been idle."""
         task_status.started()
         while True:
             while (state := self._state.value) != "loading":
@@ -93,12 +103,12 @@ class ModelHost:
 
     async def _hold(self) -> None:
         """Returns when the model has idled, a failure is due for another try, or another model is wanted."""
-        state: State = "loaded" if self._encoder else "broken"
+        state: ModelState = "loaded" if self._encoder else "broken"
         self._state.set(state)
         since = self._last_use = trio.current_time()
         while self._state.value == state:
             until = self._last_use + self._idle_seconds() if self._encoder else since + RETRY_SECONDS
-            with trio.move_on_at(max(until, since + _LEAST_SECONDS)):
+            with trio.move_on_at(max(until, since + _MIN_LOADED_SECONDS)):
                 await self._state.differs_from(state)
                 return
             if not self._encoder or trio.current_time() >= self._last_use + self._idle_seconds():
@@ -110,10 +120,10 @@ class ModelHost:
     async def embed(self, arguments: Json) -> Json:
         """Rows of little-endian floats, in base64. Raises Unavailable unless the model is ready."""
         try:
-            request = from_json(arguments, _Embed)
+            request = from_json(arguments, _EmbedRequest)
         except Malformed as fault:
             raise InvalidRequest(str(fault)) from None
-        self._ask_for(request.model)
+        self._request_model(request.model)
         if request.wait:
             await self._state.differs_from("loading")
         encoder, card = self._encoder, self._card
@@ -133,7 +143,8 @@ class ModelHost:
         self._problem = None
         return {"vectors": b64encode(vectors.astype("<f4").tobytes()).decode()}
 
-    def _ask_for(self, model_id: str) -> None:
+    def _request_model(self, model_id: str) -> None:
+        """Count a use of the model, and have `run` load it if it is not the one in memory."""
         self._last_use = trio.current_time()
         if self._state.value == "unloaded" or not self._card or self._card.id != model_id:
             card = installed()

@@ -1,4 +1,7 @@
-"""A project's side of semantic recall: its own vectors, and a line to the model in the user's service.
+"""A project's vectors, together with the connection to the model host that computes them.
+
+The embedder and `--mode hybrid` wait for a model that is loading. A prompt does not: it has a short timeout,
+and any failure is raised as Unavailable, on which search falls back to keywords.
 
 Everything here blocks, and runs on worker threads.
 """
@@ -16,20 +19,23 @@ from ctx_ipc.routes import retire_older_service
 from ctx_ipc.waking import start_failure, wake, why_not_wake
 from ctx_runtime.errors import Unavailable
 from ctx_runtime.model.identity import content_hash
-from ctx_runtime.recall.embedding.backlog import Changes
+from ctx_runtime.recall.embedding.backlog import EmbeddingBatch
 from ctx_runtime.recall.embedding.card import ModelCard
 from ctx_runtime.recall.embedding.encoder import Vectors
-from ctx_runtime.recall.embedding.vectors import Embedded, VectorTable
+from ctx_runtime.recall.embedding.vectors import VectorTable, VectorUpdate
 from ctx_runtime.recall.meaning import Cursor
 from ctx_runtime.store.founding import initialize
 from ctx_runtime.store.home import user_layout, user_place
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.project import Recent
 
-# How long a prompt waits for its vector, and how long later prompts do not even ask once one waited in vain.
-_PROMPT_SECONDS, _ENDPOINT_PROMPT_SECONDS, _SHUNNED_SECONDS = 0.4, 1.0, 5
+# How long a prompt waits for its vector, from a local model and from an endpoint.
+_PROMPT_SECONDS, _ENDPOINT_PROMPT_SECONDS = 0.4, 1.0
+# After a timeout, prompts skip the model for this long instead of each waiting for it in turn.
+_COOLDOWN_SECONDS = 5
+# For callers that pass `wait`: how long an answer may take, and how long the model's service may to start.
 _WAIT_SECONDS = 40
-_WAKING_SECONDS = 15
+_START_SECONDS = 15
 _POLL_SECONDS = 0.05
 
 
@@ -37,34 +43,36 @@ def _digest(text: str) -> str:
     return content_hash(text)[:16]
 
 
-class ModelLink:
+class SemanticIndex:
+    """What search sees as `project.meaning`, and what the embedder fills."""
+
     def __init__(self, layout: Layout, card: ModelCard) -> None:
         self._card = card
         self._table = VectorTable(layout, card)
         self._user = user_layout()
         self._idle_clients: list[Client] = []
         self._queries = Recent[Vectors](16)
-        self._shunned_until = 0.0
+        self._cooldown_until = 0.0
 
     @property
     def cursors(self) -> Mapping[str, Cursor]:
         return self._table.cursors
 
     def similarities(
-        self, query: str, shelves: Sequence[str], nearest: int, also: Collection[str], *, wait: bool
+        self, query: str, partitions: Sequence[str], nearest: int, also: Collection[str], *, wait: bool
     ) -> dict[str, float]:
         if (vector := self._queries.get(query)) is None:
             vector = self._embed([query], queries=True, wait=wait)[0]
             self._queries.put(query, vector)
-        return self._table.similarities(vector, shelves, nearest, also)
+        return self._table.similarities(vector, partitions, nearest, also)
 
     def warm(self) -> None:
         """Returns once the model is loaded. Raises Unavailable."""
         self._embed([], queries=False, wait=True)
 
-    def without_vector(self, changes: Changes) -> dict[str, str]:
+    def changed_texts(self, batch: EmbeddingBatch) -> dict[str, str]:
         """The texts that are new or changed, by record."""
-        texts = {key: shelved.text for key, shelved in changes.records.items() if shelved}
+        texts = {key: record.text for key, record in batch.records.items() if record}
         return {key: text for key, text in texts.items() if _digest(text) != self._table.digest(key)}
 
     def embed(self, texts: dict[str, str]) -> dict[str, Vectors]:
@@ -72,13 +80,16 @@ class ModelLink:
         rows = self._embed(list(texts.values()), queries=False, wait=True) if texts else ()
         return dict(zip(texts, rows, strict=True))
 
-    def keep(self, changes: Changes, vectors: dict[str, Vectors]) -> None:
-        present = {key: shelved for key, shelved in changes.records.items() if shelved}
+    def save(self, batch: EmbeddingBatch, vectors: dict[str, Vectors]) -> None:
+        present = {key: record for key, record in batch.records.items() if record}
         self._table.update(
-            [Embedded(key, shelf, _digest(text), vectors.get(key)) for key, (shelf, text) in present.items()],
-            changes.records.keys() - present.keys(),
-            changes.stream,
-            changes.cursor,
+            [
+                VectorUpdate(key, partition, _digest(text), vectors.get(key))
+                for key, (partition, text) in present.items()
+            ],
+            batch.records.keys() - present.keys(),
+            batch.stream,
+            batch.cursor,
         )
 
     def close(self) -> None:
@@ -87,8 +98,10 @@ class ModelLink:
             self._idle_clients.pop().close()
 
     def _embed(self, texts: list[str], *, queries: bool, wait: bool) -> Vectors:
-        if not wait and time.monotonic() < self._shunned_until:
+        """Ask the model host, and start its service if it is down. Raises Unavailable."""
+        if not wait and time.monotonic() < self._cooldown_until:
             raise Unavailable("the model was too slow a moment ago")
+        # A client serves one thread at a time, so each call borrows one from the pool.
         try:
             client = self._idle_clients.pop()
         except IndexError:
@@ -96,14 +109,14 @@ class ModelLink:
         prompt_seconds = _ENDPOINT_PROMPT_SECONDS if self._card.endpoint else _PROMPT_SECONDS
         client.patience = _WAIT_SECONDS if wait else prompt_seconds
         arguments = {"model": self._card.id, "texts": texts, "queries": queries, "wait": wait}
-        deadline = time.monotonic() + (_WAKING_SECONDS if wait else 0)
+        deadline = time.monotonic() + (_START_SECONDS if wait else 0)
         try:
             while True:
                 try:
                     packed = b64decode(client.ask_service(EMBED, arguments)["vectors"])
                     return np.frombuffer(packed, "<f4").reshape(len(texts), self._card.width)
                 except Silent:
-                    self._shunned_until = time.monotonic() + _SHUNNED_SECONDS
+                    self._cooldown_until = time.monotonic() + _COOLDOWN_SECONDS
                     raise Unavailable("the model did not answer in time") from None
                 except OutOfReach:
                     self._wake(client)

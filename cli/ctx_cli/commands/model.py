@@ -48,14 +48,14 @@ command = Group(
     Command(
         "status",
         _status,
-        help="Say which model is installed, whether it is loaded, and what is left to embed.",
+        help="Show which model is installed, whether it is loaded, and what is left to embed.",
         example="ctx model status --format text",
         view="search.model",
     ),
     Command(
         "remove",
         _remove,
-        help="Delete the model and its vectors. Search goes on by keywords.",
+        help="Delete the model and its vectors. Search then uses keywords only.",
         example="ctx model remove",
         view="search.model",
     ),

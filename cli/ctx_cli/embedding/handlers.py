@@ -1,13 +1,14 @@
-"""What `ctx model` and `ctx reindex --vectors` do."""
+"""The handlers of `ctx model` and `ctx reindex --vectors`.
+
+The model and the setting that turns it on belong to the user, and the vectors to each project. So most
+handlers talk to two services: `user`, which hosts the model, and `client`, the current project's.
+"""
 
 import shutil
-import sys
 import time
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
 from ctx_actors.embedding.model_host import EMBED, MODEL_STATE
+from ctx_cli.progress import progress_bar
 from ctx_ipc import control, wire
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach
@@ -23,7 +24,7 @@ from ctx_runtime.store.home import user_place
 from ctx_runtime.system import remove_file
 
 _POLL_SECONDS = 0.1
-# The embedder's complaint may be from before its cause was mended, so it gets time to try again.
+# The problem that the embedder reports may have been fixed since, so it gets this long to try again.
 _STALL_SECONDS = 5
 
 
@@ -45,7 +46,7 @@ def install(client: Client, source: str | None, endpoint: str | None, key: str |
     with Client(user_place(), "cli") as user:
         initialize(user.layout)
         Config(user.layout).set(SEMANTIC, True)
-        # A new process lets go of the old model, and has this shell's value of a key's variable.
+        # Restarting frees the old model, and gives the service this shell's value of an `env:` key.
         control.stop(user)
         if not why_not_wake(user.layout):
             _load(user)
@@ -82,7 +83,7 @@ def status(client: Client) -> Json:
 
 
 def remove(client: Client) -> Json:
-    """Other projects delete their vectors when their service next looks."""
+    """Delete the model and this project's vectors. Other projects delete theirs on noticing it is gone."""
     with Client(user_place(), "cli") as user:
         config = Config(user.layout)
         if config.load()[SEMANTIC]:
@@ -106,22 +107,22 @@ def await_vectors(client: Client) -> Json:
         initialize(user.layout)
         _load(user)
     control.start(client, stay=False)
-    columns = ("Embedding", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), disable=not sys.stderr.isatty()) as progress:
-        bar, most, last, moved_at = progress.add_task(""), 0, 0, time.monotonic()
+    with progress_bar("Embedding") as advance:
+        last, moved_at = 0, time.monotonic()
         while left := client.call("project.status")["pendingEmbeddings"]:
+            if advance:
+                advance(max(last - left, 0), left)
             if left != last:
-                most, last, moved_at = max(most, left), left, time.monotonic()
+                last, moved_at = left, time.monotonic()
             elif time.monotonic() - moved_at > _STALL_SECONDS:
-                _refuse_if_stuck(client)
-            progress.update(bar, total=most, completed=most - left)
+                _raise_if_stuck(client)
             # Counting a long backlog takes time from embedding it.
             time.sleep(_POLL_SECONDS if left < 1000 else 1)
-        progress.update(bar, total=most, completed=most)
     return {"model": card.name, "pendingEmbeddings": 0}
 
 
 def _load(user: Client) -> None:
+    """Start the user's service, and wait until it has loaded the model."""
     card = cards.installed()
     control.start(user, stay=False)
     try:
@@ -130,7 +131,7 @@ def _load(user: Client) -> None:
         raise Unavailable(f"the user's service went away ({failure}); see {user.layout.log}") from None
 
 
-def _refuse_if_stuck(client: Client) -> None:
+def _raise_if_stuck(client: Client) -> None:
     try:
         service = client.ask_service(wire.STATUS)
     except OutOfReach:

@@ -1,4 +1,8 @@
-"""Fetch from the model hub the few files of a model that are needed."""
+"""Download a model from the Hugging Face Hub.
+
+A repository often holds the same weights in several formats, so only the files that `prepare` reads are
+fetched, all from one revision.
+"""
 
 import logging
 import sys
@@ -14,7 +18,7 @@ from ctx_runtime.recall.embedding.prepare import CONFIG, needed_files, read_conf
 
 
 def download(name: str, folder: Path) -> None:
-    """Raises InvalidRequest for what is no usable model, and Unavailable if the hub does not give it."""
+    """Raises InvalidRequest if `name` is not a usable model, and Unavailable if the download fails."""
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     if not sys.stderr.isatty():
         disable_progress_bars()

@@ -1,4 +1,8 @@
-"""Make a model the user's. The one before stays in use until the new one has been seen to work."""
+"""Install an embedding model for the user, from the hub, a folder or an endpoint.
+
+The new model is prepared in a temporary folder, loaded and calibrated before its card is saved. If any of
+that fails, the previous model stays installed and in use.
+"""
 
 import os
 import re
@@ -21,11 +25,11 @@ from ctx_runtime.system import list_folder, make_folder
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
 # Weaker, but so widely used that a company's mirror of the hub is likely to have it.
-SECOND_CHOICE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+FALLBACK_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def install_local(source: str | None) -> str | None:
-    """`source` is a folder or a name on the hub. Returns a notice if the default had to be passed over."""
+    """`source` is a folder or a name on the hub. Returns a notice if the fallback model was installed."""
     make_folder(cards.models_folder(), 0o700)
     notice = None
     with tempfile.TemporaryDirectory(dir=cards.models_folder(), prefix="installing-") as scratch:
@@ -41,8 +45,8 @@ def install_local(source: str | None) -> str | None:
             except Unavailable as error:
                 if source:
                     raise
-                notice = f"{SECOND_CHOICE} stands in for the default: {error}"
-                name, folder = SECOND_CHOICE, Path(scratch, "second")
+                notice = f"{FALLBACK_MODEL} stands in for the default: {error}"
+                name, folder = FALLBACK_MODEL, Path(scratch, "second")
                 download(name, folder)
         prepared.mkdir()
         card = prepare(name, folder, prepared)
@@ -50,7 +54,7 @@ def install_local(source: str | None) -> str | None:
         # The same model may be there already, perhaps damaged.
         shutil.rmtree(cards.files_of(card), ignore_errors=True)
         os.replace(prepared, cards.files_of(card))
-    _choose(card)
+    _activate(card)
     return notice
 
 
@@ -61,10 +65,11 @@ def install_endpoint(name: str | None, url: str, key: str | None) -> None:
     card = ModelCard(id="", name=name, endpoint=endpoint)
     card = calibrated(card, load_encoder(card, ""))
     make_folder(cards.models_folder(), 0o700)
-    _choose(evolve(card, id=content_hash([endpoint.url, name, card.width])[:16]))
+    _activate(evolve(card, id=content_hash([endpoint.url, name, card.width])[:16]))
 
 
-def _choose(card: ModelCard) -> None:
+def _activate(card: ModelCard) -> None:
+    """Switch to this model, then delete the folders of all others."""
     cards.save(card)
     for name in set(list_folder(cards.models_folder())) - {card.id}:
         if re.fullmatch("[0-9a-f]{16}", name):

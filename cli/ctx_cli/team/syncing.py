@@ -1,12 +1,12 @@
 """`ctx team sync`, `status` and `share`. A sync runs in the command, so that it works with no service."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ctx_actors.team.exchange import DatabaseSync, Tally, Watcher, through_folder
+from ctx_actors.team.exchange import DatabaseSync, Tally, through_folder
 from ctx_actors.team.precedence import going_first
 from ctx_cli.declare import Arguments
+from ctx_cli.progress import progress_bar
 from ctx_ipc import control, wire
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach
@@ -71,7 +71,7 @@ def share(client: Client, given: Arguments) -> Json:
 def sync_now(client: Client, team: Team, *, restore: bool = False) -> Json:
     about: Json = {}
     if team.url is None:
-        with going_first(client.layout), as_the_writer(client) as call, _progress() as watcher:
+        with going_first(client.layout), as_the_writer(client) as call, progress_bar("Syncing") as watcher:
             tally = through_folder(call, team, watcher, asked=True, restore=restore)
     else:
         tally, about = _with_database(client, team, team.url)
@@ -99,26 +99,7 @@ def _with_database(client: Client, team: Team, url: str) -> tuple[Tally, Json]:
 
     with Session(url, password_of(client.layout, team)) as session:
         space = Space(session, team.project)
-        with going_first(client.layout), as_the_writer(client) as call, _progress() as watcher:
+        with going_first(client.layout), as_the_writer(client) as call, progress_bar("Syncing") as watcher:
             tally = DatabaseSync(call, team, space, watcher).run()
         role = space.role()
     return tally, {"login": space.login, "role": role} | ({"warning": _READER} if role == "reader" else {})
-
-
-@contextmanager
-def _progress() -> Iterator[Watcher | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-    columns = ("Syncing", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        bar = progress.add_task("", total=None)
-
-        def watch(more: int, left: int) -> None:
-            done = progress.tasks[0].completed + more
-            progress.update(bar, completed=done, total=done + left)
-
-        yield watch

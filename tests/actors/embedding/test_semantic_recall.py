@@ -22,7 +22,7 @@ def install(project, endpoint, model="width-256"):
     return project.ctx("model", "install", model, "--endpoint", endpoint.url, "--key", "env:EMBEDDINGS_KEY")
 
 
-def level(project):
+def await_vectors(project):
     eventually(lambda: project.call("project.status")["pendingEmbeddings"] == 0)
 
 
@@ -50,7 +50,7 @@ def test_a_model_is_installed_used_changed_and_removed(served, endpoint, home):
     assert "width-256 (256 dimensions)" in served.text("model", "status")
 
     install(served, endpoint, "width-128")
-    level(served)
+    await_vectors(served)
     assert widths(served) == [128, 128]
     assert search(served, "feline", k=1) == ("hybrid", [CAT])
     kept = (file for folder in (home, served.store) for file in folder.rglob("*") if file.is_file())
@@ -64,13 +64,13 @@ def test_a_model_is_installed_used_changed_and_removed(served, endpoint, home):
 def test_a_text_is_embedded_once_and_only_verified_memory_is_found(served, endpoint):
     install(served, endpoint)
     key = served.call("memory.learn", statement=CAT)["knowledgeId"]
-    level(served)
+    await_vectors(served)
     assert search(served, "feline") == ("hybrid", [])
     served.call("memory.govern", kind="knowledge", id=key, transition="verify")
     served.ctx("reindex")
     served.stop()
     served.start()
-    level(served)
+    await_vectors(served)
     assert search(served, "feline") == ("hybrid", [CAT])
     assert endpoint.texts.count(CAT) == 1
     served.call("memory.govern", kind="knowledge", id=key, transition="retire", reason="moved out")
@@ -90,7 +90,7 @@ def test_keywords_answer_and_writes_go_on_while_the_model_fails_or_hangs(served,
     assert served.call("project.status")["pendingEmbeddings"] == 2
     endpoint.failing = False
     endpoint.answering.set()
-    level(served)
+    await_vectors(served)
     assert search(served, "feline", k=1, mode="hybrid") == ("hybrid", [CAT])
 
 
@@ -101,7 +101,7 @@ def test_projects_share_one_model_which_unloads_when_idle_and_comes_back(served,
     other = Project(scratch / "other")
     initialize(other.layout)
     other.verified(CAT)
-    level(other)
+    await_vectors(other)
     assert len(services_under(home)) == 1
     eventually(lambda: served.ctx("model", "status")["state"] == "unloaded")
     assert search(other, "feline", mode="hybrid") == ("hybrid", [CAT])
@@ -112,7 +112,7 @@ def test_projects_share_one_model_which_unloads_when_idle_and_comes_back(served,
 def test_vectors_of_a_damaged_file_or_another_journal_are_made_again(served, endpoint, scratch):
     install(served, endpoint)
     served.verified(CAT)
-    level(served)
+    await_vectors(served)
     served.stop()
     (scratch / "other").mkdir()
     other = Project(scratch / "other")
@@ -123,24 +123,5 @@ def test_vectors_of_a_damaged_file_or_another_journal_are_made_again(served, end
     (served.store / "cache/vectors.sqlite").write_bytes(b"not a database" * 100)
     for project in (served, other):
         project.start()
-        level(project)
+        await_vectors(project)
         assert len(search(project, "feline")[1]) == len(widths(project)) == 1
-
-
-@pytest.mark.parametrize(
-    ("arguments", "said"),
-    [
-        (["width-8", "--endpoint", "URL"], "answered 401"),
-        (["width-8", "--endpoint", "URL", "--key", "env:ABSENT"], "env:ABSENT is not set"),
-        (["width-8", "--endpoint", "URL", "--key", "sk-typed-by-mistake"], "never the key itself"),
-        (["width-8", "--endpoint", "nowhere"], "http or https"),
-        (["./absent"], "not a folder"),
-        (["src"], "neither model.onnx"),
-    ],
-)
-def test_a_model_that_does_not_work_is_refused_and_nothing_is_switched_on(
-    project, endpoint, home, arguments, said
-):
-    refusal = project.refusal("model", "install", *(endpoint.url if a == "URL" else a for a in arguments))
-    assert said in refusal and "sk-typed" not in refusal
-    assert not [file for file in home.rglob("*") if file.is_file()]

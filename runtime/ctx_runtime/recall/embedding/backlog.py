@@ -1,4 +1,9 @@
-"""What still has to be embedded: the records that the journal has touched since the vectors' cursors."""
+"""Find the records that still have to be embedded.
+
+There is no separate queue that could be lost or disagree with the store. The vector file holds one cursor
+for each journal stream, and the backlog is the lines after it. A line only says which record to look at: the
+text is read from the record as it is now, so handling a line twice is harmless.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -18,44 +23,47 @@ from ctx_runtime.store.turn_tables import SHELF
 from ctx_runtime.store.turns import Turns
 
 
-class Shelved(NamedTuple):
-    shelf: str
+class TextToEmbed(NamedTuple):
+    partition: str
     text: str
 
 
-class Changes(NamedTuple):
+class EmbeddingBatch(NamedTuple):
+    """The current state of the records that a run of journal lines names, and the cursor after that run."""
+
     stream: str
-    # None for a record that is gone.
-    records: dict[str, Shelved | None]
+    # None for a record that must have no vector: it is erased, or is not searched by meaning.
+    records: dict[str, TextToEmbed | None]
     cursor: Cursor
 
 
-class _Source(NamedTuple):
+class _EmbeddedStream(NamedTuple):
     # An SQL condition on `type`, for the lines that can change a searched text.
-    lines: str
-    read: Callable[[Reader, str], Shelved | None]
+    condition: str
+    read: Callable[[Reader, str], TextToEmbed | None]
 
 
-def _memory(store: Reader, record_id: str) -> Shelved | None:
+def _memory(store: Reader, record_id: str) -> TextToEmbed | None:
     if (memory := store.memory(record_id)) is None:
         return _imported(store, record_id)
-    # With no vector, it is still found by its words.
+    # Its text must not be sent to an endpoint. Keyword search still finds it.
     if not memory.may_go("remote_model") and _model_is_remote():
         return None
-    shelf = "memory" if memory.status == "verified" else "unverified"
-    return Shelved(shelf, "\n".join((memory.text, *memory.cues)))
+    partition = "memory" if memory.status == "verified" else "unverified"
+    return TextToEmbed(partition, "\n".join((memory.text, *memory.cues)))
 
 
-def _imported(store: Reader, record_id: str) -> Shelved | None:
+def _imported(store: Reader, record_id: str) -> TextToEmbed | None:
     for kind in shelves.SHELVED_KINDS:
         record = store.find(RECORD_CLASSES[kind], record_id)
         if record and (place := shelves.shelved(kind, to_json(record))):
-            # The model may be a remote one.
-            return Shelved(place[0], scrub(place[1]))
+            # Secrets are removed because the model may be a remote one.
+            return TextToEmbed(place[0], scrub(place[1]))
     return None
 
 
 def _model_is_remote() -> bool:
+    """True when in doubt, so that a missing or unreadable card sends nothing out."""
     try:
         card = installed()
     except Unavailable:
@@ -63,50 +71,55 @@ def _model_is_remote() -> bool:
     return card is None or bool(card.endpoint)
 
 
-def _turn(store: Reader, turn_id: str) -> Shelved | None:
+def _turn(store: Reader, turn_id: str) -> TextToEmbed | None:
     turn = Turns(store).find(turn_id)
     # A tool's output is found by its exact words, and would take the embedder most of its time.
-    return Shelved(SHELF, turn.text) if turn and turn.role != "tool" else None
+    return TextToEmbed(SHELF, turn.text) if turn and turn.role != "tool" else None
 
 
 _RECORD_KINDS = ("knowledge", "deadend", *shelves.SHELVED_KINDS)
-# By stream, the most wanted first.
-_SOURCES = {
-    "records": _Source(" OR ".join(f"type GLOB '{kind}.*'" for kind in _RECORD_KINDS), _memory),
-    "turns": _Source(f"type = '{TURN_RECORDED}'", _turn),
+# In order of priority: a long backlog of turns must not delay a new Memory.
+_STREAMS = {
+    "records": _EmbeddedStream(" OR ".join(f"type GLOB '{kind}.*'" for kind in _RECORD_KINDS), _memory),
+    "turns": _EmbeddedStream(f"type = '{TURN_RECORDED}'", _turn),
 }
 _AFTER = f"FROM lines WHERE stream = ? AND seq > ? AND (type = '{TOMBSTONE}' OR {{}})"
 
 
-def is_foreign(store: Reader, cursors: Mapping[str, Cursor]) -> bool:
-    """Whether the vectors were made from another journal than the one that is here now."""
+def is_other_journal(store: Reader, cursors: Mapping[str, Cursor]) -> bool:
+    """Whether a cursor names a line that this journal lacks, as after a restore or a copied cache."""
     query = "SELECT 1 FROM lines WHERE stream = ? AND seq = ? AND at = ?"
     return any(
         not store.db.execute(query, (stream, *cursor)).fetchone() for stream, cursor in cursors.items()
     )
 
 
-def next_changes(store: Reader, cursors: Mapping[str, Cursor], most: int) -> Changes | None:
-    for stream, source in _SOURCES.items():
+def next_batch(store: Reader, cursors: Mapping[str, Cursor], limit: int) -> EmbeddingBatch | None:
+    """Up to `limit` lines of the first stream that has any after its cursor, or None if none has."""
+    for stream, source in _STREAMS.items():
         lines = store.db.execute(
-            f"SELECT record, seq, at {_AFTER.format(source.lines)} ORDER BY seq LIMIT ?",
-            (stream, cursors.get(stream, Cursor()).seq, most),
+            f"SELECT record, seq, at {_AFTER.format(source.condition)} ORDER BY seq LIMIT ?",
+            (stream, cursors.get(stream, Cursor()).seq, limit),
         ).fetchall()
         if lines:
             records = {record_id: source.read(store, record_id) for record_id, _, _ in lines}
-            return Changes(stream, records, Cursor(*lines[-1][1:]))
+            return EmbeddingBatch(stream, records, Cursor(*lines[-1][1:]))
     return None
 
 
 def pending(store: Reader) -> int:
-    """Exact while the embedder has the vectors loaded. Otherwise, the Memories that have none."""
+    """How many records wait for a vector.
+
+    The count is exact while the embedder has the vectors loaded. Otherwise it is an estimate: the number of
+    Memories less the number of stored vectors.
+    """
     if meaning := store.project.meaning:
         return sum(
             store.db.execute(
-                f"SELECT count(DISTINCT record) {_AFTER.format(source.lines)}",
+                f"SELECT count(DISTINCT record) {_AFTER.format(source.condition)}",
                 (stream, meaning.cursors.get(stream, Cursor()).seq),
             ).fetchone()[0]
-            for stream, source in _SOURCES.items()
+            for stream, source in _STREAMS.items()
         )
     if not store.settings[SEMANTIC]:
         return 0

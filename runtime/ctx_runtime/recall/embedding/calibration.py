@@ -1,4 +1,10 @@
-"""Measure how alike a model finds unrelated texts, so that one gate serves every model."""
+"""Measure the cosine that a model gives to unrelated texts.
+
+Raw cosines cannot be compared between models: what is a close match for one is the noise level of another.
+Search therefore scores a cosine in standard deviations above the mean of unrelated pairs, and one relevance
+threshold serves every model. The mean and the deviation are measured once, at installation, on the pairs
+below.
+"""
 
 import numpy as np
 from attrs import evolve
@@ -53,7 +59,10 @@ _PAIRS = (
 
 
 def calibrated(card: ModelCard, encoder: Encoder) -> ModelCard:
-    """The card with its width and scale. Raises InvalidRequest if the model cannot tell texts apart."""
+    """Return the card with `width`, `chance` and `spread` filled in.
+
+    Raises InvalidRequest unless related pairs score, on average, a standard deviation above unrelated ones.
+    """
     prompts = encoder.encode([prompt for prompt, _ in _PAIRS], queries=True)
     cosines = prompts @ encoder.encode([text for _, text in _PAIRS], queries=False).T
     unrelated = cosines[~np.eye(len(_PAIRS), dtype=bool)]

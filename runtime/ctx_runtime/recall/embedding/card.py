@@ -1,4 +1,8 @@
-"""The installed embedding model, as its card describes it. Reading a card imports nothing heavy."""
+"""The model card: a JSON file in the user's home that says which embedding model is installed.
+
+A user has one model for all projects. Replacing the card is the atomic step that switches models, and each
+service notices by the file's stamp. Clients read it too, so this module must import nothing heavy.
+"""
 
 import json
 import os
@@ -18,17 +22,22 @@ _VERSION = 1
 
 @frozen(kw_only=True)
 class ModelCard:
+    """The field names are the keys of the stored file."""
+
     version: int = _VERSION
-    # Changes with anything that changes the vectors.
+    # Changes with anything that changes the vectors. It also names the folder of the model's files.
     id: str
     name: str
+    # The number of dimensions; 0 until the model is calibrated.
     width: int = 0
     pooling: Literal["mean", "first"] = "mean"
     query_prefix: str = ""
     text_prefix: str = ""
+    # In tokens. Longer texts are truncated.
     longest: int = 256
+    # Set for a remote model, which has no files.
     endpoint: Endpoint | None = field(default=None, metadata=OPTIONAL)
-    # The mean and the deviation of the cosine between unrelated texts. They put every model on one scale.
+    # The mean and the standard deviation of the cosine between unrelated texts; see `calibration`.
     chance: float = 0.0
     spread: float = 1.0
 
@@ -46,7 +55,7 @@ def files_of(card: ModelCard) -> str:
 
 
 def installed() -> ModelCard | None:
-    """Raises Unavailable if there is a card and it cannot be used."""
+    """None if no model is installed. Raises Unavailable if the card is unreadable or of a newer format."""
     try:
         data = read_file(card_path())
         card = None if data is None else from_json(json.loads(data), ModelCard)

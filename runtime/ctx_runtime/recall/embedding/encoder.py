@@ -1,4 +1,8 @@
-"""Run a prepared model on ONNX Runtime."""
+"""Turn text into vectors with a local model, on ONNX Runtime.
+
+Two kinds of graph are run, told apart by their inputs. An exported one takes token ids. One built by `graph`
+takes `words`, the tokens' vectors, which are looked up here in a table on disk.
+"""
 
 import os
 from collections.abc import Callable, Sequence
@@ -16,16 +20,20 @@ GRAPH = "encoder.onnx"
 WORDS = "words.int8"
 SENTENCEPIECE = "sentencepiece.bpe.model"
 TOKENIZER = "tokenizer.json"
-# A prompt waits for its vector, and the time grows with its length.
+# In tokens. A hook waits for the query's vector, and the time grows with its length.
 _LONGEST_QUERY = 96
 
 
 class Encoder(Protocol):
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
-        """One row of length 1 for each text. Safe to call from several threads."""
+        """One unit vector for each text. Safe to call from several threads.
+
+        `queries` tells search queries from stored texts, which some models expect to be prefixed differently.
+        """
 
 
 def word_row(width: int) -> np.dtype[np.void]:
+    """One row of the word table on disk: the token's vector is `values * scale`."""
     return np.dtype([("scale", "<f4"), ("values", "i1", (width,))])
 
 
@@ -36,7 +44,7 @@ def unit_length(vectors: Vectors) -> Vectors:
 
 class LocalEncoder:
     def __init__(self, card: ModelCard, folder: Path) -> None:
-        # ONNX Runtime would otherwise report to its maker.
+        # ONNX Runtime would otherwise send telemetry.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
@@ -52,7 +60,8 @@ class LocalEncoder:
         self._tokenize = _tokenizer(folder)
 
     def encode(self, texts: Sequence[str], *, queries: bool) -> Vectors:
-        # One at a time: nothing is spent on padding, and no vector depends on what shared its batch.
+        # One at a time: no work goes to padding, and dynamic quantisation cannot make a vector depend on the
+        # other texts of its batch.
         return unit_length(np.stack([self._vector(text, queries) for text in texts]))
 
     def _vector(self, text: str, query: bool) -> Vectors:
@@ -60,11 +69,13 @@ class LocalEncoder:
         ids = self._tokenize((card.query_prefix if query else card.text_prefix) + text[: 16 * card.longest])
         longest = min(card.longest, _LONGEST_QUERY) if query else card.longest
         if len(ids) > longest:
-            # A prompt's request is at one of its ends. A text keeps its start, and the closing token.
+            # A long prompt has its request at the start or the end, so it loses its middle. A stored text
+            # keeps its start and the closing token.
             tail = longest // 2 if query else 1
             ids = ids[: longest - tail] + ids[-tail:]
         states: Vectors = self._session.run(None, self._feed(ids))[0][0].astype(np.float32)
         if states.ndim == 1:
+            # The graph has pooled them itself.
             return states
         pooled: Vectors = states[0] if card.pooling == "first" else states.mean(axis=0)
         return pooled
@@ -72,9 +83,10 @@ class LocalEncoder:
     def _feed(self, ids: list[int]) -> dict[str, NDArray[np.generic]]:
         if "words" not in self._inputs:
             tokens = np.array([ids], np.int64)
-            usual = {"input_ids": tokens, "attention_mask": tokens * 0 + 1, "token_type_ids": tokens * 0}
-            return {name: usual[name] for name in self._inputs}
-        # Read and not mapped, so the table never counts as resident and can be deleted at any time.
+            standard = {"input_ids": tokens, "attention_mask": tokens * 0 + 1, "token_type_ids": tokens * 0}
+            return {name: standard[name] for name in self._inputs}
+        # Rows are read, not memory-mapped: mapped pages count as resident, and Windows cannot delete a
+        # mapped file.
         row, pieces = word_row(self._inputs["words"][-1]), []
         with self._words.open("rb", buffering=0) as table:
             for token in ids:

@@ -1,7 +1,16 @@
 """Build an int8 ONNX graph from the safetensors weights of a BERT-like encoder, without torch.
 
-The graph takes one text's word vectors, not its token ids. The word table is nine tenths of a multilingual
-model, and in a file of its own only the rows that a text uses are ever read.
+An exported ONNX file would spare this module, and `prepare` uses one for other architectures. For these it
+does not do, for two reasons:
+
+- Many model folders and hub mirrors have safetensors weights only.
+- An export holds the word table, nine tenths of a multilingual model, and ONNX Runtime loads all of it. This
+  graph takes word vectors as its input, so the table stays on disk and only the rows of a text are read.
+  An encoder for the default model is resident in 127 MB this way. With the table inside the same graph it
+  takes 223 MB in int8 and 511 MB in float32, where the budget of the whole service is 350 MB.
+
+The bytes written here go into the model's id. Changing them makes the next `ctx model install` embed every
+record again. docs/recall.md has the full comparison.
 """
 
 from pathlib import Path
@@ -25,7 +34,7 @@ def convert(weights: Path, config: dict[str, Any], graph_file: Path, words_file:
     with safe_open(weights, framework="numpy") as tensors:
         names = tensors.keys()
         prefix = next((name.removesuffix(_WORDS) for name in names if name.endswith(_WORDS)), "")
-        builder = _Builder(
+        builder = _GraphBuilder(
             {
                 name.removeprefix(prefix): tensors.get_tensor(name)
                 for name in names
@@ -38,6 +47,7 @@ def convert(weights: Path, config: dict[str, Any], graph_file: Path, words_file:
 
 
 def _write_words(table: Any, file: Path) -> None:
+    """Quantise the table a block at a time, since in floats it can take 400 MB."""
     count, width = table.get_shape()
     with file.open("wb") as out:
         for start in range(0, count, 8192):
@@ -48,7 +58,9 @@ def _write_words(table: Any, file: Path) -> None:
             out.write(rows.tobytes())
 
 
-class _Builder:
+class _GraphBuilder:
+    """Collects nodes and constants. Methods that add a node return the name of its output."""
+
     def __init__(self, weights: dict[str, NDArray[Any]], config: dict[str, Any]) -> None:
         self._weights = weights
         self._config = config

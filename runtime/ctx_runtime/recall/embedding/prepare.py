@@ -1,4 +1,8 @@
-"""Turn a folder in the layout of Sentence Transformers into the files that the encoder runs."""
+"""Turn a model folder in the layout of Sentence Transformers into the files that the encoder runs.
+
+Weights that `graph` can convert are preferred to an exported ONNX file, because the result needs less
+memory. Any other model must bring its own export, which is copied as it is.
+"""
 
 import hashlib
 import json
@@ -14,25 +18,29 @@ from ctx_runtime.recall.embedding.card import ModelCard
 from ctx_runtime.recall.embedding.encoder import GRAPH, SENTENCEPIECE, TOKENIZER, WORDS
 
 _WEIGHTS = "model.safetensors"
-_READY_GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_EXPORTED_GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 CONFIG = "config.json"
 _POOLING = "1_Pooling/config.json"
 _PROMPTS = "config_sentence_transformers.json"
 
 
 def needed_files(offered: list[str], config: dict[str, Any]) -> list[str]:
-    """Which of a model's files `prepare` will read. Raises InvalidRequest if they are not enough."""
+    """The files that `prepare` reads: the weights, the tokenizer, then any optional settings.
+
+    Raises InvalidRequest if `offered` lacks usable weights or a tokenizer.
+    """
     convertible = (
         _WEIGHTS in offered
         and config.get("model_type") in graph.ARCHITECTURES
         and config.get("hidden_act", "gelu") == "gelu"
         and config.get("position_embedding_type", "absolute") == "absolute"
     )
-    weights = _WEIGHTS if convertible else next((name for name in _READY_GRAPHS if name in offered), None)
+    weights = _WEIGHTS if convertible else next((name for name in _EXPORTED_GRAPHS if name in offered), None)
     if weights is None:
         raise InvalidRequest(
             f"the model has neither model.onnx nor the {_WEIGHTS} of a BERT, RoBERTa or XLM-R encoder"
         )
+    # The sizes of XLM-R's vocabulary, the only one for which the encoder can map SentencePiece's ids.
     is_xlm = SENTENCEPIECE in offered and config.get("vocab_size") in (250_002, 250_037)
     if not is_xlm and TOKENIZER not in offered:
         raise InvalidRequest(f"the model has no {TOKENIZER}")
@@ -51,7 +59,7 @@ def read_config(file: Path) -> dict[str, Any]:
 
 
 def prepare(name: str, source: Path, target: Path) -> ModelCard:
-    """Fill the empty folder `target`. The card still lacks what only running the model can tell."""
+    """Fill the empty folder `target`, and return a card that has yet to be calibrated."""
     config = read_config(source / CONFIG)
     offered = [file.relative_to(source).as_posix() for depth in ("*", "*/*") for file in source.glob(depth)]
     weights, tokenizer, *_ = needed_files(offered, config)

@@ -1,4 +1,7 @@
-"""The file of a store's vectors. Reading how far it has come needs no numpy."""
+"""The SQLite file that holds a store's vectors: its schema, and the model that it belongs to.
+
+This is apart from `vectors` so that `ctx status` and erasure can count or delete vectors without numpy.
+"""
 
 import sqlite3
 from contextlib import closing
@@ -9,6 +12,7 @@ from ctx_runtime.store.layout import Layout
 from ctx_runtime.system import remove_file
 
 _VERSION = 1
+# The column `shelf` holds the search partition. Its name is part of the stored format.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS model (version INTEGER NOT NULL, id TEXT NOT NULL, width INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS progress (stream TEXT PRIMARY KEY, seq INTEGER NOT NULL, at TEXT NOT NULL);
@@ -27,9 +31,9 @@ def delete(layout: Layout) -> None:
         remove_file(path_of(layout) + suffix)
 
 
-def adopt(db: sqlite3.Connection, card: ModelCard) -> None:
-    """Make an empty file the model's. Raises ValueError if it is another's."""
-    # A vector says much about its text, so that of a forgotten record is overwritten.
+def initialize(db: sqlite3.Connection, card: ModelCard) -> None:
+    """Create the tables and record the model, if the file is new. Raises ValueError if it has another."""
+    # Much of a text can be recovered from its vector, so a deleted row must be overwritten.
     db.executescript(f"PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; {_SCHEMA}")
     with db:
         db.execute("INSERT INTO model SELECT ?, ?, ? WHERE NOT EXISTS (SELECT 1 FROM model)", _owner(card))

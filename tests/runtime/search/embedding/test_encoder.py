@@ -20,7 +20,7 @@ WIDTH, HEADS = 32, 4
 @pytest.fixture
 def source(tmp_path):
     """A one-layer BERT with random weights."""
-    chance = np.random.default_rng(0)
+    random = np.random.default_rng(0)
     shapes = {
         "embeddings.word_embeddings.weight": (len(WORDS), WIDTH),
         "embeddings.position_embeddings.weight": (16, WIDTH),
@@ -33,7 +33,7 @@ def source(tmp_path):
     for name in ("embeddings", f"{layer}.attention.output", f"{layer}.output"):
         shapes |= {f"{name}.LayerNorm.weight": (WIDTH,), f"{name}.LayerNorm.bias": (WIDTH,)}
     weights = {
-        name: chance.normal(name.endswith("Norm.weight"), 0.2, shape).astype(np.float32)
+        name: random.normal(name.endswith("Norm.weight"), 0.2, shape).astype(np.float32)
         for name, shape in shapes.items()
     }
     folder = tmp_path / "source"
@@ -62,7 +62,7 @@ def load(source):
     return LocalEncoder(prepare("tiny", source, target), target)
 
 
-def by_the_book(weights, ids):
+def reference_vector(weights, ids):
     def dense(x, name):
         return x @ weights[f"encoder.layer.0.{name}.weight"].T + weights[f"encoder.layer.0.{name}.bias"]
 
@@ -89,7 +89,7 @@ def by_the_book(weights, ids):
 
 def test_the_quantised_graph_computes_what_the_weights_say(source):
     (vector,) = load(source).encode(["gamma alpha delta alpha"], queries=False)
-    assert vector @ by_the_book(load_file(source / "model.safetensors"), [3, 1, 4, 1]) > 0.999
+    assert vector @ reference_vector(load_file(source / "model.safetensors"), [3, 1, 4, 1]) > 0.999
 
 
 def test_a_query_longer_than_the_model_keeps_its_end(source):
@@ -99,7 +99,7 @@ def test_a_query_longer_than_the_model_keeps_its_end(source):
     assert one @ other < 0.9999
 
 
-def test_a_ready_onnx_graph_is_run_as_it_is(source):
+def test_an_exported_onnx_graph_is_run_as_it_is(source):
     (source / "model.safetensors").unlink()
     graph = helper.make_graph(
         [helper.make_node("Gather", ["table", "input_ids"], ["states"])],
