@@ -2,8 +2,8 @@
 
 import gc
 
-from ctx_cli.hooks.adapters import adapter_for, event_named
-from ctx_cli.hooks.relay import Relay
+from ctx_cli.hosts.hooks.adapters import adapter_for, event_named
+from ctx_cli.hosts.hooks.relay import Relay
 
 
 def ask(project, operation, *, channel="cli", session=None, host=None, **arguments):

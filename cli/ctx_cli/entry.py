@@ -7,7 +7,7 @@ def main() -> int:
     arguments = sys.argv[1:]
     # Hosts wait for these two, which cannot afford the command line's imports.
     if arguments[:1] == ["hook"] and {"-h", "--help", "--version"}.isdisjoint(arguments):
-        from ctx_cli.hooks import process
+        from ctx_cli.hosts.hooks import process
 
         process.run(arguments[1:])
     if arguments == ["agent", "serve"]:

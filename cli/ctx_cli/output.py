@@ -18,7 +18,10 @@ def write(text: str, stream: TextIO | None = None) -> None:
 
 
 def show(result: Any, output_format: str, view: str | None) -> None:
-    """`view` names a function of `ctx_cli.views` as `module.function`. It turns the JSON into text."""
+    """`view` names the function that turns the JSON into text.
+
+    It is `module.function` for a module of `ctx_cli.views`, or `feature.module.function`.
+    """
     if output_format == "json":
         text = json.dumps(result, ensure_ascii=False, indent=2)
         write(_CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text))
@@ -27,6 +30,7 @@ def show(result: Any, output_format: str, view: str | None) -> None:
 
     render = outline
     if view and not (isinstance(result, dict) and result.get("status") == "queued"):
-        module, _, function = view.partition(".")
-        render = getattr(importlib.import_module(f"ctx_cli.views.{module}"), function)
+        module, _, function = view.rpartition(".")
+        package = "ctx_cli" if "." in module else "ctx_cli.views"
+        render = getattr(importlib.import_module(f"{package}.{module}"), function)
     write(styled(render(result), sys.stdout))

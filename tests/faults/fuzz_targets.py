@@ -8,9 +8,9 @@ from pathlib import Path
 
 from attrs import evolve
 
-from ctx_cli.hooks import process as hook_process
-from ctx_cli.hooks.adapters import ADAPTERS
-from ctx_cli.hooks.relay import OPERATIONS
+from ctx_cli.hosts.hooks import process as hook_process
+from ctx_cli.hosts.hooks.adapters import ADAPTERS
+from ctx_cli.hosts.hooks.relay import OPERATIONS
 from ctx_ipc import inbox, wire
 from ctx_ipc.connection import Connection, OutOfReach
 from ctx_ipc.decoding import envelope_of, parse_json

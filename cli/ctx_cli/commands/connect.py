@@ -1,12 +1,12 @@
 from pathlib import Path
 
 from ctx_cli.asking import agrees
-from ctx_cli.connecting.plan import agent_named, connecting, outcome, proxy_address
-from ctx_cli.connecting.wiring import WIRINGS
 from ctx_cli.declare import AGENTS, Arguments, Command
-from ctx_cli.doctor.connections import served_twice
 from ctx_cli.flags import argument, number, switch
-from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.connection import agent_named, connecting, outcome, proxy_address
+from ctx_cli.hosts.core.machine import Machine
+from ctx_cli.hosts.core.proxy import WIRINGS
+from ctx_cli.hosts.doctor import served_twice
 from ctx_gateway import control, files, login
 from ctx_ipc.client import Client
 from ctx_runtime.errors import CtxError, InvalidRequest
@@ -62,5 +62,5 @@ command = Command(
         switch("--apply", "apply", "Make the change, after a backup."),
         number("--port", "port", "The gateway's port, if it is not running yet."),
     ],
-    view="connections.connection",
+    view="hosts.views.connection",
 )

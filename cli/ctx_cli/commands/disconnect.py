@@ -1,7 +1,7 @@
-from ctx_cli.connecting.plan import agent_named, disconnecting, outcome
 from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, switch
-from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.connection import agent_named, disconnecting, outcome
+from ctx_cli.hosts.core.machine import Machine
 from ctx_gateway.proxy.upstreams import read_connections
 from ctx_ipc.client import Client
 from ctx_runtime.model.convert import Json
@@ -21,5 +21,5 @@ command = Command(
     example="ctx disconnect claude --apply",
     section=AGENTS,
     params=[argument("agent", "AGENT"), switch("--apply", "apply", "Make the change, after a backup.")],
-    view="connections.disconnection",
+    view="hosts.views.disconnection",
 )

@@ -3,14 +3,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ctx_cli.declare import Arguments, Command
-from ctx_cli.doctor.connections import examine_connections
 from ctx_cli.doctor.findings import FIX, Finding
-from ctx_cli.doctor.hosts import examine_hosts
 from ctx_cli.doctor.store import examine_store
 from ctx_cli.doctor.surroundings import examine_backups, examine_surroundings, too_open
 from ctx_cli.doctor.team import examine_teams
 from ctx_cli.flags import argument, switch
-from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.core.machine import Machine
+from ctx_cli.hosts.doctor import examine_connections, examine_hosts
 from ctx_ipc.client import Client
 from ctx_runtime.errors import CtxError
 from ctx_runtime.model.convert import Json, to_json

@@ -3,8 +3,8 @@
 import asyncclick as click
 
 from ctx_cli.declare import AGENTS, Styled
-from ctx_cli.hooks import process
-from ctx_cli.hooks.adapters import ADAPTERS
+from ctx_cli.hosts.hooks import process
+from ctx_cli.hosts.hooks.adapters import ADAPTERS
 from ctx_ipc.host_event import EVENTS
 
 command = Styled(

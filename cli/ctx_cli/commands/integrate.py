@@ -2,12 +2,12 @@ from pathlib import Path
 
 from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, switch
-from ctx_cli.hosts.layout import Site
-from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.core.installation import Site
+from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.plan import carry_out, combined, plan, worktrees_of
+from ctx_cli.hosts.registry import HOSTS, host_named
 from ctx_cli.hosts.report import outcome_json, survey_json
 from ctx_cli.hosts.survey import survey
-from ctx_cli.hosts.table import HOSTS, host_named
 from ctx_ipc.client import Client
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
@@ -49,5 +49,5 @@ command = Command(
         switch("--user", "user", "In your own settings, for all projects."),
         switch("--worktrees", "worktrees", "In every worktree of the repository."),
     ],
-    view="hosts.integration",
+    view="hosts.views.integration",
 )

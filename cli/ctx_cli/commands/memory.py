@@ -5,7 +5,7 @@ from ctx_ipc.client import Client
 
 
 def _files(client: Client, _: Arguments) -> object:
-    from ctx_cli.hosts.machine import Machine
+    from ctx_cli.hosts.core.machine import Machine
     from ctx_cli.library.instruction_files import instruction_files
     from ctx_runtime.model.convert import to_json
 

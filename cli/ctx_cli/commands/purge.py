@@ -7,12 +7,12 @@ import asyncclick as click
 
 from ctx_cli.declare import STORE, Arguments, Command
 from ctx_cli.flags import switch, text
-from ctx_cli.hosts.changes import apply_all
-from ctx_cli.hosts.layout import Site
-from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.core.changes import apply_all
+from ctx_cli.hosts.core.installation import Site
+from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.plan import Plan, combined, plan, worktrees_of
+from ctx_cli.hosts.registry import HOSTS
 from ctx_cli.hosts.survey import survey
-from ctx_cli.hosts.table import HOSTS
 from ctx_ipc import control
 from ctx_ipc.client import Client
 from ctx_runtime.errors import CtxError, InvalidRequest, Unavailable

@@ -8,10 +8,10 @@ from ctx_ipc.client import Client
 def _import(client: Client, arguments: Arguments) -> object:
     from pathlib import Path
 
-    from ctx_cli.hooks.adapters import adapter_for
-    from ctx_cli.transcripts import places
-    from ctx_cli.transcripts.importing import import_files
-    from ctx_cli.transcripts.readers import READERS
+    from ctx_cli.hosts import transcript_search
+    from ctx_cli.hosts.core.transcript import READERS
+    from ctx_cli.hosts.hooks.adapters import adapter_for
+    from ctx_cli.hosts.transcript_import import import_files
     from ctx_runtime.errors import InvalidRequest
     from ctx_runtime.model.convert import to_json
     from ctx_runtime.store.layout import linked_worktrees
@@ -26,12 +26,14 @@ def _import(client: Client, arguments: Arguments) -> object:
     if "file" in arguments:
         paths = [Path(arguments["file"])]
     elif host:
-        paths = places.transcripts_of(host, {client.layout.root, *linked_worktrees(client.layout.root)})
+        paths = transcript_search.transcripts_of(
+            host, {client.layout.root, *linked_worktrees(client.layout.root)}
+        )
     else:
         raise click.UsageError("Name a FILE, or a host with --host.")
     report = to_json(import_files(client, paths, host, dry_run="dryRun" in arguments))
     if host and not paths:
-        return report | {"notice": f"{places.folder_of(host)} holds no transcript of this project"}
+        return report | {"notice": f"{transcript_search.folder_of(host)} holds no transcript of this project"}
     return report
 
 

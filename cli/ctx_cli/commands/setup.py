@@ -6,14 +6,14 @@ from ctx_cli.asking import agrees
 from ctx_cli.commands.init import init_project
 from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import items, switch
-from ctx_cli.hosts.layout import Site
-from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.core.installation import Site
+from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.plan import Plan, carry_out, combined, plan, worktrees_of
+from ctx_cli.hosts.registry import HOSTS, host_named
 from ctx_cli.hosts.report import scope_of
 from ctx_cli.hosts.survey import survey
-from ctx_cli.hosts.table import HOSTS, host_named
+from ctx_cli.hosts.views import setup, setup_plan
 from ctx_cli.output import write
-from ctx_cli.views.hosts import setup, setup_plan
 from ctx_cli.views.layout import styled
 from ctx_ipc.client import Client
 from ctx_runtime.errors import InvalidRequest
@@ -110,5 +110,5 @@ command = _Setup(
         items("--host", "hosts", "These hosts, in place of those that are found."),
         switch("--user", "user", "In your own settings, for all projects."),
     ],
-    view="hosts.setup",
+    view="hosts.views.setup",
 )

@@ -18,9 +18,9 @@ def _publish(client: Client, arguments: Arguments) -> object:
 
 
 def _fetch(client: Client, arguments: Arguments) -> object:
-    from ctx_cli.hosts.layout import Site
-    from ctx_cli.hosts.machine import Machine
-    from ctx_cli.hosts.table import host_named
+    from ctx_cli.hosts.core.installation import Site
+    from ctx_cli.hosts.core.machine import Machine
+    from ctx_cli.hosts.registry import host_named
     from ctx_cli.library.skill_folders import install
     from ctx_runtime.errors import InvalidRequest
     from ctx_runtime.model.convert import from_json

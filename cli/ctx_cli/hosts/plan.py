@@ -6,13 +6,13 @@ from typing import Literal
 
 from attrs import frozen
 
-from ctx_cli.hosts.changes import Change, Link, apply_all, back_up, existing_folder, read_file, read_link
-from ctx_cli.hosts.config.document import Document
-from ctx_cli.hosts.config.tree import ABSENT
-from ctx_cli.hosts.layout import Config, Site
-from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.core.changes import Change, Link, apply_all, back_up, existing_folder, read_file, read_link
+from ctx_cli.hosts.core.config.document import Document
+from ctx_cli.hosts.core.config.tree import ABSENT
+from ctx_cli.hosts.core.installation import Config, Site
+from ctx_cli.hosts.core.machine import Machine
+from ctx_cli.hosts.core.marker import State
 from ctx_cli.hosts.receipt import Receipt, content_hash, read_receipt, receipt_change
-from ctx_cli.hosts.seal import State
 from ctx_cli.hosts.survey import Survey, entries_for, file_state
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.store.layout import Place, linked_worktrees

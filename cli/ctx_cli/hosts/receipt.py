@@ -12,7 +12,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from ctx_cli.hosts.changes import Change, read_file
+from ctx_cli.hosts.core.changes import Change, read_file
 
 _FORMAT = 1
 

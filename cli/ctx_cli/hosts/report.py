@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctx_cli.hosts.changes import Change
-from ctx_cli.hosts.seal import State
+from ctx_cli.hosts.core.changes import Change
+from ctx_cli.hosts.core.marker import State
 from ctx_cli.hosts.survey import Survey
 from ctx_runtime.model.convert import Json
 from ctx_runtime.store.layout import Layout

@@ -5,12 +5,12 @@ from typing import Literal
 
 from attrs import evolve, frozen
 
-from ctx_cli.hosts.changes import read_file
-from ctx_cli.hosts.config.document import Document
-from ctx_cli.hosts.entries import Entry, Hook, Listed, Server
-from ctx_cli.hosts.layout import Config, Layout, OwnFile, Site
-from ctx_cli.hosts.seal import State, is_marked, judge
-from ctx_cli.hosts.table import Host
+from ctx_cli.hosts.core.changes import read_file
+from ctx_cli.hosts.core.config.document import Document
+from ctx_cli.hosts.core.entries import Entry, Hook, Listed, Server
+from ctx_cli.hosts.core.installation import Config, Layout, OwnFile, Site
+from ctx_cli.hosts.core.marker import State, is_marked, judge
+from ctx_cli.hosts.registry import Host
 from ctx_runtime.saved_text import decode_saved
 
 Role = Literal["hook", "mcp", "setting", "plugin", "skill"]

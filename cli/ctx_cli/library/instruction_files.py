@@ -6,8 +6,8 @@ from pathlib import Path
 
 from attrs import define, field
 
-from ctx_cli.hosts.machine import Machine
-from ctx_cli.hosts.table import HOSTS
+from ctx_cli.hosts.core.machine import Machine
+from ctx_cli.hosts.registry import HOSTS
 from ctx_runtime.model.secrets import looks_secret
 from ctx_runtime.model.text import estimate_tokens
 from ctx_runtime.saved_text import decode_saved, detect_encoding

@@ -6,11 +6,11 @@ from pathlib import Path
 import attrs
 import pytest
 
-from ctx_cli.hosts.layout import Site
-from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.core.installation import Site
+from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.plan import carry_out, plan
+from ctx_cli.hosts.registry import HOSTS
 from ctx_cli.hosts.survey import survey
-from ctx_cli.hosts.table import HOSTS
 
 # Stands where ctx would, to show what a host's command or a plugin hands to it.
 RECORDER = """#!/bin/sh

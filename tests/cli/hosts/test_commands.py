@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from ctx_cli.hosts.table import HOSTS
+from ctx_cli.hosts.registry import HOSTS
 from projects import CTX, Project
 
 COMPATIBLE_KEYS = {

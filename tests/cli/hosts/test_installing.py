@@ -7,10 +7,10 @@ import sys
 import attrs
 import pytest
 
-from ctx_cli.doctor.hosts import examine_hosts
+from ctx_cli.hosts.core.marker import BLANK, State, seal
+from ctx_cli.hosts.doctor import examine_hosts
 from ctx_cli.hosts.plan import carry_out, plan
-from ctx_cli.hosts.seal import BLANK, State, seal
-from ctx_cli.hosts.table import HOSTS
+from ctx_cli.hosts.registry import HOSTS
 from ctx_runtime.errors import InvalidRequest, Unavailable
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell, links and modes")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from ctx_cli.transcripts.readers import parsed
+from ctx_cli.hosts.core.transcript import parsed
 from ctx_runtime.model.identity import sha256
 
 # By host: the variable that moves its folder, that folder, and its transcripts within it.

@@ -13,7 +13,7 @@ from attrs import Factory, define, frozen
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from ctx_cli.hosts.config.tree import KeyPath, line_start, nest
+from ctx_cli.hosts.core.config.tree import KeyPath, line_start, nest
 
 
 @define

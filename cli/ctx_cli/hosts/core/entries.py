@@ -5,9 +5,9 @@ from typing import Any
 
 from attrs import frozen
 
-from ctx_cli.hosts.config.document import Document
-from ctx_cli.hosts.config.tree import ABSENT, KeyPath, dotted, lookup
-from ctx_cli.hosts.seal import State, is_marked, judge
+from ctx_cli.hosts.core.config.document import Document
+from ctx_cli.hosts.core.config.tree import ABSENT, KeyPath, dotted, lookup
+from ctx_cli.hosts.core.marker import State, is_marked, judge
 
 _RUNS_HOOK = re.compile(r"""\bctx(?:\.exe)?["']? hook ([\w-]+ [\w-]+)""")
 _RUNS_SERVER = re.compile(r"\b(?:ctx|fluffy-context)\b.*\bagent\W+serve\b")

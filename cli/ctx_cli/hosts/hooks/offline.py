@@ -9,7 +9,7 @@ import os
 import time
 from typing import Any
 
-from ctx_cli.hooks.time_limit import hook_seconds
+from ctx_cli.hosts.hooks.time_limit import hook_seconds
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach, Silent
 from ctx_ipc.decoding import envelope_of

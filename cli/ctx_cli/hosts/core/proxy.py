@@ -7,14 +7,14 @@ from typing import Any
 
 from attrs import frozen
 
-from ctx_cli.hosts.changes import read_file
-from ctx_cli.hosts.config.document import Document, Syntax
-from ctx_cli.hosts.config.json_text import JsonText
-from ctx_cli.hosts.config.toml_text import TomlText
-from ctx_cli.hosts.config.tree import ABSENT, KeyPath, lookup
-from ctx_cli.hosts.layout import Site
-from ctx_cli.hosts.machine import Machine
-from ctx_cli.hosts.table import HOSTS
+from ctx_cli.hosts.core.changes import read_file
+from ctx_cli.hosts.core.config.document import Document, Syntax
+from ctx_cli.hosts.core.config.json_text import JsonText
+from ctx_cli.hosts.core.config.toml_text import TomlText
+from ctx_cli.hosts.core.config.tree import ABSENT, KeyPath, lookup
+from ctx_cli.hosts.core.installation import Site
+from ctx_cli.hosts.core.machine import Machine
+from ctx_cli.hosts.registry import HOSTS
 from ctx_gateway.files import TOKEN_HEADER
 from ctx_runtime.errors import InvalidRequest
 

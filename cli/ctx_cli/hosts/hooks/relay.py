@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ctx_cli.hooks.time_limit import hook_seconds
+from ctx_cli.hosts.hooks.time_limit import hook_seconds
 from ctx_ipc import wire
 from ctx_ipc.client import Client
 from ctx_ipc.connection import OutOfReach, Silent
@@ -13,7 +13,7 @@ from ctx_runtime.store.layout import Layout, Place, locate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctx_cli.hooks.adapters import Adapter
+    from ctx_cli.hosts.hooks.adapters import Adapter
     from ctx_ipc.host_event import HookEvent, Payload
 
 OPERATIONS = {
@@ -60,7 +60,7 @@ class Relay:
     def leave(self) -> None:
         """Called last, even if the time ran out: a store too large to read in time needs the service most."""
         if self._unserved:
-            from ctx_cli.hooks.unserved import wake_if_allowed
+            from ctx_cli.hosts.hooks.offline import wake_if_allowed
 
             wake_if_allowed(self._unserved.layout)
 
@@ -81,7 +81,7 @@ class Relay:
                     self._unserved = client
             if has_nothing_to_ask:
                 return ""
-            from ctx_cli.hooks.unserved import answer_without_service
+            from ctx_cli.hosts.hooks.offline import answer_without_service
 
             self._unserved = None if isinstance(failure, Silent) else client
             return str(answer_without_service(client, message, failure)["text"])

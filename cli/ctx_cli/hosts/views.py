@@ -87,3 +87,30 @@ def _change(change: Any, result: Any) -> str:
 
 def _short(path: str, result: Any) -> str:
     return path.removeprefix(os.path.join(result["projectRoot"], ""))
+
+
+def connection(result: Any) -> str:
+    return blocks(
+        f"{result['agent']}: {result['address']} -> {result['upstream']}",
+        _connection_outcome(result),
+        section("Warning", result["warnings"]),
+        section("Still up to you", result["next"]) if result["applied"] else None,
+    )
+
+
+def disconnection(result: Any) -> str:
+    if not result["wasConnected"]:
+        return f"{result['agent']} is not connected."
+    return blocks(
+        f"{result['agent']} is disconnected." if result["applied"] else None, _connection_outcome(result)
+    )
+
+
+def _connection_outcome(result: Any) -> str:
+    if not result["applied"]:
+        diffs = (change["diff"] for change in result["changes"])
+        return blocks(*diffs, "Nothing was written. Add --apply to do this.")
+    return blocks(
+        section("Changed", result["targetFiles"]),
+        result["backup"] and f"The old file is in {result['backup']}.",
+    )

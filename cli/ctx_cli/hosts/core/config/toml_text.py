@@ -12,7 +12,7 @@ from typing import Any
 import tomlkit
 from attrs import frozen
 
-from ctx_cli.hosts.config.tree import ABSENT, KeyPath, lookup, nest
+from ctx_cli.hosts.core.config.tree import ABSENT, KeyPath, lookup, nest
 
 _HEADER = re.compile(r"^[ \t]*\[.*$", re.MULTILINE)
 

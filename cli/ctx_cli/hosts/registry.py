@@ -6,15 +6,15 @@ from typing import Any
 
 from attrs import frozen
 
-from ctx_cli.hosts.config.json_text import JsonText
-from ctx_cli.hosts.config.toml_text import TomlText
-from ctx_cli.hosts.config.tree import KeyPath
-from ctx_cli.hosts.config.yaml_text import YamlText
-from ctx_cli.hosts.entries import Entry, Hook, Listed, Server, Setting
-from ctx_cli.hosts.launch import hook_command, server_command
-from ctx_cli.hosts.layout import Config, Layout, Site, plugin_file
-from ctx_cli.hosts.machine import Machine
-from ctx_cli.hosts.seal import State, seal
+from ctx_cli.hosts.core.config.json_text import JsonText
+from ctx_cli.hosts.core.config.toml_text import TomlText
+from ctx_cli.hosts.core.config.tree import KeyPath
+from ctx_cli.hosts.core.config.yaml_text import YamlText
+from ctx_cli.hosts.core.entries import Entry, Hook, Listed, Server, Setting
+from ctx_cli.hosts.core.installation import Config, Layout, Site, plugin_file
+from ctx_cli.hosts.core.launch import hook_command, server_command
+from ctx_cli.hosts.core.machine import Machine
+from ctx_cli.hosts.core.marker import State, seal
 from ctx_runtime.errors import InvalidRequest
 
 SERVER_NAME = "fluffy-context"

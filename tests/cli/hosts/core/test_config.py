@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from ctx_cli.hosts.config.document import Document
-from ctx_cli.hosts.config.json_text import JsonText
-from ctx_cli.hosts.config.toml_text import TomlText
-from ctx_cli.hosts.config.yaml_text import YamlText
+from ctx_cli.hosts.core.config.document import Document
+from ctx_cli.hosts.core.config.json_text import JsonText
+from ctx_cli.hosts.core.config.toml_text import TomlText
+from ctx_cli.hosts.core.config.yaml_text import YamlText
 from ctx_runtime.errors import InvalidRequest
 
 JSON, JSONC, JSON5, TOML, YML = JsonText("json"), JsonText("jsonc"), JsonText("json5"), TomlText(), YamlText()

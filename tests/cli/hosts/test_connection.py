@@ -3,9 +3,9 @@ import stat
 
 import pytest
 
-from ctx_cli.connecting.plan import connecting, disconnecting, outcome
-from ctx_cli.doctor.connections import examine_connections
-from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.connection import connecting, disconnecting, outcome
+from ctx_cli.hosts.core.machine import Machine
+from ctx_cli.hosts.doctor import examine_connections
 from ctx_gateway import control, files
 from ctx_gateway.proxy.upstreams import checked_upstream, read_connections
 from ctx_runtime.errors import InvalidRequest

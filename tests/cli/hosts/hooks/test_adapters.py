@@ -4,8 +4,8 @@ import shutil
 import pytest
 from attrs import fields
 
-from ctx_cli.hooks.adapters import ADAPTERS, adapter_for, event_named
-from ctx_cli.hosts.table import HOSTS
+from ctx_cli.hosts.hooks.adapters import ADAPTERS, adapter_for, event_named
+from ctx_cli.hosts.registry import HOSTS
 from ctx_runtime.model.conversation import HostEvent
 from ctx_runtime.model.convert import json_key
 from hook_calls import hook, injected, recorded

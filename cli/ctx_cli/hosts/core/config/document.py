@@ -4,7 +4,7 @@ import codecs
 from pathlib import Path
 from typing import Any, Protocol
 
-from ctx_cli.hosts.config.tree import ABSENT, KeyPath, dotted, is_empty, lookup, replaced
+from ctx_cli.hosts.core.config.tree import ABSENT, KeyPath, dotted, is_empty, lookup, replaced
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.saved_text import detect_encoding
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from attrs import define
 
-from ctx_cli.transcripts.readers import READERS, TranscriptReader, parsed, reader_of
+from ctx_cli.hosts.core.transcript import READERS, TranscriptReader, parsed, reader_of
 from ctx_ipc.client import Client
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.errors import InvalidRequest

@@ -8,10 +8,10 @@ from typing import Any
 
 from attrs import Factory, frozen
 
-from ctx_cli.hosts.config.document import Syntax
-from ctx_cli.hosts.entries import Entry
-from ctx_cli.hosts.machine import LAUNCHER_FOLDER, Machine
-from ctx_cli.hosts.seal import BLANK, seal
+from ctx_cli.hosts.core.config.document import Syntax
+from ctx_cli.hosts.core.entries import Entry
+from ctx_cli.hosts.core.machine import LAUNCHER_FOLDER, Machine
+from ctx_cli.hosts.core.marker import BLANK, seal
 
 _NOTICE = f"Written by ctx integrate. Once edited, it is no longer refreshed or removed. {BLANK}"
 _COMMENTS = {".md": "<!-- {} -->", ".js": "// {}", ".py": "# {}", ".yaml": "# {}"}

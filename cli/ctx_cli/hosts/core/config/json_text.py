@@ -6,8 +6,8 @@ from typing import Any
 
 from attrs import frozen
 
-from ctx_cli.hosts.config.json_syntax import COMMENT, STRING, Dialect, Member, Node, parse
-from ctx_cli.hosts.config.tree import KeyPath, line_start, nest
+from ctx_cli.hosts.core.config.json_syntax import COMMENT, STRING, Dialect, Member, Node, parse
+from ctx_cli.hosts.core.config.tree import KeyPath, line_start, nest
 
 _INDENT = re.compile(r"[ \t]*")
 _FIRST_INDENT = re.compile(r"^([ \t]+)[\"'\w]", re.MULTILINE)

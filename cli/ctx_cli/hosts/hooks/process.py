@@ -10,9 +10,9 @@ import _thread
 import os
 import time
 
-from ctx_cli.hooks.adapters import adapter_for, event_named
-from ctx_cli.hooks.relay import Relay
-from ctx_cli.hooks.time_limit import hook_seconds
+from ctx_cli.hosts.hooks.adapters import adapter_for, event_named
+from ctx_cli.hosts.hooks.relay import Relay
+from ctx_cli.hosts.hooks.time_limit import hook_seconds
 from ctx_ipc import bare_json
 
 TYPE_CHECKING = False

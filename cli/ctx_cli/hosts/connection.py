@@ -5,13 +5,13 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from ctx_cli.connecting.undo import Undo, put_in, take_out
-from ctx_cli.connecting.wiring import WIRINGS
-from ctx_cli.hosts.changes import Change, apply_all, back_up, read_file
-from ctx_cli.hosts.config.document import Document
-from ctx_cli.hosts.machine import Machine
+from ctx_cli.hosts.connection_undo import Undo, put_in, take_out
+from ctx_cli.hosts.core.changes import Change, apply_all, back_up, read_file
+from ctx_cli.hosts.core.config.document import Document
+from ctx_cli.hosts.core.machine import Machine
+from ctx_cli.hosts.core.proxy import WIRINGS
+from ctx_cli.hosts.registry import host_named
 from ctx_cli.hosts.report import outcome_json
-from ctx_cli.hosts.table import host_named
 from ctx_gateway import files
 from ctx_gateway.proxy.upstreams import (
     Connection,

@@ -5,10 +5,10 @@ from typing import Any
 
 from attrs import frozen
 
-from ctx_cli.connecting.wiring import Edits
-from ctx_cli.hosts.changes import existing_folder
-from ctx_cli.hosts.config.document import Document
-from ctx_cli.hosts.config.tree import ABSENT, KeyPath, is_empty, lookup, replaced
+from ctx_cli.hosts.core.changes import existing_folder
+from ctx_cli.hosts.core.config.document import Document
+from ctx_cli.hosts.core.config.tree import ABSENT, KeyPath, is_empty, lookup, replaced
+from ctx_cli.hosts.core.proxy import Edits
 from ctx_gateway import files
 from ctx_runtime.model.convert import Json
 

@@ -2,8 +2,8 @@
 
 import shlex
 
-from ctx_cli.hosts.machine import LAUNCHER_FOLDER
-from ctx_cli.hosts.seal import BLANK
+from ctx_cli.hosts.core.machine import LAUNCHER_FOLDER
+from ctx_cli.hosts.core.marker import BLANK
 
 # The link comes first because other programs are called ctx too.
 _FIND = f'PATH="$HOME/{LAUNCHER_FOLDER}:$PATH"'

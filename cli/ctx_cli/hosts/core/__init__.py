@@ -1,0 +1,1 @@
+"""What the host folders are built from."""
