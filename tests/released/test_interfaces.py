@@ -1,15 +1,18 @@
-"""Whatever a release offered is still offered. Fix the code when this fails, never the recording."""
+"""Whatever a release offered is still offered. docs/releasing.md says what to do when this fails."""
 
 import pytest
 
 from released import listing
+from released.behaviour import BEHAVIOUR
 from released.interfaces import FIXTURES, INTERFACES
 
+LISTINGS = INTERFACES | BEHAVIOUR
 
-@pytest.mark.parametrize("name", INTERFACES)
+
+@pytest.mark.parametrize("name", LISTINGS)
 def test_nothing_that_a_release_offered_is_removed_or_changed(name, scratch):
     # Through the text form, which is what the recordings went through.
-    current = listing.loads(listing.dumps(INTERFACES[name](scratch)))
+    current = listing.loads(listing.dumps(LISTINGS[name](scratch.resolve())))
     recordings = sorted(FIXTURES.glob(f"released-*/{name}.txt"))
     assert recordings
     for path in recordings:
