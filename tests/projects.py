@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.store.layout import Layout, locate
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
@@ -59,7 +59,7 @@ class Project:
         return done.stderr
 
     def client(self, channel="api", **options):
-        return Client(locate(self.root), channel, **options)
+        return StoreClient(locate(self.root), channel, **options)
 
     def call(self, operation, session=None, **arguments):
         """One operation from this process: much quicker than a command."""

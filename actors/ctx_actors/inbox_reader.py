@@ -24,7 +24,7 @@ async def read_inbox(
     for poll in count():
         if poll % _POLLS_BETWEEN_WORKTREE_LOOKS == 0:
             folders = inbox.folders(layout)
-        if inbox.has_mail(folders):
+        if inbox.has_files(folders):
             # A letter that the store cannot take must not keep an idle service up for ever.
             if await drain(layout, dispatcher):
                 on_use()

@@ -12,9 +12,9 @@ from trio_websocket import ConnectionClosed, WebSocketConnection, WebSocketReque
 
 from ctx_actors.mailbox import Latest
 from ctx_ipc import wire
-from ctx_ipc.client import ANSWER_SECONDS
-from ctx_ipc.decoding import Envelope, envelope_of, parse_json
+from ctx_ipc.envelope import Envelope, envelope_of, parse_json
 from ctx_ipc.lease import Lease
+from ctx_ipc.transport import ANSWER_SECONDS
 from ctx_runtime.errors import CtxError, Unavailable
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.operations.execution import Answer, SystemRefused, as_refusal

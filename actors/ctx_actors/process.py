@@ -10,10 +10,10 @@ import trio
 
 from ctx_actors.service import Service
 from ctx_ipc import wire
-from ctx_ipc.client import HANDSHAKE_SECONDS
-from ctx_ipc.connection import Connection, OutOfReach
+from ctx_ipc.connection import Connection, Unreachable
 from ctx_ipc.in_process import open_store
 from ctx_ipc.lease import Lease, read_lease
+from ctx_ipc.transport import HANDSHAKE_SECONDS
 from ctx_runtime.errors import Unavailable
 from ctx_runtime.log_file import log_to
 from ctx_runtime.operations.table import all_operations
@@ -72,7 +72,7 @@ def _take(layout: Layout, lock: WriterLock) -> bool:
 def _answers(lease: Lease) -> bool:
     try:
         Connection(lease, _YIELD_TO_LEASE_SECONDS).close()
-    except OutOfReach:
+    except Unreachable:
         return False
     return True
 

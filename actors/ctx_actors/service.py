@@ -22,7 +22,7 @@ from ctx_actors.rate_limiter import Inlets, limit_rates
 from ctx_actors.supervisor import Actor
 from ctx_actors.team.syncer import TeamSyncer
 from ctx_ipc import wire
-from ctx_ipc.decoding import Envelope
+from ctx_ipc.envelope import Envelope
 from ctx_ipc.lease import Lease
 from ctx_runtime.model import clock
 from ctx_runtime.model.convert import Json

@@ -4,17 +4,17 @@ import os
 from pathlib import Path
 
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.settings import Setting, T
 from ctx_runtime.store.config import Config
 
 
-def switch(client: Client, setting: Setting[bool], on: bool) -> None:
+def switch(client: StoreClient, setting: Setting[bool], on: bool) -> None:
     choose(client, setting, on)
 
 
-def choose(client: Client, setting: Setting[T], value: T) -> None:
+def choose(client: StoreClient, setting: Setting[T], value: T) -> None:
     control.require_migrated(client.layout)
     config = Config(client.layout)
     config.set(setting, value)
@@ -22,7 +22,7 @@ def choose(client: Client, setting: Setting[T], value: T) -> None:
         raise InvalidRequest(f"{client.layout.config} switches {setting.key} off, or is not valid; mend it")
 
 
-def own_folder(client: Client, given: str) -> str:
+def own_folder(client: StoreClient, given: str) -> str:
     """A folder for Markdown records. One in the project is kept relative, so no link leads it out unseen."""
     folder, worktree = Path(os.path.abspath(given)), Path(client.place.worktree)
     if folder.exists() and not folder.is_dir():

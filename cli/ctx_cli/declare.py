@@ -9,7 +9,7 @@ from typing import Any
 import asyncclick as click
 
 from ctx_cli.output import show
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.store.layout import locate
 
 Arguments = dict[str, Any]
@@ -48,7 +48,7 @@ class Styled(click.Command):
 
 
 class Command(Styled):
-    """`run` gets the caller's Client and the flags that were given, and returns what to print.
+    """`run` gets the caller's StoreClient and the flags that were given, and returns what to print.
 
     If it returns None, it has printed for itself. With `fails`, the command gains `--check`, under
     which a result that `fails` judges a fault exits with status 1.
@@ -59,7 +59,7 @@ class Command(Styled):
     def __init__(
         self,
         name: str,
-        run: Callable[[Client, Arguments], Any],
+        run: Callable[[StoreClient, Arguments], Any],
         *,
         params: Sequence[click.Parameter] = (),
         view: str | None = None,
@@ -104,7 +104,7 @@ class Command(Styled):
         self, _path: tuple[str, ...], _format: str | None, _json: bool, _check: bool = False, **given: Any
     ) -> int:
         arguments = {name: value for name, value in given.items() if value is not None}
-        with Client(locate(next(iter(_path), None)), "cli") as client:
+        with StoreClient(locate(next(iter(_path), None)), "cli") as client:
             result = self._function(client, arguments)
         if result is not None:
             self.present(result, _format or ("text" if os.environ.get("CTX_FORMAT") == "text" else "json"))
@@ -135,7 +135,7 @@ class Remote(Command):
             ]
         super().__init__(name, self.send, params=params, **settings)
 
-    def send(self, client: Client, arguments: Arguments) -> Any:
+    def send(self, client: StoreClient, arguments: Arguments) -> Any:
         if arguments.pop("_stdin", False) and self._stdin_fills:
             if self._stdin_fills in arguments:
                 raise click.UsageError("Give the text as an argument or on stdin, not both.")

@@ -6,9 +6,9 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
+from ctx_gateway.component import Gateway, Part
 from ctx_gateway.guard import Guard
 from ctx_gateway.panel.routes import panel
-from ctx_gateway.part import Gateway, Part
 from ctx_gateway.proxy.relay import proxy
 from ctx_gateway.responses import error_response
 from ctx_gateway.rest import rest

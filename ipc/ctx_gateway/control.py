@@ -9,11 +9,11 @@ from http.client import HTTPConnection, HTTPException
 
 from ctx_gateway import files
 from ctx_gateway.proxy.upstreams import pinned_port
+from ctx_ipc.lease import is_older
 from ctx_runtime.errors import InvalidRequest, Unavailable
 from ctx_runtime.model.convert import Json
 from ctx_runtime.store.home import home
 from ctx_runtime.system import read_file, remove_file, spawn_detached
-from ctx_runtime.version import VERSION
 
 _POLL_SECONDS = 0.02
 _WAIT_SECONDS = 60
@@ -61,7 +61,7 @@ def start(port: int | None = None) -> Json:
             raise InvalidRequest(
                 f"the gateway is running on port {state['port']}; run `ctx gateway stop` first"
             )
-        if _release(state["version"]) >= _release(VERSION):
+        if not is_older(state["version"]):
             return state
         stop()
     remove_file(files.path("failure"))
@@ -91,7 +91,3 @@ def stop() -> Json:
             raise Unavailable(f"the gateway does not stop; see {files.path('gateway.log')}")
         time.sleep(_POLL_SECONDS)
     return status()
-
-
-def _release(version: str) -> list[int]:
-    return [int(part) for part in version.split(".")[:3] if part.isdigit()]

@@ -5,10 +5,10 @@ from typing import Literal
 
 from attrs import evolve, frozen
 
+from ctx_gateway.exposure import exposed_operations, route_of
 from ctx_gateway.files import TOKEN_HEADER
-from ctx_gateway.offered import offered_operations, route_of
 from ctx_gateway.projects import PROJECT_HEADER, SESSION_HEADER, KnownProject
-from ctx_ipc.names import meaning_of, names_of
+from ctx_ipc.names import alias_of, names_of
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.json_schema import request_schema, result_schema, schema_of
 from ctx_runtime.operations.table import Operation
@@ -82,7 +82,7 @@ def under_every_name() -> list[Operation]:
     """What REST offers: each operation under its commands' names, and under its own."""
     return [
         evolve(operation, name=name)
-        for operation in offered_operations()
+        for operation in exposed_operations()
         for name in (*names_of(operation.name), operation.name)
     ]
 
@@ -101,11 +101,11 @@ def document(address: str) -> Json:
         if operation.kind == "write":
             headers.append(REQUEST_ID_HEADER)
             responses["202"] = components.response("Queued.", Queued)
-        meaning = meaning_of(operation.name)
-        body = {"content": _as_json(_without(request_schema(operation.request), meaning.preset))}
+        alias = alias_of(operation.name)
+        body = {"content": _as_json(_without(request_schema(operation.request), alias.preset))}
         described = _described(operation.name, operation.summary, tuple(headers))
-        if meaning.operation != operation.name:
-            described["x-operation"] = meaning.operation
+        if alias.operation != operation.name:
+            described["x-operation"] = alias.operation
         return {
             "post": described
             | {"x-kind": operation.kind, "requestBody": body, "responses": responses | failure}

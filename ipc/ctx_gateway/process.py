@@ -14,7 +14,7 @@ from hypercorn.trio import serve as serve_http
 
 from ctx_gateway import files
 from ctx_gateway.app import build_app
-from ctx_gateway.part import Gateway
+from ctx_gateway.component import Gateway
 from ctx_runtime.errors import Unavailable
 from ctx_runtime.log_file import log_to
 from ctx_runtime.system import allow_many_descriptors, remove_file, stop_signals

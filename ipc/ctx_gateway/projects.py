@@ -10,8 +10,8 @@ import trio
 from attrs import frozen
 from starlette.requests import HTTPConnection
 
-from ctx_ipc.client import Client
-from ctx_ipc.pool import Pool
+from ctx_ipc.client import StoreClient
+from ctx_ipc.pool import ClientPool
 from ctx_runtime.errors import InvalidRequest, NotInitialized
 from ctx_runtime.model.identity import path_id
 from ctx_runtime.store.home import known_projects, user_place
@@ -21,7 +21,7 @@ PROJECT_HEADER, SESSION_HEADER = "X-Ctx-Project", "X-Ctx-Session"
 # Names the user's own store.
 USER = "@user"
 
-_clients = Pool("gateway")
+_clients = ClientPool("gateway")
 
 
 @frozen
@@ -70,8 +70,8 @@ def project_named_in(request: HTTPConnection) -> str:
 
 
 @contextmanager
-def connected(place: Place, session: str | None = None, host: str | None = None) -> Iterator[Client]:
-    with _clients.lend(place) as client:
+def connected(place: Place, session: str | None = None, host: str | None = None) -> Iterator[StoreClient]:
+    with _clients.borrow(place) as client:
         # Left to itself, a client takes the conversation of whoever started the gateway.
         client.origin.update(session=session, host=host)
         yield client

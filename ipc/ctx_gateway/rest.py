@@ -10,12 +10,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ctx_gateway import files, projects
-from ctx_gateway.offered import route_of
+from ctx_gateway.component import Gateway, Part
+from ctx_gateway.exposure import route_of
 from ctx_gateway.openapi import REQUEST_ID_HEADER, Health, Projects, document, under_every_name
-from ctx_gateway.part import Gateway, Part
 from ctx_gateway.responses import json_response
 from ctx_ipc import control
-from ctx_ipc.decoding import parse_json
+from ctx_ipc.envelope import parse_json
 from ctx_ipc.names import resolved
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.errors import InvalidRequest

@@ -1,132 +1,91 @@
-"""The client that every channel uses. While the service answers, it needs nothing but this module."""
+"""The router above the transport: which store gets a request, and by which route.
 
-from __future__ import annotations
+There are two stores to choose from: the project's, and the user's, which holds user and global Memory.
+Each has a writer of its own, and both are reached in the same way: by the transport while the service
+answers, and otherwise by `routes`.
 
-import os
+Everything but the transport is imported where it is used, so that a command which the service answers
+does not load the runtime.
+"""
 
-from ctx_ipc import bare_json, wire
-from ctx_ipc.connection import Connection, OutOfReach
-from ctx_ipc.lease import read_lease
-from ctx_runtime.errors import NotFound, NotInitialized
-from ctx_runtime.store.layout import Place
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from ctx_ipc import wire
+from ctx_ipc.connection import Unreachable
+from ctx_ipc.transport import Transport
+from ctx_runtime.errors import CtxError, NotFound, NotInitialized, Unavailable
 
-    from ctx_ipc.connection import Parser
-
-HANDSHAKE_SECONDS = 2.0
-ANSWER_SECONDS = 30.0
-
+# These take a scope, which says in which store the record belongs.
 _SCOPED_WRITES = ("memory.remember", "decision.add")
-
-# Where hosts tell the commands that they run which conversation this is.
-_SESSION_VARIABLES = (
-    "CTX_SESSION",
-    "CLAUDE_CODE_SESSION_ID",
-    "CODEX_THREAD_ID",
-    "QWEN_CODE_SESSION_ID",
-    "HERMES_SESSION_ID",
+# These read the user's Memory along with a project's, so outside any project they read it alone.
+_WITHOUT_A_PROJECT = ("memory.recall", "memory.browse", "search.query", "review.list", "hook.rules")
+_FORGETS = ("forget.one", "forget.records")
+# These name a record, which is the user's if the project has none by that id.
+_BY_ID = (
+    *("memory.govern", "memory.edit", "memory.merge", "memory.history", "memory.feedback", "memory.use"),
+    *("review.settle", "decision.why", "search.get", "team.accept", *_FORGETS),
 )
 
 
-class Client:
-    """Keeps its connection open between calls. One thread at a time may use it."""
-
-    def __init__(
-        self,
-        place: Place,
-        channel: str,
-        *,
-        host: str | None = None,
-        session: str | None = None,
-        patience: float | None = None,
-        parse: Parser = bare_json.loads,
-    ) -> None:
-        """`patience` caps each wait on the service, in seconds, for a caller that has a deadline.
-
-        `parse` reads replies. A quicker one is worth its import to a process that makes many calls.
-        """
-        self.layout = place.layout
-        self.place = place
-        self.patience = patience
-        self._parse = parse
-        self.origin: wire.Message = {
-            "worktree": place.worktree,
-            "cwd": place.cwd,
-            "channel": channel,
-            "host": host,
-            "session": session or next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), None),
-        }
-        self._connection: Connection | None = None
+class StoreClient(Transport):
+    """Runs operations whether or not a service is up. One thread at a time may use it."""
 
     def call(self, operation: str, arguments: object = None, *, request_id: str | None = None) -> Any:
-        """Run an operation by whichever route is open, and return its JSON. Raises CtxError.
-
-        What concerns user or global Memory goes to the user's store.
-        """
-        scope = arguments.get("scope") if isinstance(arguments, dict) else None
-        if operation in _SCOPED_WRITES and str(scope).strip().lower() in ("user", "global"):
-            from ctx_ipc.user_route import write_for_the_user
-
-            return write_for_the_user(self, operation, arguments, request_id)
+        """Run an operation on the store that it concerns, and return its JSON. Raises CtxError."""
+        fields = arguments if isinstance(arguments, dict) else {}
+        if operation in _SCOPED_WRITES and str(fields.get("scope")).strip().lower() in ("user", "global"):
+            _create_user_store()
+            return self._call_user_store(operation, arguments, request_id)
         try:
             return self.call_here(operation, arguments, request_id=request_id)
-        except (NotFound, NotInitialized) as refusal:
-            from ctx_ipc.user_route import instead
-
-            return instead(self, operation, arguments, request_id, refusal)
+        except (NotFound, NotInitialized) as error:
+            if not _user_store_may_answer(operation, fields, error):
+                raise
+            try:
+                return self._call_user_store(operation, arguments, request_id)
+            except NotFound:
+                raise error from None
 
     def call_here(self, operation: str, arguments: object = None, *, request_id: str | None = None) -> Any:
-        """As `call`, but on this client's store alone."""
+        """As `call`, but never on the user's store in place of this one."""
         message = wire.request(operation, {} if arguments is None else arguments, self.origin, request_id)
         try:
             return self.send(message)
-        except OutOfReach as failure:
+        except Unreachable as failure:
             from ctx_ipc.routes import without_service
 
             return without_service(self, message, failure)
 
-    def ask_service(self, name: str, arguments: object = None, *, any_version: bool = False) -> Any:
-        """Send a request to the running service, and by no other route. Raises OutOfReach."""
-        return self.send(wire.request(name, arguments or {}, self.origin), any_version=any_version)
+    def _call_user_store(self, operation: str, arguments: object, request_id: str | None) -> Any:
+        from ctx_runtime.store.home import user_place
 
-    def send(
-        self, message: wire.Message, timeout: float | None = ANSWER_SECONDS, *, any_version: bool = False
-    ) -> Any:
-        request = wire.encode_request(message)
-        timeout = self.patience or timeout
-        kept, self._connection = self._connection, None
-        connection = kept or self._connect(any_version)
-        try:
-            reply = connection.exchange(request, timeout)
-        except OutOfReach as failure:
-            # A kept connection may have outlived its service, while a new service is already up.
-            if kept is None or type(failure) is not OutOfReach:
-                raise
-            return self.send(message, timeout, any_version=any_version)
-        if any_version:
-            connection.close()
-        else:
-            self._connection = connection
-        return wire.result_of(reply)
+        caller = {key: self.origin[key] for key in ("channel", "host", "session")}
+        with StoreClient(user_place(), **caller, timeout=self.timeout) as client:
+            result = client.call_here(operation, arguments, request_id=request_id)
+        if operation in _FORGETS:
+            from ctx_ipc.erasure import with_projects
 
-    def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-            self._connection = None
+            return with_projects(result)
+        return result
 
-    def __enter__(self) -> Client:
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+def _user_store_may_answer(operation: str, fields: dict[str, Any], error: CtxError) -> bool:
+    from ctx_runtime.store.home import user_layout
 
-    def _connect(self, any_version: bool) -> Connection:
-        lease = read_lease(self.layout)
-        if lease is None:
-            raise OutOfReach("it is not running")
-        if not any_version and (lease.is_older or not lease.is_understood):
-            raise OutOfReach(f"it is version {lease.fields['version']}")
-        return Connection(lease, min(self.patience or HANDSHAKE_SECONDS, HANDSHAKE_SECONDS), self._parse)
+    names_a_record = operation in _BY_ID or (operation == "memory.remember" and fields.get("supersedes"))
+    needs_no_project = operation in _WITHOUT_A_PROJECT and isinstance(error, NotInitialized)
+    return (names_a_record or needs_no_project) and user_layout().initialized
+
+
+def _create_user_store() -> None:
+    """The first write that belongs in it creates it. Does nothing if it exists."""
+    from ctx_runtime.store.founding import initialize
+    from ctx_runtime.store.home import user_layout
+    from ctx_runtime.system import make_folder
+
+    layout = user_layout()
+    try:
+        make_folder(layout.root, 0o700)
+        initialize(layout)
+    except OSError as error:
+        raise Unavailable(f"cannot make the user's store in {layout.root}: {error.strerror}") from None

@@ -1,7 +1,10 @@
-"""A blocking websocket client, small enough for a hook to afford.
+"""A blocking websocket client, cheap enough to import in a hook.
 
-It uses `_socket` because `socket` costs more to import than the whole round trip takes, and it
-connects to loopback directly, so no proxy variable can apply.
+Every websocket library imports `socket`, which alone would add 0.75 B to a hook of 1.7 B (B is the time of
+`python -c pass`), for its enums and `selectors`. So the framing is done here, on `_socket.socket`: the base
+class of `socket.socket`, which costs 0.04 B. Only members that `socket` documents are used.
+
+It connects to loopback directly, so no proxy variable applies. `lease` explains the authentication.
 """
 
 from __future__ import annotations
@@ -9,22 +12,15 @@ from __future__ import annotations
 import _socket
 import os
 import time
-from binascii import b2a_base64
 
-from ctx_ipc import bare_json, wire
+from ctx_ipc import quick_json, wire
 from ctx_ipc.lease import Lease
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    Parser = Callable[[bytes], object]
 
 _TEXT, _CLOSE, _PING, _PONG, _FINAL = 0x1, 0x8, 0x9, 0xA, 0x80
 _HANDSHAKE_LIMIT = 8192
 
 
-class OutOfReach(Exception):
+class Unreachable(Exception):
     """The service did not answer. A request that was sent may or may not have been applied."""
 
     sent = False
@@ -33,45 +29,44 @@ class OutOfReach(Exception):
     def may_have_arrived(self) -> bool:
         """Whether this attempt sent the request, or an earlier one whose failure led to it."""
         failure: BaseException | None = self
-        while failure and not (isinstance(failure, OutOfReach) and failure.sent):
+        while failure and not (isinstance(failure, Unreachable) and failure.sent):
             failure = failure.__context__
         return failure is not None
 
 
-class Silent(OutOfReach):
-    """Something holds the port, but let the time run out."""
+class Unresponsive(Unreachable):
+    """The connection or the reply timed out, so trying again at once would only double the wait."""
 
 
 class Connection:
-    def __init__(self, lease: Lease, timeout: float, parse: Parser = bare_json.loads) -> None:
-        """Returns once the other side has proved that it is the service. Raises OutOfReach."""
-        self._parse = parse
+    def __init__(self, lease: Lease, timeout: float) -> None:
+        """Returns once the other side has proved that it is the service. Raises Unreachable."""
         self._unread = bytearray()
         self._deadline: float | None = time.monotonic() + timeout
         try:
             self._socket = _socket.socket(_socket.AF_INET, _socket.SOCK_STREAM)
         except OSError as error:
-            raise OutOfReach(str(error)) from None
+            raise Unreachable(str(error)) from None
         try:
             self._socket.settimeout(timeout)
             self._socket.connect((wire.HOST.encode(), lease.port))
             self._socket.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
             self._shake_hands(lease)
         except OSError as error:
-            raise self._lost(error) from None
+            raise self._fail(error) from None
 
     def exchange(self, request: bytes, timeout: float | None) -> wire.Message:
         """Send one request and return the reply. After any exception, the connection is closed."""
         self._deadline = None if timeout is None else time.monotonic() + timeout
         try:
             self._send_frame(_TEXT, request)
-            reply = wire.as_reply(self._parse(bytes(self._receive_message())))
+            reply = wire.as_reply(quick_json.loads(bytes(self._receive_message())))
         except (OSError, ValueError, RecursionError) as error:
-            failure = self._lost(error)
+            failure = self._fail(error)
             failure.sent = True
             raise failure from None
         except BaseException:
-            # The reply is still on its way, and must not be taken for the next request's.
+            # The reply is still on its way, and must not be mistaken for the next request's.
             self.close()
             raise
         return reply
@@ -79,12 +74,15 @@ class Connection:
     def close(self) -> None:
         self._socket.close()
 
-    def _lost(self, error: Exception) -> OutOfReach:
+    def _fail(self, error: Exception) -> Unreachable:
         self.close()
-        return Silent("it did not answer") if isinstance(error, TimeoutError) else OutOfReach(str(error))
+        return (
+            Unresponsive("it did not answer") if isinstance(error, TimeoutError) else Unreachable(str(error))
+        )
 
     def _shake_hands(self, lease: Lease) -> None:
-        key = b2a_base64(os.urandom(16), newline=False).decode()
+        # The key must be the base64 of 16 bytes. Hex digits are base64 digits too, which saves an import.
+        key = os.urandom(11).hex()[:21] + "A=="
         self._socket.sendall(
             f"GET / HTTP/1.1\r\nHost: {wire.HOST}:{lease.port}\r\n"
             "Upgrade: websocket\r\nConnection: Upgrade\r\n"
@@ -107,7 +105,8 @@ class Connection:
         else:
             length = b"\xfe" + size.to_bytes(2) if size < 1 << 16 else b"\xff" + size.to_bytes(8)
         self._set_timeout()
-        # Masking guards proxies against scripts. There are none here, and a zero mask costs nothing.
+        # A client must mask its frames, which protects caching proxies from browser scripts. Neither is
+        # involved here, so the mask is zero and the payload goes as it is.
         self._socket.sendall(bytes([_FINAL | opcode]) + length + b"\0\0\0\0" + payload)
 
     def _receive_message(self) -> bytearray:

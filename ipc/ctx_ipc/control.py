@@ -1,13 +1,17 @@
-"""Starting, stopping and asking after a project's service. No process is ever signalled."""
+"""Start, stop and query a store's service.
+
+No process is ever signalled, because the pid in a lease may have been reused. A service is asked to stop
+over its connection, and has stopped when the store's lock is free.
+"""
 
 import os
 import time
 
 from ctx_ipc import wire
-from ctx_ipc.client import Client
-from ctx_ipc.connection import OutOfReach
+from ctx_ipc.connection import Unreachable
+from ctx_ipc.launcher import is_waking, spawn, start_failure, why_not_wake
 from ctx_ipc.lease import read_lease
-from ctx_ipc.waking import is_waking, spawn, start_failure, why_not_wake
+from ctx_ipc.transport import Transport
 from ctx_runtime.errors import InvalidRequest, Unavailable
 from ctx_runtime.model.convert import Json
 from ctx_runtime.store.founding import make_private_folder, read_identity
@@ -15,19 +19,19 @@ from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.system import remove_file, replace_file
 
-_LETTING_GO_SECONDS = 2
+_UNLOCK_SECONDS = 2
 _POLL_SECONDS = 0.01
 _START_SECONDS = 600
 _STOP_SECONDS = 60
-_REFUSAL_SECONDS = 3
+_UNREACHABLE_SECONDS = 3
 
 
-def status(client: Client) -> Json:
+def status(client: Transport) -> Json:
     layout = client.layout
     layout.require()
     try:
         live = client.ask_service(wire.STATUS, any_version=True)
-    except OutOfReach:
+    except Unreachable:
         live = {"running": False, "lease": None, "actors": {}}
     return {
         "projectRoot": layout.root,
@@ -38,8 +42,8 @@ def status(client: Client) -> Json:
     }
 
 
-def start(client: Client, *, stay: bool = True) -> Json:
-    """Returns once a service of this release or a newer one answers. With `stay`, it never idles out."""
+def start(client: Transport, *, stay: bool = True) -> Json:
+    """Returns once a service of this release or a newer one answers. With `stay`, it outlasts idleness."""
     layout = client.layout
     require_startable(layout)
     if (lease := read_lease(layout)) and lease.is_older:
@@ -49,10 +53,10 @@ def start(client: Client, *, stay: bool = True) -> Json:
     while time.monotonic() < deadline:
         try:
             client.ask_service(wire.RELOAD, {"stay": stay}, any_version=True)
-            # One that was on its way out may have answered.
+            # The answer may have come from a service that was shutting down.
             if (state := status(client))["running"]:
                 return state
-        except OutOfReach as failure:
+        except Unreachable as failure:
             require_startable(layout)
             if process is None:
                 remove_file(layout.waking)
@@ -61,15 +65,15 @@ def start(client: Client, *, stay: bool = True) -> Json:
                 cause = start_failure(layout).strip("\0") or f"see {layout.log}"
                 raise Unavailable(f"the service could not start: {cause}") from None
             elif process.poll() == 0:
-                # Another service holds the lock. It may be out of reach, or only on its way out.
+                # Another service holds the lock. It may be unreachable, or only shutting down.
                 _await_holder(client, failure)
                 process = None
         time.sleep(_POLL_SECONDS)
     raise Unavailable(f"the service is still starting; see {layout.log}")
 
 
-def stop(client: Client) -> Json:
-    """Returns once the service has written everything out and let go of the store."""
+def stop(client: Transport) -> Json:
+    """Returns once the service has written everything out and released the lock."""
     layout = client.layout
     layout.require()
     deadline = time.monotonic() + _STOP_SECONDS
@@ -80,14 +84,14 @@ def stop(client: Client) -> Json:
         if time.monotonic() > deadline:
             raise Unavailable(f"the service is still stopping; see {layout.log}")
         time.sleep(_POLL_SECONDS)
-    # The lease goes a moment before the lock. After that moment, the holder is another writer.
-    deadline = time.monotonic() + _LETTING_GO_SECONDS
+    # The service removes its lease just before it releases the lock. Any later holder is another writer.
+    deadline = time.monotonic() + _UNLOCK_SECONDS
     while instance and not read_lease(layout) and _is_held(layout) and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
     return status(client)
 
 
-def set_enabled(client: Client, enabled: bool) -> Json:
+def set_enabled(client: Transport, enabled: bool) -> Json:
     layout = client.layout
     require_migrated(layout)
     if enabled:
@@ -98,16 +102,16 @@ def set_enabled(client: Client, enabled: bool) -> Json:
     return stop(client)
 
 
-def reload(client: Client) -> None:
-    """Have a running service act on changed settings now, and not at its next look."""
+def reload(client: Transport) -> None:
+    """Have a running service act on changed settings now, and not at its next poll."""
     try:
         client.ask_service(wire.RELOAD)
-    except OutOfReach:
+    except Unreachable:
         return
 
 
-def renew(client: Client) -> None:
-    """A running service has the environment that it began with. The next one gets the caller's."""
+def renew(client: Transport) -> None:
+    """Replace a running service, so that it gets the caller's environment variables."""
     state = status(client)
     if state["running"] and not why_not_wake(client.layout):
         stop(client)
@@ -127,13 +131,13 @@ def require_startable(layout: Layout) -> None:
         raise InvalidRequest("the service is disabled; run `ctx runtime enable` first")
 
 
-def _ask_to_stop(client: Client, deadline: float) -> str | None:
-    """The instance that agreed, if there was one. One that is still starting is waited for."""
+def _ask_to_stop(client: Transport, deadline: float) -> str | None:
+    """Return the id of the instance that agreed to stop, if any. Waits for one that is still starting."""
     layout = client.layout
     while True:
         try:
             return str(client.ask_service(wire.STOP, any_version=True)["instanceId"])
-        except OutOfReach as failure:
+        except Unreachable as failure:
             if read_lease(layout):
                 _await_holder(client, failure)
         if not is_waking(layout) and not _is_held(layout):
@@ -150,14 +154,14 @@ def _is_held(layout: Layout) -> bool:
         return False
 
 
-def _await_holder(client: Client, failure: OutOfReach) -> None:
+def _await_holder(client: Transport, failure: Unreachable) -> None:
     """Returns once the service that has the lease answers, or is gone."""
     layout, waited_for, deadline = client.layout, None, 0.0
     while not WriterLock(layout).is_free() and (lease := read_lease(layout)):
         if status(client)["running"]:
             return
         if lease.token != waited_for:
-            waited_for, deadline = lease.token, time.monotonic() + _REFUSAL_SECONDS
+            waited_for, deadline = lease.token, time.monotonic() + _UNREACHABLE_SECONDS
         elif time.monotonic() > deadline:
             raise Unavailable(
                 f"the service (pid {lease.fields.get('pid')}) holds the store but is out of reach "

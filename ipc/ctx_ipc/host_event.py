@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ctx_ipc import bare_json
+from ctx_ipc import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def object_of(value: object) -> Payload:
     """The value if it is an object, or the JSON text of one; otherwise an empty one."""
     if isinstance(value, str):
         try:
-            value = bare_json.loads(value)
+            value = quick_json.loads(value.encode(errors="surrogatepass"))
         except (ValueError, RecursionError):
             return {}
     return value if isinstance(value, dict) else {}

@@ -1,17 +1,17 @@
-"""Being the writer for one request or one sync, when there is no service."""
+"""Act as the store's writer in this process, when no service runs.
+
+The caller takes the lock. The store is opened, the Markdown mirror and the inbox are applied first so that
+earlier writes keep their order, and then the request runs through the same handler as in the service.
+"""
 
 import logging
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ctx_ipc import inbox, wire
-from ctx_ipc.client import Client
-from ctx_ipc.decoding import envelope_of
-from ctx_ipc.waking import why_not_wake
+from ctx_ipc import inbox
 from ctx_runtime.markdown.mirror import keep_level
-from ctx_runtime.model.convert import Json
 from ctx_runtime.operations.execution import run_read, run_upkeep, run_writes, unwritable, with_sound_store
 from ctx_runtime.operations.requests import Request
 from ctx_runtime.store.layout import Layout
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def run_in_process(layout: Layout, lock: WriterLock, request: Request) -> Any:
     """Run the request under a lock that is already held, and release it."""
-    with _opened(layout, lock) as store:
+    with opened_store(layout, lock) as store:
         if request.operation.kind == "write":
             return run_writes(store, [request])[0].unwrap()
         if request.operation.kind == "upkeep":
@@ -33,26 +33,9 @@ def run_in_process(layout: Layout, lock: WriterLock, request: Request) -> Any:
         return answer.unwrap()
 
 
-@contextmanager
-def as_the_writer(client: Client) -> Iterator[Callable[[str, Json], Any]]:
-    """A way to run many upkeep operations. With no service to wake, the store is opened once for them all."""
-    layout, lock = client.layout, WriterLock(client.layout)
-    if not (why_not_wake(layout) and _took(layout, lock)):
-        yield client.call_here
-        return
-
-    def call(operation: str, arguments: Json) -> Any:
-        _drain(store)
-        request = envelope_of(wire.request(operation, arguments, client.origin)).request()
-        return run_upkeep(store, request).unwrap()
-
-    with _opened(layout, lock) as store:
-        yield call
-
-
 def drain_inbox(layout: Layout, lock: WriterLock) -> None:
     """Apply what is waiting, under a lock that is already held, and release it."""
-    with _opened(layout, lock):
+    with opened_store(layout, lock):
         pass
 
 
@@ -63,20 +46,14 @@ def open_store(layout: Layout, lock: WriterLock) -> Store:
         raise unwritable(layout.folder, error) from error
 
 
-def _took(layout: Layout, lock: WriterLock) -> bool:
-    try:
-        return lock.acquire()
-    except OSError as error:
-        raise unwritable(layout.folder, error) from None
-
-
 @contextmanager
-def _opened(layout: Layout, lock: WriterLock) -> Iterator[Store]:
+def opened_store(layout: Layout, lock: WriterLock) -> Iterator[Store]:
+    """Open the store under a lock that is already held, and release it at the end."""
     try:
         store = open_store(layout, lock)
         try:
             keep_level(store)
-            _drain(store)
+            apply_inbox(store)
             yield store
             keep_level(store)
         finally:
@@ -85,13 +62,15 @@ def _opened(layout: Layout, lock: WriterLock) -> Iterator[Store]:
         lock.release()
 
 
-def _drain(store: Store) -> None:
-    """Trouble with someone else's letter does not stand in the way of the caller's own request."""
+def apply_inbox(store: Store) -> None:
+    """A failure in the inbox does not block the caller's own request."""
     try:
-        while letters := inbox.collect(store.layout):
-            answers = run_writes(store, [letter.request for letter in letters])
-            taken = [inbox.answer(letter, answer) for letter, answer in zip(letters, answers, strict=True)]
-            if not all(taken):
+        while messages := inbox.collect(store.layout):
+            answers = run_writes(store, [message.request for message in messages])
+            applied = [
+                inbox.answer(message, answer) for message, answer in zip(messages, answers, strict=True)
+            ]
+            if not all(applied):
                 return
     except OSError as error:
         log.info("the inbox is left for the next writer: %s", error)

@@ -1,7 +1,12 @@
-"""The inbox: how a write reaches the holder of the lock when no socket can.
+"""The inbox: a folder through which a write reaches the lock's holder when no socket can.
 
-A client drops `<time>-<id>.json`. The holder applies it, leaves `<time>-<id>.receipt` and removes the
-request. A crash in between only repeats the request, and its id keeps it from being applied twice.
+A command in an agent's sandbox may have no network, not even loopback, while a service outside holds the
+store's lock. The client then writes `<time>-<id>.json` here. The writer applies it, writes
+`<time>-<id>.receipt` and removes the request. A crash between those steps only repeats the request, and its
+id keeps it from being applied twice.
+
+The folder is inside the project, so its files are untrusted: only writes are accepted, and only those that
+carry this store's id.
 """
 
 import json
@@ -15,7 +20,7 @@ from contextlib import suppress
 from attrs import evolve, frozen
 
 from ctx_ipc import wire
-from ctx_ipc.decoding import envelope_of, parse_json
+from ctx_ipc.envelope import envelope_of, parse_json
 from ctx_runtime.errors import CtxError, InvalidRequest, StoreDamaged, Unavailable
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.clock import epoch_ms, parse_time
@@ -33,23 +38,26 @@ log = logging.getLogger(__name__)
 
 _FORMAT = 1
 _RECEIPT_SECONDS = 30
-_LETTERS_AT_ONCE = 256
+_BATCH_SIZE = 256
 # The inbox could be a link to any folder of the user's, so a file of any other name is never touched.
 _NAME = re.compile(r"[0-9]{15}-[0-9a-f]{32}\.(json|receipt)(\.[0-9a-f]{8}\.tmp)?")
 
 
 @frozen
-class Letter:
+class InboxMessage:
     path: str
     data: bytes
     request: Request
 
 
-def drop(place: Place, message: Json, caller: Caller) -> str:
-    """Returns the request's path once it is on disk. Tries the caller's own worktree last."""
+def enqueue(place: Place, message: Json, caller: Caller) -> str:
+    """Write a request durably, and return its path.
+
+    A sandbox may allow writing only inside a linked worktree, so that worktree's inbox is the second choice.
+    """
     if (store_id := _store_id(place.layout)) is None:
         raise Unavailable(f"{place.layout.folder} is not migrated, and cannot be now; nothing was saved")
-    letter = {"formatVersion": _FORMAT, "storeId": store_id, **message, "caller": to_json(caller)}
+    stored = {"formatVersion": _FORMAT, "storeId": store_id, **message, "caller": to_json(caller)}
     name = f"{epoch_ms(caller.now):015d}-{sha256(message['id'].encode())[:32]}.json"
     failure = OSError()
     for layout in (place.layout, Layout(place.worktree)):
@@ -60,10 +68,10 @@ def drop(place: Place, message: Json, caller: Caller) -> str:
             make_private_folder(layout.run)
             make_private_folder(layout.inbox)
             sync_folder(layout.run, parents=2)
-            replace_file(path, [compact_json(letter)], mode=0o600)
+            replace_file(path, [compact_json(stored)], mode=0o600)
         except OSError as error:
             failure = error
-            # If only the folder's fsync failed, the letter is there, and a writer may have it in hand.
+            # If only the folder's fsync failed, the message is there, and a writer may be applying it.
             if os.path.exists(path) or os.path.exists(_receipt_path(path)):
                 raise Unavailable(f"cannot sync {path}: {error.strerror}; {MAY_BE_SAVED}") from None
         else:
@@ -86,17 +94,17 @@ def folders(layout: Layout) -> list[str]:
     return [layout.inbox, *(Layout(worktree).inbox for worktree in linked_worktrees(layout.root))]
 
 
-def has_mail(inboxes: list[str]) -> bool:
+def has_files(inboxes: list[str]) -> bool:
     return any(_files(inboxes, (".json", ".receipt")))
 
 
-def collect(layout: Layout) -> list[Letter]:
-    """The waiting requests, oldest first. One that cannot be run is answered here."""
-    letters: list[Letter] = []
+def collect(layout: Layout) -> list[InboxMessage]:
+    """Return a batch of waiting requests, oldest first. An invalid one is quarantined and answered here."""
+    messages: list[InboxMessage] = []
     inboxes, room = folders(layout), wire.MESSAGE_LIMIT
     _clear_leftovers(layout, inboxes)
     for path in sorted(_files(inboxes, (".json",)), key=os.path.basename):
-        if room <= 0 or len(letters) == _LETTERS_AT_ONCE:
+        if room <= 0 or len(messages) == _BATCH_SIZE:
             break
         try:
             with open(path, "rb") as file:
@@ -104,39 +112,39 @@ def collect(layout: Layout) -> list[Letter]:
         except (FileNotFoundError, PermissionError):
             continue
         try:
-            letters.append(Letter(path, data, request_in(layout, data)))
+            messages.append(InboxMessage(path, data, request_in(layout, data)))
             room -= len(data)
         except (Unavailable, StoreDamaged):
-            # The fault is the store's, and the letter will be good once that is mended.
+            # The store is at fault, so the message waits until the store is repaired.
             break
         except CtxError as error:
-            log.warning("set aside %s: %s", path, error)
+            log.warning("quarantined %s: %s", path, error)
             set_aside(layout, f"run/inbox/{os.path.basename(path)}", data, str(error))
             _leave_receipt(path, {"reply": wire.reply(None, None, error)})
-    return letters
+    return messages
 
 
-def answer(letter: Letter, outcome: Answer) -> bool:
-    """False if the letter stays, because the store could not take it now and later may."""
+def answer(message: InboxMessage, outcome: Answer) -> bool:
+    """Replace a message by its receipt. If the store failed, keep it for a retry and return False."""
     if isinstance(outcome.error, Unavailable | StoreDamaged):
         return False
-    receipt: Json = {"reply": wire.reply(letter.request.id, outcome.json, outcome.error)}
+    receipt: Json = {"reply": wire.reply(message.request.id, outcome.json, outcome.error)}
     if outcome.error:
-        receipt["request"] = letter.data.decode(errors="replace")
-    _leave_receipt(letter.path, receipt)
+        receipt["request"] = message.data.decode(errors="replace")
+    _leave_receipt(message.path, receipt)
     return True
 
 
 def request_in(layout: Layout, data: bytes) -> Request:
-    letter = parse_json(data.decode(errors="replace"))
-    envelope = envelope_of(letter)
+    message = parse_json(data.decode(errors="replace"))
+    envelope = envelope_of(message)
     # A repository could ship files here. It cannot know the id of the store made after cloning it.
-    if letter.get("formatVersion") != _FORMAT or letter.get("storeId") != _store_id(layout):
+    if message.get("formatVersion") != _FORMAT or message.get("storeId") != _store_id(layout):
         raise InvalidRequest("the request was not meant for this store")
     try:
-        caller = from_json(letter.get("caller"), Caller)
-    except ValueError as fault:
-        raise InvalidRequest(f"the request's caller is malformed: {fault}") from None
+        caller = from_json(message.get("caller"), Caller)
+    except ValueError as error:
+        raise InvalidRequest(f"the request's caller is malformed: {error}") from None
     parse_time(caller.now)
     request = envelope.request(evolve(caller, channel="inbox"))
     if request.operation.kind != "write":
@@ -150,7 +158,10 @@ def _leave_receipt(path: str, receipt: Json) -> None:
 
 
 def _clear_leftovers(layout: Layout, inboxes: list[str]) -> None:
-    """A refusal that nobody came for was answered `queued`, so its request is kept and reported."""
+    """Remove old receipts and temporary files.
+
+    The sender of an uncollected error was told `queued`, so that request is quarantined, not just dropped.
+    """
     for path in _files(inboxes, (".receipt", ".tmp")):
         try:
             if abs(time.time() - os.path.getmtime(path)) < _RECEIPT_SECONDS:

@@ -1,8 +1,20 @@
-"""The lease: where the running service listens, and the two secrets by which each side knows the other."""
+"""The lease: a file in which the running service publishes its port, its version and two secrets.
+
+Any local process can connect to a loopback port, and any can listen on the port of a service that died. So
+the two sides authenticate each other, with secrets that are new at each start and that only the user can
+read (mode 0600):
+
+1. The client sends `token` as a bearer token in the websocket handshake. The service refuses any other.
+2. The service sends `proof` in its response. The client checks it before it sends any request, so an
+   impostor on the port sees only the token of a dead service.
+
+The lease says where to connect, and no more. Who may write is decided by the store's file lock, which the
+operating system releases when its holder dies.
+"""
 
 from __future__ import annotations
 
-from ctx_ipc import bare_json
+from ctx_ipc import quick_json
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.version import PROTOCOL, VERSION
 
@@ -19,17 +31,10 @@ class Lease:
         self.port = int(fields["port"])
         self.token = str(fields["token"])
         self.proof = str(fields["proof"])
-        self.release = _release(fields["version"])
+        self.is_older = is_older(fields["version"])
+        self.is_compatible = fields.get("protocolVersion") == PROTOCOL
         if not (0 < self.port < 65536 and self.token.isalnum() and self.proof.isalnum()):
             raise ValueError("not a lease")
-
-    @property
-    def is_older(self) -> bool:
-        return self.release < _release(VERSION)
-
-    @property
-    def is_understood(self) -> bool:
-        return self.fields.get("protocolVersion") == PROTOCOL
 
     @property
     def public(self) -> Message:
@@ -37,14 +42,19 @@ class Lease:
 
 
 def read_lease(layout: Layout) -> Lease | None:
-    """None unless there is one that makes sense. Even then, its service may be gone."""
+    """None if it is missing or malformed. A valid lease may still be that of a service that was killed."""
     try:
         with open(layout.lease, "rb") as file:
-            lease = Lease(bare_json.loads(file.read(4096)))
+            lease = Lease(quick_json.loads(file.read(4096)))
     except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         return None
     # A copy of a project brings the original's lease with it.
     return lease if lease.fields.get("projectRoot") == layout.root else None
+
+
+def is_older(version: str) -> bool:
+    """Whether `version` is of an earlier release than this code."""
+    return _release(version) < _release(VERSION)
 
 
 def _release(version: str) -> list[int]:

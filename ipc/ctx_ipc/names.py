@@ -10,78 +10,78 @@ from attrs import field, frozen
 
 
 @frozen
-class Meaning:
+class Alias:
     operation: str
-    # Arguments that the name itself gives.
+    # Arguments that the name implies, as `deadends` implies the kind.
     preset: Mapping[str, object] = field(factory=dict)
 
 
-def _lifecycle(kind: str, **transitions: str) -> dict[str, Meaning]:
+def _lifecycle(kind: str, **transitions: str) -> dict[str, Alias]:
     transitions |= {word: word for word in ("verify", "reject", "archive", "restore")}
-    return {f"{kind}.list": Meaning("memory.list", {"kind": kind})} | {
-        f"{kind}.{word}": Meaning("memory.govern", {"kind": kind, "transition": transition})
+    return {f"{kind}.list": Alias("memory.list", {"kind": kind})} | {
+        f"{kind}.{word}": Alias("memory.govern", {"kind": kind, "transition": transition})
         for word, transition in transitions.items()
     }
 
 
 NAMES = {
-    "activity": Meaning("activity.list"),
-    "capture.status": Meaning("session.capture"),
-    "checkpoint": Meaning("context.checkpoint"),
-    "compile": Meaning("manifest.compile"),
-    "deadend": Meaning("memory.deadend"),
+    "activity": Alias("activity.list"),
+    "capture.status": Alias("session.capture"),
+    "checkpoint": Alias("context.checkpoint"),
+    "compile": Alias("manifest.compile"),
+    "deadend": Alias("memory.deadend"),
     **_lifecycle("deadend", obsolete="retire"),
-    "deadends": Meaning("memory.list", {"kind": "deadend"}),
-    "decide": Meaning("decision.add"),
-    "edit": Meaning("memory.edit"),
-    "expand": Meaning("manifest.expand"),
-    "feedback": Meaning("memory.feedback"),
-    "feedback.helped": Meaning("memory.feedback", {"verdict": "helped"}),
-    "feedback.use": Meaning("memory.use"),
-    "feedback.wrong": Meaning("memory.feedback", {"verdict": "wrong"}),
-    "forget": Meaning("forget.records"),
-    "get": Meaning("search.get"),
-    "history": Meaning("memory.history"),
-    "import": Meaning("journal.import"),
-    "kb.documents.show": Meaning("kb.show"),
-    "kb.sources.create": Meaning("kb.create"),
-    "knowledge": Meaning("memory.list", {"kind": "knowledge"}),
+    "deadends": Alias("memory.list", {"kind": "deadend"}),
+    "decide": Alias("decision.add"),
+    "edit": Alias("memory.edit"),
+    "expand": Alias("manifest.expand"),
+    "feedback": Alias("memory.feedback"),
+    "feedback.helped": Alias("memory.feedback", {"verdict": "helped"}),
+    "feedback.use": Alias("memory.use"),
+    "feedback.wrong": Alias("memory.feedback", {"verdict": "wrong"}),
+    "forget": Alias("forget.records"),
+    "get": Alias("search.get"),
+    "history": Alias("memory.history"),
+    "import": Alias("journal.import"),
+    "kb.documents.show": Alias("kb.show"),
+    "kb.sources.create": Alias("kb.create"),
+    "knowledge": Alias("memory.list", {"kind": "knowledge"}),
     **_lifecycle("knowledge", deprecate="retire", done="finish"),
-    "knowledge.discover": Meaning("memory.discover"),
-    "knowledge.merge": Meaning("memory.merge"),
-    "learn": Meaning("memory.learn"),
-    "memories": Meaning("memory.browse"),
-    "mirror.status": Meaning("mirror.sync"),
-    "orient": Meaning("context.orient"),
-    "pack": Meaning("pack.compile"),
-    "recall": Meaning("memory.recall"),
-    "reconcile": Meaning("forget.reconcile"),
-    "reindex": Meaning("project.reindex"),
-    "remember": Meaning("memory.remember"),
-    "restore": Meaning("journal.restore"),
-    "resume": Meaning("context.resume"),
-    "review": Meaning("review.list"),
-    "save": Meaning("memory.remember"),
-    "search": Meaning("search.query"),
-    **{f"sessions.{w}": Meaning(f"session.{w}") for w in ("compact", "delete", "list", "show", "stats")},
-    "sessions.restore": Meaning("pack.compile", {"scenario": "handoff"}),
-    **{f"skills.{word}": Meaning(f"skill.{word}") for word in ("publish", "remove", "search")},
-    "status": Meaning("project.status"),
-    "timeline": Meaning("turn.timeline"),
-    "why": Meaning("decision.why"),
+    "knowledge.discover": Alias("memory.discover"),
+    "knowledge.merge": Alias("memory.merge"),
+    "learn": Alias("memory.learn"),
+    "memories": Alias("memory.browse"),
+    "mirror.status": Alias("mirror.sync"),
+    "orient": Alias("context.orient"),
+    "pack": Alias("pack.compile"),
+    "recall": Alias("memory.recall"),
+    "reconcile": Alias("forget.reconcile"),
+    "reindex": Alias("project.reindex"),
+    "remember": Alias("memory.remember"),
+    "restore": Alias("journal.restore"),
+    "resume": Alias("context.resume"),
+    "review": Alias("review.list"),
+    "save": Alias("memory.remember"),
+    "search": Alias("search.query"),
+    **{f"sessions.{w}": Alias(f"session.{w}") for w in ("compact", "delete", "list", "show", "stats")},
+    "sessions.restore": Alias("pack.compile", {"scenario": "handoff"}),
+    **{f"skills.{word}": Alias(f"skill.{word}") for word in ("publish", "remove", "search")},
+    "status": Alias("project.status"),
+    "timeline": Alias("turn.timeline"),
+    "why": Alias("decision.why"),
 }
 
 
-def meaning_of(name: str) -> Meaning:
-    return NAMES.get(name) or Meaning(name)
+def alias_of(name: str) -> Alias:
+    return NAMES.get(name) or Alias(name)
 
 
 def resolved(name: str, arguments: Mapping[str, object]) -> tuple[str, dict[str, object]]:
     """The operation that a name stands for, and all of its arguments."""
-    meaning = meaning_of(name)
-    return meaning.operation, {**arguments, **meaning.preset}
+    alias = alias_of(name)
+    return alias.operation, {**arguments, **alias.preset}
 
 
 def names_of(operation: str) -> list[str]:
     """The names besides the operation's own."""
-    return [name for name, meaning in NAMES.items() if meaning.operation == operation]
+    return [name for name, alias in NAMES.items() if alias.operation == operation]

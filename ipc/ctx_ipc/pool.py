@@ -1,43 +1,62 @@
-"""Clients whose connections stay open between calls, for a process that makes many."""
+"""Clients for a trio program that makes many calls: the MCP server, the gateway, `AsyncClient`.
+
+The blocking client runs on a worker thread, so that the routing exists only once. Idle clients keep their
+connections, which saves the next call a handshake.
+"""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from ctx_ipc.client import Client
-from ctx_runtime.model.identity import read_json
+import trio
+
+from ctx_ipc.client import StoreClient
 from ctx_runtime.store.layout import Place
 
-_MOST_KEPT = 8
+_MAX_IDLE = 8
 
 
-class Pool:
-    """Threads may share it. A client is one thread's own for as long as it is lent."""
+class ClientPool:
+    """Any number of tasks and threads may use it at once, for any projects."""
 
     def __init__(self, channel: str, *, session: str | None = None) -> None:
         self._channel, self._session = channel, session
-        self._idle: list[Client] = []
+        self._idle: list[StoreClient] = []
         self._closed = False
         self._lock = threading.Lock()
 
+    async def call(
+        self, place: Place, operation: str, arguments: object = None, *, request_id: str | None = None
+    ) -> Any:
+        """As `StoreClient.call`. Cancelling returns at once, but a write that was sent may be applied."""
+
+        def call() -> Any:
+            with self.borrow(place) as client:
+                return client.call(operation, arguments, request_id=request_id)
+
+        return await trio.to_thread.run_sync(call, abandon_on_cancel=True)
+
     @contextmanager
-    def lend(self, place: Place) -> Iterator[Client]:
-        client = self._kept_for(place) or Client(place, self._channel, session=self._session, parse=read_json)
+    def borrow(self, place: Place) -> Iterator[StoreClient]:
+        """A client that no other thread uses until the block ends."""
+        client = self._take_idle(place) or StoreClient(place, self._channel, session=self._session)
         try:
             yield client
         finally:
             with self._lock:
                 self._idle.append(client)
-                if self._closed or len(self._idle) > _MOST_KEPT:
+                if self._closed or len(self._idle) > _MAX_IDLE:
                     self._idle.pop(0).close()
 
     def close(self) -> None:
+        """Close the idle clients now, and each borrowed one when it comes back."""
         with self._lock:
             self._closed = True
             while self._idle:
                 self._idle.pop().close()
 
-    def _kept_for(self, place: Place) -> Client | None:
+    def _take_idle(self, place: Place) -> StoreClient | None:
         with self._lock:
             for client in self._idle:
                 if (client.layout.root, client.place.cwd) == (place.layout.root, place.cwd):

@@ -1,9 +1,16 @@
-"""The way of a request when the service has not answered.
+"""The routes that a request can take when the service has not answered.
 
-situation                          read                      write
-service down, enabled              v1 files; wake it         wake it, then over IPC
-service disabled or cannot start   v1 files                  take the lock, run in process
-lock held, service out of reach    v1 files                  the inbox
+    situation                          read                      write
+    service down, enabled              v1 files; wake it         wake it, then over IPC
+    service disabled or cannot start   v1 files                  take the lock, run in process
+    lock held, service unreachable     v1 files                  the inbox
+
+The v1 files are the plain JSON copy of the records, which can be read without the lock. They lack turns,
+documents and activity, so a read that needs those takes a write's routes, except the inbox.
+
+A request keeps its id on every route, so a write that did reach the service before the connection broke is
+not applied again. If every route fails after the request may have arrived, the error says that it may have
+been saved. `in_process` and `inbox` are imported on use, since a read of the v1 files needs neither.
 """
 
 import gc
@@ -14,11 +21,11 @@ from contextlib import suppress
 from typing import Any
 
 from ctx_ipc import wire
-from ctx_ipc.client import ANSWER_SECONDS, Client
-from ctx_ipc.connection import OutOfReach, Silent
-from ctx_ipc.decoding import envelope_of
+from ctx_ipc.connection import Unreachable, Unresponsive
+from ctx_ipc.envelope import envelope_of
+from ctx_ipc.launcher import wake, why_not_wake
 from ctx_ipc.lease import read_lease
-from ctx_ipc.waking import wake, why_not_wake
+from ctx_ipc.transport import ANSWER_SECONDS, Transport
 from ctx_runtime.errors import CtxError, StoreDamaged, Unavailable
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import STREAMS
@@ -33,16 +40,17 @@ from ctx_runtime.store.store import MAY_BE_SAVED
 from ctx_runtime.store.v1_intake import read_manifest
 
 _POLL_SECONDS = 0.02
-# For the lock's holder to start answering, or to let go. A migration or a rebuild can take this long.
+# For the lock's holder to start answering, or to release it. A migration or a rebuild can take this long.
 _HOLDER_SECONDS = 60
-# For a service that holds the lock and the lease, but refuses connections. It may be on its way out.
-_REFUSAL_SECONDS = 0.3
+# For a service that holds the lock and the lease, but refuses connections. It may be shutting down.
+_UNREACHABLE_SECONDS = 0.3
 _RECEIPT_SECONDS = 2
 # For a woken service to take the lock. It may have been killed, and writing in process is always safe.
 _WAKING_SECONDS = 3
 
 
-def without_service(client: Client, message: Json, failure: OutOfReach) -> Any:
+def without_service(client: Transport, message: Json, failure: Unreachable) -> Any:
+    """Run a request that the transport could not deliver, and return its JSON. Raises CtxError."""
     layout = client.layout
     layout.require()
     request = envelope_of(message).request()
@@ -56,25 +64,25 @@ def without_service(client: Client, message: Json, failure: OutOfReach) -> Any:
     return _by_a_writer(client, message, request, failure)
 
 
-def retire_older_service(client: Client) -> bool:
-    """Ask a service of an older release to stop. Says whether there was one that agreed."""
+def retire_older_service(client: Transport) -> bool:
+    """Ask a service of an older release to stop. Returns whether there was one that agreed."""
     lease = read_lease(client.layout)
     if lease is None or not lease.is_older:
         return False
     try:
         client.ask_service(wire.STOP, any_version=True)
-    except OutOfReach:
+    except Unreachable:
         return False
     return True
 
 
 def _has_more_than_v1_files(layout: Layout) -> bool:
-    """By the folders alone, since with no service what was captured may still be in the inbox."""
+    """Judged by the journal's folders, not their content: captured turns may still be in the inbox."""
     streams = (name for name in STREAMS if name not in ("records", "activity"))
     return layout.migrated and any(os.path.isdir(os.path.join(layout.journal, name)) for name in streams)
 
 
-def _by_a_writer(client: Client, message: Json, request: Request, failure: OutOfReach) -> Any:
+def _by_a_writer(client: Transport, message: Json, request: Request, failure: Unreachable) -> Any:
     layout, operation = client.layout, request.operation
     # A store of a newer format is refused before even a lock file is made in it.
     read_identity(layout)
@@ -89,11 +97,11 @@ def _by_a_writer(client: Client, message: Json, request: Request, failure: OutOf
         raise type(error)(f"the service did not answer, and then: {cause}; {MAY_BE_SAVED}") from None
 
 
-def _read_v1_files(client: Client, request: Request, failure: OutOfReach) -> Any:
+def _read_v1_files(client: Transport, request: Request, failure: Unreachable) -> Any:
     layout = client.layout
 
     def read(store: Reader) -> Any:
-        # The journal of a migrated store stands in for a bad file. Here, the answer would just be short.
+        # A migrated store has its journal to replace a bad file. Any other would silently omit records.
         if not layout.migrated and request.caller.channel == "cli" and store.project.faults:
             print("ctx: warning: part of the store cannot be read; see `ctx doctor`", file=sys.stderr)
         return run_read(store, request).unwrap()
@@ -112,28 +120,32 @@ def _read_v1_files(client: Client, request: Request, failure: OutOfReach) -> Any
             _wake_for_next_time(client, failure)
 
 
-def _wake_for_next_time(client: Client, failure: OutOfReach) -> None:
+def _wake_for_next_time(client: Transport, failure: Unreachable) -> None:
     try:
         read_identity(client.layout)
         # With no lease there is no need to touch the lock, and a read should disturb no writer.
         if (
             read_lease(client.layout) is None
             or WriterLock(client.layout).is_free()
-            or (not isinstance(failure, Silent) and retire_older_service(client))
+            or (not isinstance(failure, Unresponsive) and retire_older_service(client))
         ):
             wake(client.layout)
     except (OSError, CtxError):
         return
 
 
-def _reach_a_writer(client: Client, message: Json, request: Request, failures: list[OutOfReach]) -> Any:
-    """Each further attempt that fails is added to `failures`."""
+def _reach_a_writer(client: Transport, message: Json, request: Request, failures: list[Unreachable]) -> Any:
+    """Try the lock and the service in turn, until one of them is available or the time is up.
+
+    Each failed attempt is added to `failures`, so that the caller can tell whether any of them was sent.
+    """
     layout, lock = client.layout, WriterLock(client.layout)
-    deadline = time.monotonic() + (client.patience or _HOLDER_SECONDS)
+    deadline = time.monotonic() + (client.timeout or _HOLDER_SECONDS)
     is_write = request.operation.kind == "write"
-    has_other_way = is_write or (request.operation.prefers_index and not request.operation.needs_index)
+    has_fallback = is_write or (request.operation.prefers_index and not request.operation.needs_index)
+    unreachable_seconds = _UNREACHABLE_SECONDS if has_fallback else _HOLDER_SECONDS / 20
     reachable_at = woken_at = time.monotonic()
-    while time.monotonic() < deadline and not (has_other_way and isinstance(failures[-1], Silent)):
+    while time.monotonic() < deadline and not (has_fallback and isinstance(failures[-1], Unresponsive)):
         try:
             free = lock.acquire()
         except OSError as error:
@@ -145,16 +157,16 @@ def _reach_a_writer(client: Client, message: Json, request: Request, failures: l
             if why_not_wake(layout) or overdue or not wake(layout):
                 from ctx_ipc.in_process import run_in_process
 
-                return run_in_process(layout, lock, _afresh(message))
+                return run_in_process(layout, lock, _restamped(message))
             lock.release()
         if free or read_lease(layout) is None or retire_older_service(client):
             reachable_at = time.monotonic()
-        elif time.monotonic() - reachable_at > (_REFUSAL_SECONDS if has_other_way else _HOLDER_SECONDS / 20):
+        elif time.monotonic() - reachable_at > unreachable_seconds:
             break
         time.sleep(_POLL_SECONDS)
         try:
             return client.send(message, ANSWER_SECONDS if is_write else None)
-        except OutOfReach as again:
+        except Unreachable as again:
             failures.append(again)
     if is_write:
         return _through_inbox(client, message, request, lock)
@@ -164,21 +176,21 @@ def _reach_a_writer(client: Client, message: Json, request: Request, failures: l
     )
 
 
-def _afresh(message: Json) -> Request:
+def _restamped(message: Json) -> Request:
     """The request with the time and the branch of now, after whatever wait there has been."""
     return envelope_of(message).request()
 
 
-def _through_inbox(client: Client, message: Json, request: Request, lock: WriterLock | None) -> Any:
+def _through_inbox(client: Transport, message: Json, request: Request, lock: WriterLock | None) -> Any:
     from ctx_ipc import inbox
     from ctx_ipc.in_process import drain_inbox
 
-    path = inbox.drop(client.place, message, request.caller)
-    deadline = time.monotonic() + min(client.patience or _RECEIPT_SECONDS, _RECEIPT_SECONDS)
+    path = inbox.enqueue(client.place, message, request.caller)
+    deadline = time.monotonic() + min(client.timeout or _RECEIPT_SECONDS, _RECEIPT_SECONDS)
     while (receipt := inbox.take_receipt(path)) is None:
         if time.monotonic() > deadline:
             return {"status": "queued", "requestId": request.id, "path": path}
-        # The letter is on disk and will be applied, so no failure from here on may be called a refusal.
+        # The request is on disk and will be applied, so no failure from here on may be reported as its own.
         with suppress(OSError, Unavailable, StoreDamaged):
             if lock and lock.acquire():
                 drain_inbox(client.layout, lock)

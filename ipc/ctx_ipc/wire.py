@@ -1,27 +1,28 @@
-"""What a client and the service say to each other: one JSON text message each way.
+"""The messages between a client and the service: one JSON text frame each way.
 
     {"id": "...", "op": "context.orient", "args": {...}, "origin": {"worktree", "cwd", "channel", ...}}
     {"id": "...", "result": ...}   or   {"id": "...", "error": {"code", "message"}}
 
-The id is the client's own, and a retry repeats it. Hooks import this, so it imports next to nothing.
+The client chooses the id and repeats it on a retry, by whichever route. The writer applies a write with a
+given id only once, so retrying is always safe.
 """
 
 from __future__ import annotations
 
 import os
 
-from ctx_ipc import bare_json
 from ctx_runtime.errors import CtxError, InvalidRequest, error_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     Message = dict[str, Any]
 
 HOST = "127.0.0.1"
 MESSAGE_LIMIT = 16 * 1024 * 1024
-# The service answers a client's token with the lease's other secret, in this header.
+# The header in which the service proves who it is; see `lease`.
 PROOF_HEADER = "X-Ctx-Proof"
 
 # Requests to the service itself, which are not in the table of operations.
@@ -32,9 +33,16 @@ def request(operation: str, arguments: object, origin: Message, request_id: str 
     return {"id": request_id or os.urandom(16).hex(), "op": operation, "args": arguments, "origin": origin}
 
 
-def encode_request(message: Message) -> bytes:
+def dumps(value: object) -> str:
+    # Imported here because hooks load this module, and bring their own encoder.
+    import json
+
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+def encode_request(message: Message, encode: Callable[[object], str] = dumps) -> bytes:
     try:
-        data = bare_json.dumps(message).encode("utf-8", "backslashreplace")
+        data = encode(message).encode("utf-8", "backslashreplace")
     except RecursionError:
         raise InvalidRequest("the arguments are nested more than 64 deep") from None
     except (TypeError, ValueError) as error:
@@ -62,7 +70,7 @@ def as_reply(message: object) -> Message:
 
 
 def result_of(message: Message) -> Any:
-    """The result in a reply. Raises the error, if that is what it holds."""
+    """Return the result in a reply, or raise the error in it."""
     if "error" in message:
         raise error_for(message["error"]["code"], message["error"]["message"])
     return message["result"]

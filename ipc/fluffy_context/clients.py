@@ -5,7 +5,7 @@ import threading
 from collections.abc import Mapping
 from typing import Any, Self
 
-from ctx_ipc import client
+from ctx_ipc.client import StoreClient
 from ctx_ipc.names import resolved
 from ctx_runtime.store.layout import locate
 
@@ -20,7 +20,7 @@ class Client:
     """
 
     def __init__(self, path: ProjectPath = ".", *, session: str | None = None) -> None:
-        self._client = client.Client(locate(path), "api", session=session)
+        self._client = StoreClient(locate(path), "api", session=session)
         self._lock = threading.Lock()
 
     def call(self, operation: str, /, *, request_id: str | None = None, **arguments: object) -> Any:
@@ -48,10 +48,10 @@ class AsyncClient:
 
     def __init__(self, path: ProjectPath = ".", *, session: str | None = None) -> None:
         # A program that does not use trio should not pay for importing it.
-        from ctx_ipc import async_client
+        from ctx_ipc.pool import ClientPool
 
         self._place = locate(path)
-        self._client = async_client.AsyncClient("api", session=session)
+        self._client = ClientPool("api", session=session)
 
     async def call(self, operation: str, /, *, request_id: str | None = None, **arguments: object) -> Any:
         """As `Client.call`. Cancelling returns at once, but a write that was sent may still be applied."""

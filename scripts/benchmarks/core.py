@@ -10,7 +10,7 @@ from functools import partial
 from benchmarks import texts
 from benchmarks.harness import Bench, command, megabytes, percentile, seconds
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.store.layout import Layout, locate
 
 median = statistics.median
@@ -19,9 +19,9 @@ _SEARCH_TARGETS = {10_000: (0.2, 0.6), 100_000: (1, 3)}
 _MEMORY_TARGETS = {10_000: 70, 100_000: 120}
 _WRITER = """
 import sys
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.store.layout import locate
-client = Client(locate(sys.argv[1]), "api")
+client = StoreClient(locate(sys.argv[1]), "api")
 client.call("project.status")
 print(flush=True)
 sys.stdin.readline()
@@ -76,7 +76,7 @@ def _uncached(bench: Bench, root: str, queries: list[str]) -> float:
     return median(taken)
 
 
-def _reads(bench: Bench, client: Client, size: int, queries: list[str]) -> None:
+def _reads(bench: Bench, client: StoreClient, size: int, queries: list[str]) -> None:
     at_10k = size == 10_000
     searches = [partial(client.call, "search.query", {"query": query}) for query in queries]
     bench.in_units(searches[:30])
@@ -89,7 +89,7 @@ def _reads(bench: Bench, client: Client, size: int, queries: list[str]) -> None:
     bench.report(f"ctx orient, whole process, {size:,}", median(taken), "B", at_most=6 if at_10k else None)
 
 
-def _writes(bench: Bench, client: Client, size: int) -> tuple[float, float]:
+def _writes(bench: Bench, client: StoreClient, size: int) -> tuple[float, float]:
     with open(os.path.join(client.layout.root, "probe"), "ab", buffering=0) as probe:
         fsync = median(bench.in_units([lambda: (probe.write(b"x" * 800), os.fsync(probe.fileno()))] * 100))
     claims = texts.queries(600)[2::3]
@@ -107,7 +107,7 @@ def _writes(bench: Bench, client: Client, size: int) -> tuple[float, float]:
 
 def _start(bench: Bench, root: str) -> float:
     taken = []
-    with Client(locate(root), "api") as client:
+    with StoreClient(locate(root), "api") as client:
         for _ in range(5):
             unit = bench.unit()
             taken.append(seconds(partial(control.start, client)) / unit)
@@ -115,7 +115,7 @@ def _start(bench: Bench, root: str) -> float:
     return median(taken)
 
 
-def _await_v1_files(client: Client) -> None:
+def _await_v1_files(client: StoreClient) -> None:
     """The peak must include their rewriting."""
     client.call("note.add", {"message": "the last write"})
     while "the last write" not in _read(client.layout.path("notes.json")):

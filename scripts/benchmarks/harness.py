@@ -18,7 +18,7 @@ from unittest.mock import patch
 
 from benchmarks import texts
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.model import clock
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.identity import new_id
@@ -165,9 +165,9 @@ class Bench:
         return root
 
     @contextmanager
-    def served(self, root: str) -> Iterator[Client]:
+    def served(self, root: str) -> Iterator[StoreClient]:
         """A client of the project's running service, which is stopped afterwards."""
-        with Client(locate(root), "api") as client:
+        with StoreClient(locate(root), "api") as client:
             control.start(client)
             try:
                 yield client

@@ -6,7 +6,7 @@ from statistics import median
 
 from benchmarks import texts
 from benchmarks.harness import Bench, command
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.store.home import user_layout
 
 _TRIGGERS = 300
@@ -34,6 +34,6 @@ def run(bench: Bench) -> None:
     shutil.rmtree(user_layout().root)
 
 
-def _prompts(bench: Bench, client: Client) -> float:
+def _prompts(bench: Bench, client: StoreClient) -> float:
     calls = (partial(client.call, "hook.prompt", {"prompt": text}) for text in texts.queries(900)[500::3])
     return median(bench.in_units(calls))

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from benchmarks import texts
 from benchmarks.harness import Bench, megabytes
 from ctx_gateway import control, files
-from ctx_gateway.proxy.upstreams import Connection, record_connection
+from ctx_gateway.proxy.upstreams import AgentConnection, record_connection
 from ctx_runtime.store.home import register_project
 
 _MEMORIES, _REQUEST_BYTES, _STREAMS, _STREAM_CHUNKS = 10_000, 500_000, 50, 200
@@ -52,7 +52,7 @@ def run(bench: Bench) -> None:
         gateway = control.start(0)
         try:
             record_connection(
-                "bench", Connection(f"{files.address(provider.server_port)}/v1", gateway["port"])
+                "bench", AgentConnection(f"{files.address(provider.server_port)}/v1", gateway["port"])
             )
             path = f"/a/bench/p/memories-{size}/v1/messages"
             _first_byte(bench, size, provider.server_port, gateway["port"], path)

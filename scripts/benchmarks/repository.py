@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks import texts
 from benchmarks.harness import Bench, command, megabytes, percentile, seconds
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.model import clock
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.identity import new_id
@@ -66,7 +66,7 @@ def _branch_switch(bench: Bench) -> None:
     git("switch", "base")
     _stock(root, list(files))
     queries = cycle(texts.queries(90))
-    with bench.served(root) as client, Client(locate(root), "api") as reviewer:
+    with bench.served(root) as client, StoreClient(locate(root), "api") as reviewer:
 
         def orient() -> None:
             client.call("context.orient", {"query": next(queries)})
@@ -111,7 +111,7 @@ def _stock(root: str, files: list[str]) -> None:
     lock.release()
 
 
-def _watch(client: Client) -> None:
+def _watch(client: StoreClient) -> None:
     command(client.layout.root, "filesystem", "enable")
     while control.status(client)["watcher"]["mode"] == "off":
         time.sleep(0.1)
@@ -132,7 +132,7 @@ def _idle(bench: Bench, root: str, pid: int) -> None:
     bench.report("files that it wrote meanwhile", len(written() - files), "", at_most=0)
 
 
-def _edit_and_see(client: Client, name: str) -> None:
+def _edit_and_see(client: StoreClient, name: str) -> None:
     _write(client.layout.root, {name: "edited"})
     deadline = time.monotonic() + 120
     while name not in client.call("manifest.compile")["text"]:
@@ -141,7 +141,7 @@ def _edit_and_see(client: Client, name: str) -> None:
         time.sleep(0.05)
 
 
-def _storm(bench: Bench, client: Client, names: list[str]) -> None:
+def _storm(bench: Bench, client: StoreClient, names: list[str]) -> None:
     root = client.layout.root
     prompt = json.dumps({"cwd": root, "session_id": "bench", "prompt": "why does the callback fail"}).encode()
     hook = partial(command, root, "hook", "claude-code", "user-prompt", stdin=prompt)

@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks import texts
 from benchmarks.harness import Bench, command, megabytes, percentile, seconds
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.recall.embedding import backlog, vector_file
 from ctx_runtime.recall.embedding.card import installed
 from ctx_runtime.recall.embedding.encoder import unit_length
@@ -43,7 +43,7 @@ def run(bench: Bench) -> None:
                 if size <= _REALLY_EMBEDDED:
                     bench.report(f"texts embedded a second, {size:,}", size / taken, "/s")
                 _prompts(bench, client, size)
-        with Client(user_place(), "api") as user:
+        with StoreClient(user_place(), "api") as user:
             peak = megabytes(control.status(user)["lease"]["pid"])
         bench.report("peak resident memory of the model's service", peak, "MB", at_most=350)
     finally:
@@ -52,7 +52,7 @@ def run(bench: Bench) -> None:
             vector_file.delete(Layout(root))
 
 
-def _prompts(bench: Bench, client: Client, size: int) -> None:
+def _prompts(bench: Bench, client: StoreClient, size: int) -> None:
     root, queries = client.layout.root, iter(texts.queries(300))
     payloads = (
         {"hook_event_name": "UserPromptSubmit", "session_id": f"s{size}", "cwd": root, "prompt": query}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.harness import CTX, Bench, command, megabytes, seconds
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from evaluation.planted import as_lines, chatter
 
 _SHORT, _LONG = 300, 30_000
@@ -92,7 +92,7 @@ def _import(bench: Bench) -> None:
         bench.report(f"  against {_TRANSCRIPT_MEGABYTES[0]} MB", large / small, "x", at_most=1.25)
 
 
-def _peaks_of_import(client: Client, path: Path) -> tuple[float, float]:
+def _peaks_of_import(client: StoreClient, path: Path) -> tuple[float, float]:
     arguments, peak = [CTX, "sessions", "import", str(path)], 0.0
     with subprocess.Popen(arguments, cwd=client.layout.root, stdout=subprocess.DEVNULL) as importer:
         while importer.returncode is None:

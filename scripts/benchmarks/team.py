@@ -20,14 +20,15 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
+from ctx_ipc.bulk import as_the_writer
+
 from benchmarks import texts
 from benchmarks.harness import CTX, Bench, command, megabytes, seconds
 from ctx_actors.team.exchange import DatabaseSync
 from ctx_actors.team.session import Session
 from ctx_actors.team.space import Space
 from ctx_ipc import control
-from ctx_ipc.client import Client
-from ctx_ipc.in_process import as_the_writer
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import NotFound
 from ctx_runtime.model import clock
 from ctx_runtime.model.convert import to_json
@@ -95,7 +96,7 @@ def _pushes(statements: Iterator[str]) -> list[Push]:
     ]
 
 
-def _first_sync(bench: Bench, client: Client, url: str, password: str, size: int) -> None:
+def _first_sync(bench: Bench, client: StoreClient, url: str, password: str, size: int) -> None:
     """The whole command, with a terminal for its progress bar."""
     screen, terminal = pty.openpty()
     unit, began, shown, peak = bench.unit(), time.perf_counter(), b"", 0.0
@@ -125,7 +126,7 @@ def _first_sync(bench: Bench, client: Client, url: str, password: str, size: int
     bench.report(f"first sync of {size:,}, the service's peak memory", megabytes(service), "MB")
 
 
-def _crowd(bench: Bench, client: Client, url: str, password: str, stack: ExitStack) -> None:
+def _crowd(bench: Bench, client: StoreClient, url: str, password: str, stack: ExitStack) -> None:
     crowd = [Space(stack.enter_context(Session(url, password)), "shop") for _ in range(_CROWD)]
     [(seq, mark)] = crowd[0].session.run(
         "SELECT last_seq, mark::text FROM ctx_team.pushes ORDER BY 1 DESC LIMIT 1"
@@ -158,14 +159,14 @@ def _crowd(bench: Bench, client: Client, url: str, password: str, stack: ExitSta
             bench.report(f"until every client has {name}", statistics.median(taken), "B")
 
 
-def _has_all(client: Client, ids: set[str]) -> bool:
+def _has_all(client: StoreClient, ids: set[str]) -> bool:
     try:
         return all(client.call_here("search.get", {"id": key}) for key in ids)
     except NotFound:
         return False
 
 
-def _hook(bench: Bench, client: Client, database: Database) -> None:
+def _hook(bench: Bench, client: StoreClient, database: Database) -> None:
     """The states take turns, so that a drift of the machine falls on all alike."""
     server, root = database.server, client.layout.root
     taken: dict[str, list[float]] = {"up": [], "down": [], "frozen": []}
@@ -219,7 +220,7 @@ def _frozen(database: Database) -> Iterator[None]:
 
 
 @contextmanager
-def _alone(client: Client) -> Iterator:
+def _alone(client: StoreClient) -> Iterator:
     """With no service, whose own syncer would take the changes first."""
     control.set_enabled(client, False)
     with as_the_writer(client) as call:

@@ -8,7 +8,7 @@ from statistics import fmean
 from attrs import frozen
 
 from ctx_cli.views.layout import table
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.model.convert import Json
 from evaluation.scratch import ctx, scratch_project
 
@@ -34,7 +34,7 @@ class ConversationSet:
     conversations: tuple[Conversation, ...]
 
 
-def import_turns(client: Client, turns: Iterable[Json], *, embed: bool = False) -> None:
+def import_turns(client: StoreClient, turns: Iterable[Json], *, embed: bool = False) -> None:
     path = os.path.join(client.layout.root, "turns.jsonl")
     with open(path, "w", encoding="utf-8") as file:
         file.writelines(json.dumps(turn) + "\n" for turn in turns)

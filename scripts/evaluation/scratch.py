@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.store.home import user_layout
 from ctx_runtime.store.layout import locate
 
@@ -21,7 +21,7 @@ def ctx(root: str, *arguments: str) -> None:
 
 
 @contextmanager
-def scratch_project(model: str | None = None) -> Iterator[Client]:
+def scratch_project(model: str | None = None) -> Iterator[StoreClient]:
     """`model` is None for keywords alone, and empty for the default model."""
     with (
         tempfile.TemporaryDirectory(prefix="ctx-eval-") as folder,
@@ -33,7 +33,7 @@ def scratch_project(model: str | None = None) -> Iterator[Client]:
             ctx(root, "runtime", "start")
             if model is not None:
                 ctx(root, "model", "install", *filter(None, [model]))
-            with Client(locate(root), "api") as client:
+            with StoreClient(locate(root), "api") as client:
                 yield client
         finally:
             ctx(root, "runtime", "stop")

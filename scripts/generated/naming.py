@@ -8,9 +8,9 @@ import asyncclick as click
 import fluffy_context
 from ctx_cli.declare import Remote, flag_for
 from ctx_cli.mcp_server.tools import TOOLS
-from ctx_gateway.offered import route_of
+from ctx_gateway.exposure import route_of
 from ctx_gateway.openapi import under_every_name
-from ctx_ipc.names import meaning_of, names_of
+from ctx_ipc.names import alias_of, names_of
 from ctx_runtime.operations.table import all_operations
 from generated import MARK, PROJECT
 from generated.manual import every_command
@@ -96,7 +96,7 @@ def _commands() -> str:
     methods = {name: method for method, name in typescript_methods().items()}
     operations, functions, rows = all_operations(), python_functions(), []
     for name in commands():
-        if (operation := meaning_of(name).operation) in operations:
+        if (operation := alias_of(name).operation) in operations:
             snake = name.replace(".", "_")
             tool = f"context_{snake}" if f"context_{snake}" in TOOLS else None
             function = snake if snake in functions else None

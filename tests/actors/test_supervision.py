@@ -13,7 +13,7 @@ from ctx_actors.ipc_server import Door
 from ctx_actors.service import Service
 from ctx_actors.supervisor import Actor
 from ctx_ipc import wire
-from ctx_ipc.decoding import envelope_of
+from ctx_ipc.envelope import envelope_of
 from ctx_ipc.in_process import open_store
 from ctx_runtime.errors import Unavailable
 from ctx_runtime.operations.execution import Answer

@@ -15,12 +15,12 @@ from projects import CTX, eventually, services_under
 CORE_ACTORS = {"journal-writer", "rate-limiter", "ipc-server", "inbox-reader", "git-poller", "file-observer"}
 SAVE_25 = """
 import sys
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.store.layout import locate
 
 sys.stdin.read()
 for number in range(25):
-    with Client(locate(), "api") as client:
+    with StoreClient(locate(), "api") as client:
         print(client.call("note.add", {"message": f"{sys.argv[1]}-{number}"})["noteId"])
 """
 

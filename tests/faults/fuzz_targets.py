@@ -12,8 +12,8 @@ from ctx_cli.hosts.hooks import process as hook_process
 from ctx_cli.hosts.hooks.adapters import ADAPTERS
 from ctx_cli.hosts.hooks.relay import OPERATIONS
 from ctx_ipc import inbox, wire
-from ctx_ipc.connection import Connection, OutOfReach
-from ctx_ipc.decoding import envelope_of, parse_json
+from ctx_ipc.connection import Connection, Unreachable
+from ctx_ipc.envelope import envelope_of, parse_json
 from ctx_ipc.host_event import EVENTS
 from ctx_ipc.lease import Lease
 from ctx_runtime.errors import CtxError
@@ -71,8 +71,8 @@ class Targets:
         """What the client reads from a port."""
         connection = Connection.__new__(Connection)
         connection._socket, far = socket.socketpair()
-        connection._unread, connection._deadline, connection._parse = bytearray(), None, json.loads
-        with far, closing(connection), suppress(OutOfReach, ConnectionError, CtxError):
+        connection._unread, connection._deadline = bytearray(), None
+        with far, closing(connection), suppress(Unreachable, ConnectionError, CtxError):
             far.sendall(data[:200] + data[200:].replace(b"\x89", b"")[:4000])
             far.shutdown(socket.SHUT_WR)
             connection._shake_hands(_LEASE)

@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from ctx_actors import service, supervisor
-from ctx_ipc import client, lease, routes
+from ctx_ipc import lease, routes, transport
 from ctx_runtime.model import clock
 from ctx_runtime.store import journal, store
 
@@ -93,5 +93,5 @@ def failing_git_poller():
 
 def short_waits():
     """A client gives up on a silent service in a moment, and not in half a minute."""
-    client.HANDSHAKE_SECONDS = routes.ANSWER_SECONDS = routes._RECEIPT_SECONDS = 0.2
-    client.Client.send.__defaults__ = (0.2,)
+    transport.HANDSHAKE_SECONDS = routes.ANSWER_SECONDS = routes._RECEIPT_SECONDS = 0.2
+    transport.Transport.send.__defaults__ = (0.2,)

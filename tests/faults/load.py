@@ -6,7 +6,7 @@ import time
 import traceback
 from itertools import count
 
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import NotInitialized, StoreDamaged, Unavailable
 from ctx_runtime.store.layout import Place
 from faults.ledger import Pen, word_for
@@ -28,7 +28,7 @@ _WORDS = (
 def run(root, ledger, number, seed, halt, *, pause=0.005, compacts=False):
     """Work until the file `halt` exists, or whoever started us is gone."""
     parent, chance = os.getppid(), random.Random(f"{seed}-{number}")
-    user = _User(Client(Place(root, root, root), "api"), Pen(ledger, number), number, chance)
+    user = _User(StoreClient(Place(root, root, root), "api"), Pen(ledger, number), number, chance)
     deeds = {user.note: 8, user.learn: 6, user.deadend: 2, user.checkpoint: 2, user.read: 6, user.leave: 2}
     deeds[user.compact] = 2 * compacts
     while not os.path.exists(halt) and os.getppid() == parent:

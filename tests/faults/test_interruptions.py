@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ctx_ipc import client
+from ctx_ipc.connection import Connection
 from ctx_runtime.errors import Unavailable
 from ctx_runtime.model.context import Note
 from ctx_runtime.store import aside, journal, recovery
@@ -81,18 +81,18 @@ def test_a_failed_write_that_cannot_be_taken_back_is_not_called_unsaved(project,
 
 
 def test_a_write_whose_answer_was_lost_is_applied_once_and_never_called_unsaved(served, monkeypatch):
-    exchange = client.Connection.exchange
+    exchange = Connection.exchange
 
     def lose_the_answer(connection, request, timeout):
         exchange(connection, request, timeout)
         served.kill()
         return exchange(connection, request, timeout)
 
-    monkeypatch.setattr(client.Connection, "exchange", lose_the_answer)
+    monkeypatch.setattr(Connection, "exchange", lose_the_answer)
     assert served.call("note.add", message="one")["message"] == "one"
-    monkeypatch.setattr(client.Connection, "exchange", exchange)
+    monkeypatch.setattr(Connection, "exchange", exchange)
     served.start()
-    monkeypatch.setattr(client.Connection, "exchange", lose_the_answer)
+    monkeypatch.setattr(Connection, "exchange", lose_the_answer)
     monkeypatch.setattr(Store, "recover", failing(errno.ENOSPC))
     with pytest.raises(
         Unavailable, match=r"No space left on device; the request may have been saved"

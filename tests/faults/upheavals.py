@@ -50,7 +50,7 @@ def suspension(rig, times):
             rig.progress(saved=10)
             os.kill(service.pid, signal.SIGSTOP)
             rig.progress(queued=4)
-            with rig.project.client(patience=0.2) as client:
+            with rig.project.client(timeout=0.2) as client:
                 assert client.call("manifest.compile")["mode"] == "v1-fallback"
             os.kill(service.pid, signal.SIGCONT)
             rig.tally["suspensions"] += 1

@@ -120,7 +120,7 @@ def test_a_stale_lease_that_names_another_program_misleads_nobody(served, strang
 
     def misled(action):
         lease.write_text(text)
-        with served.client(patience=0.3) as client:
+        with served.client(timeout=0.3) as client:
             return action(client)
 
     assert misled(control.status)["running"] is False
@@ -140,7 +140,7 @@ def test_a_read_wakes_the_service_though_a_silent_program_has_its_old_port(serve
     served.kill()
     _, port = stranger("silent")
     lease.write_text(text.replace(f'"port": {old_port}', f'"port": {port}'))
-    with served.client(patience=0.1) as client:
+    with served.client(timeout=0.1) as client:
         client.call("note.list")
     eventually(lambda: (now := read_lease(served.layout)) and now.port != port)
 

@@ -7,7 +7,7 @@ import pytest
 from attrs import evolve
 
 from ctx_ipc import inbox, routes, wire
-from ctx_ipc.decoding import envelope_of
+from ctx_ipc.envelope import envelope_of
 from ctx_runtime.errors import NotFound
 from ctx_runtime.operations import table
 from ctx_runtime.store import aside
@@ -19,7 +19,7 @@ from projects import eventually, services_under
 def drop(project, operation, **arguments):
     client = project.client()
     message = wire.request(operation, arguments, client.origin)
-    return Path(inbox.drop(client.place, message, envelope_of(message).request().caller))
+    return Path(inbox.enqueue(client.place, message, envelope_of(message).request().caller))
 
 
 def notes(project):

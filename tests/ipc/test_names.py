@@ -8,7 +8,7 @@ import pytest
 import fluffy_context as ctx
 from ctx_cli.declare import Remote
 from ctx_cli.mcp_server.tools import TOOLS
-from ctx_ipc.names import NAMES, meaning_of
+from ctx_ipc.names import NAMES, alias_of
 from ctx_runtime.model.convert import json_fields
 from ctx_runtime.operations.table import all_operations
 from ctx_runtime.store.home import register_project
@@ -21,22 +21,22 @@ COMMANDS = commands()
 def test_a_commands_words_name_its_operation_with_the_arguments_that_it_presets():
     for name, command in COMMANDS.items():
         if isinstance(command, Remote):
-            meaning = meaning_of(name)
-            assert meaning.operation == command.operation, f"give {name} a row in ctx_ipc.names"
-            assert name == command.operation or meaning.preset == command.fixed, name
+            alias = alias_of(name)
+            assert alias.operation == command.operation, f"give {name} a row in ctx_ipc.names"
+            assert name == command.operation or alias.preset == command.fixed, name
 
 
 def test_every_name_is_a_command_and_hides_no_operation():
     operations = all_operations()
     assert NAMES.keys() <= COMMANDS.keys() and NAMES.keys().isdisjoint(operations)
-    assert {meaning.operation for meaning in NAMES.values()} <= operations.keys()
+    assert {alias.operation for alias in NAMES.values()} <= operations.keys()
 
 
 def test_a_tool_is_named_for_its_command():
     for tool in TOOLS.values():
         name = tool.name.removeprefix("context_").replace("_", ".")
         assert name in COMMANDS
-        assert tool.operation == ("forget.one" if name == "forget" else meaning_of(name).operation)
+        assert tool.operation == ("forget.one" if name == "forget" else alias_of(name).operation)
 
 
 def test_python_and_typescript_have_the_same_functions_named_for_their_commands():
@@ -52,7 +52,7 @@ def test_a_function_takes_every_flag_of_its_command_and_nothing_that_the_operati
     function = getattr(ctx, name)
     *named, rest = list(inspect.signature(function).parameters.values())[1:]
     taken = {each.name for each in named} | get_type_hints(get_args(rest.annotation)[0]).keys()
-    fields = {field.name for field in json_fields(all_operations()[meaning_of(name).operation].request)}
+    fields = {field.name for field in json_fields(all_operations()[alias_of(name).operation].request)}
     flags = {param.name.lower() for param in COMMANDS[name].params if not param.name.startswith("_")}
     assert taken <= fields
     assert flags <= {argument.replace("_", "") for argument in taken}

@@ -13,10 +13,10 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from ctx_actors.embedding.model_host import EMBED
-from ctx_ipc.client import Client
-from ctx_ipc.connection import OutOfReach, Silent
+from ctx_ipc.client import StoreClient
+from ctx_ipc.connection import Unreachable, Unresponsive
+from ctx_ipc.launcher import start_failure, wake, why_not_wake
 from ctx_ipc.routes import retire_older_service
-from ctx_ipc.waking import start_failure, wake, why_not_wake
 from ctx_runtime.errors import Unavailable
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.recall.embedding.backlog import EmbeddingBatch
@@ -50,7 +50,7 @@ class SemanticIndex:
         self._card = card
         self._table = VectorTable(layout, card)
         self._user = user_layout()
-        self._idle_clients: list[Client] = []
+        self._idle_clients: list[StoreClient] = []
         self._queries = Recent[Vectors](16)
         self._cooldown_until = 0.0
 
@@ -105,9 +105,9 @@ class SemanticIndex:
         try:
             client = self._idle_clients.pop()
         except IndexError:
-            client = Client(user_place(), "api")
+            client = StoreClient(user_place(), "api")
         prompt_seconds = _ENDPOINT_PROMPT_SECONDS if self._card.endpoint else _PROMPT_SECONDS
-        client.patience = _WAIT_SECONDS if wait else prompt_seconds
+        client.timeout = _WAIT_SECONDS if wait else prompt_seconds
         arguments = {"model": self._card.id, "texts": texts, "queries": queries, "wait": wait}
         deadline = time.monotonic() + (_START_SECONDS if wait else 0)
         try:
@@ -115,10 +115,10 @@ class SemanticIndex:
                 try:
                     packed = b64decode(client.ask_service(EMBED, arguments)["vectors"])
                     return np.frombuffer(packed, "<f4").reshape(len(texts), self._card.width)
-                except Silent:
+                except Unresponsive:
                     self._cooldown_until = time.monotonic() + _COOLDOWN_SECONDS
                     raise Unavailable("the model did not answer in time") from None
-                except OutOfReach:
+                except Unreachable:
                     self._wake(client)
                 if time.monotonic() >= deadline:
                     raise Unavailable("the model is still loading")
@@ -126,7 +126,7 @@ class SemanticIndex:
         finally:
             self._idle_clients.append(client)
 
-    def _wake(self, client: Client) -> None:
+    def _wake(self, client: StoreClient) -> None:
         if reason := why_not_wake(self._user):
             raise Unavailable(f"the model's service is not started: {reason}")
         try:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import define
 
-from ctx_ipc.forgetting import finish_in_projects
+from ctx_ipc.erasure import finish_in_projects
 from ctx_runtime.errors import Unavailable
 from ctx_runtime.model.convert import Json, from_json, to_json
 from ctx_runtime.team.connection import Team

@@ -13,9 +13,9 @@ from ctx_actors.mailbox import Latest
 from ctx_actors.mirror_keeper import rest_after
 from ctx_actors.team.exchange import DatabaseSync, through_folder
 from ctx_actors.team.precedence import give_way
-from ctx_ipc.client import Client
-from ctx_ipc.connection import OutOfReach
-from ctx_ipc.waking import wake, why_not_wake
+from ctx_ipc.client import StoreClient
+from ctx_ipc.connection import Unreachable
+from ctx_ipc.launcher import wake, why_not_wake
 from ctx_ipc.wire import RELOAD
 from ctx_runtime.errors import CtxError
 from ctx_runtime.model.convert import Json
@@ -153,9 +153,9 @@ def _wake_the_users_service() -> None:
     layout = user_layout()
     try:
         if layout.initialized and connection_or_none(Project(layout)) and not why_not_wake(layout):
-            with Client(user_place(), "api", patience=2) as client:
+            with StoreClient(user_place(), "api", timeout=2) as client:
                 client.ask_service(RELOAD)
-    except OutOfReach:
+    except Unreachable:
         wake(layout)
     except (CtxError, OSError) as error:
         log.warning("the user's Memory is not synced: %s", error)

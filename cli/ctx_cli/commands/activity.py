@@ -3,10 +3,10 @@ from typing import Any
 from ctx_cli.declare import CONTEXT, Arguments, Command
 from ctx_cli.flags import switch, text
 from ctx_cli.shared_flags import NOTE_LIST
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
-def _run(client: Client, arguments: Arguments) -> Any:
+def _run(client: StoreClient, arguments: Arguments) -> Any:
     return client.call("activity.observed" if arguments.pop("files", False) else "activity.list", arguments)
 
 

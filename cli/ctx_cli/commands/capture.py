@@ -1,8 +1,8 @@
 from ctx_cli.declare import SWITCH_ON, Command, Group, Remote
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
-def _switch(client: Client, on: bool) -> object:
+def _switch(client: StoreClient, on: bool) -> object:
     from ctx_cli.consent import switch
     from ctx_runtime.settings import CAPTURE
     from ctx_runtime.system import make_folder

@@ -1,13 +1,13 @@
 from ctx_cli.declare import OPERATE, Arguments, Command, Group
 from ctx_cli.flags import argument, switch
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.model.convert import Json
 from ctx_runtime.settings import MIRROR_FOLDER, SETTINGS, setting_named
 from ctx_runtime.store.config import Config
 
 
-def _show(client: Client, _: Arguments) -> Json:
+def _show(client: StoreClient, _: Arguments) -> Json:
     client.layout.require()
     config = Config(client.layout)
     settings = config.load()
@@ -20,7 +20,7 @@ def _show(client: Client, _: Arguments) -> Json:
     }
 
 
-def _set(client: Client, arguments: Arguments) -> Json:
+def _set(client: StoreClient, arguments: Arguments) -> Json:
     setting = setting_named(arguments["key"])
     if "user" not in arguments and not setting.user_only:
         client.layout.require()

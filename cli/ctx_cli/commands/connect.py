@@ -8,12 +8,12 @@ from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.core.proxy import WIRINGS
 from ctx_cli.hosts.doctor import served_twice
 from ctx_gateway import control, files, login
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import CtxError, InvalidRequest
 from ctx_runtime.model.convert import Json
 
 
-def _run(client: Client, arguments: Arguments) -> Json:
+def _run(client: StoreClient, arguments: Arguments) -> Json:
     agent, machine = agent_named(arguments["agent"]), Machine.current()
     if (port := control.chosen_port(arguments.get("port"))) == 0:
         raise InvalidRequest("an agent needs a port that stays the same; give --port another than 0")

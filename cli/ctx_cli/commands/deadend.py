@@ -6,13 +6,13 @@ from ctx_cli.declare import MEMORY, Arguments, Group, Remote
 from ctx_cli.flags import argument, text
 from ctx_cli.governing import listing, transitions
 from ctx_cli.shared_flags import NEW_MEMORY
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 _EXAMPLE = 'ctx deadend --attempt "Parse first, verify after" --reason "key order changes"'
 
 
 class _Add(Remote):
-    def send(self, client: Client, arguments: Arguments) -> Any:
+    def send(self, client: StoreClient, arguments: Arguments) -> Any:
         if "_attempt" in arguments:
             if "attempt" in arguments:
                 raise click.UsageError("Give the attempt once: as an argument, or with --attempt.")

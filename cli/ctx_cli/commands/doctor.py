@@ -10,7 +10,7 @@ from ctx_cli.doctor.team import examine_teams
 from ctx_cli.flags import argument, switch
 from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.doctor import examine_connections, examine_hosts
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import CtxError
 from ctx_runtime.model.convert import Json, to_json
 
@@ -40,7 +40,7 @@ _CHECKS = (
 )
 
 
-def _run(client: Client, arguments: Arguments) -> Json:
+def _run(client: StoreClient, arguments: Arguments) -> Json:
     findings, repairs = list(_examine(client)), []
     if "fix" in arguments and any(FIX in finding.remedy for finding in findings):
         repairs = _repair(client, findings)
@@ -64,7 +64,7 @@ def _run(client: Client, arguments: Arguments) -> Json:
     }
 
 
-def _examine(client: Client) -> Iterator[Finding]:
+def _examine(client: StoreClient) -> Iterator[Finding]:
     layout = client.layout
     try:
         yield from examine_backups(layout)
@@ -82,7 +82,7 @@ def _examine(client: Client) -> Iterator[Finding]:
         )
 
 
-def _repair(client: Client, findings: list[Finding]) -> list[str]:
+def _repair(client: StoreClient, findings: list[Finding]) -> list[str]:
     repairs = []
     for path in too_open(client.layout):
         os.chmod(path, 0o700 if os.path.isdir(path) else 0o600)

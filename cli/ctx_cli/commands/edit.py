@@ -6,11 +6,11 @@ import asyncclick as click
 from ctx_cli.declare import GOVERN, Arguments, Remote
 from ctx_cli.flags import argument, text, words
 from ctx_cli.shared_flags import EVIDENCE, EXPIRES, FINDABLE, SCOPE_ID, SENSITIVITY, TITLE
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
 class _Edit(Remote):
-    def send(self, client: Client, arguments: Arguments) -> Any:
+    def send(self, client: StoreClient, arguments: Arguments) -> Any:
         if "_text" in arguments:
             if "text" in arguments:
                 raise click.UsageError("Give the text once: as an argument, or with --text.")
@@ -20,7 +20,7 @@ class _Edit(Remote):
         return super().send(client, arguments)
 
 
-def _from_the_editor(client: Client, memory_id: str) -> str:
+def _from_the_editor(client: StoreClient, memory_id: str) -> str:
     from ctx_cli.editor import edited
 
     if not sys.stdin.isatty():

@@ -3,12 +3,12 @@ from typing import Any
 from ctx_cli.declare import CONTEXT, Arguments, Command
 from ctx_cli.flags import choice, number, text
 from ctx_cli.shared_flags import COMPILE
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 _OWN = ("manifestHash", "level", "candidateId", "itemHash", "maxChars")
 
 
-def _run(client: Client, arguments: Arguments) -> Any:
+def _run(client: StoreClient, arguments: Arguments) -> Any:
     own = {name: arguments.pop(name) for name in _OWN if name in arguments}
     if "compileMaxChars" in arguments:
         arguments["maxChars"] = arguments.pop("compileMaxChars")

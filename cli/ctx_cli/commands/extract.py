@@ -1,9 +1,9 @@
 from ctx_cli.declare import MEMORY, Arguments, Command
 from ctx_cli.flags import text
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
-def _run(client: Client, arguments: Arguments) -> object:
+def _run(client: StoreClient, arguments: Arguments) -> object:
     from ctx_cli.models.llm import extract
 
     return extract(client, arguments.get("session", "current"))

@@ -1,18 +1,18 @@
 from ctx_cli.consent import switch
 from ctx_cli.declare import SWITCH_ON, Command, Group
 from ctx_ipc import control
-from ctx_ipc.client import Client
-from ctx_ipc.waking import why_not_wake
+from ctx_ipc.client import StoreClient
+from ctx_ipc.launcher import why_not_wake
 from ctx_runtime.model.convert import Json
 from ctx_runtime.settings import FILE_ACTIVITY
 from ctx_runtime.store.config import Config
 
 
-def _status(client: Client) -> Json:
+def _status(client: StoreClient) -> Json:
     return control.status(client) | {"filesystemEventsEnabled": Config(client.layout).load()[FILE_ACTIVITY]}
 
 
-def _switch(client: Client, on: bool) -> Json:
+def _switch(client: StoreClient, on: bool) -> Json:
     switch(client, FILE_ACTIVITY, on)
     if on and not why_not_wake(client.layout):
         return control.start(client, stay=False) | {"filesystemEventsEnabled": True}

@@ -4,20 +4,20 @@ import asyncclick as click
 
 from ctx_cli.declare import GOVERN, Arguments, Remote
 from ctx_cli.flags import switch, text
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
 class _Forget(Remote):
-    def send(self, client: Client, arguments: Arguments) -> Any:
+    def send(self, client: StoreClient, arguments: Arguments) -> Any:
         arguments["ids"] = list(arguments["ids"])
         if not arguments.pop("_user", False):
             return super().send(client, arguments)
-        from ctx_ipc.forgetting import with_projects
+        from ctx_ipc.erasure import with_projects
         from ctx_runtime.store.home import user_place
 
         if not (place := user_place()).layout.initialized:
             raise click.UsageError("You have no user or global Memory.")
-        with Client(place, "cli") as users:
+        with StoreClient(place, "cli") as users:
             return with_projects(super().send(users, arguments))
 
 

@@ -3,7 +3,7 @@ from ctx_cli.flags import number, switch
 from ctx_cli.output import show
 from ctx_gateway import control, files, login
 from ctx_gateway.proxy.upstreams import read_connections
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 
@@ -13,7 +13,7 @@ def _described(state: Json) -> Json:
     return state | {"installed": login.is_installed(), "agents": agents}
 
 
-def _start(_: Client, arguments: Arguments) -> Json | None:
+def _start(_: StoreClient, arguments: Arguments) -> Json | None:
     if "foreground" not in arguments:
         return _described(control.start(arguments.get("port")))
     from ctx_gateway.process import serve
@@ -24,18 +24,18 @@ def _start(_: Client, arguments: Arguments) -> Json | None:
     return None
 
 
-def _openapi(_: Client, arguments: Arguments) -> Json:
+def _openapi(_: StoreClient, arguments: Arguments) -> Json:
     from ctx_gateway.openapi import document
 
     return document(files.address(control.chosen_port()))
 
 
-def _install(_: Client, arguments: Arguments) -> Json:
+def _install(_: StoreClient, arguments: Arguments) -> Json:
     file = login.install(arguments.get("port"))
     return _described(control.status()) | {"file": file}
 
 
-def _uninstall(_: Client, arguments: Arguments) -> Json:
+def _uninstall(_: StoreClient, arguments: Arguments) -> Json:
     removed = login.uninstall()
     return _described(control.status()) | {"removed": removed}
 

@@ -9,10 +9,10 @@ import asyncclick as click
 
 from ctx_cli.declare import STORE, Arguments, Command
 from ctx_cli.flags import argument, switch
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
-def _run(client: Client, arguments: Arguments) -> Any:
+def _run(client: StoreClient, arguments: Arguments) -> Any:
     if len(arguments) != 1:
         raise click.UsageError("Name the file, or give --stdin.")
     file = arguments.get("file", "-")

@@ -2,7 +2,7 @@ import os
 
 from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, switch
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.model.convert import Json
 from ctx_runtime.store.backup import earlier_backups
 from ctx_runtime.store.founding import initialize
@@ -25,7 +25,7 @@ def init_project(place: Place, *, here: bool = False) -> Json:
     return result
 
 
-def _run(client: Client, arguments: Arguments) -> Json:
+def _run(client: StoreClient, arguments: Arguments) -> Json:
     place = locate(arguments["folder"]) if "folder" in arguments else client.place
     return init_project(place, here="here" in arguments)
 

@@ -8,14 +8,14 @@ from ctx_cli.hosts.plan import carry_out, combined, plan, worktrees_of
 from ctx_cli.hosts.registry import HOSTS, host_named
 from ctx_cli.hosts.report import outcome_json, survey_json
 from ctx_cli.hosts.survey import survey
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 
 _ACTIONS = ("inspect", "install", "refresh", "uninstall")
 
 
-def _run(client: Client, arguments: Arguments) -> Json:
+def _run(client: StoreClient, arguments: Arguments) -> Json:
     host, action = host_named(arguments["host"]), arguments.get("action", "inspect")
     if action not in _ACTIONS:
         raise InvalidRequest(f"there is no action {action!r}; choose one of {', '.join(_ACTIONS)}")

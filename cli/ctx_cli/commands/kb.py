@@ -1,6 +1,6 @@
 from ctx_cli.declare import MEMORY, Arguments, Command, Group, Remote
 from ctx_cli.flags import argument, items, number, switch, text, words
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 _IMPORT = (
     'echo "Refunds take five days." | ctx kb import --source handbook --create-source --stdin --name faq.md'
@@ -8,13 +8,13 @@ _IMPORT = (
 _SOURCE = text("--source", "source", "Only in this source.", metavar="NAME")
 
 
-def _import(client: Client, arguments: Arguments) -> object:
+def _import(client: StoreClient, arguments: Arguments) -> object:
     from ctx_cli.library.documents import import_documents
 
     return import_documents(client, arguments)
 
 
-def _prompts(client: Client, names: list[str] | None) -> object:
+def _prompts(client: StoreClient, names: list[str] | None) -> object:
     from ctx_cli.consent import choose
     from ctx_runtime.settings import PROMPT_SOURCES
 

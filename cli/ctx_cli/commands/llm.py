@@ -1,21 +1,21 @@
 from ctx_cli.declare import SWITCH_ON, Arguments, Command, Group
 from ctx_cli.flags import argument, text
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
-def _set(client: Client, arguments: Arguments) -> object:
+def _set(client: StoreClient, arguments: Arguments) -> object:
     from ctx_cli.models.llm import set_llm
 
     return set_llm(client, arguments.get("url", ""), arguments.get("model", ""), arguments.get("reference"))
 
 
-def _status(client: Client, _: Arguments) -> object:
+def _status(client: StoreClient, _: Arguments) -> object:
     from ctx_cli.models.llm import status
 
     return status(client)
 
 
-def _remove(client: Client, _: Arguments) -> object:
+def _remove(client: StoreClient, _: Arguments) -> object:
     from ctx_cli.models.llm import remove
 
     return remove(client)

@@ -1,10 +1,10 @@
 from pathlib import Path
 
 from ctx_cli.declare import AGENTS, Arguments, Command, Group
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
-def _files(client: Client, _: Arguments) -> object:
+def _files(client: StoreClient, _: Arguments) -> object:
     from ctx_cli.hosts.core.machine import Machine
     from ctx_cli.library.instruction_files import instruction_files
     from ctx_runtime.model.convert import to_json

@@ -4,12 +4,12 @@ import asyncclick as click
 
 from ctx_cli.declare import STORE, Arguments, Command, Group
 from ctx_cli.flags import switch
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.operations import migration
 
 
-def _migrate(client: Client, arguments: Arguments) -> Any:
+def _migrate(client: StoreClient, arguments: Arguments) -> Any:
     if len(arguments) != 1:
         raise click.UsageError("Give exactly one of --dry-run and --apply.")
     plan = to_json(migration.plan(client.layout))

@@ -1,10 +1,10 @@
 from ctx_cli.declare import SWITCH_ON, Arguments, Command, Group, Remote
 from ctx_cli.flags import argument
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import CtxError, InvalidRequest
 
 
-def _enable(client: Client, arguments: Arguments) -> object:
+def _enable(client: StoreClient, arguments: Arguments) -> object:
     from ctx_cli.consent import choose, own_folder
     from ctx_runtime.markdown.folder import remember_folder
     from ctx_runtime.settings import MIRROR, MIRROR_FOLDER
@@ -26,7 +26,7 @@ def _enable(client: Client, arguments: Arguments) -> object:
         raise
 
 
-def _disable(client: Client, _: Arguments) -> object:
+def _disable(client: StoreClient, _: Arguments) -> object:
     from ctx_cli.consent import choose
     from ctx_runtime.settings import MIRROR
 

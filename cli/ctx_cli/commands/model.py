@@ -1,21 +1,21 @@
 from ctx_cli.declare import SWITCH_ON, Arguments, Command, Group
 from ctx_cli.flags import argument, text
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
-def _install(client: Client, arguments: Arguments) -> object:
+def _install(client: StoreClient, arguments: Arguments) -> object:
     from ctx_cli.embedding.handlers import install
 
     return install(client, arguments.get("source"), arguments.get("endpoint"), arguments.get("key"))
 
 
-def _status(client: Client, _: Arguments) -> object:
+def _status(client: StoreClient, _: Arguments) -> object:
     from ctx_cli.embedding.handlers import status
 
     return status(client)
 
 
-def _remove(client: Client, _: Arguments) -> object:
+def _remove(client: StoreClient, _: Arguments) -> object:
     from ctx_cli.embedding.handlers import remove
 
     return remove(client)

@@ -6,7 +6,7 @@ from ctx_cli.declare import GOVERN, Arguments, Command
 from ctx_cli.flags import number, switch
 from ctx_gateway import control, files, projects
 from ctx_gateway.panel import links
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_ipc.control import require_migrated
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import path_id
@@ -16,14 +16,14 @@ from ctx_runtime.system import spawn_detached
 _TEXT_BROWSERS = ("www-browser", "links", "elinks", "lynx", "w3m")
 
 
-def _open(client: Client, arguments: Arguments) -> Json:
+def _open(client: StoreClient, arguments: Arguments) -> Json:
     project = _project(client)
     url = links.make_link(control.start(arguments.get("port"))["url"], project)
     opened = "noBrowser" not in arguments and _show(url)
     return {"url": url, "opened": opened, "expiresInSeconds": links.LINK_SECONDS}
 
 
-def _project(client: Client) -> str:
+def _project(client: StoreClient) -> str:
     """Empty outside any project. A linked worktree goes by its path, since it has a task of its own."""
     layout, worktree = client.layout, client.origin["worktree"]
     if not layout.initialized:

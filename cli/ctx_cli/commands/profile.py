@@ -2,17 +2,17 @@ import os
 
 from ctx_cli.declare import MEMORY, Arguments, Command, Group, read_stdin
 from ctx_cli.flags import switch, words
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import InvalidRequest
 
 
-def _show(_client: Client, _: Arguments) -> object:
+def _show(_client: StoreClient, _: Arguments) -> object:
     from ctx_runtime.markdown.profile import profile_memories, profile_path, read_profile
 
     return {"path": profile_path(), "text": read_profile(), "memories": len(profile_memories())}
 
 
-def _set(client: Client, arguments: Arguments) -> object:
+def _set(client: StoreClient, arguments: Arguments) -> object:
     from ctx_runtime.markdown.profile import PROFILE_LIMIT, profile_path, read_profile
     from ctx_runtime.model.text import well_formed
     from ctx_runtime.system import make_folder, replace_file

@@ -14,7 +14,7 @@ from ctx_cli.hosts.plan import Plan, combined, plan, worktrees_of
 from ctx_cli.hosts.registry import HOSTS
 from ctx_cli.hosts.survey import survey
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import CtxError, InvalidRequest, Unavailable
 from ctx_runtime.forgetting.belongings import belongings
 from ctx_runtime.model.convert import Json
@@ -24,7 +24,7 @@ from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.lock import WriterLock
 
 
-def _run(client: Client, arguments: Arguments) -> Json:
+def _run(client: StoreClient, arguments: Arguments) -> Json:
     if len(arguments) != 1:
         raise click.UsageError("Give --plan, and then its token to --confirm.")
     layout = client.layout
@@ -62,7 +62,7 @@ def _run(client: Client, arguments: Arguments) -> Json:
     return {"status": "purged", **result}
 
 
-def _integrations(client: Client) -> tuple[list[Plan], list[str]]:
+def _integrations(client: StoreClient) -> tuple[list[Plan], list[str]]:
     """What takes us out of this project's own host settings. The user's serve other projects too."""
     plans, unreadable = [], []
     for folder in worktrees_of(client.place):

@@ -1,18 +1,18 @@
 from typing import Any
 
 from ctx_cli.declare import STORE, Arguments, Remote
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
 class _Reconcile(Remote):
-    def send(self, client: Client, arguments: Arguments) -> Any:
+    def send(self, client: StoreClient, arguments: Arguments) -> Any:
         """One answer for the project's store and the user's, with what that asks of other projects."""
-        from ctx_ipc.forgetting import with_projects
+        from ctx_ipc.erasure import with_projects
         from ctx_runtime.store.home import user_place
 
         if not (place := user_place()).layout.initialized:
             return super().send(client, arguments)
-        with Client(place, "cli") as users:
+        with StoreClient(place, "cli") as users:
             theirs = with_projects(super().send(users, arguments))
         if not client.layout.initialized:
             return theirs

@@ -1,9 +1,9 @@
 from ctx_cli.declare import STORE, Arguments, Command
 from ctx_cli.flags import switch
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
-def _run(client: Client, arguments: Arguments) -> object:
+def _run(client: StoreClient, arguments: Arguments) -> object:
     if "vectors" not in arguments:
         return client.call("project.reindex")
     from ctx_cli.embedding.handlers import await_vectors

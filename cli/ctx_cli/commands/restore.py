@@ -4,12 +4,12 @@ from typing import Any
 from ctx_cli.commands.init import init_project
 from ctx_cli.declare import STORE, Arguments, Command
 from ctx_cli.flags import switch, text
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import NotFound
 from ctx_runtime.store.backup import earlier_backups
 
 
-def _run(client: Client, arguments: Arguments) -> Any:
+def _run(client: StoreClient, arguments: Arguments) -> Any:
     backups = earlier_backups(client.layout)
     if "list" in arguments:
         return {"projectRoot": client.layout.root, "backups": backups}

@@ -7,13 +7,13 @@ import asyncclick as click
 from ctx_cli.declare import GOVERN, Arguments, Command
 from ctx_cli.flags import number, switch, text, words
 from ctx_cli.output import write
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 _VERDICTS = ("approve", "reject")
 _ANSWERS = (*_VERDICTS, "skip", "quit")
 
 
-def _review(client: Client, arguments: Arguments) -> Any:
+def _review(client: StoreClient, arguments: Arguments) -> Any:
     named = arguments.pop("named", "").split()
     interactive = arguments.pop("interactive", False)
     if not named:
@@ -29,7 +29,7 @@ def _review(client: Client, arguments: Arguments) -> Any:
     return client.call("review.settle", arguments | {"ids": ids, "verdict": verdicts.pop()})
 
 
-def _walk(client: Client, queue: Any, reason: str | None) -> Any:
+def _walk(client: StoreClient, queue: Any, reason: str | None) -> Any:
     """Questions go to stderr, so stdout stays JSON. Each answer is saved at once; quitting loses none."""
     from ctx_cli.views.layout import styled
     from ctx_cli.views.review import card

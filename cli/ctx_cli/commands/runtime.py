@@ -2,12 +2,12 @@ from ctx_cli.declare import Arguments, Command, Group
 from ctx_cli.flags import switch
 from ctx_cli.output import show
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 
 
-def _start(client: Client, arguments: Arguments) -> Json | None:
+def _start(client: StoreClient, arguments: Arguments) -> Json | None:
     if "foreground" not in arguments:
         return control.start(client)
     from ctx_actors.process import serve

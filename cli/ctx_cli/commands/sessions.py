@@ -2,10 +2,10 @@ import asyncclick as click
 
 from ctx_cli.declare import CONTEXT, Arguments, Command, Group, Remote
 from ctx_cli.flags import argument, number, switch, text
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
-def _import(client: Client, arguments: Arguments) -> object:
+def _import(client: StoreClient, arguments: Arguments) -> object:
     from pathlib import Path
 
     from ctx_cli.hosts import transcript_search

@@ -15,7 +15,7 @@ from ctx_cli.hosts.survey import survey
 from ctx_cli.hosts.views import setup, setup_plan
 from ctx_cli.output import write
 from ctx_cli.views.layout import styled
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.operations.project import feature_statuses
@@ -23,7 +23,7 @@ from ctx_runtime.settings import FEATURES
 from ctx_runtime.store.config import Config
 
 
-def _run(client: Client, arguments: Arguments) -> Json:
+def _run(client: StoreClient, arguments: Arguments) -> Json:
     machine = Machine.current()
     plans, skipped = _plan_hosts(client, machine, arguments)
     every = [each for host_plans in plans for each in host_plans]
@@ -53,7 +53,7 @@ def _run(client: Client, arguments: Arguments) -> Json:
 
 
 def _plan_hosts(
-    client: Client, machine: Machine, arguments: Arguments
+    client: StoreClient, machine: Machine, arguments: Arguments
 ) -> tuple[list[list[Plan]], list[Json]]:
     """A host that was merely found must not keep the others from being set up. One asked for by name does."""
     named = [host_named(name) for name in arguments.get("hosts", ())]
@@ -82,7 +82,7 @@ def _host_json(plans: list[Plan]) -> Json:
     }
 
 
-def _offer_features(client: Client) -> None:
+def _offer_features(client: StoreClient) -> None:
     settings = Config(client.layout).load()
     for feature in (feature for feature in FEATURES if not settings[feature.switch]):
         if agrees(f"{feature.name} ({feature.offer}). Switch it on?"):

@@ -2,13 +2,13 @@ from pathlib import Path
 
 from ctx_cli.declare import MEMORY, Arguments, Command, Group, Remote
 from ctx_cli.flags import argument, number, switch, text, words
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 # The Skill that `ctx integrate` installs is one that every user has at hand.
 _PUBLISH = "ctx integrate claude install --apply\nctx skills publish .claude/skills/ctx"
 
 
-def _publish(client: Client, arguments: Arguments) -> object:
+def _publish(client: StoreClient, arguments: Arguments) -> object:
     from ctx_cli.library.skill_folders import read_skill
     from ctx_runtime.model.convert import to_json
 
@@ -17,7 +17,7 @@ def _publish(client: Client, arguments: Arguments) -> object:
     return client.call("skill.publish", {"files": files, "defaultName": folder.name})
 
 
-def _fetch(client: Client, arguments: Arguments) -> object:
+def _fetch(client: StoreClient, arguments: Arguments) -> object:
     from ctx_cli.hosts.core.installation import Site
     from ctx_cli.hosts.core.machine import Machine
     from ctx_cli.hosts.registry import host_named

@@ -3,19 +3,19 @@ from typing import Any
 
 from ctx_cli.declare import Arguments, Command
 from ctx_ipc import wire
-from ctx_ipc.client import Client
-from ctx_ipc.connection import OutOfReach
+from ctx_ipc.client import StoreClient
+from ctx_ipc.connection import Unreachable
 from ctx_runtime.errors import CtxError
 
 
-def _run(client: Client, _: Arguments) -> Any:
+def _run(client: StoreClient, _: Arguments) -> Any:
     if not client.layout.initialized:
         return {"initialized": False, "projectRoot": client.layout.root}
     status = client.call("project.status")
     if status["mode"] == "v2":
         try:
             service = client.ask_service(wire.STATUS)
-        except OutOfReach:
+        except Unreachable:
             return status
         status["watcher"] = service["watcher"]
         status["warnings"] += service["warnings"]

@@ -3,10 +3,10 @@ from collections.abc import Callable
 
 from ctx_cli.declare import SWITCH_ON, Arguments, Command, Group, Remote
 from ctx_cli.flags import argument, arguments, choice, number, switch, text
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 
 
-def _lazily(name: str) -> Callable[[Client, Arguments], object]:
+def _lazily(name: str) -> Callable[[StoreClient, Arguments], object]:
     """A function of `ctx_cli.team`, as `module.function`. `ctx --help` is not to pay for its imports."""
     module, _, function = name.partition(".")
     return lambda client, given: getattr(importlib.import_module(f"ctx_cli.team.{module}"), function)(

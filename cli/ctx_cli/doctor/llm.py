@@ -8,7 +8,7 @@ import trio
 from ctx_actors import chat
 from ctx_cli.doctor.findings import Finding
 from ctx_cli.models.llm import status
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import CtxError
 from ctx_runtime.extraction import proposals
 from ctx_runtime.extraction.choice import require_chosen
@@ -20,7 +20,7 @@ _SECONDS = 120
 _SAID = "Remember for later: the staging database of this project listens on port 5544, not the usual one."
 
 
-def examine_llm(client: Client) -> Iterator[Finding]:
+def examine_llm(client: StoreClient) -> Iterator[Finding]:
     now = clock.now()
     turns = [Turn(turn_id="sample", origin="import", session="sample", at=now, role="user", text=_SAID)]
     try:

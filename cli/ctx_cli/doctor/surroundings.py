@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from ctx_cli.doctor.findings import FIX, Finding
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
+from ctx_ipc.launcher import start_failure
 from ctx_ipc.lease import read_lease
-from ctx_ipc.waking import start_failure
 from ctx_runtime.store.backup import earlier_backups
 from ctx_runtime.store.layout import Layout
 from ctx_runtime.system import list_folder, read_file
@@ -30,7 +30,7 @@ _NETWORK_FILE_SYSTEMS = (
 _RAISE_WATCHES = "raise fs.inotify.max_user_watches with sysctl, or list large folders in .contextignored"
 
 
-def examine_surroundings(client: Client) -> Iterator[Finding]:
+def examine_surroundings(client: StoreClient) -> Iterator[Finding]:
     layout = client.layout
     yield from _service(client)
     for path in too_open(layout):
@@ -75,7 +75,7 @@ def network_file_system(path: str, mounts: str) -> str | None:
     return kinds[holder] if kinds.get(holder) in _NETWORK_FILE_SYSTEMS else None
 
 
-def _service(client: Client) -> Iterator[Finding]:
+def _service(client: StoreClient) -> Iterator[Finding]:
     layout, status = client.layout, control.status(client)
     see_log = f"see {layout.log}"
     if not status["running"]:

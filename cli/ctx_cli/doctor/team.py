@@ -8,7 +8,7 @@ from contextlib import suppress
 from ctx_cli.doctor.findings import Finding
 from ctx_cli.doctor.store import look_at_cache
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import CtxError
 from ctx_runtime.markdown.folder import last_seen, resolved
 from ctx_runtime.markdown.intake import Changes, read_memory
@@ -22,15 +22,15 @@ from ctx_runtime.team.sharing import MOST_BYTES
 _FILES_NAMED = 10
 
 
-def examine_teams(client: Client) -> Iterator[Finding]:
+def examine_teams(client: StoreClient) -> Iterator[Finding]:
     """The project's team, and the one through which the user's own Memory travels."""
     yield from _examine(client, "")
     if (place := user_place()).layout.migrated and place.layout.root != client.layout.root:
-        with Client(place, "cli") as users:
+        with StoreClient(place, "cli") as users:
             yield from _examine(users, " --user")
 
 
-def _examine(client: Client, flag: str) -> Iterator[Finding]:
+def _examine(client: StoreClient, flag: str) -> Iterator[Finding]:
     project = Project(client.layout)
     found: list[Finding] = []
     try:

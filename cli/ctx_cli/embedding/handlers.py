@@ -10,9 +10,9 @@ import time
 from ctx_actors.embedding.model_host import EMBED, MODEL_STATE
 from ctx_cli.progress import progress_bar
 from ctx_ipc import control, wire
-from ctx_ipc.client import Client
-from ctx_ipc.connection import OutOfReach
-from ctx_ipc.waking import why_not_wake
+from ctx_ipc.client import StoreClient
+from ctx_ipc.connection import Unreachable
+from ctx_ipc.launcher import why_not_wake
 from ctx_runtime.errors import InvalidRequest, Unavailable
 from ctx_runtime.model.convert import Json
 from ctx_runtime.recall.embedding import card as cards
@@ -28,7 +28,7 @@ _POLL_SECONDS = 0.1
 _STALL_SECONDS = 5
 
 
-def install(client: Client, source: str | None, endpoint: str | None, key: str | None) -> Json:
+def install(client: StoreClient, source: str | None, endpoint: str | None, key: str | None) -> Json:
     if key and not endpoint:
         raise InvalidRequest("--key goes with --endpoint")
     notice = None
@@ -43,7 +43,7 @@ def install(client: Client, source: str | None, endpoint: str | None, key: str |
         raise Unavailable(cards.NEEDS_EXTRA) from None
     except OSError as error:
         raise Unavailable(f"the model was not installed: {error.filename}: {error.strerror}") from None
-    with Client(user_place(), "cli") as user:
+    with StoreClient(user_place(), "cli") as user:
         initialize(user.layout)
         Config(user.layout).set(SEMANTIC, True)
         # Restarting frees the old model, and gives the service this shell's value of an `env:` key.
@@ -54,7 +54,7 @@ def install(client: Client, source: str | None, endpoint: str | None, key: str |
     return status(client) | ({"notice": notice} if notice else {})
 
 
-def status(client: Client) -> Json:
+def status(client: StoreClient) -> Json:
     card = cards.installed()
     result: Json = {
         "installed": card is not None,
@@ -73,18 +73,18 @@ def status(client: Client) -> Json:
         "key": card.endpoint and card.endpoint.key,
     }
     try:
-        with Client(user_place(), "cli") as user:
+        with StoreClient(user_place(), "cli") as user:
             result |= user.ask_service(MODEL_STATE)
-    except OutOfReach:
+    except Unreachable:
         pass
     if client.layout.initialized:
         result["pendingEmbeddings"] = client.call("project.status")["pendingEmbeddings"]
     return result
 
 
-def remove(client: Client) -> Json:
+def remove(client: StoreClient) -> Json:
     """Delete the model and this project's vectors. Other projects delete theirs on noticing it is gone."""
-    with Client(user_place(), "cli") as user:
+    with StoreClient(user_place(), "cli") as user:
         config = Config(user.layout)
         if config.load()[SEMANTIC]:
             config.set(SEMANTIC, False)
@@ -97,13 +97,13 @@ def remove(client: Client) -> Json:
     return status(client)
 
 
-def await_vectors(client: Client) -> Json:
+def await_vectors(client: StoreClient) -> Json:
     """Returns once every record has its vector and the model is loaded. Raises Unavailable if it is stuck."""
     client.layout.require()
     card = cards.installed()
     if card is None or not Config(client.layout).load()[SEMANTIC]:
         raise InvalidRequest("semantic recall is off; run `ctx model install` first")
-    with Client(user_place(), "cli") as user:
+    with StoreClient(user_place(), "cli") as user:
         initialize(user.layout)
         _load(user)
     control.start(client, stay=False)
@@ -121,20 +121,20 @@ def await_vectors(client: Client) -> Json:
     return {"model": card.name, "pendingEmbeddings": 0}
 
 
-def _load(user: Client) -> None:
+def _load(user: StoreClient) -> None:
     """Start the user's service, and wait until it has loaded the model."""
     card = cards.installed()
     control.start(user, stay=False)
     try:
         user.ask_service(EMBED, {"model": card and card.id, "texts": [], "wait": True})
-    except OutOfReach as failure:
+    except Unreachable as failure:
         raise Unavailable(f"the user's service went away ({failure}); see {user.layout.log}") from None
 
 
-def _raise_if_stuck(client: Client) -> None:
+def _raise_if_stuck(client: StoreClient) -> None:
     try:
         service = client.ask_service(wire.STATUS)
-    except OutOfReach:
+    except Unreachable:
         raise Unavailable("the service stopped before it had embedded everything; run this again") from None
     embedder = service["actors"]["embedder"]
     if problem := service["semanticProblem"] or (embedder["state"] == "degraded" and embedder["lastError"]):

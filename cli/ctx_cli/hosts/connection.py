@@ -14,7 +14,7 @@ from ctx_cli.hosts.registry import host_named
 from ctx_cli.hosts.report import outcome_json
 from ctx_gateway import files
 from ctx_gateway.proxy.upstreams import (
-    Connection,
+    AgentConnection,
     checked_agent,
     checked_upstream,
     read_connections,
@@ -32,7 +32,7 @@ _HEADERS_IN_A_DIFF = re.compile(
 class Plan:
     agent: str
     # None to disconnect.
-    connection: Connection | None
+    connection: AgentConnection | None
     changes: tuple[Change, ...] = ()
     mode: int | None = None
 
@@ -52,7 +52,7 @@ def connecting(agent: str, upstream: str | None, port: int, machine: Machine) ->
     earlier = read_connections().get(agent)
     upstream = upstream or (earlier.upstream if earlier else None)
     if agent not in WIRINGS:
-        return Plan(agent, Connection(_required(agent, upstream), port))
+        return Plan(agent, AgentConnection(_required(agent, upstream), port))
     wiring, undone = WIRINGS[agent], _undo_of(earlier)
     path = Path(undone.file) if undone else wiring.file(machine)
     settings = Document(path, wiring.syntax, saved := read_file(path))
@@ -66,7 +66,7 @@ def connecting(agent: str, upstream: str | None, port: int, machine: Machine) ->
         undo = evolve(undo, mode=undone.mode, existing_folder=undone.existing_folder)
     changes = () if settings.data == as_found else (Change(path, saved, settings.encoded(), private=True),)
     # The file now holds the token, which other users must not read.
-    return Plan(agent, Connection(upstream, port, to_json(undo)), changes, 0o600)
+    return Plan(agent, AgentConnection(upstream, port, to_json(undo)), changes, 0o600)
 
 
 def disconnecting(agent: str) -> Plan:
@@ -105,7 +105,7 @@ def _carry_out(plan: Plan, machine: Machine) -> Path | None:
     return backup
 
 
-def _undo_of(connection: Connection | None) -> Undo | None:
+def _undo_of(connection: AgentConnection | None) -> Undo | None:
     return from_json(connection.undo, Undo) if connection and connection.undo else None
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from attrs import define
 
 from ctx_cli.hosts.core.transcript import READERS, TranscriptReader, parsed, reader_of
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import to_json
@@ -40,7 +40,7 @@ class Report:
     torn: int = 0
 
 
-def import_files(client: Client, paths: Sequence[Path], host: str | None, *, dry_run: bool) -> Report:
+def import_files(client: StoreClient, paths: Sequence[Path], host: str | None, *, dry_run: bool) -> Report:
     report, sessions = Report(dry_run, len(paths)), set[str]()
     with _progress(sum(map(_size, paths))) as advance:
         # Cleaned here as well as in the service, since a batch may have to wait in the inbox.

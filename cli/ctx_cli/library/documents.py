@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ctx_cli.declare import Arguments, read_stdin
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
@@ -17,7 +17,7 @@ from ctx_runtime.workspace.path_rules import PathRules
 SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".text")
 
 
-def import_documents(client: Client, arguments: Arguments) -> Json:
+def import_documents(client: StoreClient, arguments: Arguments) -> Json:
     if sum(way in arguments for way in ("file", "dir", "stdin")) != 1:
         raise InvalidRequest("give exactly one of --file, --dir and --stdin")
     if "prune" in arguments and "dir" not in arguments:
@@ -36,7 +36,7 @@ def import_documents(client: Client, arguments: Arguments) -> Json:
     return _report([client.call("kb.import", target | {"name": name, "text": text})], [], [])
 
 
-def _import_folder(client: Client, target: Json, folder: Path, *, prune: bool) -> Json:
+def _import_folder(client: StoreClient, target: Json, folder: Path, *, prune: bool) -> Json:
     """One file that cannot be used costs only itself."""
     if not folder.is_dir():
         raise InvalidRequest(f"{folder} is not a folder")
@@ -74,7 +74,7 @@ def _report(imported: list[Json], skipped: list[Json], pruned: list[str]) -> Jso
     return totals | {"documents": imported, "skipped": skipped, "pruned": pruned}
 
 
-def _name(client: Client, path: Path) -> str:
+def _name(client: StoreClient, path: Path) -> str:
     """The same from every folder and worktree of the project."""
     worktree = client.place.worktree
     return path.relative_to(worktree).as_posix() if path.is_relative_to(worktree) else path.name

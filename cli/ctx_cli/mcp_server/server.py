@@ -14,7 +14,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
 from ctx_cli.mcp_server.tools import INSTRUCTIONS, TOOL_LIST, TOOLS
-from ctx_ipc.async_client import AsyncClient
+from ctx_ipc.pool import ClientPool
 from ctx_runtime.errors import CtxError, InvalidRequest
 from ctx_runtime.model.identity import compact_json, read_json
 from ctx_runtime.store.layout import locate
@@ -34,7 +34,7 @@ class _QuickResponse(types.JSONRPCResponse):
 
 async def serve() -> None:
     """Returns when the host closes stdin."""
-    client = AsyncClient("mcp")
+    client = ClientPool("mcp")
     # The latest result, under its text.
     latest: dict[str, object] = {}
 
@@ -110,7 +110,7 @@ def _not_found(request: types.JSONRPCRequest) -> SessionMessage:
     return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=request.id, error=error))
 
 
-async def _run(client: AsyncClient, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+async def _run(client: ClientPool, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     if name not in TOOLS:
         raise InvalidRequest(f"there is no such tool; the tools are {', '.join(TOOLS)}")
     tool = TOOLS[name]

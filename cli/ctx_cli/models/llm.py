@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from ctx_actors.extractor import EXTRACT
 from ctx_ipc import control, wire
-from ctx_ipc.client import Client
-from ctx_ipc.connection import OutOfReach
-from ctx_ipc.waking import why_not_wake
+from ctx_ipc.client import StoreClient
+from ctx_ipc.connection import Unreachable
+from ctx_ipc.launcher import why_not_wake
 from ctx_runtime.endpoint import checked_endpoint
 from ctx_runtime.errors import CtxError, InvalidRequest, Unavailable
 from ctx_runtime.extraction.allowance import clear_failures, read_allowance
@@ -20,7 +20,7 @@ from ctx_runtime.store.layout import Place
 from ctx_runtime.system import remove_file
 
 
-def set_llm(client: Client, url: str, model: str, reference: str | None) -> Json:
+def set_llm(client: StoreClient, url: str, model: str, reference: str | None) -> Json:
     route = "/chat/completions"
     endpoint = checked_endpoint(url.strip(), route, reference, url_name="URL", key_name="--credential-ref")
     if endpoint.key and not endpoint.is_local and not endpoint.url.startswith("https:"):
@@ -39,13 +39,13 @@ def set_llm(client: Client, url: str, model: str, reference: str | None) -> Json
     clear_failures()
     if endpoint.key or not endpoint.is_local:
         for root in {client.layout.root, *known_projects()}:
-            with suppress(CtxError), Client(Place(root, root, root), "cli") as project:
+            with suppress(CtxError), StoreClient(Place(root, root, root), "cli") as project:
                 control.renew(project)
     control.reload(client)
     return status(client)
 
 
-def status(client: Client) -> Json:
+def status(client: StoreClient) -> Json:
     llm, settings, now = chosen(), Config(client.layout).load(), clock.now()
     allowance, problem = read_allowance(), None
     if llm:
@@ -54,7 +54,7 @@ def status(client: Client) -> Json:
             llm.endpoint.headers()
         except Unavailable as error:
             problem = str(error)
-        with suppress(OutOfReach):
+        with suppress(Unreachable):
             problem = problem or client.ask_service(wire.STATUS).get("extractionProblem")
     return {
         "enabled": llm is not None,
@@ -72,13 +72,13 @@ def status(client: Client) -> Json:
     }
 
 
-def remove(client: Client) -> Json:
+def remove(client: StoreClient) -> Json:
     remove_file(choice_path())
     control.reload(client)
     return status(client)
 
 
-def extract(client: Client, name: str) -> Json:
+def extract(client: StoreClient, name: str) -> Json:
     client.layout.require()
     llm = require_chosen()
     session = client.call("session.show", {"id": name, "limit": 0})["session"]["id"]
@@ -89,6 +89,6 @@ def extract(client: Client, name: str) -> Json:
         control.start(client, stay=False)
     try:
         report: Json = client.send(wire.request(EXTRACT, {"session": session}, client.origin), None)
-    except OutOfReach as failure:
+    except Unreachable as failure:
         raise Unavailable(f"the service went away ({failure}); run this again for what is left") from None
     return report

@@ -8,20 +8,20 @@ from ctx_actors.team.session import Session
 from ctx_actors.team.space import SCHEMA_VERSION, Space
 from ctx_cli.declare import Arguments
 from ctx_cli.team.logging_in import login_from, project_name
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 from ctx_runtime.team.connection import password_of, saved_connection
 
 
-def init(client: Client, given: Arguments) -> Json:
+def init(client: StoreClient, given: Arguments) -> Json:
     with _entered(client, given, "URL") as (session, project):
         made = administration.initialize(session, project)
         created = {"schemaCreated": made.schema, "projectCreated": made.project}
         return {"schemaVersion": SCHEMA_VERSION, **created, **_members(Space(session, project), project)}
 
 
-def grant(client: Client, given: Arguments) -> Json:
+def grant(client: StoreClient, given: Arguments) -> Json:
     """With no role, it revokes."""
     with _entered(client, given, "--url") as (session, project):
         space = Space(session, project)
@@ -29,13 +29,13 @@ def grant(client: Client, given: Arguments) -> Json:
         return _members(space, project)
 
 
-def members(client: Client, given: Arguments) -> Json:
+def members(client: StoreClient, given: Arguments) -> Json:
     with _entered(client, given, "--url") as (session, project):
         return _members(Space(session, project), project)
 
 
 @contextmanager
-def _entered(client: Client, given: Arguments, url_name: str) -> Iterator[tuple[Session, str]]:
+def _entered(client: StoreClient, given: Arguments, url_name: str) -> Iterator[tuple[Session, str]]:
     if "url" in given:
         url, _, password = login_from(given["url"], given)
     elif (team := saved_connection(client.layout)) and team.url:

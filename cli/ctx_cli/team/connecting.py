@@ -10,7 +10,7 @@ from ctx_cli.declare import Arguments
 from ctx_cli.team import syncing
 from ctx_cli.team.logging_in import login_from, project_name
 from ctx_ipc import control
-from ctx_ipc.client import Client
+from ctx_ipc.client import StoreClient
 from ctx_runtime.errors import CtxError, InvalidRequest
 from ctx_runtime.markdown.folder import resolved
 from ctx_runtime.model.convert import Json
@@ -24,7 +24,7 @@ from ctx_runtime.workspace.git import find_repository, run_git
 _OF_A_DATABASE = ("project", "passwordStdin", "reference", "user")
 
 
-def connect(client: Client, given: Arguments) -> Json:
+def connect(client: StoreClient, given: Arguments) -> Json:
     with syncing.store_for(client, given, making=True) as client:
         control.require_migrated(client.layout)
         in_git = given["target"].strip().lower() == "git"
@@ -49,7 +49,7 @@ def connect(client: Client, given: Arguments) -> Json:
             syncing.keep_syncing(client, renewed=team.credential not in (None, KEPT_PASSWORD))
 
 
-def disconnect(client: Client, given: Arguments) -> Json:
+def disconnect(client: StoreClient, given: Arguments) -> Json:
     with syncing.store_for(client, given) as client:
         control.require_migrated(client.layout)
         connection.remove(client.layout)
@@ -58,7 +58,7 @@ def disconnect(client: Client, given: Arguments) -> Json:
         return syncing.report(client, limit=0)
 
 
-def trust(client: Client, given: Arguments) -> Json:
+def trust(client: StoreClient, given: Arguments) -> Json:
     client.layout.require()
     team = evolve(connection.require_connection(Project(client.layout)), trusted=not given.get("revoke"))
     connection.save(client.layout, team)
@@ -66,7 +66,7 @@ def trust(client: Client, given: Arguments) -> Json:
     return {"accepted": _accept_all(client) if team.trusted else 0} | syncing.report(client)
 
 
-def _accept_all(client: Client) -> int:
+def _accept_all(client: StoreClient) -> int:
     accepted, step = 0, {"after": 0}
     while "after" in step:
         step = client.call_here("team.accept", {"after": step["after"]})
@@ -74,7 +74,7 @@ def _accept_all(client: Client) -> int:
     return accepted
 
 
-def _in_git(client: Client, given: Arguments) -> Team:
+def _in_git(client: StoreClient, given: Arguments) -> Team:
     root = client.layout.root
     if given.keys() & _OF_A_DATABASE:
         raise InvalidRequest("--project, --user and a password are for a database, and not for `git`")
@@ -96,7 +96,7 @@ def _in_git(client: Client, given: Arguments) -> Team:
     )
 
 
-def _in_database(client: Client, given: Arguments) -> tuple[Team, str | None]:
+def _in_database(client: StoreClient, given: Arguments) -> tuple[Team, str | None]:
     """The team, and the password if it is to be kept. Nothing is saved until the login has worked."""
     if not given["target"].strip().startswith("postgres"):
         raise InvalidRequest("connect to `git`, or to a URL like postgresql://LOGIN@HOST:PORT/DATABASE")

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from ctx_ipc.bulk import as_the_writer
+
 from ctx_actors.team.exchange import DatabaseSync, Tally, through_folder
 from ctx_actors.team.precedence import going_first
 from ctx_cli.declare import Arguments
 from ctx_cli.progress import progress_bar
 from ctx_ipc import control, wire
-from ctx_ipc.client import Client
-from ctx_ipc.connection import OutOfReach
-from ctx_ipc.in_process import as_the_writer
-from ctx_ipc.waking import why_not_wake
+from ctx_ipc.client import StoreClient
+from ctx_ipc.connection import Unreachable
+from ctx_ipc.launcher import why_not_wake
 from ctx_runtime.errors import InvalidRequest, Unavailable
 from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.store.founding import initialize
@@ -24,7 +25,7 @@ _READER = "you are a reader of this project, so what you change stays on this ma
 
 
 @contextmanager
-def store_for(client: Client, given: Arguments, *, making: bool = False) -> Iterator[Client]:
+def store_for(client: StoreClient, given: Arguments, *, making: bool = False) -> Iterator[StoreClient]:
     """The project's client, or with `--user` the user's own."""
     if not given.get("user"):
         client.layout.require()
@@ -36,19 +37,19 @@ def store_for(client: Client, given: Arguments, *, making: bool = False) -> Iter
         initialize(place.layout)
     elif not place.layout.initialized:
         raise InvalidRequest("you have no user Memory, and no `ctx team connect URL --user` was run")
-    with Client(place, "cli") as users:
+    with StoreClient(place, "cli") as users:
         yield users
 
 
-def status(client: Client, given: Arguments) -> Json:
+def status(client: StoreClient, given: Arguments) -> Json:
     with store_for(client, given) as client:
         state = report(client, given.get("limit"))
-        with suppress(OutOfReach):
+        with suppress(Unreachable):
             state["problems"] += filter(None, [client.ask_service(wire.STATUS).get("teamProblem")])
         return state
 
 
-def sync(client: Client, given: Arguments) -> Json:
+def sync(client: StoreClient, given: Arguments) -> Json:
     with store_for(client, given) as client:
         if given.get("dryRun"):
             if given.get("restore"):
@@ -58,7 +59,7 @@ def sync(client: Client, given: Arguments) -> Json:
         return sync_now(client, team, restore=bool(given.get("restore")))
 
 
-def share(client: Client, given: Arguments) -> Json:
+def share(client: StoreClient, given: Arguments) -> Json:
     """A team that is out of reach gets the handoff at the next sync."""
     handed: Json = client.call_here("team.share", given)
     try:
@@ -68,22 +69,26 @@ def share(client: Client, given: Arguments) -> Json:
     return handed | ({"sent": False, "warning": _READER} if state.get("role") == "reader" else {"sent": True})
 
 
-def sync_now(client: Client, team: Team, *, restore: bool = False) -> Json:
+def sync_now(client: StoreClient, team: Team, *, restore: bool = False) -> Json:
     about: Json = {}
     if team.url is None:
-        with going_first(client.layout), as_the_writer(client) as call, progress_bar("Syncing") as watcher:
+        with (
+            going_first(client.layout),
+            as_the_writer(client) as call,
+            progress_bar("Syncing") as watcher,
+        ):
             tally = through_folder(call, team, watcher, asked=True, restore=restore)
     else:
         tally, about = _with_database(client, team, team.url)
     return {**to_json(tally), **about, **client.call_here("team.summary")}
 
 
-def report(client: Client, limit: int | None = None) -> Json:
+def report(client: StoreClient, limit: int | None = None) -> Json:
     state: Json = client.call_here("team.status", {} if limit is None else {"limit": limit})
     return state
 
 
-def keep_syncing(client: Client, *, renewed: bool) -> None:
+def keep_syncing(client: StoreClient, *, renewed: bool) -> None:
     """Have a service take over. It is `renewed` if it needs a variable that it was not started with."""
     if renewed:
         control.renew(client)
@@ -93,13 +98,17 @@ def keep_syncing(client: Client, *, renewed: bool) -> None:
         control.start(client, stay=False)
 
 
-def _with_database(client: Client, team: Team, url: str) -> tuple[Tally, Json]:
+def _with_database(client: StoreClient, team: Team, url: str) -> tuple[Tally, Json]:
     from ctx_actors.team.session import Session
     from ctx_actors.team.space import Space
 
     with Session(url, password_of(client.layout, team)) as session:
         space = Space(session, team.project)
-        with going_first(client.layout), as_the_writer(client) as call, progress_bar("Syncing") as watcher:
+        with (
+            going_first(client.layout),
+            as_the_writer(client) as call,
+            progress_bar("Syncing") as watcher,
+        ):
             tally = DatabaseSync(call, team, space, watcher).run()
         role = space.role()
     return tally, {"login": space.login, "role": role} | ({"warning": _READER} if role == "reader" else {})

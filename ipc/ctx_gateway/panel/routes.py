@@ -17,12 +17,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ctx_gateway import projects
-from ctx_gateway.offered import offered_operations
+from ctx_gateway.component import Gateway, Part
+from ctx_gateway.exposure import exposed_operations
 from ctx_gateway.panel import links
-from ctx_gateway.part import Gateway, Part
 from ctx_gateway.responses import json_response, refusal
 from ctx_gateway.rest import read_arguments
-from ctx_ipc.pool import Pool
+from ctx_ipc.pool import ClientPool
 from ctx_runtime.errors import NotFound
 from ctx_runtime.model.convert import Json
 
@@ -45,12 +45,12 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_clients = Pool("panel")
+_clients = ClientPool("panel")
 
 
 def panel(_: Gateway) -> Part:
     visits = deque[bytes](maxlen=_VISITS_KEPT)
-    offered = {operation.name for operation in offered_operations()}
+    offered = {operation.name for operation in exposed_operations()}
     assets = {
         links.PAGE + file.relative_to(_STATIC).as_posix().removesuffix("index.html"): file
         for file in _STATIC.rglob("*")
@@ -99,7 +99,7 @@ async def _asset(file: Path, _: Request) -> Response:
 
 
 def _in_person(project: str, operation: str, arguments: Json) -> Any:
-    with _clients.lend(projects.find_project(project)) as client:
+    with _clients.borrow(projects.find_project(project)) as client:
         # Not the conversation of whoever started the gateway.
         client.origin["session"] = None
         return client.call(operation, arguments)

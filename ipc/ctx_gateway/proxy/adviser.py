@@ -14,13 +14,13 @@ from ctx_gateway import projects
 from ctx_gateway.proxy.conversations import Conversation, Visit, Visits, anchor, anchors_of
 from ctx_gateway.proxy.dialects import Dialect, Entry, Prompt, Transcript
 from ctx_ipc import wire
-from ctx_ipc.client import Client
-from ctx_ipc.connection import OutOfReach, Silent
-from ctx_ipc.decoding import finite
+from ctx_ipc.client import StoreClient
+from ctx_ipc.connection import Unreachable, Unresponsive
+from ctx_ipc.envelope import finite
 from ctx_ipc.host_event import PROMPT, TOOL, TURN_END, HookEvent, object_of
-from ctx_ipc.posting import post_turn
+from ctx_ipc.launcher import wake, why_not_wake
+from ctx_ipc.offline_capture import queue_turn
 from ctx_ipc.routes import retire_older_service, without_service
-from ctx_ipc.waking import wake, why_not_wake
 from ctx_runtime.compiler.frame import ADVICE
 from ctx_runtime.errors import CtxError, NotInitialized, Unavailable
 from ctx_runtime.model.convert import Json
@@ -138,7 +138,7 @@ class Adviser:
         with _surviving(advice.agent), projects.connected(advice.place, session, advice.agent) as client:
             _ask(client, "hook.answer", HookEvent(TURN_END, None, None, answer=answer).fields)
 
-    def _drop_forgotten(self, client: Client, conversation: Conversation, anchors: list[bytes]) -> None:
+    def _drop_forgotten(self, client: StoreClient, conversation: Conversation, anchors: list[bytes]) -> None:
         """An addition that holds a forgotten record is not repeated, though that costs a cache miss."""
         # Each forgetting makes and removes a file in its store's journal folder.
         journals = [file_stamp(layout.journal) for layout in (client.layout, user_layout())]
@@ -172,7 +172,7 @@ class Adviser:
 
     def _visit(
         self,
-        client: Client,
+        client: StoreClient,
         conversation: Conversation,
         transcript: Transcript,
         anchors: list[bytes],
@@ -213,25 +213,25 @@ def _event_of(entry: Entry, key: bytes) -> tuple[str, Json]:
     ).fields
 
 
-def _ask(client: Client, operation: str, fields: Json) -> str:
+def _ask(client: StoreClient, operation: str, fields: Json) -> str:
     """Advice with nothing recalled beside it is no reason to touch a request."""
     text = str(_answer(client, operation, fields | {"rulesApart": True})["text"])
     return "" if all(line.startswith(ADVICE) for line in text.splitlines()) else text
 
 
-def _answer(client: Client, operation: str, fields: Json) -> Json:
+def _answer(client: StoreClient, operation: str, fields: Json) -> Json:
     """Wait for a service that can be woken: the v1 files do not know what a conversation has been given."""
     message, deadline = wire.request(operation, fields, client.origin), time.monotonic() + _SERVICE_SECONDS
     while True:
         try:
             return dict(client.send(message, _SERVICE_SECONDS))
-        except OutOfReach as failure:
-            if isinstance(failure, Silent):
+        except Unreachable as failure:
+            if isinstance(failure, Unresponsive):
                 raise Unavailable(f"the project's service is out of reach: {failure}") from None
             if can_wake := not why_not_wake(client.layout):
                 retire_older_service(client)
             if not (can_wake and time.monotonic() < deadline and wake(client.layout)):
-                post_turn(client, operation, fields)
+                queue_turn(client, operation, fields)
                 return dict(without_service(client, message, failure))
         time.sleep(_POLL_SECONDS)
 

@@ -16,12 +16,12 @@ from starlette.routing import Mount
 from starlette.types import Receive, Scope, Send
 
 from ctx_gateway import files
+from ctx_gateway.component import Gateway, Part
 from ctx_gateway.guard import has_token
-from ctx_gateway.part import Gateway, Part
 from ctx_gateway.projects import PROJECT_HEADER, SESSION_HEADER, header_text
 from ctx_gateway.proxy.adviser import PATIENCE_SECONDS, Advice, Adviser, Asker
 from ctx_gateway.proxy.dialects import DIALECTS, Dialect
-from ctx_gateway.proxy.listener import EITHER_HEADER, READABLE_ENCODINGS, Listener
+from ctx_gateway.proxy.reply_reader import EITHER_HEADER, READABLE_ENCODINGS, Listener
 from ctx_gateway.proxy.upstreams import checked_upstream, is_loopback, read_connections
 from ctx_gateway.responses import refusal
 from ctx_runtime.errors import CtxError, InvalidRequest, NotFound, Unavailable

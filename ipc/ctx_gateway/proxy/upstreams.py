@@ -19,7 +19,7 @@ _AGENT = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 
 
 @frozen
-class Connection:
+class AgentConnection:
     # What stands for `/a/AGENT/v1`.
     upstream: str
     # The port of the address that the agent was given.
@@ -28,19 +28,19 @@ class Connection:
     undo: Json = field(factory=dict)
 
 
-def read_connections() -> dict[str, Connection]:
+def read_connections() -> dict[str, AgentConnection]:
     try:
         stored = json.loads(read_saved(files.path(FILE)))
         if stored["formatVersion"] != _FORMAT:
             raise Unavailable(f"{files.path(FILE)} was written by a newer ctx; upgrade this one")
-        return {agent: from_json(entry, Connection) for agent, entry in stored["agents"].items()}
+        return {agent: from_json(entry, AgentConnection) for agent, entry in stored["agents"].items()}
     except FileNotFoundError:
         return {}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise Unavailable(f"{files.path(FILE)} is not valid ({error}); mend it or delete it") from None
 
 
-def record_connection(agent: str, connection: Connection | None) -> None:
+def record_connection(agent: str, connection: AgentConnection | None) -> None:
     """None takes the agent out."""
     with files.lock("connections"):
         agents = {

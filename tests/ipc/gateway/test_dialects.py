@@ -5,7 +5,7 @@ import pytest
 
 from ctx_gateway.proxy.conversations import Conversation, Visit, Visits, anchors_of
 from ctx_gateway.proxy.dialects import DIALECTS, Slot, ToolResult
-from ctx_gateway.proxy.listener import Listener
+from ctx_gateway.proxy.reply_reader import Listener
 from hosts.mock_model import _PROTOCOLS, ANSWER, ToolCall, _server_sent
 
 

@@ -12,7 +12,7 @@ import httpx2
 import openai
 import pytest
 
-from ctx_gateway.proxy.upstreams import Connection, record_connection
+from ctx_gateway.proxy.upstreams import AgentConnection, record_connection
 from ctx_runtime.settings import CAPTURE
 from ctx_runtime.store.config import Config
 from gateways import shared_world
@@ -37,7 +37,7 @@ def shared(tmp_path_factory):
         project.verified_deadend(
             "Retrying on ECONNREFUSED when the postgres connection pool is exhausted", DEADEND
         )
-        record_connection("bot", Connection(upstream.url, gateway.port))
+        record_connection("bot", AgentConnection(upstream.url, gateway.port))
         yield SimpleNamespace(
             project=project, gateway=gateway, upstream=upstream, home=project.root.parent / "home"
         )
@@ -279,7 +279,7 @@ def test_only_a_connected_agents_own_upstream_is_reached(world):
     assert http.get("/a/bot/v1/%2e%2e/admin").status_code == 400
     assert world.upstream.received == []
     with mock_upstream() as gone:
-        record_connection("gone", Connection(gone.url, world.gateway.port))
+        record_connection("gone", AgentConnection(gone.url, world.gateway.port))
     response = http.get(f"/a/gone/v1/models?key={KEY}")
     assert response.status_code == 502 and str(gone.server_port) in response.text
     assert KEY not in Path(world.home, "gateway", "gateway.log").read_text()

@@ -3,7 +3,7 @@
 from attrs import evolve
 
 from ctx_ipc import wire
-from ctx_ipc.decoding import envelope_of
+from ctx_ipc.envelope import envelope_of
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.memory import Deadend, Dispute, Knowledge
 from ctx_runtime.model.record import FromTeam

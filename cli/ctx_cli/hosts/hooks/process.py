@@ -13,7 +13,7 @@ import time
 from ctx_cli.hosts.hooks.adapters import adapter_for, event_named
 from ctx_cli.hosts.hooks.relay import Relay
 from ctx_cli.hosts.hooks.time_limit import hook_seconds
-from ctx_ipc import bare_json
+from ctx_ipc import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def run(arguments: list[str]) -> NoReturn:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         _within(deadline - time.monotonic(), answer)
         with open(1, "wb", closefd=False) as stdout:
-            stdout.write(bare_json.dumps(replies[-1], ascii_only=True).encode() + b"\n")
+            stdout.write(quick_json.dumps(replies[-1]).encode() + b"\n")
         relay.leave()
     finally:
         # A thread may still be blocked, and tidying up the interpreter would only cost time.
@@ -93,7 +93,7 @@ def _read_payload() -> Payload | None:
 
 def _parse(data: bytearray) -> Payload | None:
     try:
-        payload = bare_json.loads(bytes(data), strict=False)
+        payload = quick_json.loads(bytes(data), strict=False)
     except (ValueError, RecursionError):
         return None
     return payload if isinstance(payload, dict) else None

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from ctx_cli.hosts.hooks.time_limit import hook_seconds
-from ctx_ipc import wire
-from ctx_ipc.client import Client
-from ctx_ipc.connection import OutOfReach, Silent
+from ctx_ipc import quick_json, wire
+from ctx_ipc.connection import Unreachable, Unresponsive
 from ctx_ipc.host_event import COMPACT, END, PROMPT, START, TOOL, TURN_END
+from ctx_ipc.transport import Transport
 from ctx_runtime.store.layout import Layout, Place, locate
 
 TYPE_CHECKING = False
@@ -32,7 +32,7 @@ _MEMORY_FILES = ("knowledge.json", "deadends.json")
 
 class Relay:
     def __init__(self) -> None:
-        self._unserved: Client | None = None
+        self._unserved: Transport | None = None
 
     def text_for(self, adapter: Adapter, event: HookEvent) -> str:
         # Qwen repeats the prompt event, empty, after each tool call.
@@ -52,7 +52,9 @@ class Relay:
             if not place.layout.migrated:
                 return "".join(said)
         patience = _PATIENCE_SHARE * hook_seconds()
-        client = Client(place, "hook", host=adapter.name, session=event.session, patience=patience)
+        client = Transport(
+            place, "hook", host=adapter.name, session=event.session, timeout=patience, dumps=quick_json.dumps
+        )
         names = (START, event.name) if event.also_starts else (event.name,)
         said += [self._ask(client, OPERATIONS[name], event.fields) for name in names]
         return "\n".join(filter(None, said))
@@ -64,26 +66,26 @@ class Relay:
 
             wake_if_allowed(self._unserved.layout)
 
-    def _ask(self, client: Client, operation: str, fields: Payload) -> str:
+    def _ask(self, client: Transport, operation: str, fields: Payload) -> str:
         message = wire.request(operation, fields, client.origin)
         try:
             return str(client.send(message)["text"])
-        except OutOfReach as failure:
+        except Unreachable as failure:
             has_nothing_to_ask = operation in (OPERATIONS[TURN_END], OPERATIONS[END]) or (
                 operation == OPERATIONS[TOOL]
                 and not ("failed" in fields or "effect" in fields or _may_have_triggers(client.layout))
             )
             # Reading the settings is dear, and a store that has never captured has no such folder.
             if not has_nothing_to_ask or os.path.isdir(client.layout.path("journal/turns")):
-                from ctx_ipc.posting import post_turn
+                from ctx_ipc.offline_capture import queue_turn
 
-                if post_turn(client, operation, fields) and not isinstance(failure, Silent):
+                if queue_turn(client, operation, fields) and not isinstance(failure, Unresponsive):
                     self._unserved = client
             if has_nothing_to_ask:
                 return ""
             from ctx_cli.hosts.hooks.offline import answer_without_service
 
-            self._unserved = None if isinstance(failure, Silent) else client
+            self._unserved = None if isinstance(failure, Unresponsive) else client
             return str(answer_without_service(client, message, failure)["text"])
 
 

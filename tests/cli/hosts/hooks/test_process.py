@@ -120,4 +120,4 @@ def test_with_the_service_up_a_hook_imports_next_to_nothing(served):
 
     modules, reply = imported(CTX, "hook", "claude-code", "user-prompt")
     others = {name for name in modules - imported("-c", "pass")[0] if not name.startswith("ctx_")}
-    assert FACT in reply and others <= {"__future__", "_json", "_socket", "binascii"}
+    assert FACT in reply and others <= {"__future__", "_socket", "jiter", "jiter.jiter"}

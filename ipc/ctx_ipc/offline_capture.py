@@ -1,7 +1,7 @@
-"""Capture when the service does not answer: the turn waits in the inbox, scrubbed, for the next writer."""
+"""Capture a turn while the service is down: scrub it, and queue it in the inbox for the next writer."""
 
 from ctx_ipc import inbox, wire
-from ctx_ipc.client import Client
+from ctx_ipc.transport import Transport
 from ctx_runtime.errors import CtxError
 from ctx_runtime.model.conversation import HostEvent
 from ctx_runtime.model.convert import Json, from_json, to_json
@@ -14,15 +14,15 @@ from ctx_runtime.store.config import Config
 _ROLES: dict[str, Moment] = {"hook.prompt": "user", "hook.tool": "tool", "hook.answer": "assistant"}
 
 
-def post_turn(client: Client, operation: str, fields: Json) -> bool:
-    """Says whether a turn was left. An inbox that cannot be written must not cost the agent its context."""
+def queue_turn(client: Transport, operation: str, fields: Json) -> bool:
+    """Return whether a turn was queued. A failure is not raised: the agent should still get its context."""
     try:
         if operation not in _ROLES or not Config(client.layout).load()[CAPTURE]:
             return False
         caller = from_json(client.origin, Origin).caller()
         turns = fit_to_keep(caller, [said_in(caller, _ROLES[operation], from_json(fields, HostEvent))])
         if turns:
-            inbox.drop(
+            inbox.enqueue(
                 client.place, wire.request("turn.capture", {"turns": to_json(turns)}, client.origin), caller
             )
     except CtxError:

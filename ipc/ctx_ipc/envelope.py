@@ -1,4 +1,7 @@
-"""From the bytes of a request, however malformed, to its envelope."""
+"""Parse and validate an incoming request. Whatever is wrong with it is reported as InvalidRequest.
+
+The service, the inbox and the in-process route share this, so a request is checked alike on every route.
+"""
 
 import json
 import math
@@ -13,9 +16,9 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Json, from_json
 from ctx_runtime.operations.requests import DEPTH_LIMIT, LIST_LIMIT, Origin, Request, prepare
 
-# Parsed, 16 MiB of `[],` takes 400 MB. So the parts of a large message are counted first.
-_PARTS_LIMIT = 500_000
-_PART = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{,]', re.DOTALL)
+# Parsed, 16 MiB of `[],` takes 400 MB. So the values in a large message are counted before it is parsed.
+_VALUE_LIMIT = 500_000
+_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{,]', re.DOTALL)
 
 
 @frozen(kw_only=True)
@@ -30,7 +33,7 @@ class Envelope:
 
 
 def parse_json(text: str) -> Any:
-    if len(text) > _PARTS_LIMIT and any(islice(_PART.finditer(text), _PARTS_LIMIT, None)):
+    if len(text) > _VALUE_LIMIT and any(islice(_VALUE.finditer(text), _VALUE_LIMIT, None)):
         raise InvalidRequest(f"the request has too many values; a list's limit is {LIST_LIMIT:,} items")
     try:
         return _decoder.decode(text)
@@ -43,11 +46,12 @@ def parse_json(text: str) -> Any:
 def envelope_of(message: object) -> Envelope:
     try:
         return from_json(message, Envelope)
-    except ValueError as fault:
-        raise InvalidRequest(f"the request is malformed: {str(fault)[:500]}") from None
+    except ValueError as error:
+        raise InvalidRequest(f"the request is malformed: {str(error)[:500]}") from None
 
 
 def finite(text: str) -> float:
+    """A `parse_float` for `json` that rejects NaN and infinity, which JSON cannot represent."""
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text[:20]} is not a finite number")
     return number

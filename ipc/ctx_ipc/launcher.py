@@ -1,4 +1,8 @@
-"""Starting the service in the background."""
+"""Start a store's service in the background.
+
+To wake a service is to start it on demand; a woken service exits when idle. It outlives the client that
+started it, so it gets only the environment variables that it needs, and not the client's other secrets.
+"""
 
 import os
 import subprocess
@@ -26,21 +30,12 @@ _SANDBOX_VARIABLES = (
     "SANDBOX",
 )
 _KEPT_VARIABLES = (
-    *(
-        "HOME",
-        "PATH",
-        "LANG",
-        "LC_ALL",
-        "LC_CTYPE",
-        "TMPDIR",
-        "PYTHONPATH",
-        "PYTHONUSERBASE",
-        "LD_LIBRARY_PATH",
-    ),
+    *("HOME", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR"),
+    *("PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH"),
     *("XDG_DATA_HOME", "XDG_CONFIG_HOME", "CTX_HOME"),
     *("SYSTEMROOT", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "TEMP", "TMP", "PATHEXT"),
 )
-# How long one waking stands for all, whether it is still under way or has failed.
+# For this long after one attempt to start the service, successful or not, no client makes another.
 _WAKING_SECONDS = 10
 
 
@@ -55,10 +50,10 @@ def why_not_wake(layout: Layout) -> str | None:
 
 
 def wake(layout: Layout) -> bool:
-    """Start a service unless one is on its way. False if none is coming, since the last one failed.
+    """Start a service unless one is starting. Returns False if none is coming, because a start failed.
 
-    `run/waking` keeps a crowd of clients from each starting one, and a failing one from looping. The
-    service deletes it once it answers, or writes into it why it could not start.
+    The marker file `run/waking` keeps concurrent clients from each starting one, and a failing one from
+    being restarted in a loop. The service deletes it once it answers, or writes into it why it failed.
     """
     try:
         make_private_folder(layout.run)
@@ -90,22 +85,15 @@ def spawn(layout: Layout, *, exits_when_idle: bool) -> subprocess.Popen[bytes]:
     if "CTX_HOME" in environment:
         environment["CTX_HOME"] = home()
     # -P: a package in the project must never be imported in place of ours.
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "ctx_actors",
-        layout.root,
-        *(["--woken"] if exits_when_idle else []),
-    ]
-    process = spawn_detached(command, environment)
+    command = [sys.executable, "-P", "-m", "ctx_actors", layout.root]
+    process = spawn_detached([*command, "--woken"] if exits_when_idle else command, environment)
     # A long-lived client would otherwise be left with a zombie when the service ends.
     threading.Thread(target=process.wait, daemon=True).start()
     return process
 
 
 def _endpoint_variables() -> list[str]:
-    """What it takes to reach the user's models. A project's service passes them on."""
+    """The variables needed to reach the user's models. A project's service passes them to the user's."""
     names = []
     for read_choice in (installed, chosen):
         with suppress(Unavailable):
@@ -115,7 +103,7 @@ def _endpoint_variables() -> list[str]:
 
 
 def _team_variables(layout: Layout) -> list[str]:
-    """What it takes to log in to the project's database, and to the user's."""
+    """The variables needed to log in to the project's team database, and to the user's."""
     names = []
     for store in (layout, user_layout()):
         with suppress(CtxError, OSError):

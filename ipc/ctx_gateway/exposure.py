@@ -9,7 +9,7 @@ _FOR_THE_USER_ALONE = ("journal", "migration", "exchange", "team")
 _NAMES_A_FILE = re.compile(r"(^|_)(file|folder|path|backup)s?$")
 
 
-def offered_operations() -> list[Operation]:
+def exposed_operations() -> list[Operation]:
     return [operation for operation in all_operations().values() if not _is_withheld(operation)]
 
 

@@ -1,21 +1,28 @@
-"""Following a forgetting in the user's store into each project, whose own writer must do the erasing."""
+"""Carry an erasure from the user's store into the projects.
+
+Turns in any project may quote a user or global Memory, and only a project's own writer may erase them. The
+user's store records which projects are still to do; this module asks each of them to reconcile.
+"""
+
+from typing import Any
 
 from ctx_ipc import wire
-from ctx_ipc.client import Client
-from ctx_ipc.decoding import envelope_of
+from ctx_ipc.connection import Unreachable
+from ctx_ipc.envelope import envelope_of
 from ctx_ipc.in_process import run_in_process
+from ctx_ipc.routes import without_service
+from ctx_ipc.transport import Transport
 from ctx_runtime.errors import CtxError
 from ctx_runtime.forgetting.orders import place_of, unfinished_projects
 from ctx_runtime.model.convert import Json
 from ctx_runtime.store.layout import Place
 from ctx_runtime.store.lock import WriterLock
 
-_RECONCILE = "forget.reconcile"
 _MERGED = ("count", "ids", "alsoIn")
 
 
 def with_projects(answer: Json) -> Json:
-    """The answer of the user's store, once the projects have done their part: one receipt for each."""
+    """Finish an erasure in the projects, and add a receipt for each to the answer of the user's store."""
     if answer["status"] == "planned":
         return answer
     receipts = [receipt for receipt in answer["receipts"] if not receipt["place"].startswith(place_of(""))]
@@ -29,7 +36,7 @@ def with_projects(answer: Json) -> Json:
 
 
 def finish_in_projects() -> dict[str, Json]:
-    """Each project's answer, by its root. One that fails keeps its order, for `ctx reconcile`."""
+    """Return each project's answer by its root. A failed erasure stays pending, for `ctx reconcile`."""
     answers = {}
     for root in unfinished_projects():
         try:
@@ -39,12 +46,14 @@ def finish_in_projects() -> dict[str, Json]:
     return answers
 
 
-def _reconcile(place: Place) -> Json:
+def _reconcile(place: Place) -> Any:
     """A user may have dozens of projects, so no service is woken for this."""
-    with Client(place, "cli") as client:
-        request = envelope_of(wire.request(_RECONCILE, {}, client.origin)).request()
-        lock = WriterLock(place.layout)
-        done: Json = (
-            run_in_process(place.layout, lock, request) if lock.acquire() else client.call_here(_RECONCILE)
-        )
-        return done
+    with Transport(place, "cli") as client:
+        message, lock = wire.request("forget.reconcile", {}, client.origin), WriterLock(place.layout)
+        request = envelope_of(message).request()
+        if lock.acquire():
+            return run_in_process(place.layout, lock, request)
+        try:
+            return client.send(message)
+        except Unreachable as failure:
+            return without_service(client, message, failure)

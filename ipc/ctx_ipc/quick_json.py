@@ -1,0 +1,50 @@
+"""JSON for a process that cannot afford to import `json`.
+
+A whole prompt hook takes about 1.7 B, where B is the time of `python -c pass`. Importing `json` would add
+0.8 B, mostly for `re`, and `orjson` 2.2 B. `jiter` parses for 0.06 B but has no encoder, and the cheapest
+library that has one, `ujson`, costs 0.4 B. So the few types that a hook sends are encoded here.
+"""
+
+from __future__ import annotations
+
+import jiter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def loads(data: bytes, *, strict: bool = True) -> Any:
+    """Parse as `json.loads` does. Without `strict`, control characters and invalid bytes are accepted."""
+    try:
+        return jiter.from_json(data)
+    except ValueError:
+        # jiter rejects some input that hosts do send: a BOM, UTF-16, a lone surrogate, a raw line break.
+        import json
+
+        text = data.decode(json.detect_encoding(data), "surrogatepass" if strict else "replace")
+        return json.loads(text, strict=strict)
+
+
+def dumps(value: object) -> str:
+    """Encode objects, strings, integers, booleans and None, in ASCII. Any other type is a TypeError."""
+    if isinstance(value, str):
+        return f'"{value.translate(_ESCAPES)}"'
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{dumps(str(key))}:{dumps(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, int):
+        return str(value).lower()
+    if value is None:
+        return "null"
+    raise TypeError(f"a hook cannot send a {type(value).__name__}")
+
+
+class _Escapes(dict[int, str]):
+    """A table for `str.translate`. A character that it lacks becomes the escapes of its UTF-16 code units."""
+
+    def __missing__(self, code: int) -> str:
+        units = chr(code).encode("utf-16-be", "surrogatepass").hex(" ", 2)
+        return self.setdefault(code, "\\u" + units.replace(" ", "\\u"))
+
+
+_ESCAPES = _Escapes({code: chr(code) for code in range(0x20, 0x7F)} | {10: "\\n", 34: '\\"', 92: "\\\\"})
