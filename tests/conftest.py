@@ -4,7 +4,7 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.creation import initialize
 from projects import Project, eventually, services_under
 from scratch_repository import ScratchRepository
 

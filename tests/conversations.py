@@ -1,6 +1,6 @@
 """Turns for tests, stored the way an import stores them."""
 
-from ctx_runtime.model.clock import seconds_after
+from ctx_runtime.base.clock import seconds_after
 
 START = "2026-08-01T09:00:00.000Z"
 

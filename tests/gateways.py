@@ -8,7 +8,7 @@ import httpx2
 import pytest
 
 from ctx_gateway import control, files
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.creation import initialize
 from ctx_runtime.store.home import register_project
 from projects import Project, eventually, services_under
 

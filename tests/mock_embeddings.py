@@ -5,8 +5,8 @@ import threading
 import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from ctx_runtime.recall.glossary import indexed_terms
-from ctx_runtime.recall.terms import chunks
+from ctx_runtime.text.glossary import indexed_terms
+from ctx_runtime.text.terms import chunks
 
 KEY = "dummy-embeddings-key"
 # What this model knows and keyword search does not.

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
-from ctx_runtime.store.layout import Layout, locate
+from ctx_runtime.base.system import replace_file
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
-from ctx_runtime.system import replace_file
+from ctx_runtime.workspace.layout import Layout, locate
 
 CTX = str(Path(sys.executable).with_name("ctx"))
 FIXTURES = Path(__file__).parent / "fixtures"

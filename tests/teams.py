@@ -1,6 +1,6 @@
 """Members of a team, each with a clone and a store, who share through Git or through a database."""
 
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.creation import initialize
 from memory_calls import ask, key, remember
 from projects import Project
 from scratch_repository import ScratchRepository

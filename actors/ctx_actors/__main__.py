@@ -5,8 +5,8 @@ import os
 import sys
 from contextlib import suppress
 
-from ctx_runtime.store.layout import Layout
-from ctx_runtime.system import remove_file, replace_file
+from ctx_runtime.base.system import remove_file, replace_file
+from ctx_runtime.workspace.layout import Layout
 
 
 def main() -> int:

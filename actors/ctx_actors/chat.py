@@ -9,9 +9,9 @@ from email.utils import parsedate_to_datetime
 import httpx2
 import trio
 
-from ctx_runtime.errors import Unavailable
+from ctx_runtime.base.errors import Unavailable
 from ctx_runtime.extraction.choice import Llm
-from ctx_runtime.extraction.questions import Question
+from ctx_runtime.extraction.prompts import Question
 from ctx_runtime.model.convert import Json
 
 # A local model on a CPU takes minutes.

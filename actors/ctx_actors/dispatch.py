@@ -11,17 +11,17 @@ import trio
 from ctx_actors.journal_writer import Desk
 from ctx_actors.orders import Errand, Order
 from ctx_actors.rate_limiter import Inlets
-from ctx_runtime.errors import CtxError
+from ctx_runtime.base.errors import CtxError
 from ctx_runtime.model.activity import OPERATION_USED, OperationUse
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.events import Event, observed
 from ctx_runtime.model.identity import compact_json
-from ctx_runtime.model.text import chars
 from ctx_runtime.operations.execution import Answer, Job, as_refusal, run_read, run_upkeep, with_sound_store
-from ctx_runtime.operations.requests import Request
-from ctx_runtime.store.index import open_reader
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.operations.table import Request
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.writer import open_reader
 from ctx_runtime.store.store import Store, is_corruption
+from ctx_runtime.text.strings import chars
 
 T = TypeVar("T")
 

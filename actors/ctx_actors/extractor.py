@@ -10,18 +10,18 @@ import trio
 
 from ctx_actors.dispatch import Dispatcher
 from ctx_actors.mailbox import Latest
-from ctx_runtime.errors import CtxError, InvalidRequest
-from ctx_runtime.extraction.allowance import FIRST_RETRY_SECONDS, read_allowance
+from ctx_runtime.base import clock
+from ctx_runtime.base.errors import CtxError, InvalidRequest
+from ctx_runtime.base.settings import DAILY_CALLS, MODEL_SUMMARIES
+from ctx_runtime.base.system import file_stamp
 from ctx_runtime.extraction.choice import choice_path, chosen, require_chosen
-from ctx_runtime.extraction.progress import Task, due, progress_of
-from ctx_runtime.model import clock
+from ctx_runtime.extraction.progress import ExtractionJob, due, progress_of
+from ctx_runtime.extraction.quota import FIRST_RETRY_SECONDS, read_quota
 from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.model.extraction import Purpose, Reading
-from ctx_runtime.settings import DAILY_CALLS, MODEL_SUMMARIES
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.project import Project
-from ctx_runtime.store.reader import Reader
-from ctx_runtime.store.turns import Turns
-from ctx_runtime.system import file_stamp
 
 if TYPE_CHECKING:
     from ctx_actors.turn_reader import TurnReader
@@ -74,7 +74,7 @@ class Extractor:
         readings: list[Reading] = []
         for purpose in purposes:
             tried: list[str] = []
-            while reading := await self._read(Task(session, purpose), tried):
+            while reading := await self._read(ExtractionJob(session, purpose), tried):
                 readings.append(reading)
                 tried += reading.turns
         self.complaint = None
@@ -92,7 +92,7 @@ class Extractor:
                 delay = POLL_SECONDS if self._obstacle() else FIRST_RETRY_SECONDS
             await trio.sleep(delay)
 
-    async def _read(self, task: Task, tried: Sequence[str] = ()) -> Reading | None:
+    async def _read(self, task: ExtractionJob, tried: Sequence[str] = ()) -> Reading | None:
         async with self._reading:
             if self._reader is None:
                 # With httpx2, it is more than a service that never extracts should pay for.
@@ -102,7 +102,7 @@ class Extractor:
                 self._reader = TurnReader(self._project, self._dispatcher)
             return await self._reader.read(require_chosen(), task, tried)
 
-    async def _next_task(self) -> Task | None:
+    async def _next_task(self) -> ExtractionJob | None:
         llm = chosen()
         task = await self._dispatcher.consult(partial(due, since=llm.since, now=clock.now())) if llm else None
         obstacle = self._obstacle() if task else None
@@ -110,7 +110,7 @@ class Extractor:
         return None if obstacle else task
 
     def _obstacle(self) -> str | None:
-        return read_allowance().obstacle(clock.now(), self._project.config.load()[DAILY_CALLS])
+        return read_quota().obstacle(clock.now(), self._project.config.load()[DAILY_CALLS])
 
     def _complain(self, problem: str | None) -> None:
         complaint = problem and f"extraction is held up: {problem}"

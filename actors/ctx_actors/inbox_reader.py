@@ -7,7 +7,7 @@ import trio
 
 from ctx_actors.dispatch import Dispatcher
 from ctx_ipc import inbox
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.workspace.layout import Layout
 
 POLL_SECONDS = 0.5
 _POLLS_BETWEEN_WORKTREE_LOOKS = 2

@@ -15,10 +15,10 @@ from ctx_ipc import wire
 from ctx_ipc.envelope import Envelope, envelope_of, parse_json
 from ctx_ipc.lease import Lease
 from ctx_ipc.transport import ANSWER_SECONDS
-from ctx_runtime.errors import CtxError, Unavailable
+from ctx_runtime.api.table import find
+from ctx_runtime.base.errors import CtxError, Unavailable
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.operations.execution import Answer, SystemRefused, as_refusal
-from ctx_runtime.operations.table import find
 
 log = logging.getLogger(__name__)
 

@@ -12,13 +12,13 @@ from attrs import define, field
 
 from ctx_actors.mailbox import Mailbox
 from ctx_actors.orders import Order, in_hand
-from ctx_runtime.errors import CtxError
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
+from ctx_runtime.base.errors import CtxError
+from ctx_runtime.base.system import file_stamp
 from ctx_runtime.operations.execution import Answer, run_writes, with_sound_store
-from ctx_runtime.store import v1_format
 from ctx_runtime.store.retention import retire_old
 from ctx_runtime.store.store import Store
-from ctx_runtime.system import file_stamp
+from ctx_runtime.store.v1 import file_format
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +89,7 @@ class Desk:
 
     @cached_property
     def _shared_files(self) -> list[str]:
-        return [self.store.layout.path(name) for name in ("index.json", *v1_format.LIST_FILES.values())]
+        return [self.store.layout.path(name) for name in ("index.json", *file_format.LIST_FILES.values())]
 
     def _stamps(self) -> tuple[int, list[str | None]]:
         try:
@@ -139,5 +139,5 @@ def _carry_out(store: Store, orders: list[Order]) -> list[Answer]:
 def _rewrite(desk: Desk, quiet: float) -> tuple[float, bool]:
     """Also gives the quiet spell to wait for next time, which grows with the store."""
     level = desk.rewrite(is_long=quiet > 2 * _QUIET_SECONDS)
-    records = sum(map(desk.store.index.count, v1_format.LIST_FILES)) if level else 0
+    records = sum(map(desk.store.index.count, file_format.LIST_FILES)) if level else 0
     return _QUIET_SECONDS + records / _RECORDS_PER_QUIET_SECOND, level

@@ -3,9 +3,9 @@
 import trio
 
 from ctx_actors.dispatch import Dispatcher
-from ctx_runtime.markdown.mirror import signature, sync
+from ctx_runtime.base.settings import MIRROR
+from ctx_runtime.mirror.sync import signature, sync
 from ctx_runtime.operations.execution import Answer, as_refusal, with_sound_store
-from ctx_runtime.settings import MIRROR
 from ctx_runtime.store.project import Project
 from ctx_runtime.store.store import Store
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import trio
 from attrs import define, field
 
-from ctx_runtime.errors import Unavailable
+from ctx_runtime.base.errors import Unavailable
 from ctx_runtime.operations.execution import Answer, Job
 from ctx_runtime.store.store import Store
 

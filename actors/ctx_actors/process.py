@@ -14,13 +14,13 @@ from ctx_ipc.connection import Connection, Unreachable
 from ctx_ipc.in_process import open_store
 from ctx_ipc.lease import Lease, read_lease
 from ctx_ipc.transport import HANDSHAKE_SECONDS
-from ctx_runtime.errors import Unavailable
-from ctx_runtime.log_file import log_to
-from ctx_runtime.operations.table import all_operations
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.api.table import all_operations
+from ctx_runtime.base.errors import Unavailable
+from ctx_runtime.base.log_file import log_to
+from ctx_runtime.base.system import allow_many_descriptors, remove_file, share_one_heap, stop_signals
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
-from ctx_runtime.system import allow_many_descriptors, remove_file, share_one_heap, stop_signals
+from ctx_runtime.workspace.layout import Layout
 
 _LOCK_SECONDS = 60
 _WARM_AFTER_SECONDS = 0.3

@@ -22,8 +22,8 @@ from ctx_runtime.model.activity import (
 )
 from ctx_runtime.model.events import Event, observed
 from ctx_runtime.model.identity import path_id
-from ctx_runtime.model.text import well_formed
 from ctx_runtime.operations.execution import Answer
+from ctx_runtime.text.strings import well_formed
 
 WRITES_PER_SECOND, WRITE_BURST = 5000, 1000
 OBSERVATIONS_PER_SECOND, OBSERVATION_BURST = 1, 5

@@ -24,16 +24,16 @@ from ctx_actors.team.syncer import TeamSyncer
 from ctx_ipc import wire
 from ctx_ipc.envelope import Envelope
 from ctx_ipc.lease import Lease
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
+from ctx_runtime.base.settings import FILE_ACTIVITY, IDLE_EXIT, MODEL_IDLE
+from ctx_runtime.base.system import remove_file, replace_file
+from ctx_runtime.base.version import PROTOCOL, VERSION
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import indented_json
 from ctx_runtime.operations.execution import Answer
-from ctx_runtime.settings import FILE_ACTIVITY, IDLE_EXIT, MODEL_IDLE
 from ctx_runtime.store.home import user_layout
-from ctx_runtime.store.layout import linked_worktrees
 from ctx_runtime.store.store import Store
-from ctx_runtime.system import remove_file, replace_file
-from ctx_runtime.version import PROTOCOL, VERSION
+from ctx_runtime.workspace.layout import linked_worktrees
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Literal
 import trio
 from attrs import define, field
 
-from ctx_runtime.errors import Unavailable
+from ctx_runtime.base.errors import Unavailable
 
 log = logging.getLogger(__name__)
 

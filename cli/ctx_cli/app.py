@@ -12,8 +12,8 @@ import asyncclick as click
 from ctx_cli import commands
 from ctx_cli.declare import SECTIONS, Group, Styled
 from ctx_cli.output import write
-from ctx_runtime.errors import CtxError
-from ctx_runtime.version import VERSION
+from ctx_runtime.base.errors import CtxError
+from ctx_runtime.base.version import VERSION
 
 T = TypeVar("T")
 
@@ -113,7 +113,7 @@ def run(arguments: list[str]) -> int:
     finally:
         # A command that loads the runtime imports most of it after the first freeze.
         gc.freeze()
-    from ctx_runtime.model.text import printable
+    from ctx_runtime.text.strings import printable
 
     write("ctx: " + " ".join(printable(problem).split()), sys.stderr)
     return 1

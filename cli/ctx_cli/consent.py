@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.settings import Setting, T
-from ctx_runtime.store.config import Config
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.settings import Setting, T
+from ctx_runtime.store.config import SettingsFiles
 
 
 def switch(client: StoreClient, setting: Setting[bool], on: bool) -> None:
@@ -16,7 +16,7 @@ def switch(client: StoreClient, setting: Setting[bool], on: bool) -> None:
 
 def choose(client: StoreClient, setting: Setting[T], value: T) -> None:
     control.require_migrated(client.layout)
-    config = Config(client.layout)
+    config = SettingsFiles(client.layout)
     config.set(setting, value)
     if config.load()[setting] != value:
         raise InvalidRequest(f"{client.layout.config} switches {setting.key} off, or is not valid; mend it")

@@ -10,7 +10,7 @@ import asyncclick as click
 
 from ctx_cli.output import show
 from ctx_ipc.client import StoreClient
-from ctx_runtime.store.layout import locate
+from ctx_runtime.workspace.layout import locate
 
 Arguments = dict[str, Any]
 
@@ -186,7 +186,7 @@ class Group(Styled, click.Group):
 
 def read_stdin() -> str:
     from ctx_ipc.wire import MESSAGE_LIMIT
-    from ctx_runtime.saved_text import decode_saved
+    from ctx_runtime.text.encoding import decode_saved
 
     return decode_saved(sys.stdin.buffer.read(MESSAGE_LIMIT + 1))
 

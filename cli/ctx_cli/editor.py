@@ -5,8 +5,8 @@ import shlex
 import subprocess
 import tempfile
 
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.saved_text import read_saved
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.text.encoding import read_saved
 
 
 def edited(text: str) -> str:

@@ -4,7 +4,7 @@ import sys
 
 from ctx_gateway import files
 from ctx_gateway.process import serve
-from ctx_runtime.errors import CtxError
+from ctx_runtime.base.errors import CtxError
 
 if __name__ == "__main__":
     try:

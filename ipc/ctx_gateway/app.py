@@ -12,7 +12,7 @@ from ctx_gateway.panel.routes import panel
 from ctx_gateway.proxy.relay import proxy
 from ctx_gateway.responses import error_response
 from ctx_gateway.rest import rest
-from ctx_runtime.errors import CtxError
+from ctx_runtime.base.errors import CtxError
 
 PARTS: tuple[Callable[[Gateway], Part], ...] = (rest, panel, proxy)
 

@@ -7,7 +7,7 @@ from attrs import field, frozen
 from starlette.requests import HTTPConnection
 from starlette.routing import BaseRoute
 
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
 
 
 @frozen

@@ -10,10 +10,10 @@ from http.client import HTTPConnection, HTTPException
 from ctx_gateway import files
 from ctx_gateway.proxy.upstreams import pinned_port
 from ctx_ipc.lease import is_older
-from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.system import read_file, remove_file, spawn_detached
 from ctx_runtime.model.convert import Json
 from ctx_runtime.store.home import home
-from ctx_runtime.system import read_file, remove_file, spawn_detached
 
 _POLL_SECONDS = 0.02
 _WAIT_SECONDS = 60

@@ -2,8 +2,9 @@
 
 import re
 
+from ctx_runtime.api.table import all_operations
 from ctx_runtime.model.convert import json_fields
-from ctx_runtime.operations.table import Operation, all_operations
+from ctx_runtime.operations.table import Operation
 
 _FOR_THE_USER_ALONE = ("journal", "migration", "exchange", "team")
 _NAMES_A_FILE = re.compile(r"(^|_)(file|folder|path|backup)s?$")

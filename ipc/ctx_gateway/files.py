@@ -6,9 +6,9 @@ import secrets
 
 from filelock import FileLock
 
-from ctx_runtime.errors import Unavailable
+from ctx_runtime.base.errors import Unavailable
+from ctx_runtime.base.system import make_folder, read_file, replace_file
 from ctx_runtime.store.home import home
-from ctx_runtime.system import make_folder, read_file, replace_file
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 7788

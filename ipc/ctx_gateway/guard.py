@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ctx_gateway import files
 from ctx_gateway.responses import error_response, refusal
-from ctx_runtime.errors import CtxError
+from ctx_runtime.base.errors import CtxError
 
 _DRAIN_SECONDS = 2
 

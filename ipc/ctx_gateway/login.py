@@ -9,9 +9,9 @@ from pathlib import Path
 from attrs import frozen
 
 from ctx_gateway import control, files
-from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.system import make_folder, remove_file, replace_file
 from ctx_runtime.store.home import home
-from ctx_runtime.system import make_folder, remove_file, replace_file
 
 _UNIT, _LABEL = "ctx-gateway.service", "fluffy-context.gateway"
 _COMMAND_SECONDS = 30

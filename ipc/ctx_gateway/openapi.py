@@ -9,10 +9,10 @@ from ctx_gateway.exposure import exposed_operations, route_of
 from ctx_gateway.files import TOKEN_HEADER
 from ctx_gateway.projects import PROJECT_HEADER, SESSION_HEADER, KnownProject
 from ctx_ipc.names import alias_of, names_of
+from ctx_runtime.base.version import VERSION
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.json_schema import request_schema, result_schema, schema_of
 from ctx_runtime.operations.table import Operation
-from ctx_runtime.version import VERSION
 
 REQUEST_ID_HEADER = "Idempotency-Key"
 
@@ -21,6 +21,12 @@ _HEADERS = {
     "It may be percent-encoded, or be sent as `?project=` instead.",
     SESSION_HEADER: "Requests with the same value are one conversation, which stays with its Context.",
     REQUEST_ID_HEADER: "A write that is repeated with the same value is applied once.",
+}
+# Generated clients name their types after the schemas, so a class that is renamed keeps its published name.
+_PUBLISHED_NAMES = {
+    "HitExplanation": "RecallEngineExplanation",
+    "IngestCounts": "Taken",
+    "ReportWindow": "ModelUsageReportWindow",
 }
 
 
@@ -67,10 +73,7 @@ class _Components:
 
     def reference(self, cls: type) -> Json:
         if cls not in self._names:
-            name = cls.__name__.lstrip("_")
-            if name in self._names.values():
-                name = "".join(map(str.capitalize, cls.__module__.replace("_", ".").split(".")[2:])) + name
-            self._names[cls] = name
+            name = self._names[cls] = _PUBLISHED_NAMES.get(cls.__name__, cls.__name__)
             self.schemas[name] = result_schema(cls, self.reference)
         return {"$ref": f"#/components/schemas/{self._names[cls]}"}
 

@@ -15,9 +15,9 @@ from hypercorn.trio import serve as serve_http
 from ctx_gateway import files
 from ctx_gateway.app import build_app
 from ctx_gateway.component import Gateway
-from ctx_runtime.errors import Unavailable
-from ctx_runtime.log_file import log_to
-from ctx_runtime.system import allow_many_descriptors, remove_file, stop_signals
+from ctx_runtime.base.errors import Unavailable
+from ctx_runtime.base.log_file import log_to
+from ctx_runtime.base.system import allow_many_descriptors, remove_file, stop_signals
 
 # Whoever asks whether we are running holds the lock for an instant.
 _LOCK_SECONDS = 1

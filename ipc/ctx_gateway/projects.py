@@ -12,10 +12,10 @@ from starlette.requests import HTTPConnection
 
 from ctx_ipc.client import StoreClient
 from ctx_ipc.pool import ClientPool
-from ctx_runtime.errors import InvalidRequest, NotInitialized
+from ctx_runtime.base.errors import InvalidRequest, NotInitialized
 from ctx_runtime.model.identity import path_id
 from ctx_runtime.store.home import known_projects, user_place
-from ctx_runtime.store.layout import Place, locate
+from ctx_runtime.workspace.layout import Place, locate
 
 PROJECT_HEADER, SESSION_HEADER = "X-Ctx-Project", "X-Ctx-Session"
 # Names the user's own store.

@@ -7,7 +7,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
-from ctx_runtime.errors import CtxError, InvalidRequest, NotFound, NotInitialized, StoreDamaged, Unavailable
+from ctx_runtime.base.errors import (
+    CtxError,
+    InvalidRequest,
+    NotFound,
+    NotInitialized,
+    StoreDamaged,
+    Unavailable,
+)
 from ctx_runtime.model.identity import compact_json
 
 _STATUSES = {InvalidRequest: 400, NotFound: 404, NotInitialized: 404, StoreDamaged: 409, Unavailable: 503}

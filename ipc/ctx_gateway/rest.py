@@ -18,10 +18,10 @@ from ctx_ipc import control
 from ctx_ipc.envelope import parse_json
 from ctx_ipc.names import resolved
 from ctx_ipc.wire import MESSAGE_LIMIT
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.version import VERSION
 from ctx_runtime.model.convert import Json, to_json
-from ctx_runtime.saved_text import decode_saved
-from ctx_runtime.version import VERSION
+from ctx_runtime.text.encoding import decode_saved
 
 
 def rest(gateway: Gateway) -> Part:

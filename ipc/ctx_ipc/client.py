@@ -13,7 +13,7 @@ from typing import Any
 from ctx_ipc import wire
 from ctx_ipc.connection import Unreachable
 from ctx_ipc.transport import Transport
-from ctx_runtime.errors import CtxError, NotFound, NotInitialized, Unavailable
+from ctx_runtime.base.errors import CtxError, NotFound, NotInitialized, Unavailable
 
 # These take a scope, which says in which store the record belongs.
 _SCOPED_WRITES = ("memory.remember", "decision.add")
@@ -79,9 +79,9 @@ def _user_store_may_answer(operation: str, fields: dict[str, Any], error: CtxErr
 
 def _create_user_store() -> None:
     """The first write that belongs in it creates it. Does nothing if it exists."""
-    from ctx_runtime.store.founding import initialize
+    from ctx_runtime.base.system import make_folder
+    from ctx_runtime.store.creation import initialize
     from ctx_runtime.store.home import user_layout
-    from ctx_runtime.system import make_folder
 
     layout = user_layout()
     try:

@@ -12,12 +12,12 @@ from ctx_ipc.connection import Unreachable
 from ctx_ipc.launcher import is_waking, spawn, start_failure, why_not_wake
 from ctx_ipc.lease import read_lease
 from ctx_ipc.transport import Transport
-from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.system import make_private_folder, remove_file, replace_file
 from ctx_runtime.model.convert import Json
-from ctx_runtime.store.founding import make_private_folder, read_identity
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.identity import read_identity
 from ctx_runtime.store.lock import WriterLock
-from ctx_runtime.system import remove_file, replace_file
+from ctx_runtime.workspace.layout import Layout
 
 _UNLOCK_SECONDS = 2
 _POLL_SECONDS = 0.01

@@ -11,10 +11,11 @@ from typing import Any
 
 from attrs import field, frozen
 
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.api.requests import DEPTH_LIMIT, LIST_LIMIT, Origin, prepare
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Json, from_json
-from ctx_runtime.operations.requests import DEPTH_LIMIT, LIST_LIMIT, Origin, Request, prepare
+from ctx_runtime.operations.table import Request
 
 # Parsed, 16 MiB of `[],` takes 400 MB. So the values in a large message are counted before it is parsed.
 _VALUE_LIMIT = 500_000

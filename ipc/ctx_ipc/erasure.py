@@ -12,11 +12,11 @@ from ctx_ipc.envelope import envelope_of
 from ctx_ipc.in_process import run_in_process
 from ctx_ipc.routes import without_service
 from ctx_ipc.transport import Transport
-from ctx_runtime.errors import CtxError
-from ctx_runtime.forgetting.orders import place_of, unfinished_projects
+from ctx_runtime.base.errors import CtxError
+from ctx_runtime.erasure.requests import place_of, unfinished_projects
 from ctx_runtime.model.convert import Json
-from ctx_runtime.store.layout import Place
 from ctx_runtime.store.lock import WriterLock
+from ctx_runtime.workspace.layout import Place
 
 _MERGED = ("count", "ids", "alsoIn")
 

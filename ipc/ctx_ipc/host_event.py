@@ -60,7 +60,7 @@ class HookEvent:
             return text
         if "<private" in text.lower():
             # The cut could take away the tag and leave what it hides.
-            from ctx_runtime.model.secrets import without_private
+            from ctx_runtime.text.secrets import without_private
 
             if len(text := without_private(text)) <= limit:
                 return text

@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from ctx_ipc import inbox
-from ctx_runtime.markdown.mirror import keep_level
+from ctx_runtime.mirror.sync import sync_or_log
 from ctx_runtime.operations.execution import run_read, run_upkeep, run_writes, unwritable, with_sound_store
-from ctx_runtime.operations.requests import Request
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.operations.table import Request
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
+from ctx_runtime.workspace.layout import Layout
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +52,10 @@ def opened_store(layout: Layout, lock: WriterLock) -> Iterator[Store]:
     try:
         store = open_store(layout, lock)
         try:
-            keep_level(store)
+            sync_or_log(store)
             apply_inbox(store)
             yield store
-            keep_level(store)
+            sync_or_log(store)
         finally:
             store.close()
     finally:

@@ -21,18 +21,26 @@ from attrs import evolve, frozen
 
 from ctx_ipc import wire
 from ctx_ipc.envelope import envelope_of, parse_json
-from ctx_runtime.errors import CtxError, InvalidRequest, StoreDamaged, Unavailable
+from ctx_runtime.base.clock import epoch_ms, parse_time
+from ctx_runtime.base.errors import CtxError, InvalidRequest, StoreDamaged, Unavailable
+from ctx_runtime.base.system import (
+    list_folder,
+    make_folder,
+    make_private_folder,
+    read_file,
+    remove_file,
+    replace_file,
+    sync_folder,
+)
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.clock import epoch_ms, parse_time
 from ctx_runtime.model.convert import Json, from_json, to_json
 from ctx_runtime.model.identity import compact_json, sha256
 from ctx_runtime.operations.execution import Answer, unwritable
-from ctx_runtime.operations.requests import Request
-from ctx_runtime.store.aside import set_aside
-from ctx_runtime.store.founding import make_private_folder, read_identity
-from ctx_runtime.store.layout import Layout, Place, linked_worktrees
+from ctx_runtime.operations.table import Request
+from ctx_runtime.store.identity import read_identity
+from ctx_runtime.store.quarantine import quarantine_bytes
 from ctx_runtime.store.store import MAY_BE_SAVED
-from ctx_runtime.system import list_folder, make_folder, read_file, remove_file, replace_file, sync_folder
+from ctx_runtime.workspace.layout import Layout, Place, linked_worktrees
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +127,7 @@ def collect(layout: Layout) -> list[InboxMessage]:
             break
         except CtxError as error:
             log.warning("quarantined %s: %s", path, error)
-            set_aside(layout, f"run/inbox/{os.path.basename(path)}", data, str(error))
+            quarantine_bytes(layout, f"run/inbox/{os.path.basename(path)}", data, str(error))
             _leave_receipt(path, {"reply": wire.reply(None, None, error)})
     return messages
 
@@ -169,7 +177,9 @@ def _clear_leftovers(layout: Layout, inboxes: list[str]) -> None:
             receipt = json.loads(read_file(path) or b"{}") if path.endswith(".receipt") else {}
             if "request" in receipt:
                 reason = f"a queued write was refused: {receipt['reply']['error']['message']}"
-                set_aside(layout, f"run/inbox/{os.path.basename(path)}", receipt["request"].encode(), reason)
+                quarantine_bytes(
+                    layout, f"run/inbox/{os.path.basename(path)}", receipt["request"].encode(), reason
+                )
         except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
             pass
         remove_file(path)

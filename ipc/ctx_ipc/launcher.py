@@ -11,15 +11,14 @@ import threading
 import time
 from contextlib import suppress
 
-from ctx_runtime.credentials import variables_for
-from ctx_runtime.errors import CtxError, Unavailable
+from ctx_runtime.base.credentials import variables_for
+from ctx_runtime.base.errors import CtxError, Unavailable
+from ctx_runtime.base.system import make_private_folder, read_file, remove_file, spawn_detached
 from ctx_runtime.extraction.choice import chosen
-from ctx_runtime.recall.embedding.card import installed
-from ctx_runtime.store.founding import make_private_folder
+from ctx_runtime.search.embedding.card import installed
 from ctx_runtime.store.home import home, user_layout
-from ctx_runtime.store.layout import Layout
-from ctx_runtime.system import read_file, remove_file, spawn_detached
 from ctx_runtime.team.connection import saved_connection
+from ctx_runtime.workspace.layout import Layout
 
 # Set by hosts for the commands that they confine. Nobody outside could reach a service started there.
 _SANDBOX_VARIABLES = (

@@ -15,8 +15,8 @@ operating system releases when its holder dies.
 from __future__ import annotations
 
 from ctx_ipc import quick_json
-from ctx_runtime.store.layout import Layout
-from ctx_runtime.version import PROTOCOL, VERSION
+from ctx_runtime.base.version import PROTOCOL, VERSION
+from ctx_runtime.workspace.layout import Layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,14 +2,14 @@
 
 from ctx_ipc import inbox, wire
 from ctx_ipc.transport import Transport
-from ctx_runtime.errors import CtxError
+from ctx_runtime.api.requests import Origin
+from ctx_runtime.base.errors import CtxError
+from ctx_runtime.base.settings import CAPTURE
 from ctx_runtime.model.conversation import HostEvent
 from ctx_runtime.model.convert import Json, from_json, to_json
-from ctx_runtime.operations.requests import Origin
 from ctx_runtime.sessions.capture import Moment, said_in
-from ctx_runtime.sessions.intake import fit_to_keep
-from ctx_runtime.settings import CAPTURE
-from ctx_runtime.store.config import Config
+from ctx_runtime.sessions.ingest import storable
+from ctx_runtime.store.config import SettingsFiles
 
 _ROLES: dict[str, Moment] = {"hook.prompt": "user", "hook.tool": "tool", "hook.answer": "assistant"}
 
@@ -17,10 +17,10 @@ _ROLES: dict[str, Moment] = {"hook.prompt": "user", "hook.tool": "tool", "hook.a
 def queue_turn(client: Transport, operation: str, fields: Json) -> bool:
     """Return whether a turn was queued. A failure is not raised: the agent should still get its context."""
     try:
-        if operation not in _ROLES or not Config(client.layout).load()[CAPTURE]:
+        if operation not in _ROLES or not SettingsFiles(client.layout).load()[CAPTURE]:
             return False
         caller = from_json(client.origin, Origin).caller()
-        turns = fit_to_keep(caller, [said_in(caller, _ROLES[operation], from_json(fields, HostEvent))])
+        turns = storable(caller, [said_in(caller, _ROLES[operation], from_json(fields, HostEvent))])
         if turns:
             inbox.enqueue(
                 client.place, wire.request("turn.capture", {"turns": to_json(turns)}, client.origin), caller

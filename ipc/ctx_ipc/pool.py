@@ -12,7 +12,7 @@ from typing import Any
 import trio
 
 from ctx_ipc.client import StoreClient
-from ctx_runtime.store.layout import Place
+from ctx_runtime.workspace.layout import Place
 
 _MAX_IDLE = 8
 

@@ -26,18 +26,18 @@ from ctx_ipc.envelope import envelope_of
 from ctx_ipc.launcher import wake, why_not_wake
 from ctx_ipc.lease import read_lease
 from ctx_ipc.transport import ANSWER_SECONDS, Transport
-from ctx_runtime.errors import CtxError, StoreDamaged, Unavailable
+from ctx_runtime.base.errors import CtxError, StoreDamaged, Unavailable
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import STREAMS
 from ctx_runtime.operations.execution import run_read, unwritable
-from ctx_runtime.operations.requests import Request
-from ctx_runtime.store.fallback import read_without_service
-from ctx_runtime.store.founding import read_identity
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.operations.table import Request
+from ctx_runtime.store.identity import read_identity
+from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.lock import WriterLock
-from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import MAY_BE_SAVED
-from ctx_runtime.store.v1_intake import read_manifest
+from ctx_runtime.store.v1.fallback import read_without_service
+from ctx_runtime.store.v1.importer import read_manifest
+from ctx_runtime.workspace.layout import Layout
 
 _POLL_SECONDS = 0.02
 # For the lock's holder to start answering, or to release it. A migration or a rebuild can take this long.

@@ -11,7 +11,7 @@ import os
 from ctx_ipc import wire
 from ctx_ipc.connection import Connection, Unreachable, Unresponsive
 from ctx_ipc.lease import read_lease
-from ctx_runtime.store.layout import Place
+from ctx_runtime.workspace.layout import Place
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import os
 
-from ctx_runtime.errors import CtxError, InvalidRequest, error_for
+from ctx_runtime.base.errors import CtxError, InvalidRequest, error_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

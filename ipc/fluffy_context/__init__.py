@@ -9,11 +9,18 @@ a `CtxError`.
     print(ctx.compile(".", "webhook signature")["text"])
 """
 
+from ctx_runtime.base.errors import (
+    CtxError,
+    InvalidRequest,
+    NotFound,
+    NotInitialized,
+    StoreDamaged,
+    Unavailable,
+)
+from ctx_runtime.base.version import VERSION as __version__
 from ctx_runtime.compiler.manifest import rebuild_manifest_hash, validate_manifest_identity
-from ctx_runtime.errors import CtxError, InvalidRequest, NotFound, NotInitialized, StoreDamaged, Unavailable
 from ctx_runtime.model.identity import canonical_json, content_hash
-from ctx_runtime.model.text import estimate_tokens
-from ctx_runtime.version import VERSION as __version__
+from ctx_runtime.text.strings import estimate_tokens
 from fluffy_context.clients import AsyncClient, Client, operations
 from fluffy_context.functions import (
     Changes,

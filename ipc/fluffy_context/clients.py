@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from ctx_ipc.client import StoreClient
 from ctx_ipc.names import resolved
-from ctx_runtime.store.layout import locate
+from ctx_runtime.workspace.layout import locate
 
 ProjectPath = str | os.PathLike[str]
 
@@ -70,7 +70,7 @@ class AsyncClient:
 
 def operations() -> dict[str, str]:
     """Every operation by its own name, and what it does. `call` also takes its command's name."""
-    from ctx_runtime.operations.table import all_operations
+    from ctx_runtime.api.table import all_operations
 
     return {name: operation.summary for name, operation in all_operations().items()}
 

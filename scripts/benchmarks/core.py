@@ -11,7 +11,7 @@ from benchmarks import texts
 from benchmarks.harness import Bench, command, megabytes, percentile, seconds
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
-from ctx_runtime.store.layout import Layout, locate
+from ctx_runtime.workspace.layout import Layout, locate
 
 median = statistics.median
 

@@ -19,15 +19,15 @@ from unittest.mock import patch
 from benchmarks import texts
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.identity import new_id
 from ctx_runtime.model.memory import Applicability, Knowledge
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.creation import initialize
 from ctx_runtime.store.home import user_layout
-from ctx_runtime.store.layout import Layout, locate
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
+from ctx_runtime.workspace.layout import Layout, locate
 
 CTX = str(Path(sys.executable).with_name("ctx"))
 _UNITS_IN_A_SERIES = 15

@@ -17,14 +17,14 @@ from benchmarks import texts
 from benchmarks.harness import Bench, command, megabytes, percentile, seconds
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.identity import new_id
 from ctx_runtime.model.memory import Knowledge
-from ctx_runtime.store.layout import Layout, locate
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
 from ctx_runtime.workspace.evidence import Evidence
+from ctx_runtime.workspace.layout import Layout, locate
 
 _MEMORIES, _NAMED_FILES = 10_000, 2000
 _OBSERVED_FILES, _IGNORED_FOLDERS, _STORM = 100_000, 10_000, 20_000

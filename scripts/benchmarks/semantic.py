@@ -16,14 +16,14 @@ from benchmarks import texts
 from benchmarks.harness import Bench, command, megabytes, percentile, seconds
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
-from ctx_runtime.recall.embedding import backlog, vector_file
-from ctx_runtime.recall.embedding.card import installed
-from ctx_runtime.recall.embedding.encoder import unit_length
-from ctx_runtime.recall.embedding.vectors import VectorTable, VectorUpdate
+from ctx_runtime.search.embedding import backlog, vector_file
+from ctx_runtime.search.embedding.card import installed
+from ctx_runtime.search.embedding.encoder import unit_length
+from ctx_runtime.search.embedding.vectors import VectorTable, VectorUpdate
 from ctx_runtime.store.home import user_place
-from ctx_runtime.store.index import open_reader
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.index.writer import open_reader
 from ctx_runtime.store.project import Project
+from ctx_runtime.workspace.layout import Layout
 
 _HOOK = ("hook", "claude-code", "user-prompt")
 _HOOK_TARGETS = {10_000: 4, 100_000: 7}

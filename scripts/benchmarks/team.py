@@ -20,23 +20,22 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from ctx_ipc.bulk import as_the_writer
-
 from benchmarks import texts
 from benchmarks.harness import CTX, Bench, command, megabytes, seconds
 from ctx_actors.team.exchange import DatabaseSync
 from ctx_actors.team.session import Session
 from ctx_actors.team.space import Space
 from ctx_ipc import control
+from ctx_ipc.bulk import as_the_writer
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import NotFound
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
+from ctx_runtime.base.errors import NotFound
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.identity import new_id
 from ctx_runtime.model.memory import Knowledge
 from ctx_runtime.team.connection import saved_connection
-from ctx_runtime.team.ledger import Cursor
 from ctx_runtime.team.rows import PAGE_ROWS, Push
+from ctx_runtime.team.sync_state import SyncCursor
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from postgres import OWNER, Database, password_for, running_server
@@ -131,7 +130,7 @@ def _crowd(bench: Bench, client: StoreClient, url: str, password: str, stack: Ex
     [(seq, mark)] = crowd[0].session.run(
         "SELECT last_seq, mark::text FROM ctx_team.pushes ORDER BY 1 DESC LIMIT 1"
     )
-    cursors = dict.fromkeys(crowd, Cursor(seq=seq, mark=mark))
+    cursors = dict.fromkeys(crowd, SyncCursor(seq=seq, mark=mark))
     for space in crowd:
         space.listen()
 

@@ -2,7 +2,7 @@ import argparse
 import json
 
 from ctx_runtime.model.convert import from_json
-from ctx_runtime.saved_text import read_saved
+from ctx_runtime.text.encoding import read_saved
 from evaluation import conversations, memories, planted
 
 parser = argparse.ArgumentParser("scripts/eval", description="Measure recall on a labelled set.")

@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 from ctx_ipc.client import StoreClient
 from ctx_runtime.store.home import user_layout
-from ctx_runtime.store.layout import locate
+from ctx_runtime.workspace.layout import locate
 
 
 def ctx(root: str, *arguments: str) -> None:

@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 from re import _compiler, _parser
 
-from ctx_runtime.model.secrets import looks_secret, scrub
+from ctx_runtime.text.secrets import looks_secret, scrub
 
 _DRAWS = 20
 _LONGEST_OPEN_RUN = 16

@@ -7,7 +7,7 @@ from pathlib import Path
 import asyncclick as click
 
 from ctx_cli.app import root
-from ctx_runtime.settings import SETTINGS
+from ctx_runtime.base.settings import SETTINGS
 from generated import MARK, PROJECT
 
 _COMMANDS_HEAD = f"""# Commands

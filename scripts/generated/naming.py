@@ -11,7 +11,7 @@ from ctx_cli.mcp_server.tools import TOOLS
 from ctx_gateway.exposure import route_of
 from ctx_gateway.openapi import under_every_name
 from ctx_ipc.names import alias_of, names_of
-from ctx_runtime.operations.table import all_operations
+from ctx_runtime.api.table import all_operations
 from generated import MARK, PROJECT
 from generated.manual import every_command
 

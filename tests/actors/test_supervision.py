@@ -15,7 +15,7 @@ from ctx_actors.supervisor import Actor
 from ctx_ipc import wire
 from ctx_ipc.envelope import envelope_of
 from ctx_ipc.in_process import open_store
-from ctx_runtime.errors import Unavailable
+from ctx_runtime.base.errors import Unavailable
 from ctx_runtime.operations.execution import Answer
 from ctx_runtime.store.lock import WriterLock
 

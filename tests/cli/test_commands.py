@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from ctx_cli.declare import Remote
+from ctx_runtime.api.table import all_operations
+from ctx_runtime.base.version import VERSION
 from ctx_runtime.model.convert import json_fields, json_key
-from ctx_runtime.operations.table import all_operations
-from ctx_runtime.version import VERSION
 from generated import manual
 from generated.__main__ import pages
 from projects import CTX, Project

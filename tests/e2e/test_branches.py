@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.creation import initialize
 from projects import Project, eventually, services_under
 from scratch_repository import ScratchRepository
 

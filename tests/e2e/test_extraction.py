@@ -5,9 +5,9 @@ import pytest
 from conversations import files_holding, store_turns
 from ctx_cli.doctor.llm import examine_llm
 from ctx_cli.models import llm
-from ctx_runtime.errors import InvalidRequest, Unavailable
-from ctx_runtime.settings import CAPTURE, setting_named
-from ctx_runtime.store.config import Config
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.settings import CAPTURE, setting_named
+from ctx_runtime.store.config import SettingsFiles
 from mock_chat import MockChat, memories, memory
 from projects import eventually
 
@@ -18,7 +18,7 @@ KEY = "dummy-chat-key"
 
 @pytest.fixture
 def model(project):
-    Config(project.layout).set(CAPTURE, True)
+    SettingsFiles(project.layout).set(CAPTURE, True)
     with MockChat() as server, project.client("cli") as client:
         llm.set_llm(client, server.url, "small", None)
         yield server
@@ -26,7 +26,7 @@ def model(project):
 
 def configure(project, **settings):
     for name, value in settings.items():
-        Config(project.layout).set(setting_named(f"extraction.{name}"), value)
+        SettingsFiles(project.layout).set(setting_named(f"extraction.{name}"), value)
 
 
 def converse(project, session, prompt=SAID):

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import count, cycle, islice
 
 from ctx_ipc.in_process import drain_inbox
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
 from ctx_runtime.store.lock import WriterLock
 from faults import injection
 from faults.power import Platter

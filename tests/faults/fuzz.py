@@ -36,7 +36,7 @@ def fuzz(name, folder, seconds, seed):
     import atheris
 
     with atheris.instrument_imports(include=["ctx_runtime", "ctx_ipc", "ctx_cli"]):
-        from ctx_runtime.operations.table import all_operations
+        from ctx_runtime.api.table import all_operations
         from faults.fuzz_targets import Targets
 
         all_operations()

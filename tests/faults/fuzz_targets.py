@@ -16,15 +16,16 @@ from ctx_ipc.connection import Connection, Unreachable
 from ctx_ipc.envelope import envelope_of, parse_json
 from ctx_ipc.host_event import EVENTS
 from ctx_ipc.lease import Lease
-from ctx_runtime.errors import CtxError
+from ctx_runtime.api.requests import prepare
+from ctx_runtime.base.errors import CtxError
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.operations.execution import run_read
-from ctx_runtime.operations.requests import prepare
-from ctx_runtime.store import v1_format
-from ctx_runtime.store.fallback import open_fallback
-from ctx_runtime.store.founding import initialize, read_identity
-from ctx_runtime.store.journal import Stream
+from ctx_runtime.store.creation import initialize
+from ctx_runtime.store.identity import read_identity
+from ctx_runtime.store.journal.stream import Stream
+from ctx_runtime.store.v1 import file_format
+from ctx_runtime.store.v1.fallback import open_fallback
 from projects import FIXTURES, Project
 
 NAMES = ("frames", "messages", "letters", "journal_lines", "v1_files", "hook_payloads")
@@ -49,7 +50,9 @@ class Targets:
         self._journal = (project.store / "journal/records/000001.jsonl").read_bytes()
         self._v1 = Project(shutil.copytree(project.root, Path(folder, "v1")))
         shutil.rmtree(self._v1.layout.journal)
-        listed = (self._v1.store / name for name in ("manifest.json", *v1_format.all_files(self._v1.layout)))
+        listed = (
+            self._v1.store / name for name in ("manifest.json", *file_format.all_files(self._v1.layout))
+        )
         self._files = {path: path.read_bytes() for path in listed if path.exists()}
 
     def seeds(self, name):

@@ -12,14 +12,15 @@ from pathlib import Path
 
 from ctx_actors import service, supervisor
 from ctx_ipc import lease, routes, transport
-from ctx_runtime.model import clock
-from ctx_runtime.store import journal, store
+from ctx_runtime.base import clock
+from ctx_runtime.store import store
+from ctx_runtime.store.journal import stream
 
 # Where a kill can be aimed: the function, and which of its calls count.
 PHASES = {
     "append": ("ctx_runtime.store.store:Store.commit", lambda _, batch: len(batch)),
-    "rotation": ("ctx_runtime.store.journal:Stream.append", lambda _, at, lines: at.offset == 0),
-    "v1 rewrite": ("ctx_runtime.store.v1_output:write_behind", lambda *_: True),
+    "rotation": ("ctx_runtime.store.journal.stream:Stream.append", lambda _, at, lines: at.offset == 0),
+    "v1 rewrite": ("ctx_runtime.store.v1.exporter:write_behind", lambda *_: True),
     "compaction": ("ctx_runtime.store.retention:_put_anchor", lambda *_: True),
     "erasure": ("ctx_runtime.store.store:Store.erase", lambda _, stream, ids: ids),
     "opening": ("ctx_runtime.store.store:Store.__init__", lambda *_: True),
@@ -29,7 +30,7 @@ _DISK_CALLS = {"open", "write", "writelines", "flush", "fsync", "replace", "unli
 
 def small_segments():
     """So that segments rotate, and a migration commits, many times in a short run."""
-    journal.SEGMENT_BYTES = 16 * 1024
+    stream.SEGMENT_BYTES = 16 * 1024
     store._EVENTS_PER_BATCH = 25
 
 

@@ -7,8 +7,8 @@ import traceback
 from itertools import count
 
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import NotInitialized, StoreDamaged, Unavailable
-from ctx_runtime.store.layout import Place
+from ctx_runtime.base.errors import NotInitialized, StoreDamaged, Unavailable
+from ctx_runtime.workspace.layout import Place
 from faults.ledger import Pen, word_for
 
 _WORDS = (

@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from ctx_ipc import wire
-from ctx_runtime.log_file import LOG_BYTES
-from ctx_runtime.system import allow_many_descriptors
+from ctx_runtime.base.log_file import LOG_BYTES
+from ctx_runtime.base.system import allow_many_descriptors
 from faults import injection
 from faults.rig import PATIENCE, usage_of
 from projects import eventually

@@ -17,11 +17,12 @@ from pathlib import Path
 from ctx_actors.process import serve
 from ctx_ipc.lease import read_lease
 from ctx_runtime import operations
-from ctx_runtime.store import aside, v1_format
-from ctx_runtime.store.fallback import open_fallback
-from ctx_runtime.store.founding import initialize
-from ctx_runtime.store.index import open_reader
+from ctx_runtime.store import quarantine
+from ctx_runtime.store.creation import initialize
+from ctx_runtime.store.index.writer import open_reader
 from ctx_runtime.store.project import Project as OpenProject
+from ctx_runtime.store.v1 import file_format
+from ctx_runtime.store.v1.fallback import open_fallback
 from faults import injection, load
 from faults.ledger import Ledger
 from projects import Project, eventually, services_under
@@ -136,7 +137,7 @@ class Rig:
         self.project.stop()
         assert ended(service) == 0
         self._compare("the v1 files", _v1_records(layout), inbox_drained=True)
-        assert [r for r in aside.reports(layout) if "cut short" not in r.reason] == []
+        assert [r for r in quarantine.reports(layout) if "cut short" not in r.reason] == []
         assert not self.ledger.surprises, self.ledger.surprises[0]
         self.tally["checks"] += 1
 
@@ -172,6 +173,6 @@ def _records_of(reader):
 
 
 def _v1_records(layout):
-    paths = (Path(layout.path(name)) for name in v1_format.all_files(layout))
+    paths = (Path(layout.path(name)) for name in file_format.all_files(layout))
     files = (json.loads(path.read_bytes()) for path in paths if path.exists())
     return [record for content in files for record in content.get("items", [content])]

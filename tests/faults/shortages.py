@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from ctx_runtime.errors import Unavailable
+from ctx_runtime.base.errors import Unavailable
 from faults import injection
 from faults.rig import ended
 

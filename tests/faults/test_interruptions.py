@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from ctx_ipc.connection import Connection
-from ctx_runtime.errors import Unavailable
+from ctx_runtime.base.errors import Unavailable
 from ctx_runtime.model.context import Note
-from ctx_runtime.store import aside, journal, recovery
-from ctx_runtime.store.fallback import open_fallback
-from ctx_runtime.store.journal import Stream
+from ctx_runtime.store import quarantine, recovery
+from ctx_runtime.store.journal.stream import Stream
 from ctx_runtime.store.store import Store
+from ctx_runtime.store.v1.fallback import open_fallback
 from projects import opened
 
 
@@ -53,7 +53,7 @@ def test_a_journal_cut_at_any_byte_of_its_last_batch_keeps_all_before_it(project
             assert (fallback.count("note", "open"), fallback.count("context")) == (1, 0)
         project.call("note.add", message="after")
         assert notes(project) == ["after", "kept"] and project.call("journal.verify")["eventCount"] == 2
-        [report] = aside.reports(project.layout)
+        [report] = quarantine.reports(project.layout)
         assert Path(project.layout.path(report.kept_at)).read_bytes() == whole[start:size]
 
 
@@ -68,12 +68,12 @@ def test_a_first_append_syncs_the_folders_that_a_killed_writer_made(project, mon
 def test_a_failed_write_that_cannot_be_taken_back_is_not_called_unsaved(project, monkeypatch):
     project.call("note.add", message="first")
     with monkeypatch.context() as patch:
-        patch.setattr(journal, "sync_file", failing(errno.EIO))
+        patch.setattr("ctx_runtime.store.journal.stream.sync_file", failing(errno.EIO))
         with pytest.raises(Unavailable, match="nothing was saved"):
             project.call("note.add", message="taken back")
     project.call("note.add", message="second")
     with monkeypatch.context() as patch:
-        patch.setattr(journal, "sync_file", failing(errno.EIO))
+        patch.setattr("ctx_runtime.store.journal.stream.sync_file", failing(errno.EIO))
         patch.setattr(Stream, "cut", failing(errno.EROFS))
         with pytest.raises(Unavailable, match="may have been saved"):
             project.call("note.add", message="stuck")
@@ -123,6 +123,6 @@ def test_a_repair_that_is_killed_between_its_two_renames_is_finished(project):
 
 def test_a_backup_that_is_out_of_reach_does_not_stop_writes(project, monkeypatch):
     project.call("note.add", message="first")
-    monkeypatch.setattr("ctx_runtime.store.backup.Backup.replace", failing(errno.EACCES))
+    monkeypatch.setattr("ctx_runtime.store.journal.backup.Backup.replace", failing(errno.EACCES))
     project.call("note.add", message="second")
     assert notes(project) == ["first", "second"]

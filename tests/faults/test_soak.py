@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from ctx_runtime.store import journal, store
+from ctx_runtime.store import store
 from faults import soak
 from faults.ledger import Pen
 from faults.power import Platter
@@ -50,7 +50,7 @@ def test_the_power_cut_takes_a_write_whose_file_or_folder_was_not_synced(rig, mo
         platter.follow_fsyncs()
         patch.setattr(store.Store, "write_v1_files", lambda _: True)
         if skipped:
-            patch.setattr(journal, skipped, lambda *_, **__: None)
+            patch.setattr(f"ctx_runtime.store.journal.stream.{skipped}", lambda *_, **__: None)
         rig.project.call("note.add", message="at risk")
     rig.chance.choice = lambda choices: choices[0]
     platter.cut(rig.chance)

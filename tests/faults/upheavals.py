@@ -10,8 +10,8 @@ from functools import partial
 
 from ctx_ipc import control
 from ctx_ipc.lease import read_lease
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.version import VERSION
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.version import VERSION
 from faults import injection
 from faults.rig import PATIENCE, ended
 from projects import Project, eventually, services_under

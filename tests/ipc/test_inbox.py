@@ -8,9 +8,10 @@ from attrs import evolve
 
 from ctx_ipc import inbox, routes, wire
 from ctx_ipc.envelope import envelope_of
-from ctx_runtime.errors import NotFound
+from ctx_runtime.api.table import find
+from ctx_runtime.base.errors import NotFound
 from ctx_runtime.operations import table
-from ctx_runtime.store import aside
+from ctx_runtime.store import quarantine
 from ctx_runtime.store.lock import WriterLock
 from namespaces import OWN_NETWORK, needs_namespaces
 from projects import eventually, services_under
@@ -96,7 +97,7 @@ def test_a_refusal_reaches_a_client_that_waits_and_is_kept_for_one_that_did_not(
         wire.result_of(inbox.take_receipt(str(waited)))
     os.utime(abandoned.with_suffix(".receipt"), (0, 0))
     project.call("note.add", message="y")
-    [report] = aside.reports(project.layout)
+    [report] = quarantine.reports(project.layout)
     assert "note-b" in report.reason and os.listdir(project.layout.inbox) == [".gitignore"]
 
 
@@ -105,7 +106,7 @@ def test_a_letter_that_cannot_be_run_is_set_aside(project, change):
     letter = drop(project, "note.add", message="foreign")
     letter.write_text(json.dumps(json.loads(letter.read_text()) | change))
     project.call("note.add", message="own")
-    assert notes(project) == ["own"] and len(aside.reports(project.layout)) == 1
+    assert notes(project) == ["own"] and len(quarantine.reports(project.layout)) == 1
 
 
 def test_letters_arrive_in_a_store_that_is_a_link(project, scratch):
@@ -121,7 +122,7 @@ def test_an_inbox_that_leads_to_the_users_files_touches_none(project, scratch):
     (scratch / "papers/tax.json").write_text("{}")
     os.symlink(scratch / "papers", project.layout.inbox)
     project.call("note.add", message="own")
-    assert os.listdir(scratch / "papers") == ["tax.json"] and not aside.reports(project.layout)
+    assert os.listdir(scratch / "papers") == ["tax.json"] and not quarantine.reports(project.layout)
 
 
 def test_a_client_that_cannot_write_the_shared_inbox_uses_its_worktrees(project, repository, scratch):
@@ -135,7 +136,7 @@ def test_a_client_that_cannot_write_the_shared_inbox_uses_its_worktrees(project,
 def test_a_search_takes_the_index_once_there_are_turns_and_the_v1_files_if_it_cannot(
     project, impatient, monkeypatch
 ):
-    monkeypatch.setitem(table._TABLE, "search.query", evolve(table.find("search.query"), prefers_index=True))
+    monkeypatch.setitem(table.DECLARED, "search.query", evolve(find("search.query"), prefers_index=True))
     project.verified("Verify the signature")
     (project.store / "journal/turns").mkdir()
     letter, lock = drop(project, "note.add", message="waiting"), WriterLock(project.layout)

@@ -9,8 +9,8 @@ import fluffy_context as ctx
 from ctx_cli.declare import Remote
 from ctx_cli.mcp_server.tools import TOOLS
 from ctx_ipc.names import NAMES, alias_of
+from ctx_runtime.api.table import all_operations
 from ctx_runtime.model.convert import json_fields
-from ctx_runtime.operations.table import all_operations
 from ctx_runtime.store.home import register_project
 from gateways import running_gateway
 from generated.naming import commands, python_functions, typescript_methods

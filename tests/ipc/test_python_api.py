@@ -7,7 +7,7 @@ import pytest
 import trio
 
 import fluffy_context as ctx
-from ctx_runtime.operations.table import all_operations
+from ctx_runtime.api.table import all_operations
 
 
 def test_each_function_returns_what_its_command_returns(routed):

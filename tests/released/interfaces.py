@@ -18,8 +18,8 @@ import asyncclick as click
 
 import fluffy_context
 from ctx_cli.app import root
+from ctx_runtime.api.table import all_operations
 from ctx_runtime.model.json_schema import request_schema, result_schema, schema_of
-from ctx_runtime.operations.table import all_operations
 from released.listing import ALWAYS, REQUIRED, SELF, literal, schema_members
 
 CTX = str(Path(sys.executable).with_name("ctx"))

@@ -3,7 +3,7 @@
 import pytest
 
 from ctx_actors.team.session import parameters_for
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 
 
 @pytest.mark.parametrize(

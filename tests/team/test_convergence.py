@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from ctx_runtime.errors import InvalidRequest, NotFound
+from ctx_runtime.base.errors import InvalidRequest, NotFound
 from memory_calls import ask, govern, key, remember
 from projects import services_under
 from teams import LOGINS

@@ -10,8 +10,8 @@ import pytest
 
 from ctx_actors.team.session import Session
 from ctx_actors.team.space import Space
-from ctx_runtime.team.ledger import Cursor
 from ctx_runtime.team.rows import Push
+from ctx_runtime.team.sync_state import SyncCursor
 from memory_calls import recalled, relayed, waiting
 from postgres import OWNER, password_for, running_server
 from projects import eventually, services_under
@@ -203,7 +203,7 @@ def test_a_change_that_commits_late_is_not_missed(in_database):
     with ThreadPoolExecutor() as pool:
         overtaking = pool.submit(lambda: (quick.push(a_push("quick")), quick.session.run("COMMIT")))
         eventually(lambda: overtaking.done() or team.database.query("postgres", IS_WAITING))
-        early = reader.fetch(Cursor())
+        early = reader.fetch(SyncCursor())
         slow.session.run("COMMIT")
         overtaking.result()
     assert [row.id for row in (*early.rows, *reader.fetch(early.end).rows)] == ["slow", "quick"]
@@ -223,7 +223,7 @@ def test_a_reader_that_follows_overlapping_writers_sees_every_change(in_database
                 session.run("SELECT pg_sleep(%s)", ((writer * number) % 5 / 1000,))
                 session.run("ROLLBACK" if number % 5 == 4 else "COMMIT")
 
-    seen, cursor = [], Cursor()
+    seen, cursor = [], SyncCursor()
     with (reader := entered(team, "first")).session, ThreadPoolExecutor(8) as pool:
         writers = [pool.submit(write, writer) for writer in range(8)]
         while (busy := not all(w.done() for w in writers)) | bool((page := reader.fetch(cursor)).rows):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ctx_runtime.settings import TEAM
-from ctx_runtime.store.config import Config
+from ctx_runtime.base.settings import TEAM
+from ctx_runtime.store.config import SettingsFiles
 from ctx_runtime.team.connection import KEPT_PASSWORD, Team, save
 from projects import eventually
 from teams import FOLDER
@@ -32,7 +32,7 @@ def connect(project, listener, credential=None):
     project.call("note.add", message="so that there is a store")
     url = f"postgresql://first@127.0.0.1:{listener.getsockname()[1]}/shop"
     save(project.layout, Team(url=url, project="shop", credential=credential))
-    Config(project.layout).set(TEAM, True)
+    SettingsFiles(project.layout).set(TEAM, True)
 
 
 def test_what_keeps_a_login_from_working_is_named_without_a_connection(project, listener, scratch, home):

@@ -3,7 +3,7 @@
 import pytest
 
 from conversations import store_turns
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from memory_calls import ask
 from teams import Member
 

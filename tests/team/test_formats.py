@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from ctx_runtime.store.founding import read_identity
 from ctx_runtime.store.home import project_folder
+from ctx_runtime.store.identity import read_identity
 from memory_calls import recalled, waiting
 from projects import FIXTURES
 from teams import FOLDER, Member

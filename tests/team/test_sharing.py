@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from conversations import store_turns
-from ctx_runtime.errors import InvalidRequest, NotFound
+from ctx_runtime.base.errors import InvalidRequest, NotFound
 from memory_calls import ask, govern, key, recalled, relayed, waiting
 from planted_keys import planted_keys
 from teams import GitTeam, Member

@@ -13,12 +13,12 @@ from attrs import define, field
 
 from ctx_actors.dispatch import Dispatcher
 from ctx_actors.mailbox import Latest
-from ctx_runtime.errors import CtxError, Unavailable
-from ctx_runtime.recall.embedding import backlog, vector_file
-from ctx_runtime.recall.embedding.card import NEEDS_EXTRA, ModelCard, card_path, installed
-from ctx_runtime.settings import SEMANTIC
+from ctx_runtime.base.errors import CtxError, Unavailable
+from ctx_runtime.base.settings import SEMANTIC
+from ctx_runtime.base.system import file_stamp
+from ctx_runtime.search.embedding import backlog, vector_file
+from ctx_runtime.search.embedding.card import NEEDS_EXTRA, ModelCard, card_path, installed
 from ctx_runtime.store.project import Project
-from ctx_runtime.system import file_stamp
 
 if TYPE_CHECKING:
     from ctx_actors.embedding.semantic_index import SemanticIndex

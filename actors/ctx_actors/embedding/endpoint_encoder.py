@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import httpx2
 import numpy as np
 
-from ctx_runtime.endpoint import Endpoint
-from ctx_runtime.errors import Unavailable
-from ctx_runtime.recall.embedding.card import ModelCard
-from ctx_runtime.recall.embedding.encoder import Vectors, unit_length
+from ctx_runtime.base.endpoint import Endpoint
+from ctx_runtime.base.errors import Unavailable
+from ctx_runtime.search.embedding.card import ModelCard
+from ctx_runtime.search.embedding.encoder import Vectors, unit_length
 
 _TIMEOUT_SECONDS = 30
 # In characters. Short enough for a model that takes 512 tokens of English, as many do.

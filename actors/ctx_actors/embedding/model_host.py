@@ -20,12 +20,12 @@ import trio
 from attrs import frozen
 
 from ctx_actors.mailbox import Latest
-from ctx_runtime.errors import CtxError, InvalidRequest, Unavailable
+from ctx_runtime.base.errors import CtxError, InvalidRequest, Unavailable
 from ctx_runtime.model.convert import Json, Malformed, Strict, from_json
-from ctx_runtime.recall.embedding.card import NEEDS_EXTRA, ModelCard, files_of, installed
+from ctx_runtime.search.embedding.card import NEEDS_EXTRA, ModelCard, files_of, installed
 
 if TYPE_CHECKING:
-    from ctx_runtime.recall.embedding.encoder import Encoder
+    from ctx_runtime.search.embedding.encoder import Encoder
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def load_encoder(card: ModelCard, folder: str) -> "Encoder":
             from ctx_actors.embedding.endpoint_encoder import EndpointEncoder
 
             return EndpointEncoder(card, card.endpoint)
-        from ctx_runtime.recall.embedding.encoder import LocalEncoder
+        from ctx_runtime.search.embedding.encoder import LocalEncoder
 
         encoder = LocalEncoder(card, Path(folder))
         encoder.encode(

@@ -17,17 +17,17 @@ from ctx_ipc.client import StoreClient
 from ctx_ipc.connection import Unreachable, Unresponsive
 from ctx_ipc.launcher import start_failure, wake, why_not_wake
 from ctx_ipc.routes import retire_older_service
-from ctx_runtime.errors import Unavailable
+from ctx_runtime.base.errors import Unavailable
 from ctx_runtime.model.identity import content_hash
-from ctx_runtime.recall.embedding.backlog import EmbeddingBatch
-from ctx_runtime.recall.embedding.card import ModelCard
-from ctx_runtime.recall.embedding.encoder import Vectors
-from ctx_runtime.recall.embedding.vectors import VectorTable, VectorUpdate
-from ctx_runtime.recall.meaning import Cursor
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.search.embedding.backlog import EmbeddingBatch
+from ctx_runtime.search.embedding.card import ModelCard
+from ctx_runtime.search.embedding.encoder import Vectors
+from ctx_runtime.search.embedding.vectors import VectorTable, VectorUpdate
+from ctx_runtime.store.creation import initialize
 from ctx_runtime.store.home import user_layout, user_place
-from ctx_runtime.store.layout import Layout
 from ctx_runtime.store.project import Recent
+from ctx_runtime.store.vector_search import VectorCursor
+from ctx_runtime.workspace.layout import Layout
 
 # How long a prompt waits for its vector, from a local model and from an endpoint.
 _PROMPT_SECONDS, _ENDPOINT_PROMPT_SECONDS = 0.4, 1.0
@@ -55,7 +55,7 @@ class SemanticIndex:
         self._cooldown_until = 0.0
 
     @property
-    def cursors(self) -> Mapping[str, Cursor]:
+    def cursors(self) -> Mapping[str, VectorCursor]:
         return self._table.cursors
 
     def similarities(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ctx_actors.team.session import Session
 from ctx_actors.team.space import Space, schema_version
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 
 _OLDEST_SERVER = 130000
 

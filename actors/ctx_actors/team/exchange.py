@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from attrs import define
 
 from ctx_ipc.erasure import finish_in_projects
-from ctx_runtime.errors import Unavailable
+from ctx_runtime.base.errors import Unavailable
 from ctx_runtime.model.convert import Json, from_json, to_json
 from ctx_runtime.team.connection import Team
-from ctx_runtime.team.ledger import Cursor
 from ctx_runtime.team.rows import Push
+from ctx_runtime.team.sync_state import SyncCursor
 
 if TYPE_CHECKING:
     from ctx_actors.team.space import Space
@@ -56,16 +56,16 @@ class DatabaseSync:
     def __init__(self, call: Call, team: Team, space: "Space", watcher: Watcher | None = None) -> None:
         self._call, self._space, self._watcher = call, space, watcher
         self._of: Json = {"connection": team.id}
-        self._cursor = Cursor()
+        self._cursor = SyncCursor()
         self._tally = Tally()
         self._is_own = team.is_own
 
     def run(self) -> Tally:
         may_write = self._space.role() != "reader"
         begin = self._of | {"readOnly": not may_write}
-        self._cursor = from_json(self._call("exchange.begin", begin), Cursor)
+        self._cursor = from_json(self._call("exchange.begin", begin), SyncCursor)
         if not self._space.knows(self._cursor):
-            self._cursor = from_json(self._call("exchange.begin", begin | {"afresh": True}), Cursor)
+            self._cursor = from_json(self._call("exchange.begin", begin | {"afresh": True}), SyncCursor)
         self._pull(self._space.count_after(self._cursor) if self._watcher else 0)
         tries = 0
         while may_write and (page := from_json(self._call("exchange.offer", self._of), tuple[Push, ...])):
@@ -85,7 +85,7 @@ class DatabaseSync:
         while (page := self._space.fetch(self._cursor)).rows:
             asked = {"start": to_json(self._cursor), "end": to_json(page.end), "rows": to_json(page.rows)}
             answer = self._call("exchange.take", self._of | asked)
-            self._cursor = from_json(answer["cursor"], Cursor)
+            self._cursor = from_json(answer["cursor"], SyncCursor)
             if taken := answer.get("taken"):
                 self._tally.received += taken["received"]
                 self._tally.erased += taken["erased"]

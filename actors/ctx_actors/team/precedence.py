@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from filelock import FileLock
 
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.workspace.layout import Layout
 
 _PATIENCE_SECONDS = 30
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
-from ctx_runtime.errors import CtxError, InvalidRequest, Unavailable
+from ctx_runtime.base.errors import CtxError, InvalidRequest, Unavailable
 
 try:
     import psycopg

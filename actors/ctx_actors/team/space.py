@@ -4,9 +4,9 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from ctx_actors.team.session import Session
-from ctx_runtime.errors import InvalidRequest, Unavailable
-from ctx_runtime.team.ledger import Cursor
-from ctx_runtime.team.rows import PAGE_BYTES, PAGE_ROWS, Push, Row
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.team.rows import PAGE_BYTES, PAGE_ROWS, Push, TeamRow
+from ctx_runtime.team.sync_state import SyncCursor
 
 SCHEMA_VERSION = 1
 
@@ -24,8 +24,8 @@ _CHANGES = "%s::text[], %s::text[], %s::text[], %s::text[], %s::text[], %b::byte
 
 
 class Fetched(NamedTuple):
-    rows: tuple[Row, ...]
-    end: Cursor
+    rows: tuple[TeamRow, ...]
+    end: SyncCursor
 
 
 def schema_version(session: Session) -> int | None:
@@ -67,20 +67,20 @@ class Space:
     def listen(self) -> None:
         self.session.run(f"LISTEN ctx_{sha256(self.name.encode()).hexdigest()[:32]}")
 
-    def knows(self, cursor: Cursor) -> bool:
+    def knows(self, cursor: SyncCursor) -> bool:
         """False if the database has lost what the cursor has seen, as when a backup was put back."""
         return not cursor.seq or self.session.run(_MARK.format("%s"), (self.name, cursor.seq)) == [
             (cursor.mark,)
         ]
 
-    def count_after(self, cursor: Cursor) -> int:
+    def count_after(self, cursor: SyncCursor) -> int:
         query = "SELECT count(*) FROM ctx_team.records WHERE space = %s AND seq > %s"
         return int(self.session.run(query, (self.name, cursor.seq))[0][0])
 
-    def fetch(self, cursor: Cursor) -> Fetched:
+    def fetch(self, cursor: SyncCursor) -> Fetched:
         found = self.session.run(_PAGE, (self.name, self.name, cursor.seq))
         rows = tuple(
-            Row(
+            TeamRow(
                 id=key,
                 kind=kind,
                 revision=revision,
@@ -92,7 +92,7 @@ class Space:
             )
             for _, _, key, kind, revision, earlier, body, forgotten, author in found
         )
-        return Fetched(rows, Cursor(seq=found[-1][0], mark=found[-1][1]) if found else cursor)
+        return Fetched(rows, SyncCursor(seq=found[-1][0], mark=found[-1][1]) if found else cursor)
 
     def push(self, page: tuple[Push, ...]) -> list[str]:
         """One transaction. Returns the action of each change that was taken."""

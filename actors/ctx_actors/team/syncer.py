@@ -17,11 +17,11 @@ from ctx_ipc.client import StoreClient
 from ctx_ipc.connection import Unreachable
 from ctx_ipc.launcher import wake, why_not_wake
 from ctx_ipc.wire import RELOAD
-from ctx_runtime.errors import CtxError
+from ctx_runtime.api.requests import Origin, prepare
+from ctx_runtime.base.errors import CtxError
 from ctx_runtime.model.convert import Json
-from ctx_runtime.operations.requests import Origin, prepare
 from ctx_runtime.store.home import user_layout, user_place
-from ctx_runtime.store.index import LAST_CHANGE
+from ctx_runtime.store.index.writer import LAST_CHANGE
 from ctx_runtime.store.project import Project
 from ctx_runtime.team import folder
 from ctx_runtime.team.connection import Team, connection, connection_or_none, password_of

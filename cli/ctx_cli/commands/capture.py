@@ -4,8 +4,8 @@ from ctx_ipc.client import StoreClient
 
 def _switch(client: StoreClient, on: bool) -> object:
     from ctx_cli.consent import switch
-    from ctx_runtime.settings import CAPTURE
-    from ctx_runtime.system import make_folder
+    from ctx_runtime.base.settings import CAPTURE
+    from ctx_runtime.base.system import make_folder
 
     switch(client, CAPTURE, on)
     if on:

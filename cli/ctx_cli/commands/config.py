@@ -2,14 +2,14 @@ from ctx_cli.declare import OPERATE, Arguments, Command, Group
 from ctx_cli.flags import argument, switch
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
+from ctx_runtime.base.settings import MIRROR_FOLDER, SETTINGS, setting_named
 from ctx_runtime.model.convert import Json
-from ctx_runtime.settings import MIRROR_FOLDER, SETTINGS, setting_named
-from ctx_runtime.store.config import Config
+from ctx_runtime.store.config import SettingsFiles
 
 
 def _show(client: StoreClient, _: Arguments) -> Json:
     client.layout.require()
-    config = Config(client.layout)
+    config = SettingsFiles(client.layout)
     settings = config.load()
     return {
         "projectRoot": client.layout.root,
@@ -25,10 +25,10 @@ def _set(client: StoreClient, arguments: Arguments) -> Json:
     if "user" not in arguments and not setting.user_only:
         client.layout.require()
     if setting.key == MIRROR_FOLDER.key:
-        from ctx_runtime.markdown.folder import remember_folder
+        from ctx_runtime.mirror.folder import remember_folder
 
         remember_folder(client.layout)
-    config = Config(client.layout)
+    config = SettingsFiles(client.layout)
     layer = config.set(setting, arguments["value"], for_user="user" in arguments)
     control.reload(client)
     settings = config.load()

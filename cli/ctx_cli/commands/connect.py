@@ -9,7 +9,7 @@ from ctx_cli.hosts.core.proxy import WIRINGS
 from ctx_cli.hosts.doctor import served_twice
 from ctx_gateway import control, files, login
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import CtxError, InvalidRequest
+from ctx_runtime.base.errors import CtxError, InvalidRequest
 from ctx_runtime.model.convert import Json
 
 

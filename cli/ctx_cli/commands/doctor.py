@@ -11,7 +11,7 @@ from ctx_cli.flags import argument, switch
 from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.doctor import examine_connections, examine_hosts
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import CtxError
+from ctx_runtime.base.errors import CtxError
 from ctx_runtime.model.convert import Json, to_json
 
 # The first seven are the other tool's.

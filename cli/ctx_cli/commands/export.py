@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from ctx_cli.declare import STORE, Arguments, Command
 from ctx_cli.flags import argument, text
 from ctx_ipc.client import StoreClient
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
+from ctx_runtime.base.system import replace_file
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.store.transfer import export
-from ctx_runtime.system import replace_file
 
 
 def _run(client: StoreClient, arguments: Arguments) -> Json | None:

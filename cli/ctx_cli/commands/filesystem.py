@@ -3,13 +3,15 @@ from ctx_cli.declare import SWITCH_ON, Command, Group
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
 from ctx_ipc.launcher import why_not_wake
+from ctx_runtime.base.settings import FILE_ACTIVITY
 from ctx_runtime.model.convert import Json
-from ctx_runtime.settings import FILE_ACTIVITY
-from ctx_runtime.store.config import Config
+from ctx_runtime.store.config import SettingsFiles
 
 
 def _status(client: StoreClient) -> Json:
-    return control.status(client) | {"filesystemEventsEnabled": Config(client.layout).load()[FILE_ACTIVITY]}
+    return control.status(client) | {
+        "filesystemEventsEnabled": SettingsFiles(client.layout).load()[FILE_ACTIVITY]
+    }
 
 
 def _switch(client: StoreClient, on: bool) -> Json:

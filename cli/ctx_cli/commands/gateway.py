@@ -4,7 +4,7 @@ from ctx_cli.output import show
 from ctx_gateway import control, files, login
 from ctx_gateway.proxy.upstreams import read_connections
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 
 

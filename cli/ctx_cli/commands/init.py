@@ -3,12 +3,12 @@ import os
 from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, switch
 from ctx_ipc.client import StoreClient
+from ctx_runtime.base.system import replace_file
 from ctx_runtime.model.convert import Json
-from ctx_runtime.store.backup import earlier_backups
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.creation import initialize
 from ctx_runtime.store.home import register_project
-from ctx_runtime.store.layout import Layout, Place, locate
-from ctx_runtime.system import replace_file
+from ctx_runtime.store.journal.backup import earlier_backups
+from ctx_runtime.workspace.layout import Layout, Place, locate
 from ctx_runtime.workspace.path_rules import DEFAULT_CONTEXTIGNORE
 
 

@@ -9,7 +9,7 @@ from ctx_cli.hosts.registry import HOSTS, host_named
 from ctx_cli.hosts.report import outcome_json, survey_json
 from ctx_cli.hosts.survey import survey
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 
 _ACTIONS = ("inspect", "install", "refresh", "uninstall")

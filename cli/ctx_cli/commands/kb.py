@@ -16,7 +16,7 @@ def _import(client: StoreClient, arguments: Arguments) -> object:
 
 def _prompts(client: StoreClient, names: list[str] | None) -> object:
     from ctx_cli.consent import choose
-    from ctx_runtime.settings import PROMPT_SOURCES
+    from ctx_runtime.base.settings import PROMPT_SOURCES
 
     chosen = [] if names is None else client.call("kb.choose", {"sources": names})["sources"]
     choose(client, PROMPT_SOURCES, ",".join(source["name"] for source in chosen))

@@ -5,8 +5,8 @@ import asyncclick as click
 from ctx_cli.declare import STORE, Arguments, Command, Group
 from ctx_cli.flags import switch
 from ctx_ipc.client import StoreClient
+from ctx_runtime.api.handlers import migration
 from ctx_runtime.model.convert import to_json
-from ctx_runtime.operations import migration
 
 
 def _migrate(client: StoreClient, arguments: Arguments) -> Any:

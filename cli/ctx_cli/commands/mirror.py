@@ -1,17 +1,17 @@
 from ctx_cli.declare import SWITCH_ON, Arguments, Command, Group, Remote
 from ctx_cli.flags import argument
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import CtxError, InvalidRequest
+from ctx_runtime.base.errors import CtxError, InvalidRequest
 
 
 def _enable(client: StoreClient, arguments: Arguments) -> object:
     from ctx_cli.consent import choose, own_folder
-    from ctx_runtime.markdown.folder import remember_folder
-    from ctx_runtime.settings import MIRROR, MIRROR_FOLDER
-    from ctx_runtime.store.config import Config
+    from ctx_runtime.base.settings import MIRROR, MIRROR_FOLDER
+    from ctx_runtime.mirror.folder import remember_folder
+    from ctx_runtime.store.config import SettingsFiles
     from ctx_runtime.team.connection import saved_connection
 
-    kept = Config(client.layout).load()[MIRROR_FOLDER]
+    kept = SettingsFiles(client.layout).load()[MIRROR_FOLDER]
     folder = own_folder(client, arguments["folder"]) if "folder" in arguments else kept
     if (team := saved_connection(client.layout)) and team.folder == folder:
         raise InvalidRequest("that is the team's folder, and the mirror holds candidates too; name another")
@@ -28,7 +28,7 @@ def _enable(client: StoreClient, arguments: Arguments) -> object:
 
 def _disable(client: StoreClient, _: Arguments) -> object:
     from ctx_cli.consent import choose
-    from ctx_runtime.settings import MIRROR
+    from ctx_runtime.base.settings import MIRROR
 
     choose(client, MIRROR, False)
     return client.call("mirror.sync")

@@ -8,9 +8,9 @@ from ctx_gateway import control, files, projects
 from ctx_gateway.panel import links
 from ctx_ipc.client import StoreClient
 from ctx_ipc.control import require_migrated
+from ctx_runtime.base.system import spawn_detached
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import path_id
-from ctx_runtime.system import spawn_detached
 
 # What `webbrowser` falls back on where there is no desktop. None of them runs scripts.
 _TEXT_BROWSERS = ("www-browser", "links", "elinks", "lynx", "w3m")

@@ -3,19 +3,19 @@ import os
 from ctx_cli.declare import MEMORY, Arguments, Command, Group, read_stdin
 from ctx_cli.flags import switch, words
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 
 
 def _show(_client: StoreClient, _: Arguments) -> object:
-    from ctx_runtime.markdown.profile import profile_memories, profile_path, read_profile
+    from ctx_runtime.store.profile import profile_memories, profile_path, read_profile
 
     return {"path": profile_path(), "text": read_profile(), "memories": len(profile_memories())}
 
 
 def _set(client: StoreClient, arguments: Arguments) -> object:
-    from ctx_runtime.markdown.profile import PROFILE_LIMIT, profile_path, read_profile
-    from ctx_runtime.model.text import well_formed
-    from ctx_runtime.system import make_folder, replace_file
+    from ctx_runtime.base.system import make_folder, replace_file
+    from ctx_runtime.store.profile import PROFILE_LIMIT, profile_path, read_profile
+    from ctx_runtime.text.strings import well_formed
 
     if ("text" in arguments) == ("stdin" in arguments):
         raise InvalidRequest("give the text as an argument or with --stdin, one of the two")

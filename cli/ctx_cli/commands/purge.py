@@ -15,13 +15,13 @@ from ctx_cli.hosts.registry import HOSTS
 from ctx_cli.hosts.survey import survey
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import CtxError, InvalidRequest, Unavailable
-from ctx_runtime.forgetting.belongings import belongings
+from ctx_runtime.base.errors import CtxError, InvalidRequest, Unavailable
+from ctx_runtime.erasure.owned_files import owned_files
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import content_hash
-from ctx_runtime.store.founding import read_identity
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.identity import read_identity
 from ctx_runtime.store.lock import WriterLock
+from ctx_runtime.workspace.layout import Layout
 
 
 def _run(client: StoreClient, arguments: Arguments) -> Json:
@@ -29,7 +29,7 @@ def _run(client: StoreClient, arguments: Arguments) -> Json:
         raise click.UsageError("Give --plan, and then its token to --confirm.")
     layout = client.layout
     layout.require()
-    owned = belongings(layout)
+    owned = owned_files(layout)
     integrations, unreadable = _integrations(client)
     identity = read_identity(layout)
     token = content_hash([layout.root, identity and identity.store_id])[:12]
@@ -52,7 +52,7 @@ def _run(client: StoreClient, arguments: Arguments) -> Json:
     if not lock.acquire():
         raise Unavailable("something began to write to the store just now; run this again")
     try:
-        _remove([path for path in belongings(layout).ours if path != layout.run])
+        _remove([path for path in owned_files(layout).ours if path != layout.run])
     finally:
         lock.release()
     _remove([layout.run])

@@ -5,8 +5,8 @@ from ctx_cli.commands.init import init_project
 from ctx_cli.declare import STORE, Arguments, Command
 from ctx_cli.flags import switch, text
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import NotFound
-from ctx_runtime.store.backup import earlier_backups
+from ctx_runtime.base.errors import NotFound
+from ctx_runtime.store.journal.backup import earlier_backups
 
 
 def _run(client: StoreClient, arguments: Arguments) -> Any:

@@ -3,7 +3,7 @@ from ctx_cli.flags import switch
 from ctx_cli.output import show
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 
 

@@ -12,9 +12,9 @@ def _import(client: StoreClient, arguments: Arguments) -> object:
     from ctx_cli.hosts.core.transcript import READERS
     from ctx_cli.hosts.hooks.adapters import adapter_for
     from ctx_cli.hosts.transcript_import import import_files
-    from ctx_runtime.errors import InvalidRequest
+    from ctx_runtime.base.errors import InvalidRequest
     from ctx_runtime.model.convert import to_json
-    from ctx_runtime.store.layout import linked_worktrees
+    from ctx_runtime.workspace.layout import linked_worktrees
 
     client.layout.require()
     adapter = adapter_for(arguments.get("host", ""))

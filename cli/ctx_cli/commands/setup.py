@@ -16,11 +16,11 @@ from ctx_cli.hosts.views import setup, setup_plan
 from ctx_cli.output import write
 from ctx_cli.views.layout import styled
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.api.handlers.project import feature_statuses
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.settings import FEATURES
 from ctx_runtime.model.convert import Json, to_json
-from ctx_runtime.operations.project import feature_statuses
-from ctx_runtime.settings import FEATURES
-from ctx_runtime.store.config import Config
+from ctx_runtime.store.config import SettingsFiles
 
 
 def _run(client: StoreClient, arguments: Arguments) -> Json:
@@ -46,7 +46,7 @@ def _run(client: StoreClient, arguments: Arguments) -> Json:
         # A piped yes that was meant for the plan must not answer an offer instead.
         if asking and (due or os.isatty(0)):
             _offer_features(client)
-    result["features"] = to_json(feature_statuses(Config(client.layout).load()))
+    result["features"] = to_json(feature_statuses(SettingsFiles(client.layout).load()))
     if not result["applied"]:
         result["hint"] = "nothing was written; `ctx setup --yes` applies this plan"
     return result
@@ -83,7 +83,7 @@ def _host_json(plans: list[Plan]) -> Json:
 
 
 def _offer_features(client: StoreClient) -> None:
-    settings = Config(client.layout).load()
+    settings = SettingsFiles(client.layout).load()
     for feature in (feature for feature in FEATURES if not settings[feature.switch]):
         if agrees(f"{feature.name} ({feature.offer}). Switch it on?"):
             # Its own command knows what switching on takes, and says on stderr if that failed.

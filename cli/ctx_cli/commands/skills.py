@@ -22,7 +22,7 @@ def _fetch(client: StoreClient, arguments: Arguments) -> object:
     from ctx_cli.hosts.core.machine import Machine
     from ctx_cli.hosts.registry import host_named
     from ctx_cli.library.skill_folders import install
-    from ctx_runtime.errors import InvalidRequest
+    from ctx_runtime.base.errors import InvalidRequest
     from ctx_runtime.model.convert import from_json
     from ctx_runtime.model.library import Skill
 

@@ -5,7 +5,7 @@ from ctx_cli.declare import Arguments, Command
 from ctx_ipc import wire
 from ctx_ipc.client import StoreClient
 from ctx_ipc.connection import Unreachable
-from ctx_runtime.errors import CtxError
+from ctx_runtime.base.errors import CtxError
 
 
 def _run(client: StoreClient, _: Arguments) -> Any:

@@ -9,11 +9,11 @@ from ctx_actors import chat
 from ctx_cli.doctor.findings import Finding
 from ctx_cli.models.llm import status
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import CtxError
+from ctx_runtime.base import clock
+from ctx_runtime.base.errors import CtxError
 from ctx_runtime.extraction import proposals
 from ctx_runtime.extraction.choice import require_chosen
-from ctx_runtime.extraction.questions import BadAnswer
-from ctx_runtime.model import clock
+from ctx_runtime.extraction.prompts import BadAnswer
 from ctx_runtime.model.turn import Turn
 
 _SECONDS = 120

@@ -7,20 +7,21 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ctx_cli.doctor.findings import FIX, Finding
-from ctx_runtime.errors import StoreDamaged
-from ctx_runtime.forgetting.orders import is_unfinished
+from ctx_runtime.base.errors import StoreDamaged
+from ctx_runtime.base.system import read_file
+from ctx_runtime.erasure.requests import is_unfinished
 from ctx_runtime.model.context import Context, state_hash
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import STREAMS, StreamName
-from ctx_runtime.recall.corpus import StoredCorpus
-from ctx_runtime.store import aside, v1_format
-from ctx_runtime.store.fallback import Survey, survey
-from ctx_runtime.store.index import position
-from ctx_runtime.store.journal import Position, Stream
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.store import quarantine
+from ctx_runtime.store.index.corpus import StoredCorpus
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.writer import position
+from ctx_runtime.store.journal.stream import Position, Stream
 from ctx_runtime.store.project import Project
-from ctx_runtime.store.reader import Reader
-from ctx_runtime.system import read_file
+from ctx_runtime.store.v1 import file_format
+from ctx_runtime.store.v1.fallback import DryRun, dry_run
+from ctx_runtime.workspace.layout import Layout
 
 _CHECK_OF = {"context": "contexts", "snapshot": "snapshot chains", "note": "notes"}
 
@@ -39,7 +40,7 @@ def examine_store(layout: Layout) -> Iterator[Finding]:
     if (end := ends.get("records")) and end.seq < cached.end.seq:
         missing = f"the records journal ends at line {end.seq}, but {cached.end.seq} were acknowledged"
         yield Finding("journal", "problem", missing, FIX)
-    found = survey(project)
+    found = dry_run(project)
     with closing(found.index.db):
         yield from _v1_files(layout, found, manifest)
         yield from _chains(found.index)
@@ -49,7 +50,7 @@ def examine_store(layout: Layout) -> Iterator[Finding]:
             yield Finding("index rebuild", "problem", "the cache does not agree with the journal", FIX)
     if is_unfinished(layout):
         yield Finding("journal", "problem", "a forgetting was not finished", "run `ctx reconcile`")
-    for kept in aside.reports(layout):
+    for kept in quarantine.reports(layout):
         remedy = f"take what you need from .context/{kept.kept_at}, then delete it"
         yield Finding("set aside", "warning", f"{kept.source}: {kept.reason}", remedy)
 
@@ -81,7 +82,7 @@ class _Cache:
         except sqlite3.Error as error:
             self.fault = " ".join(str(error).split())
 
-    def is_level_with(self, found: Survey) -> bool:
+    def is_level_with(self, found: DryRun) -> bool:
         return self.end == position(found.index, "records") and not found.unjournalled
 
 
@@ -89,7 +90,7 @@ def _revisions(store: Reader) -> set[str]:
     return {revision for (revision,) in store.db.execute("SELECT revision FROM records")}
 
 
-def _v1_files(layout: Layout, found: Survey, manifest: Json | str) -> Iterator[Finding]:
+def _v1_files(layout: Layout, found: DryRun, manifest: Json | str) -> Iterator[Finding]:
     mend = FIX if layout.migrated else f"mend the file, or {FIX}, which migrates the store and sets it aside"
     for check, name, content in (
         ("manifest", "manifest.json", manifest),
@@ -108,7 +109,7 @@ def _v1_files(layout: Layout, found: Survey, manifest: Json | str) -> Iterator[F
         isinstance(manifest, dict) and manifest.get("journalPosition") == position(found.index, "records").seq
     ):
         for (path,) in found.index.db.execute("SELECT path FROM v1_files WHERE state = 'stale'"):
-            kind, record_id = v1_format.contents_of(path)
+            kind, record_id = file_format.contents_of(path)
             held = not found.index.is_forgotten(record_id) if record_id else found.index.count(kind)
             if held and not os.path.exists(layout.path(path)):
                 yield Finding(_check_of(path), "problem", f"{path} is missing", FIX)
@@ -130,13 +131,13 @@ def _chains(store: Reader) -> Iterator[Finding]:
 
 
 def _check_of(path: str) -> str:
-    return _CHECK_OF.get(v1_format.contents_of(path)[0], "memory")
+    return _CHECK_OF.get(file_format.contents_of(path)[0], "memory")
 
 
 def _read(layout: Layout, name: str) -> Json | str:
     """The file's object, or what is wrong with it."""
     data = read_file(layout.path(name))
     try:
-        return "it is missing" if data is None else v1_format.read_object(data)
-    except (ValueError, v1_format.NewerFile) as fault:
+        return "it is missing" if data is None else file_format.read_object(data)
+    except (ValueError, file_format.NewerFile) as fault:
         return str(fault)

@@ -10,9 +10,9 @@ from ctx_ipc import control
 from ctx_ipc.client import StoreClient
 from ctx_ipc.launcher import start_failure
 from ctx_ipc.lease import read_lease
-from ctx_runtime.store.backup import earlier_backups
-from ctx_runtime.store.layout import Layout
-from ctx_runtime.system import list_folder, read_file
+from ctx_runtime.base.system import list_folder, read_file
+from ctx_runtime.store.journal.backup import earlier_backups
+from ctx_runtime.workspace.layout import Layout
 
 _NETWORK_FILE_SYSTEMS = (
     "nfs",

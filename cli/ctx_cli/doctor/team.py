@@ -9,15 +9,15 @@ from ctx_cli.doctor.findings import Finding
 from ctx_cli.doctor.store import look_at_cache
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import CtxError
-from ctx_runtime.markdown.folder import last_seen, resolved
-from ctx_runtime.markdown.intake import Changes, read_memory
+from ctx_runtime.base.errors import CtxError
+from ctx_runtime.mirror.changed_files import ChangedFiles, read_memory
+from ctx_runtime.mirror.folder import last_seen, resolved
 from ctx_runtime.store.home import user_place
+from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.project import Project
-from ctx_runtime.store.reader import Reader
-from ctx_runtime.team import files, ledger
+from ctx_runtime.team import files, sync_state
 from ctx_runtime.team.connection import Team, connection, password_of
-from ctx_runtime.team.sharing import MOST_BYTES
+from ctx_runtime.team.policy import MOST_BYTES
 
 _FILES_NAMED = 10
 
@@ -72,8 +72,8 @@ def _problem(error: CtxError) -> Finding:
 
 
 def _record_faults(cache: Reader, team: Team) -> Iterator[Finding]:
-    is_known = ledger.progress(cache, team) is not None
-    if is_known and (unreadable := len(ledger.unreadable_ids(cache))):
+    is_known = sync_state.progress(cache, team) is not None
+    if is_known and (unreadable := len(sync_state.unreadable_ids(cache))):
         message = f"{unreadable} of the team's records cannot be read by this release"
         yield Finding("team", "warning", message, "upgrade ctx; `ctx team status` lists them")
     faults = _file_faults(cache, resolved(cache.root, team.folder), is_known) if team.folder else {}
@@ -90,7 +90,7 @@ def _record_faults(cache: Reader, team: Team) -> Iterator[Finding]:
 def _file_faults(cache: Reader, folder: str, is_known: bool) -> dict[str, str]:
     """What the last sync found, and what is wrong with the files that have changed since."""
     seen, present = last_seen(cache.db, "team_files") if is_known else {}, files.all_stamps(folder)
-    changes = Changes(folder, present, seen)
+    changes = ChangedFiles(folder, present, seen)
     for row in changes.rows:
         if row.stamp != present[row.name]:
             with changes.reading(row, 4 * MOST_BYTES) as read:

@@ -13,15 +13,15 @@ from ctx_ipc import control, wire
 from ctx_ipc.client import StoreClient
 from ctx_ipc.connection import Unreachable
 from ctx_ipc.launcher import why_not_wake
-from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.settings import SEMANTIC
+from ctx_runtime.base.system import remove_file
 from ctx_runtime.model.convert import Json
-from ctx_runtime.recall.embedding import card as cards
-from ctx_runtime.recall.embedding import vector_file
-from ctx_runtime.settings import SEMANTIC
-from ctx_runtime.store.config import Config
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.search.embedding import card as cards
+from ctx_runtime.search.embedding import vector_file
+from ctx_runtime.store.config import SettingsFiles
+from ctx_runtime.store.creation import initialize
 from ctx_runtime.store.home import user_place
-from ctx_runtime.system import remove_file
 
 _POLL_SECONDS = 0.1
 # The problem that the embedder reports may have been fixed since, so it gets this long to try again.
@@ -45,7 +45,7 @@ def install(client: StoreClient, source: str | None, endpoint: str | None, key: 
         raise Unavailable(f"the model was not installed: {error.filename}: {error.strerror}") from None
     with StoreClient(user_place(), "cli") as user:
         initialize(user.layout)
-        Config(user.layout).set(SEMANTIC, True)
+        SettingsFiles(user.layout).set(SEMANTIC, True)
         # Restarting frees the old model, and gives the service this shell's value of an `env:` key.
         control.stop(user)
         if not why_not_wake(user.layout):
@@ -58,7 +58,7 @@ def status(client: StoreClient) -> Json:
     card = cards.installed()
     result: Json = {
         "installed": card is not None,
-        "enabled": Config(user_place().layout).load()[SEMANTIC],
+        "enabled": SettingsFiles(user_place().layout).load()[SEMANTIC],
         "model": None,
         "state": "unloaded",
         "problem": None,
@@ -85,7 +85,7 @@ def status(client: StoreClient) -> Json:
 def remove(client: StoreClient) -> Json:
     """Delete the model and this project's vectors. Other projects delete theirs on noticing it is gone."""
     with StoreClient(user_place(), "cli") as user:
-        config = Config(user.layout)
+        config = SettingsFiles(user.layout)
         if config.load()[SEMANTIC]:
             config.set(SEMANTIC, False)
         remove_file(cards.card_path())
@@ -101,7 +101,7 @@ def await_vectors(client: StoreClient) -> Json:
     """Returns once every record has its vector and the model is loaded. Raises Unavailable if it is stuck."""
     client.layout.require()
     card = cards.installed()
-    if card is None or not Config(client.layout).load()[SEMANTIC]:
+    if card is None or not SettingsFiles(client.layout).load()[SEMANTIC]:
         raise InvalidRequest("semantic recall is off; run `ctx model install` first")
     with StoreClient(user_place(), "cli") as user:
         initialize(user.layout)

@@ -13,8 +13,8 @@ import huggingface_hub
 from huggingface_hub import errors
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
-from ctx_runtime.errors import InvalidRequest, Unavailable
-from ctx_runtime.recall.embedding.prepare import CONFIG, needed_files, read_config
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.search.embedding.prepare import CONFIG, needed_files, read_config
 
 
 def download(name: str, folder: Path) -> None:

@@ -14,14 +14,14 @@ from attrs import evolve
 
 from ctx_actors.embedding.model_host import load_encoder
 from ctx_cli.embedding.hub import download
-from ctx_runtime.endpoint import checked_endpoint
-from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.endpoint import checked_endpoint
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.system import list_folder, make_folder
 from ctx_runtime.model.identity import content_hash
-from ctx_runtime.recall.embedding import card as cards
-from ctx_runtime.recall.embedding.calibration import calibrated
-from ctx_runtime.recall.embedding.card import ModelCard
-from ctx_runtime.recall.embedding.prepare import prepare
-from ctx_runtime.system import list_folder, make_folder
+from ctx_runtime.search.embedding import card as cards
+from ctx_runtime.search.embedding.calibration import calibrated
+from ctx_runtime.search.embedding.card import ModelCard
+from ctx_runtime.search.embedding.prepare import prepare
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
 # Weaker, but so widely used that a company's mirror of the hub is likely to have it.

@@ -20,7 +20,7 @@ from ctx_gateway.proxy.upstreams import (
     read_connections,
     record_connection,
 )
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json, from_json, to_json
 
 _HEADERS_IN_A_DIFF = re.compile(

@@ -19,7 +19,7 @@ from ctx_cli.hosts.registry import HOSTS, Host, host_named
 from ctx_cli.hosts.survey import Survey, survey
 from ctx_gateway import files
 from ctx_gateway.proxy.upstreams import read_connections
-from ctx_runtime.errors import CtxError, InvalidRequest
+from ctx_runtime.base.errors import CtxError, InvalidRequest
 
 # Settings by which a host runs no hooks at all.
 _OFF_SWITCHES: dict[str, tuple[KeyPath, bool]] = {

@@ -14,8 +14,8 @@ from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.core.marker import State
 from ctx_cli.hosts.receipt import Receipt, content_hash, read_receipt, receipt_change
 from ctx_cli.hosts.survey import Survey, entries_for, file_state
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.store.layout import Place, linked_worktrees
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.workspace.layout import Place, linked_worktrees
 
 Action = Literal["install", "refresh", "uninstall"]
 

@@ -15,7 +15,7 @@ from ctx_cli.hosts.core.installation import Config, Layout, Site, plugin_file
 from ctx_cli.hosts.core.launch import hook_command, server_command
 from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.core.marker import State, seal
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 
 SERVER_NAME = "fluffy-context"
 _JSON, _JSONC, _JSON5 = JsonText("json"), JsonText("jsonc"), JsonText("json5")

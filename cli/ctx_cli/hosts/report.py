@@ -7,7 +7,7 @@ from ctx_cli.hosts.core.changes import Change
 from ctx_cli.hosts.core.marker import State
 from ctx_cli.hosts.survey import Survey
 from ctx_runtime.model.convert import Json
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.workspace.layout import Layout
 
 
 def survey_json(found: Survey, project: Layout) -> Json:

@@ -11,7 +11,7 @@ from ctx_cli.hosts.core.entries import Entry, Hook, Listed, Server
 from ctx_cli.hosts.core.installation import Config, Layout, OwnFile, Site
 from ctx_cli.hosts.core.marker import State, is_marked, judge
 from ctx_cli.hosts.registry import Host
-from ctx_runtime.saved_text import decode_saved
+from ctx_runtime.text.encoding import decode_saved
 
 Role = Literal["hook", "mcp", "setting", "plugin", "skill"]
 

@@ -12,11 +12,11 @@ from attrs import define
 from ctx_cli.hosts.core.transcript import READERS, TranscriptReader, parsed, reader_of
 from ctx_ipc.client import StoreClient
 from ctx_ipc.wire import MESSAGE_LIMIT
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.turn import Said
-from ctx_runtime.saved_text import detect_encoding
-from ctx_runtime.sessions.cleaning import cleaned
+from ctx_runtime.sessions.redaction import cleaned
+from ctx_runtime.text.encoding import detect_encoding
 
 # A batch holds the writer, and a hook's write may be waiting behind it.
 _BATCH_TURNS = 250

@@ -8,10 +8,10 @@ from pathlib import Path
 from ctx_cli.declare import Arguments, read_stdin
 from ctx_ipc.client import StoreClient
 from ctx_ipc.wire import MESSAGE_LIMIT
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import content_hash
-from ctx_runtime.saved_text import decode_saved
+from ctx_runtime.text.encoding import decode_saved
 from ctx_runtime.workspace.path_rules import PathRules
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".text")

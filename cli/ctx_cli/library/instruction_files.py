@@ -8,9 +8,9 @@ from attrs import define, field
 
 from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.registry import HOSTS
-from ctx_runtime.model.secrets import looks_secret
-from ctx_runtime.model.text import estimate_tokens
-from ctx_runtime.saved_text import decode_saved, detect_encoding
+from ctx_runtime.text.encoding import decode_saved, detect_encoding
+from ctx_runtime.text.secrets import looks_secret
+from ctx_runtime.text.strings import estimate_tokens
 
 # For each host, what it reads in each folder on the way to this one, and in its own settings folder.
 _NAMES = {

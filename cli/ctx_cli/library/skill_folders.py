@@ -4,7 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.system import make_folder, replace_file
 from ctx_runtime.library.skill_files import (
     RECEIPT,
     packed,
@@ -16,8 +17,7 @@ from ctx_runtime.library.skill_files import (
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import indented_json, sha256
 from ctx_runtime.model.library import Skill, SkillFile
-from ctx_runtime.saved_text import read_saved
-from ctx_runtime.system import make_folder, replace_file
+from ctx_runtime.text.encoding import read_saved
 
 _LEFT_OUT = ("__pycache__", "node_modules")
 

@@ -1,9 +1,9 @@
 """The tools as `tools/list` gives them: the schemas of their operations, pruned to save tokens."""
 
 from ctx_cli.mcp_server.tools import Tool
+from ctx_runtime.api.table import find
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.json_schema import request_schema, result_schema, schema_of
-from ctx_runtime.operations.table import find
 
 
 def definition(tool: Tool) -> Json:

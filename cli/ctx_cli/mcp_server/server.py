@@ -15,10 +15,10 @@ from mcp.shared.message import SessionMessage
 
 from ctx_cli.mcp_server.tools import INSTRUCTIONS, TOOL_LIST, TOOLS
 from ctx_ipc.pool import ClientPool
-from ctx_runtime.errors import CtxError, InvalidRequest
+from ctx_runtime.base.errors import CtxError, InvalidRequest
+from ctx_runtime.base.version import VERSION
 from ctx_runtime.model.identity import compact_json, read_json
-from ctx_runtime.store.layout import locate
-from ctx_runtime.version import VERSION
+from ctx_runtime.workspace.layout import locate
 
 log = logging.getLogger(__name__)
 

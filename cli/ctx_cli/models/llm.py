@@ -7,17 +7,17 @@ from ctx_ipc import control, wire
 from ctx_ipc.client import StoreClient
 from ctx_ipc.connection import Unreachable
 from ctx_ipc.launcher import why_not_wake
-from ctx_runtime.endpoint import checked_endpoint
-from ctx_runtime.errors import CtxError, InvalidRequest, Unavailable
-from ctx_runtime.extraction.allowance import clear_failures, read_allowance
+from ctx_runtime.base import clock
+from ctx_runtime.base.endpoint import checked_endpoint
+from ctx_runtime.base.errors import CtxError, InvalidRequest, Unavailable
+from ctx_runtime.base.settings import AUTO_APPROVE, CAPTURE, DAILY_CALLS, EXTRACTION_MODE, MODEL_SUMMARIES
+from ctx_runtime.base.system import remove_file
 from ctx_runtime.extraction.choice import Llm, choice_path, choose, chosen, require_chosen
-from ctx_runtime.model import clock
+from ctx_runtime.extraction.quota import clear_failures, read_quota
 from ctx_runtime.model.convert import Json
-from ctx_runtime.settings import AUTO_APPROVE, CAPTURE, DAILY_CALLS, EXTRACTION_MODE, MODEL_SUMMARIES
-from ctx_runtime.store.config import Config
+from ctx_runtime.store.config import SettingsFiles
 from ctx_runtime.store.home import known_projects
-from ctx_runtime.store.layout import Place
-from ctx_runtime.system import remove_file
+from ctx_runtime.workspace.layout import Place
 
 
 def set_llm(client: StoreClient, url: str, model: str, reference: str | None) -> Json:
@@ -46,8 +46,8 @@ def set_llm(client: StoreClient, url: str, model: str, reference: str | None) ->
 
 
 def status(client: StoreClient) -> Json:
-    llm, settings, now = chosen(), Config(client.layout).load(), clock.now()
-    allowance, problem = read_allowance(), None
+    llm, settings, now = chosen(), SettingsFiles(client.layout).load(), clock.now()
+    allowance, problem = read_quota(), None
     if llm:
         problem = allowance.obstacle(now, settings[DAILY_CALLS]) or allowance.problem
         try:

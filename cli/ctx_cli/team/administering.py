@@ -9,7 +9,7 @@ from ctx_actors.team.space import SCHEMA_VERSION, Space
 from ctx_cli.declare import Arguments
 from ctx_cli.team.logging_in import login_from, project_name
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 from ctx_runtime.team.connection import password_of, saved_connection
 

@@ -11,11 +11,11 @@ from ctx_cli.team import syncing
 from ctx_cli.team.logging_in import login_from, project_name
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
-from ctx_runtime.errors import CtxError, InvalidRequest
-from ctx_runtime.markdown.folder import resolved
+from ctx_runtime.base.errors import CtxError, InvalidRequest
+from ctx_runtime.base.settings import MIRROR, MIRROR_FOLDER, TEAM
+from ctx_runtime.mirror.folder import resolved
 from ctx_runtime.model.convert import Json
-from ctx_runtime.settings import MIRROR, MIRROR_FOLDER, TEAM
-from ctx_runtime.store.config import Config
+from ctx_runtime.store.config import SettingsFiles
 from ctx_runtime.store.project import Project
 from ctx_runtime.team import connection
 from ctx_runtime.team.connection import DEFAULT_FOLDER, KEPT_PASSWORD, Team
@@ -83,7 +83,7 @@ def _in_git(client: StoreClient, given: Arguments) -> Team:
     folder = own_folder(client, given["folder"]) if "folder" in given else DEFAULT_FOLDER
     if os.path.isabs(folder):
         raise InvalidRequest("the folder must be inside the project, so that Git carries it")
-    settings = Config(client.layout).load()
+    settings = SettingsFiles(client.layout).load()
     if settings[MIRROR] and resolved(root, folder) == resolved(root, settings[MIRROR_FOLDER]):
         raise InvalidRequest("your own mirror is in that folder; name another, or run `ctx mirror disable`")
     resolved(root, folder)

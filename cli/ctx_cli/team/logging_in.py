@@ -7,8 +7,8 @@ import sys
 from typing import NamedTuple
 
 from ctx_cli.declare import Arguments, read_stdin
-from ctx_runtime.credentials import require_reference, secret_at
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.credentials import require_reference, secret_at
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.team.connection import KEPT_PASSWORD
 from ctx_runtime.workspace.git import run_git
 

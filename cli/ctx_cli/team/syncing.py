@@ -3,22 +3,21 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ctx_ipc.bulk import as_the_writer
-
 from ctx_actors.team.exchange import DatabaseSync, Tally, through_folder
 from ctx_actors.team.precedence import going_first
 from ctx_cli.declare import Arguments
 from ctx_cli.progress import progress_bar
 from ctx_ipc import control, wire
+from ctx_ipc.bulk import as_the_writer
 from ctx_ipc.client import StoreClient
 from ctx_ipc.connection import Unreachable
 from ctx_ipc.launcher import why_not_wake
-from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.system import make_folder
 from ctx_runtime.model.convert import Json, to_json
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.creation import initialize
 from ctx_runtime.store.home import user_place
 from ctx_runtime.store.project import Project
-from ctx_runtime.system import make_folder
 from ctx_runtime.team.connection import Team, password_of, require_connection
 
 _READER = "you are a reader of this project, so what you change stays on this machine"

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from ctx_runtime.model.clock import now, parse_time
-from ctx_runtime.model.text import printable
+from ctx_runtime.base.clock import now, parse_time
+from ctx_runtime.text.strings import printable
 
 
 def styled(text: str, stream: TextIO) -> str:

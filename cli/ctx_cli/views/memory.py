@@ -3,7 +3,7 @@
 from typing import Any
 
 from ctx_cli.views.layout import blocks, bullets, lines
-from ctx_runtime.model.doubt_words import doubt_in_words
+from ctx_runtime.text.notices import describe_staleness
 
 _RELATIONS = {"near_match": "Close to", "contradiction": "May contradict"}
 _LINKS = {
@@ -34,7 +34,7 @@ def line(memory: Any) -> str:
     if "expiresAt" in memory and memory["status"] == "verified":
         marks.append(f"until {memory['expiresAt'][:10]}")
     if doubt := memory.get("reviewNeeded"):
-        marks.append(doubt_in_words(doubt))
+        marks.append(describe_staleness(doubt))
     if author := memory.get("fromTeam", {}).get("author"):
         marks.append(f"from {author}")
     if other := memory.get("conflictsWith"):

@@ -4,7 +4,7 @@ from typing import Any
 
 from ctx_cli.views import memory
 from ctx_cli.views.layout import age, blocks, bullets, counted, lines, outline, section, table
-from ctx_runtime.model.drift_words import drift_in_words
+from ctx_runtime.text.notices import describe_drift
 
 LISTS = {
     "pendingTasks": "Pending",
@@ -33,7 +33,7 @@ def resume(result: Any) -> str:
     if context is None:
         return "No task has been saved here yet. Start one with `ctx checkpoint --title ... --progress ...`."
     branch = f" on {context['branch']}" if context["branch"] else ""
-    moved = drift_in_words(result["drift"])
+    moved = describe_drift(result["drift"])
     unsaved = result.get("unsavedCheckpoint") or context.get("unsavedCheckpoint")
     return blocks(
         lines(

@@ -10,7 +10,7 @@ import secrets
 import time
 
 from ctx_gateway import files
-from ctx_runtime.system import list_folder, make_folder, read_file, remove_file, replace_file
+from ctx_runtime.base.system import list_folder, make_folder, read_file, remove_file, replace_file
 
 LINK_SECONDS = 300
 PAGE = "/panel/"

@@ -23,7 +23,7 @@ from ctx_gateway.panel import links
 from ctx_gateway.responses import json_response, refusal
 from ctx_gateway.rest import read_arguments
 from ctx_ipc.pool import ClientPool
-from ctx_runtime.errors import NotFound
+from ctx_runtime.base.errors import NotFound
 from ctx_runtime.model.convert import Json
 
 VISIT_HEADER = "X-Ctx-Visit"

@@ -21,16 +21,16 @@ from ctx_ipc.host_event import PROMPT, TOOL, TURN_END, HookEvent, object_of
 from ctx_ipc.launcher import wake, why_not_wake
 from ctx_ipc.offline_capture import queue_turn
 from ctx_ipc.routes import retire_older_service, without_service
-from ctx_runtime.compiler.frame import ADVICE
-from ctx_runtime.errors import CtxError, NotInitialized, Unavailable
+from ctx_runtime.base.errors import CtxError, NotInitialized, Unavailable
+from ctx_runtime.base.settings import CAPTURE
+from ctx_runtime.base.system import file_stamp
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import compact_json, read_json
-from ctx_runtime.settings import CAPTURE
-from ctx_runtime.store.config import Config
+from ctx_runtime.store.config import SettingsFiles
 from ctx_runtime.store.home import user_layout
-from ctx_runtime.store.layout import Place
 from ctx_runtime.store.project import Recent
-from ctx_runtime.system import file_stamp
+from ctx_runtime.text.frame import ADVICE
+from ctx_runtime.workspace.layout import Place
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ class Adviser:
         conversation.tip, conversation.is_answered = anchors[-1], False
         rules, captures = "", False
         with _surviving(asker.agent), projects.connected(place, conversation.session, asker.agent) as client:
-            task, captures = "", Config(place.layout).load()[CAPTURE]
+            task, captures = "", SettingsFiles(place.layout).load()[CAPTURE]
             # First, because a read waits until the traces of the one before it are on disk.
             rules = _ask(client, "hook.rules", {})
             self._drop_forgotten(client, conversation, anchors)

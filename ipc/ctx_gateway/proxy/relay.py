@@ -24,7 +24,7 @@ from ctx_gateway.proxy.dialects import DIALECTS, Dialect
 from ctx_gateway.proxy.reply_reader import EITHER_HEADER, READABLE_ENCODINGS, Listener
 from ctx_gateway.proxy.upstreams import checked_upstream, is_loopback, read_connections
 from ctx_gateway.responses import refusal
-from ctx_runtime.errors import CtxError, InvalidRequest, NotFound, Unavailable
+from ctx_runtime.base.errors import CtxError, InvalidRequest, NotFound, Unavailable
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from attrs import field, frozen
 
 from ctx_gateway import files
-from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
 from ctx_runtime.model.convert import Json, from_json, to_json
 from ctx_runtime.model.identity import indented_json
-from ctx_runtime.saved_text import read_saved
+from ctx_runtime.text.encoding import read_saved
 
 FILE = "connections.json"
 _FORMAT = 1

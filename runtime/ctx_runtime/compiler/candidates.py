@@ -6,18 +6,17 @@ from attrs import evolve, frozen
 
 from ctx_runtime.compiler.intent import anchor_of
 from ctx_runtime.compiler.manifest import Intent, Section, Source, SourceApplicability, SourceProvenance
-from ctx_runtime.compiler.task import Task
+from ctx_runtime.memory.recall import MemoryHit
 from ctx_runtime.model.activity import FILES_CHANGED, FileActivity
 from ctx_runtime.model.context import Note
 from ctx_runtime.model.convert import Json, from_json, to_json
-from ctx_runtime.model.doubt_words import doubt_in_words
-from ctx_runtime.model.drift_words import drift_in_words
 from ctx_runtime.model.memory import INTENT, Knowledge, Memory, type_of
-from ctx_runtime.model.text import printable
-from ctx_runtime.recall.engine import Hit
-from ctx_runtime.store import v1_format
-from ctx_runtime.store.lines import event_id
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.journal.lines import event_id
+from ctx_runtime.store.v1 import file_format
+from ctx_runtime.tasks.task import Task
+from ctx_runtime.text.notices import describe_drift, describe_staleness
+from ctx_runtime.text.strings import printable
 
 _PATHS_IN_A_LINE = 8
 _SPOKEN = {
@@ -87,7 +86,7 @@ def from_task(task: Task) -> Iterator[Candidate]:
     yield of("summary", "title", context.title, "", f"{context.title} [{context.id}]{elsewhere}", None)
     if progress := state["progressSummary"]:
         yield of("summary", "progressSummary", progress, "Progress: ", progress, None)
-    if moved := drift_in_words(drift := to_json(task.drift)):
+    if moved := describe_drift(drift := to_json(task.drift)):
         yield of("summary", "drift", drift, "Since it was saved: ", moved, None)
     if unsaved := context.unsaved_checkpoint:
         changes = task.state.patch_to(task.unsaved_state)
@@ -109,7 +108,7 @@ def from_note(note: Note) -> Candidate:
         snapshot_id=note.snapshot_id,
         status=note.status,
         paths=note.related_files,
-        provenance=_in_v1_file(v1_format.LIST_FILES["note"], note.created_at, note.revision),
+        provenance=_in_v1_file(file_format.LIST_FILES["note"], note.created_at, note.revision),
     )
     return Candidate(
         section="note",
@@ -122,7 +121,7 @@ def from_note(note: Note) -> Candidate:
     )
 
 
-def from_hit(hit: Hit) -> Candidate:
+def from_hit(hit: MemoryHit) -> Candidate:
     found = from_memory(hit.memory)
     return evolve(found, fields=hit.matched_fields, score=hit.score, matched_terms=hit.matched_terms)
 
@@ -146,7 +145,7 @@ def memory_label(memory: Memory) -> str:
     if memory.trusted == "low":
         marks.append("untrusted source")
     if doubt := memory.review_needed:
-        marks.append(doubt_in_words(to_json(doubt), most=3))
+        marks.append(describe_staleness(to_json(doubt), most=3))
     return f"- [{memory.key}] ({'; '.join(marks)}) " if marks else f"- [{memory.key}] "
 
 
@@ -169,7 +168,7 @@ def memory_source(memory: Memory) -> Source:
         applicability=SourceApplicability(
             branch_mode=applies.branch_mode, branches=applies.branches, paths=applies.paths
         ),
-        provenance=_in_v1_file(v1_format.LIST_FILES[memory.KIND], memory.updated_at, memory.revision),
+        provenance=_in_v1_file(file_format.LIST_FILES[memory.KIND], memory.updated_at, memory.revision),
     )
 
 
@@ -223,7 +222,7 @@ def _task_source(task: Task) -> Source:
         paths=task.state.related_files[:20],
         anchor=anchor_of(context.project_root, context.worktree_id, context.branch, context.commit),
         provenance=_in_v1_file(
-            v1_format.file_of("context", {"id": context.id}),
+            file_format.file_of("context", {"id": context.id}),
             context.updated_at,
             task.snapshot.content_hash if task.snapshot else None,
         ),

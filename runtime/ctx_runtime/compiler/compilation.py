@@ -17,7 +17,6 @@ from ctx_runtime.compiler.manifest import (
     Item,
     Manifest,
     Provenance,
-    ResumeSummary,
     Scenario,
     Section,
     SectionBudget,
@@ -25,15 +24,16 @@ from ctx_runtime.compiler.manifest import (
     Truncation,
     rebuild_manifest_hash,
 )
-from ctx_runtime.compiler.task import Part, Task, load_task
+from ctx_runtime.memory.recall import MemoryQuery, RecallResult, recall
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import State
 from ctx_runtime.model.convert import json_key, to_json
 from ctx_runtime.model.identity import content_hash
-from ctx_runtime.model.text import chars, cut, estimate_tokens
-from ctx_runtime.recall.engine import Query, Recall, recall
-from ctx_runtime.store.index import position
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.writer import position
+from ctx_runtime.tasks.briefs import ResumeSummary
+from ctx_runtime.tasks.task import Part, Task, load_task
+from ctx_runtime.text.strings import chars, cut, estimate_tokens
 
 NEAREST_MISSES = 50
 _LEAST_WORDS = 20
@@ -101,7 +101,7 @@ def compile_manifest(store: Reader, caller: Caller, request: Compile) -> Manifes
     recalled = recall(
         store,
         caller,
-        Query(
+        MemoryQuery(
             text=intent.query or "",
             limits={"knowledge": request.knowledge_limit, "deadend": request.deadend_limit},
             scope=intent.scope,
@@ -149,7 +149,7 @@ def _item(piece: Fitted) -> Item:
 
 
 def assemble(
-    store: Reader, task: Task | None, intent: Intent, recalled: Recall, fitted: list[Fitted]
+    store: Reader, task: Task | None, intent: Intent, recalled: RecallResult, fitted: list[Fitted]
 ) -> Manifest:
     selected = tuple(_item(piece) for piece in fitted if piece.shown)
     text = render(fitted)
@@ -215,7 +215,7 @@ def _summary(task: Task, fitted: list[Fitted]) -> ResumeSummary:
     return task.summary(granted)
 
 
-def _exclusions(omitted: list[Candidate], recalled: Recall) -> tuple[Exclusion, ...]:
+def _exclusions(omitted: list[Candidate], recalled: RecallResult) -> tuple[Exclusion, ...]:
     excluded = [Exclusion(candidate.id, candidate.source, "budget") for candidate in omitted[:NEAREST_MISSES]]
     for memory, reason in recalled.misses[: NEAREST_MISSES - len(excluded)]:
         source = candidates.memory_source(memory)

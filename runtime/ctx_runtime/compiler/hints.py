@@ -9,15 +9,15 @@ from itertools import takewhile
 
 from attrs import frozen
 
+from ctx_runtime.base.clock import parse_time
+from ctx_runtime.compiler.injection_log import InjectionLog, work_since
 from ctx_runtime.compiler.intent import Compile, intent_of
-from ctx_runtime.compiler.ledger import Ledger, work_since
 from ctx_runtime.compiler.manifest import Scenario
 from ctx_runtime.model.activity import FILES_CHANGED
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.clock import parse_time
 from ctx_runtime.model.context import Context
 from ctx_runtime.model.identity import path_id
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.workspace.drift import measure_drift
 
 COMMITS_DUE = 3
@@ -35,7 +35,7 @@ class Hint:
 
 
 def due_hint(
-    store: Reader, caller: Caller, ledger: Ledger, context: Context | None, prompt: str
+    store: Reader, caller: Caller, ledger: InjectionLog, context: Context | None, prompt: str
 ) -> Hint | None:
     """`context` is the caller's own. With no ledger a hint could not be rare, so there is none."""
     if ledger.conversation is None:
@@ -54,7 +54,7 @@ def checkpoint_command(context: Context | None) -> str:
 def _hints(
     store: Reader,
     caller: Caller,
-    ledger: Ledger,
+    ledger: InjectionLog,
     conversation: str,
     context: Context | None,
     scenario: Scenario,

@@ -11,7 +11,7 @@ from ctx_runtime.model.context import Context
 from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.identity import path_id
 from ctx_runtime.model.record import not_blank, not_negative
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.workspace.path_rules import PathRules
 
 # Each section: its key in `Manifest.sections`, and its priority.

@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import frozen
 
-from ctx_runtime.model.context import Context, Snapshot, State
-from ctx_runtime.model.convert import OPTIONAL, Json
+from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import content_hash
-from ctx_runtime.model.text import estimate_tokens
 from ctx_runtime.store.project import Mode
+from ctx_runtime.tasks.briefs import ContextBrief, ResumeSummary, SnapshotBrief
+from ctx_runtime.text.strings import estimate_tokens
 
 # It moves with the selection rules, not with each release, so that an upgrade keeps hashes valid.
 COMPILER_VERSION = "0.8.0"
@@ -208,48 +208,6 @@ class Provenance:
     selected_source_ids: tuple[str, ...]
     selected_event_ids: tuple[str, ...]
     fallback_reason: str | None
-
-
-@frozen
-class ContextBrief:
-    id: str
-    title: str
-    status: str
-    branch: str | None
-    commit: str | None
-    updated_at: str
-    # The caller has no task on its own branch, and this is the newest from another.
-    from_other_branch: bool = field(default=False, metadata=OPTIONAL)
-
-    @classmethod
-    def of(cls, context: Context, *, is_own: bool) -> "ContextBrief":
-        return cls(
-            context.id,
-            context.title,
-            context.status,
-            context.branch,
-            context.commit,
-            context.updated_at,
-            not is_own,
-        )
-
-
-@frozen
-class SnapshotBrief:
-    snapshot_id: str
-    mode: str
-    created_at: str
-    branch: str | None
-    commit: str | None
-
-    @classmethod
-    def of(cls, snapshot: Snapshot) -> "SnapshotBrief":
-        return cls(snapshot.snapshot_id, snapshot.mode, snapshot.created_at, snapshot.branch, snapshot.commit)
-
-
-@frozen(kw_only=True)
-class ResumeSummary(State):
-    branch_or_commit_drift: bool
 
 
 @frozen(kw_only=True)

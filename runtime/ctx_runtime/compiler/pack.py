@@ -8,28 +8,29 @@ from itertools import islice
 
 from attrs import evolve, field, frozen
 
+from ctx_runtime.base.settings import PACK_BUDGET
 from ctx_runtime.compiler import candidates
 from ctx_runtime.compiler.candidates import Candidate
 from ctx_runtime.compiler.compilation import Fitted, assemble, fit, render
-from ctx_runtime.compiler.frame import BYTE_LIMIT, CLOSING, OPENING, Framed, disarmed, frame
+from ctx_runtime.compiler.frame import BYTE_LIMIT, Framed, frame
 from ctx_runtime.compiler.intent import Compile, intent_of
 from ctx_runtime.compiler.manifest import Manifest, Scenario, Section, Source, SourceProvenance
-from ctx_runtime.compiler.task import Task, load_task
-from ctx_runtime.memory.standing import Doubts, find_anywhere, may_inject
+from ctx_runtime.memory.access import Doubts, find_anywhere, may_inject
+from ctx_runtime.memory.pins import MOST_PINS, pins
+from ctx_runtime.memory.recall import RecallResult
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict, to_json
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import not_blank, not_negative
-from ctx_runtime.model.text import chars
-from ctx_runtime.model.turn import TURN_RECORDED, Session, Turn, one_line
-from ctx_runtime.recall.engine import Recall
+from ctx_runtime.model.turn import TURN_RECORDED, Session, Turn
 from ctx_runtime.sessions.compaction import still_needed
-from ctx_runtime.sessions.pins import MOST_PINS, pins
 from ctx_runtime.sessions.searches import latest_hits
 from ctx_runtime.sessions.summary import summarise, text_of
-from ctx_runtime.settings import PACK_BUDGET
-from ctx_runtime.store.reader import Reader
-from ctx_runtime.store.turns import Turns
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.turns import Turns
+from ctx_runtime.tasks.task import Task, load_task
+from ctx_runtime.text.frame import CLOSING, OPENING, disarmed
+from ctx_runtime.text.strings import chars, one_line
 
 _ORDER: tuple[Section, ...] = (
     *("summary", "pin", "pending", "risk", "decision", "note"),
@@ -67,7 +68,7 @@ def compile_pack(store: Reader, caller: Caller, request: Pack) -> Manifest:
     budget = evolve(intent.budget, reserved_for_renderer=reserved)
     fitted = _fitted(store, caller, task, name, total - reserved, request.scenario)
     manifest_intent = evolve(intent, requested_sections=_ORDER, budget=budget)
-    return assemble(store, task, manifest_intent, Recall((), (), {}), fitted)
+    return assemble(store, task, manifest_intent, RecallResult((), (), {}), fitted)
 
 
 def framed_pack(store: Reader, caller: Caller, task: Task | None, advice: Sequence[str]) -> Framed:

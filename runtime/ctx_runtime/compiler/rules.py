@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ctx_runtime.compiler.frame import ADVICE, disarmed
 from ctx_runtime.model.memory import Memory
-from ctx_runtime.model.text import chars, cut, printable
+from ctx_runtime.text.frame import ADVICE, disarmed
+from ctx_runtime.text.strings import chars, cut, printable
 
 # Of what a host takes from a hook, in bytes.
 RULES_LIMIT = 5000

@@ -5,13 +5,13 @@ import os
 
 from attrs import frozen
 
-from ctx_runtime.endpoint import Endpoint
-from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.endpoint import Endpoint
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.system import make_folder, replace_file
 from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.identity import indented_json
-from ctx_runtime.saved_text import read_saved
 from ctx_runtime.store.home import home
-from ctx_runtime.system import make_folder, replace_file
+from ctx_runtime.text.encoding import read_saved
 
 _VERSION = 1
 

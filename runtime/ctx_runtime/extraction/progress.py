@@ -5,25 +5,22 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from ctx_runtime.extraction.allowance import read_allowance
+from ctx_runtime.base import clock
+from ctx_runtime.base.settings import DAILY_CALLS, EXTRACTION_IDLE, MODEL_SUMMARIES
 from ctx_runtime.extraction.choice import choice_path
-from ctx_runtime.model import clock
-from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.convert import Json
-from ctx_runtime.model.events import Event
-from ctx_runtime.model.extraction import FAILED, MODE_FIXED, READ, SESSION_ENDED, UNREAD, Progress, Purpose
-from ctx_runtime.model.turn import Session, Turn, turn_id_of
-from ctx_runtime.settings import DAILY_CALLS, EXTRACTION_IDLE, EXTRACTION_MODE, MODEL_SUMMARIES
-from ctx_runtime.store.reader import Reader
-from ctx_runtime.store.turn_tables import READ_FOR
-from ctx_runtime.store.turns import Turns
+from ctx_runtime.extraction.quota import read_quota
+from ctx_runtime.model.extraction import FAILED, READ, UNREAD, Progress, Purpose
+from ctx_runtime.model.turn import Session, Turn
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.turn_tables import READ_FOR
+from ctx_runtime.store.index.turns import Turns
 
 _LONGEST_IDLE_SECONDS = 10 * 365 * 86400
 _OFFERED: dict[Purpose, str] = {"memory": "role != 'system'", "summary": "NOT recent"}
 
 
 @frozen
-class Task:
+class ExtractionJob:
     session: str
     purpose: Purpose
     # Only turns that were captured from this time on. None is for a session that the user named: all of it.
@@ -32,24 +29,7 @@ class Task:
     through: int = 2**62
 
 
-def about_session(type: str, session: str, body: Json) -> Event:
-    return Event("turns", type, turn_id_of(session, "") + "-extraction", {"session": session} | body)
-
-
-def beginnings(store: Reader, arriving: Sequence[Turn]) -> list[Event]:
-    """Fix the mode of each session that these turns begin."""
-    mode = store.settings[EXTRACTION_MODE]
-    sessions = dict.fromkeys(turn.session for turn in arriving) if mode != "session" else ()
-    return [about_session(MODE_FIXED, s, {"mode": mode}) for s in sessions if not Turns(store).has(s)]
-
-
-def ending(store: Reader, caller: Caller) -> list[Event]:
-    if caller.session and Turns(store).has(caller.session):
-        return [about_session(SESSION_ENDED, caller.session, {})]
-    return []
-
-
-def due(store: Reader, since: str, now: str) -> Task | None:
+def due(store: Reader, since: str, now: str) -> ExtractionJob | None:
     """The next thing for the model to read unasked, the oldest session first."""
     quiet_since = clock.seconds_after(now, -min(store.settings[EXTRACTION_IDLE], _LONGEST_IDLE_SECONDS))
     unread = store.db.execute(
@@ -61,20 +41,20 @@ def due(store: Reader, since: str, now: str) -> Task | None:
     ).fetchall()
     for session, mode, is_over, last_answer in unread:
         if is_over:
-            return Task(session, "memory", since)
+            return ExtractionJob(session, "memory", since)
         if mode == "turn" and last_answer:
-            return Task(session, "memory", since, last_answer)
+            return ExtractionJob(session, "memory", since, last_answer)
     if store.settings[MODEL_SUMMARIES]:
         query = (
             "SELECT session FROM turns INDEXED BY turns_unsummarised "
             "WHERE summarised = 0 AND captured IS NOT NULL AND NOT recent AND at >= ? LIMIT 1"
         )
         if found := store.db.execute(query, (since,)).fetchone():
-            return Task(found[0], "summary", since)
+            return ExtractionJob(found[0], "summary", since)
     return None
 
 
-def unread(store: Reader, task: Task, passed_over: Sequence[str] = ()) -> Iterator[Turn]:
+def unread(store: Reader, task: ExtractionJob, passed_over: Sequence[str] = ()) -> Iterator[Turn]:
     """In order. Naming a session tries again the turns on which the model failed."""
     column = READ_FOR[task.purpose]
     standing = f"{column} = {UNREAD} AND captured IS NOT NULL" if task.since else f"{column} != {READ}"
@@ -95,7 +75,7 @@ def progress_of(store: Reader, session: str, now: str) -> Progress:
         "WHERE session = ? AND role != 'system'",
         (session,),
     ).fetchone()
-    obstacle = read_allowance().obstacle(now, store.settings[DAILY_CALLS]) if pending else None
+    obstacle = read_quota().obstacle(now, store.settings[DAILY_CALLS]) if pending else None
     return Progress(
         state="failed" if failed else "waiting" if obstacle else "pending" if pending else "done",
         mode=mode,

@@ -5,17 +5,17 @@ from typing import Any, Literal, get_args
 
 from attrs import field, frozen
 
-from ctx_runtime.extraction import questions
-from ctx_runtime.extraction.questions import BadAnswer, Question, list_of, object_of
-from ctx_runtime.memory.neighbours import plain
+from ctx_runtime.extraction import prompts
+from ctx_runtime.extraction.prompts import BadAnswer, Question, list_of, object_of
+from ctx_runtime.memory.similarity import plain
 from ctx_runtime.model.convert import Malformed, from_json
 from ctx_runtime.model.identity import new_id
 from ctx_runtime.model.memory import RULE, Applicability, Deadend, Knowledge, Memory
 from ctx_runtime.model.record import not_blank
-from ctx_runtime.model.secrets import scrub
-from ctx_runtime.model.text import printable, well_formed
-from ctx_runtime.model.turn import Turn, one_line
-from ctx_runtime.recall.terms import terms
+from ctx_runtime.model.turn import Turn
+from ctx_runtime.text.secrets import scrub
+from ctx_runtime.text.strings import one_line, printable, well_formed
+from ctx_runtime.text.terms import terms
 
 Kind = Literal["fact", "lesson", "procedure", "deadend", "preference"]
 
@@ -77,7 +77,7 @@ class _Quote:
 
 
 @frozen(kw_only=True)
-class _Item:
+class _ProposedMemory:
     kind: Kind
     statement: str = field(validator=not_blank)
     reason: str | None = None
@@ -93,13 +93,13 @@ class Proposal:
 
 
 def question(turns: Sequence[Turn], budget: int) -> Question:
-    said = [(questions.speaker_of(turn), questions.shown(turn, budget)) for turn in turns]
-    return Question(_INSTRUCTIONS, questions.transcript(said), _SCHEMA)
+    said = [(prompts.speaker_of(turn), prompts.shown(turn, budget)) for turn in turns]
+    return Question(_INSTRUCTIONS, prompts.transcript(said), _SCHEMA)
 
 
 def proposals_in(answer: str, turns: Sequence[Turn], now: str) -> tuple[list[Proposal], int]:
     """Also says how many were dropped. Raises BadAnswer if none has the form that was asked for."""
-    offered = questions.items_in(answer, "memories")
+    offered = prompts.items_in(answer, "memories")
     items = list(filter(None, map(_item, offered[:_MOST_MEMORIES])))
     if offered and not items:
         raise BadAnswer("no memory in the model's answer had the fields that were asked for")
@@ -118,9 +118,9 @@ def clean(text: str, budget: int) -> str:
     return one_line(scrub(printable(text)), budget)
 
 
-def _item(offered: object) -> _Item | None:
+def _item(offered: object) -> _ProposedMemory | None:
     try:
-        return from_json(offered, _Item)
+        return from_json(offered, _ProposedMemory)
     except Malformed:
         return None
 
@@ -134,7 +134,9 @@ def _place_of(quote: _Quote, texts: Sequence[str]) -> int | None:
     return min(holding, key=lambda place: place + 1 != quote.turn, default=None)
 
 
-def _proposal(item: _Item, quoted: Sequence[Turn], outputs: Sequence[set[str]], now: str) -> Proposal | None:
+def _proposal(
+    item: _ProposedMemory, quoted: Sequence[Turn], outputs: Sequence[set[str]], now: str
+) -> Proposal | None:
     statement = clean(item.statement, _STATEMENT_CHARS)
     reason = clean(item.reason or "", _STATEMENT_CHARS) if item.kind == "deadend" else ""
     claimed = set(terms(f"{statement}\n{reason}"))

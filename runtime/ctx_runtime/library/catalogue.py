@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 from attrs import evolve
 
-from ctx_runtime.errors import InvalidRequest, NotFound
+from ctx_runtime.base.errors import InvalidRequest, NotFound
+from ctx_runtime.base.settings import PROMPT_SOURCES
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.library import Document, DocumentSource, Imported
-from ctx_runtime.settings import PROMPT_SOURCES
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.index.reader import Reader
 
 R = TypeVar("R", bound=Imported)
 

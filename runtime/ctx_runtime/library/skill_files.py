@@ -4,7 +4,7 @@ import base64
 import re
 from collections.abc import Sequence
 
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.library.catalogue import folded
 from ctx_runtime.model.identity import sha256
 from ctx_runtime.model.library import SkillFile

@@ -8,16 +8,16 @@ folder. Changing the rule, or carrying it to another store or user, breaks it.
 import hmac
 import os
 
-from ctx_runtime.errors import Unavailable
+from ctx_runtime.base.errors import Unavailable
+from ctx_runtime.base.system import make_folder, open_private, read_file, sync_file
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.memory import RULE, Memory, type_of
 from ctx_runtime.model.provenance import PERSONAL_CHANNELS
-from ctx_runtime.store.founding import read_identity
 from ctx_runtime.store.home import home
-from ctx_runtime.store.reader import Reader
-from ctx_runtime.system import make_folder, open_private, read_file, sync_file
+from ctx_runtime.store.identity import read_identity
+from ctx_runtime.store.index.reader import Reader
 
 _KEY_BYTES = 32
 _SEALED_KEYS = ("scope", "scopeId", "applicability", "triggers", "expiresAt")

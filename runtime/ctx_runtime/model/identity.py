@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from ctx_runtime.model.clock import epoch_ms
+from ctx_runtime.base.clock import epoch_ms
 
 # orjson is many times as quick, but refuses lone surrogates and integers beyond 64 bits. These take them.
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode

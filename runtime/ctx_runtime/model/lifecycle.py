@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 from attrs import evolve
 
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.memory import INTENT, Ending, Governance, Knowledge, Memory, type_of
 
 # What a caller may ask for by name. The rest follow from another record, or from the clock.

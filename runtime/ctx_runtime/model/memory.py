@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from attrs import evolve, field, frozen, validators
 
-from ctx_runtime.model.clock import parse_time
+from ctx_runtime.base.clock import parse_time
 from ctx_runtime.model.convert import OPTIONAL, UNKNOWN_KEYS, Json
 from ctx_runtime.model.evidence import Fingerprint, ReviewNeeded
 from ctx_runtime.model.provenance import TRUST_OF, Destination, Sensitivity, Source, Trust, may_go
@@ -61,7 +61,7 @@ class Dispute:
 
 
 @frozen(kw_only=True)
-class _Claim(Shareable):
+class _MemoryBase(Shareable):
     IN_FORCE = "verified"
 
     applicability: Applicability | None = field(default=None, metadata=OPTIONAL)
@@ -141,7 +141,7 @@ _EVERYWHERE = Applicability()
 
 
 @frozen(kw_only=True)
-class Knowledge(_Claim):
+class Knowledge(_MemoryBase):
     KIND = "knowledge"
     ID_FIELD = "knowledge_id"
 
@@ -175,7 +175,7 @@ class Knowledge(_Claim):
 
 
 @frozen(kw_only=True)
-class Deadend(_Claim):
+class Deadend(_MemoryBase):
     KIND = "deadend"
     ID_FIELD = "deadend_id"
 

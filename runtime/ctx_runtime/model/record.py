@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from attrs import Attribute, evolve, field, frozen
 
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.model.clock import parse_time
+from ctx_runtime.base.clock import parse_time
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import OPTIONAL, UNKNOWN_KEYS, Json, json_key, to_json
 from ctx_runtime.model.identity import content_hash
 

@@ -2,7 +2,7 @@
 
 from fnmatch import fnmatchcase
 
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 
 KINDS = ("keyword", "error", "tool", "file")
 

@@ -10,7 +10,7 @@ from ctx_runtime.model.convert import OPTIONAL
 from ctx_runtime.model.extraction import Progress
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.model.record import a_time, not_blank
-from ctx_runtime.model.text import chars, cut
+from ctx_runtime.text.strings import chars, one_line
 
 Role = Literal["user", "assistant", "tool", "system"]
 Outcome = Literal["ok", "failed", "pending"]
@@ -119,10 +119,6 @@ class Session:
 
 def turn_id_of(session: str, source_id: str) -> str:
     return TURN_PREFIX + _short_hash(session, source_id)
-
-
-def one_line(text: str, budget: int) -> str:
-    return cut(" ".join(text[: budget * 8].split()), budget)
 
 
 def _short_hash(*parts: str) -> str:

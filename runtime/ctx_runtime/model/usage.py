@@ -17,7 +17,7 @@ _SUMS = ("calls", "successes", "input_chars", "input_bytes", "output_chars", "ou
 
 
 @define(kw_only=True)
-class Tally:
+class UsageTally:
     operation: str
     first_at: str
     last_at: str
@@ -31,21 +31,21 @@ class Tally:
     # How many calls took each number of milliseconds, to two significant digits.
     durations: dict[str, int] = field(factory=dict)
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "UsageTally") -> None:
         self.first_at, self.last_at = min(self.first_at, other.first_at), max(self.last_at, other.last_at)
         for name in _SUMS:
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.durations = dict(Counter(self.durations) + Counter(other.durations))
 
 
-def tallies_in(event_type: str, subject: str, at: str, body: Json) -> list[Tally]:
+def tallies_in(event_type: str, subject: str, at: str, body: Json) -> list[UsageTally]:
     """Of an event of any type. Raises Malformed."""
     if event_type in (ANCHOR, USAGE_CARRIED):
-        return [from_json(tally, Tally) for tally in body.get("usage", ())]
+        return [from_json(tally, UsageTally) for tally in body.get("usage", ())]
     if event_type != OPERATION_USED:
         return []
     use = from_json(body, OperationUse)
-    tally = Tally(
+    tally = UsageTally(
         operation=subject,
         first_at=at,
         last_at=at,
@@ -61,9 +61,9 @@ def tallies_in(event_type: str, subject: str, at: str, body: Json) -> list[Tally
     return [tally]
 
 
-def daily_totals(tallies: Iterable[Tally]) -> Json:
+def daily_totals(tallies: Iterable[UsageTally]) -> Json:
     """The body of an anchor: one tally for each operation and day."""
-    days: dict[tuple[str, str], Tally] = {}
+    days: dict[tuple[str, str], UsageTally] = {}
     for tally in tallies:
         if (total := days.setdefault((tally.first_at[:10], tally.operation), tally)) is not tally:
             total.add(tally)

@@ -7,14 +7,13 @@ from typing import Any, TypeVar
 
 from attrs import evolve, frozen
 
-from ctx_runtime.errors import CtxError, Unavailable
+from ctx_runtime.base.errors import CtxError, Unavailable
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.events import STREAMS, Event
 from ctx_runtime.operations.receipts import receipt_for, result_from
-from ctx_runtime.operations.requests import Request
-from ctx_runtime.operations.table import Decision
+from ctx_runtime.operations.table import HandlerResult, Request
 from ctx_runtime.store.batch import Batch
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.store import Store, is_corruption
 
 log = logging.getLogger(__name__)
@@ -149,11 +148,11 @@ def _answer_again(store: Store, request: Request) -> Answer | None:
     return Answer(result_from(store.index, line.body["receipt"]) if line.body else {"status": "forgotten"})
 
 
-def _decide(store: Reader | Store, request: Request) -> Decision[object]:
+def _decide(store: Reader | Store, request: Request) -> HandlerResult[object]:
     outcome = request.operation.handler(store, request.caller, request.arguments)
-    return outcome if isinstance(outcome, Decision) else Decision(outcome)
+    return outcome if isinstance(outcome, HandlerResult) else HandlerResult(outcome)
 
 
-def _result(decision: Decision[object]) -> Any:
+def _result(decision: HandlerResult[object]) -> Any:
     result = to_json(decision.result)
     return result | decision.notices if decision.notices else result

@@ -8,7 +8,7 @@ from typing import Any
 
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.events import RECORD_CLASSES
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.index.reader import Reader
 
 # A Note also has a snapshotId, so it is tried before the Snapshot.
 _ID_KEYS = {

@@ -6,15 +6,12 @@ write   (Reader, Caller, request) -> Decision; no I/O on the store, so that it h
 upkeep  (Store, Caller, request) -> result; runs alone in the writer, and never through the inbox
 """
 
-import importlib
-import pkgutil
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from attrs import field, frozen
 
-from ctx_runtime import operations
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Json, Strict
 from ctx_runtime.model.events import Event
 
@@ -26,7 +23,7 @@ TEXT_LIMIT = 64 * 1024
 
 
 @frozen
-class Decision(Generic[R]):
+class HandlerResult(Generic[R]):
     """A write's result may hold stored text only inside whole records: see `receipts`."""
 
     result: R
@@ -60,7 +57,7 @@ class Operation:
         return (self.handler.__doc__ or "").partition("\n")[0]
 
 
-_TABLE: dict[str, Operation] = {}
+DECLARED: dict[str, Operation] = {}
 
 
 def operation(
@@ -77,9 +74,9 @@ def operation(
     def declare(handler: H) -> H:
         hints = get_type_hints(handler)
         result = hints["return"]
-        if get_origin(result) is Decision:
+        if get_origin(result) is HandlerResult:
             result = get_args(result)[0]
-        _TABLE[name] = Operation(
+        DECLARED[name] = Operation(
             name, kind, handler, hints["request"], result, counted_as, needs_index, prefers_index, text_limit
         )
         return handler
@@ -87,21 +84,9 @@ def operation(
     return declare
 
 
-def find(name: str) -> Operation:
-    """Imports only the module that the name begins with, when the operation is declared there."""
-    noun = name.partition(".")[0]
-    if name not in _TABLE and noun in _modules():
-        importlib.import_module(f"{operations.__name__}.{noun}")
-    if name not in _TABLE and name not in all_operations():
-        raise InvalidRequest(f"there is no operation {name[:80]!r}")
-    return _TABLE[name]
-
-
-def all_operations() -> dict[str, Operation]:
-    for module in _modules():
-        importlib.import_module(f"{operations.__name__}.{module}")
-    return dict(sorted(_TABLE.items()))
-
-
-def _modules() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(operations.__path__)]
+@frozen
+class Request:
+    id: str
+    operation: Operation
+    caller: Caller
+    arguments: object

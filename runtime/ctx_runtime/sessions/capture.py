@@ -5,14 +5,14 @@ from typing import Literal
 
 from attrs import evolve
 
+from ctx_runtime.base.settings import CAPTURE
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.conversation import HostEvent
 from ctx_runtime.model.events import Event
 from ctx_runtime.model.turn import Said
-from ctx_runtime.sessions.intake import take_in
+from ctx_runtime.sessions.ingest import ingest
 from ctx_runtime.sessions.tool_calls import with_call
-from ctx_runtime.settings import CAPTURE
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.index.reader import Reader
 
 Moment = Literal["user", "assistant", "tool"]
 
@@ -21,7 +21,7 @@ def captured(store: Reader, caller: Caller, role: Moment, event: HostEvent) -> l
     """Over the v1 files a read keeps nothing, and the hook leaves the turn in the inbox instead."""
     if not store.settings[CAPTURE] or store.project.mode != "v2":
         return []
-    return take_in(store, caller, [said_in(caller, role, event)], "capture")[1]
+    return ingest(store, caller, [said_in(caller, role, event)], "capture")[1]
 
 
 def said_in(caller: Caller, role: Moment, event: HostEvent) -> Said:

@@ -12,13 +12,13 @@ from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.events import Event
 from ctx_runtime.model.turn import SESSION_COMPACTED, Compaction, Turn, turn_id_of
 from ctx_runtime.sessions.summary import Line, summarise
-from ctx_runtime.store.turns import Turns
+from ctx_runtime.store.index.turns import Turns
 
 KEPT_TURNS = 20
 
 
 @frozen
-class Plan:
+class CompactionPlan:
     session: str
     moved: Sequence[Turn]
     summary: Sequence[Line]
@@ -35,12 +35,12 @@ def compacted(session: str, moved: Sequence[Turn], summary: Sequence[Line]) -> E
     return Event("turns", SESSION_COMPACTED, turn_id_of(session, "") + "-summary", to_json(body))
 
 
-def plan(turns: Turns, session: str, keep: int, arriving: Sequence[Turn] = ()) -> Plan:
+def plan(turns: Turns, session: str, keep: int, arriving: Sequence[Turn] = ()) -> CompactionPlan:
     """`arriving` are turns that the same write records, which the index does not hold yet."""
     known = {turn.turn_id: turn for turn in (*turns.recent(session), *arriving) if turn.role != "system"}
     moved = movable(sorted(known.values(), key=lambda turn: turn.at), keep)
     earlier = turns.summary(session)
-    return Plan(session, moved, summarise(earlier, moved) if moved else earlier)
+    return CompactionPlan(session, moved, summarise(earlier, moved) if moved else earlier)
 
 
 def movable(recent: Sequence[Turn], keep: int) -> list[Turn]:

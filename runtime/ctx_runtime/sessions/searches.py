@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.events import Event, observed
 from ctx_runtime.model.identity import path_id
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.index.reader import Reader
 
 # Its subject is the worktree: an MCP server is seldom told which conversation it serves.
 _SEARCH_MADE = "search.made"

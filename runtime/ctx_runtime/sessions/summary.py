@@ -6,9 +6,9 @@ from itertools import islice
 
 from attrs import evolve
 
-from ctx_runtime.model.text import chars
-from ctx_runtime.model.turn import Extract, Turn, one_line
-from ctx_runtime.recall.terms import terms
+from ctx_runtime.model.turn import Extract, Turn
+from ctx_runtime.text.strings import chars, one_line
+from ctx_runtime.text.terms import terms
 
 SUMMARY_CHARS = 3200
 GIST_CHARS = 400

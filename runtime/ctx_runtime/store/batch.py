@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
 from ctx_runtime.model.events import STREAMS, Event, StreamName
-from ctx_runtime.store import lines
-from ctx_runtime.store.index import Index, position
-from ctx_runtime.store.journal import Position, Stream
-from ctx_runtime.store.lines import Line
+from ctx_runtime.store.index.writer import Index, position
+from ctx_runtime.store.journal import lines
+from ctx_runtime.store.journal.lines import Line
+from ctx_runtime.store.journal.stream import Position, Stream
 
 
 class Batch:

@@ -14,13 +14,13 @@ from typing import Any, Literal, cast
 
 from attrs import frozen
 
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.saved_text import decode_saved, read_saved, unfenced
-from ctx_runtime.settings import SETTINGS, Setting, T, setting_named
-from ctx_runtime.store.founding import read_identity
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.settings import SETTINGS, Setting, T, setting_named
+from ctx_runtime.base.system import make_folder, read_file, replace_file, stamp_if_reachable
 from ctx_runtime.store.home import home, project_folder
-from ctx_runtime.store.layout import Layout
-from ctx_runtime.system import make_folder, read_file, replace_file, stamp_if_reachable
+from ctx_runtime.store.identity import read_identity
+from ctx_runtime.text.encoding import decode_saved, read_saved, unfenced
+from ctx_runtime.workspace.layout import Layout
 
 Layer = Literal["user", "consent", "project"]
 
@@ -36,7 +36,7 @@ class Settings:
         return cast(T, self.values.get(setting.key, setting.default))
 
 
-class Config:
+class SettingsFiles:
     def __init__(self, layout: Layout) -> None:
         self.files: dict[Layer, str] = {"user": os.path.join(home(), "config.toml")}
         if identity := read_identity(layout):

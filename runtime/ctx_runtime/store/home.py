@@ -2,9 +2,9 @@
 
 import os
 
+from ctx_runtime.base.system import list_folder, make_folder, read_file, replace_file
 from ctx_runtime.model.identity import path_id
-from ctx_runtime.store.layout import Layout, Place
-from ctx_runtime.system import list_folder, make_folder, read_file, replace_file
+from ctx_runtime.workspace.layout import Layout, Place
 
 
 def home() -> str:

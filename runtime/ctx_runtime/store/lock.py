@@ -2,9 +2,8 @@
 
 import os
 
-from ctx_runtime.store.founding import make_private_folder
-from ctx_runtime.store.layout import Layout
-from ctx_runtime.system import remove_file
+from ctx_runtime.base.system import make_private_folder, remove_file
+from ctx_runtime.workspace.layout import Layout
 
 
 class WriterLock:

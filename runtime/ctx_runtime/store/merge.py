@@ -19,10 +19,10 @@ from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.model.events import RECORD_CLASSES, Event, stored
 from ctx_runtime.model.library import Imported
 from ctx_runtime.model.memory import OWN_KEYS, Deadend, Knowledge, Memory
-from ctx_runtime.model.reach import confined
 from ctx_runtime.model.record import EARLIER_KEPT, FromTeam, Record, Shareable
-from ctx_runtime.model.text import well_formed
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.model.scope import confined
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.text.strings import well_formed
 
 # What a tool that knows only the v1 format may drop from a record without having edited it.
 _OUR_KEYS = (

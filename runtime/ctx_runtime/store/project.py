@@ -5,9 +5,9 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from typing import Generic, Literal, TypeVar
 
-from ctx_runtime.recall.meaning import Meaning
-from ctx_runtime.store.config import Config
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.config import SettingsFiles
+from ctx_runtime.store.vector_search import VectorSearch
+from ctx_runtime.workspace.layout import Layout
 
 T = TypeVar("T")
 Mode = Literal["v2", "v1-fallback"]
@@ -37,10 +37,10 @@ class Project:
     def __init__(self, layout: Layout, mode: Mode = "v2") -> None:
         self.layout = layout
         self.mode = mode
-        self.config = Config(layout)
+        self.config = SettingsFiles(layout)
         self.manifests = Recent[object](32)
         # Set by the service's embedder, while it has the vectors loaded.
-        self.meaning: Meaning | None = None
+        self.meaning: VectorSearch | None = None
         # Why the v1 files were read, when they were.
         self.fallback_reason: str | None = None
         # What the fallback could not read. The writer sets such things aside instead.

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from ctx_runtime.base.system import file_stamp
 from ctx_runtime.model.events import ANCHOR
-from ctx_runtime.store.aside import set_aside
-from ctx_runtime.store.index import Index, position
-from ctx_runtime.store.journal import START, JournalDamaged, Position, Stream
-from ctx_runtime.store.lines import Line
-from ctx_runtime.system import file_stamp
+from ctx_runtime.store.index.writer import Index, position
+from ctx_runtime.store.journal.lines import Line
+from ctx_runtime.store.journal.stream import START, JournalDamaged, Position, Stream
+from ctx_runtime.store.quarantine import quarantine_bytes
 
 
 class Diverged(Exception):
@@ -33,7 +33,7 @@ def catch_up(index: Index, stream: Stream) -> None:
         end = Position.after(batch[-1])
     if torn := stream.bytes_after(end):
         reason = "a write was cut short; it had not been acknowledged"
-        set_aside(index.project.layout, f"journal/{stream.name}/{end.segment:06d}.jsonl", torn, reason)
+        quarantine_bytes(index.project.layout, f"journal/{stream.name}/{end.segment:06d}.jsonl", torn, reason)
     # Lines that a killed writer never synced are about to be answered for, so this syncs them too.
     stream.cut(end)
     note_stamps(index, stream)

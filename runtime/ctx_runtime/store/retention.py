@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
+from ctx_runtime.base.settings import ACTIVITY_RETENTION, TURN_RETENTION
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.events import ANCHOR, Event, StreamName
-from ctx_runtime.model.usage import Tally, daily_totals, tallies_in
-from ctx_runtime.settings import ACTIVITY_RETENTION, TURN_RETENTION
-from ctx_runtime.store import lines, recovery
-from ctx_runtime.store.index import position
-from ctx_runtime.store.journal import Position, Stream
-from ctx_runtime.store.lines import Line
+from ctx_runtime.model.usage import UsageTally, daily_totals, tallies_in
+from ctx_runtime.store import recovery
+from ctx_runtime.store.index.writer import position
+from ctx_runtime.store.journal import lines
+from ctx_runtime.store.journal.lines import Line
+from ctx_runtime.store.journal.stream import Position, Stream
 from ctx_runtime.store.store import Store
 
 _LONGEST_DAYS = 365 * 50
@@ -42,7 +43,7 @@ def _retire(store: Store, stream: Stream, before: str, dry_run: bool) -> Retired
     last: Line | None = None
     events = size = 0
 
-    def old_usage() -> Iterator[Tally]:
+    def old_usage() -> Iterator[UsageTally]:
         nonlocal last, events, size
         for batch in stream.batches():
             if batch[-1].at >= before and batch[-1].type != ANCHOR:

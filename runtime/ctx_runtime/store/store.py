@@ -7,24 +7,26 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from ctx_runtime.errors import CtxError, StoreDamaged, Unavailable
+from ctx_runtime.base.errors import CtxError, StoreDamaged, Unavailable
+from ctx_runtime.base.system import file_stamp, remove_file
 from ctx_runtime.model.events import STREAMS, TOMBSTONE, Event, StreamName
-from ctx_runtime.store import recovery, v1_output
-from ctx_runtime.store.aside import set_aside
-from ctx_runtime.store.backup import Backup
+from ctx_runtime.store import recovery
 from ctx_runtime.store.batch import Batch
-from ctx_runtime.store.fallback import survey
-from ctx_runtime.store.founding import adopt, read_identity
+from ctx_runtime.store.creation import adopt
 from ctx_runtime.store.home import register_project
-from ctx_runtime.store.index import Index, delete_cache, position
-from ctx_runtime.store.journal import Position, Stream
-from ctx_runtime.store.layout import Layout
-from ctx_runtime.store.lines import Line, event_id
+from ctx_runtime.store.identity import read_identity
+from ctx_runtime.store.index.writer import Index, delete_cache, position
+from ctx_runtime.store.journal.backup import Backup
+from ctx_runtime.store.journal.lines import Line, event_id
+from ctx_runtime.store.journal.salvage import finish_salvage
+from ctx_runtime.store.journal.stream import Position, Stream
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.project import Project
-from ctx_runtime.store.salvage import finish_salvage
-from ctx_runtime.store.v1_intake import Fault, read_manifest, take_in
-from ctx_runtime.system import file_stamp, remove_file
+from ctx_runtime.store.quarantine import quarantine_bytes
+from ctx_runtime.store.v1 import exporter
+from ctx_runtime.store.v1.fallback import dry_run
+from ctx_runtime.store.v1.importer import FileFault, import_changed_files, read_manifest
+from ctx_runtime.workspace.layout import Layout
 
 log = logging.getLogger(__name__)
 # Only the service keeps a log. In a client, Python would otherwise print these on the user's stderr.
@@ -51,7 +53,7 @@ class Store:
         self.migrated_now = read_identity(layout) is None
         if self.migrated_now:
             # A trial in memory, so that a file of a newer format is refused before anything is made.
-            survey(Project(layout)).index.db.close()
+            dry_run(Project(layout)).index.db.close()
             delete_cache(layout)
             adopt(layout)
         register_project(layout.root)
@@ -158,19 +160,19 @@ class Store:
     def take_in_v1_files(self) -> None:
         if self.damage is None:
             with self.batch() as batch:
-                take_in(self.index, lambda event: self._import(batch, event), self._set_aside)
+                import_changed_files(self.index, lambda event: self._import(batch, event), self._set_aside)
         else:
             # Reads go on: the v1 files supply what the journal no longer can.
             with self._transaction():
-                take_in(self.index, self._apply_provisionally, self._set_aside)
+                import_changed_files(self.index, self._apply_provisionally, self._set_aside)
 
     def write_v1_files(self) -> bool:
         """Bring the v1 files level with the journal. False if the other tool is busy with them."""
-        if v1_output.is_behind(self.index):
+        if exporter.is_behind(self.index):
             self.take_in_v1_files()
             try:
-                v1_output.write_behind(self.index)
-            except v1_output.Busy:
+                exporter.write_behind(self.index)
+            except exporter.Busy:
                 return False
         return True
 
@@ -258,9 +260,9 @@ class Store:
             self.migration_events.append(event_id(event.stream, batch.next_seq(event.stream)))
         self.add_in_bulk(batch, event)
 
-    def _set_aside(self, fault: Fault) -> None:
+    def _set_aside(self, fault: FileFault) -> None:
         log.warning("set aside %s", fault)
-        set_aside(self.layout, fault.path, fault.data, "; ".join(fault.reasons))
+        quarantine_bytes(self.layout, fault.path, fault.data, "; ".join(fault.reasons))
 
     def _require_lock(self) -> None:
         if not self.lock.intact:

@@ -7,21 +7,21 @@ from contextlib import closing
 
 from attrs import field, frozen
 
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json, from_json, to_json
 from ctx_runtime.model.events import ANCHOR, RECORD_CLASSES, STREAMS, TOMBSTONE, Event, StreamName
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.record import Record, a_time
 from ctx_runtime.model.usage import USAGE_CARRIED, tallies_in
-from ctx_runtime.saved_text import detect_encoding, parse_edited_json
-from ctx_runtime.store.fallback import survey
-from ctx_runtime.store.founding import newer_format
-from ctx_runtime.store.journal import Stream
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.identity import newer_format
+from ctx_runtime.store.journal.salvage import events_of
+from ctx_runtime.store.journal.stream import Stream
 from ctx_runtime.store.merge import Unusable, merge
 from ctx_runtime.store.project import Project
-from ctx_runtime.store.salvage import events_of
 from ctx_runtime.store.store import Store
+from ctx_runtime.store.v1.fallback import dry_run
+from ctx_runtime.text.encoding import detect_encoding, parse_edited_json
+from ctx_runtime.workspace.layout import Layout
 
 FORMAT, FORMAT_VERSION = "fluffy-context-export", 1
 _NOT_DATA = ("#", "//", "```")
@@ -29,7 +29,7 @@ _LINE_LIMIT = 32 * 1024 * 1024
 
 
 @frozen
-class Entry:
+class ExportEntry:
     stream: StreamName
     type: str
     record_id: str
@@ -45,7 +45,7 @@ class Entry:
 
 
 @frozen
-class Imported:
+class ImportCounts:
     imported: int
     already_present: int
     issues: tuple[str, ...]
@@ -54,24 +54,24 @@ class Imported:
 def export(layout: Layout, at: str) -> Iterator[Json]:
     """Only reads. The journal first, and then whatever the v1 files alone hold."""
     layout.require()
-    found = survey(Project(layout, "v1-fallback"))
+    found = dry_run(Project(layout, "v1-fallback"))
     with closing(found.index.db):
         yield {"format": FORMAT, "formatVersion": FORMAT_VERSION, "exportedAt": at}
         for name in STREAMS:
             yield from map(to_json, entries_of(Stream(layout.journal, name)))
         for event in found.unjournalled:
-            yield to_json(Entry(event.stream, event.type, event.record_id, at, event.body))
+            yield to_json(ExportEntry(event.stream, event.type, event.record_id, at, event.body))
 
 
-def entries_of(stream: Stream) -> Iterator[Entry]:
+def entries_of(stream: Stream) -> Iterator[ExportEntry]:
     for batch in stream.batches():
         for line in batch:
             for event in events_of(stream.name, line):
                 body = {key: value for key, value in event.body.items() if key != "receipt"}
-                yield Entry(event.stream, event.type, event.record_id, line.at, body)
+                yield ExportEntry(event.stream, event.type, event.record_id, line.at, body)
 
 
-def read_export(path: str) -> Iterator[Entry]:
+def read_export(path: str) -> Iterator[ExportEntry]:
     """Raises InvalidRequest at the first line that is not what an export holds."""
     try:
         with open(path, "rb") as raw:
@@ -89,7 +89,7 @@ def read_export(path: str) -> Iterator[Entry]:
         raise InvalidRequest(f"cannot read {path}: {error.strerror}") from None
 
 
-def take_in_entries(store: Store, entries: Iterable[Entry], source: str) -> Imported:
+def import_entries(store: Store, entries: Iterable[ExportEntry], source: str) -> ImportCounts:
     """Records go through the merge rule. Activity and turns are added unless they are here already."""
     outcomes, issues = Counter[bool](), []
     forgotten: dict[StreamName, set[str]] = {name: set() for name in STREAMS}
@@ -114,7 +114,7 @@ def take_in_entries(store: Store, entries: Iterable[Entry], source: str) -> Impo
     for name, record_ids in forgotten.items():
         if record_ids:
             store.erase(name, record_ids)
-    return Imported(outcomes[True], outcomes[False], tuple(issues))
+    return ImportCounts(outcomes[True], outcomes[False], tuple(issues))
 
 
 class _HeldEvents:
@@ -132,7 +132,7 @@ class _HeldEvents:
             self._db.execute("SELECT max(seq) FROM lines WHERE stream = 'turns'").fetchone()[0] or 0
         )
 
-    def __contains__(self, entry: Entry) -> bool:
+    def __contains__(self, entry: ExportEntry) -> bool:
         if entry.stream == "activity":
             digest = _digest(entry.at, entry.type, entry.record_id, entry.body)
             return entry.at <= self._retired_through or digest in self._activity
@@ -159,9 +159,9 @@ def _check_header(path: str, line: str) -> None:
         raise newer_format(path, version)
 
 
-def _entry(path: str, number: int, line: str) -> Entry:
+def _entry(path: str, number: int, line: str) -> ExportEntry:
     try:
-        entry = from_json(parse_edited_json(line), Entry)
+        entry = from_json(parse_edited_json(line), ExportEntry)
         if entry.type == ANCHOR or not (entry.type + entry.record_id).isprintable():
             raise ValueError("its type or its id cannot be used")
         if entry.stream == "records" and entry.type != TOMBSTONE:

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from ctx_runtime.markdown import memory_file
-from ctx_runtime.markdown.intake import first_id
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
+from ctx_runtime.mirror import memory_file
+from ctx_runtime.mirror.changed_files import first_id
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import EARLIER_KEPT, FromTeam
-from ctx_runtime.saved_text import decode_saved
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.text.encoding import decode_saved
 from ctx_runtime.workspace.git import list_from_git, run_git
 
 

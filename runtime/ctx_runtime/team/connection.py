@@ -6,17 +6,17 @@ from urllib.parse import urlsplit
 
 from attrs import field, frozen
 
-from ctx_runtime.credentials import secret_at
-from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.credentials import secret_at
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.settings import TEAM
+from ctx_runtime.base.system import make_folder, read_file, remove_file, replace_file
 from ctx_runtime.model.convert import OPTIONAL, from_json, to_json
 from ctx_runtime.model.identity import indented_json
-from ctx_runtime.saved_text import read_saved
-from ctx_runtime.settings import TEAM
-from ctx_runtime.store.founding import read_identity
 from ctx_runtime.store.home import project_folder
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.identity import read_identity
 from ctx_runtime.store.project import Project
-from ctx_runtime.system import make_folder, read_file, remove_file, replace_file
+from ctx_runtime.text.encoding import read_saved
+from ctx_runtime.workspace.layout import Layout
 
 _VERSION = 1
 DEFAULT_FOLDER = ".context/team"

@@ -5,17 +5,17 @@ import re
 
 from attrs import evolve
 
-from ctx_runtime import front_matter
-from ctx_runtime.markdown import memory_file
-from ctx_runtime.markdown.folder import name_for, stamps, temporaries
-from ctx_runtime.markdown.memory_file import CONFLICT_MARKER, FORMAT_VERSION, as_body, fields_and_body
+from ctx_runtime.mirror import memory_file
+from ctx_runtime.mirror.folder import name_for, stamps, temporaries
+from ctx_runtime.mirror.memory_file import CONFLICT_MARKER, FORMAT_VERSION, as_body, fields_and_body
 from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.library import IMPORTED_CLASSES, Imported
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import FromTeam
-from ctx_runtime.model.text import well_formed
 from ctx_runtime.team.connection import Team
-from ctx_runtime.team.sharing import Shared, as_shared
+from ctx_runtime.team.policy import Shared, as_shared
+from ctx_runtime.text import front_matter
+from ctx_runtime.text.strings import well_formed
 
 # Knowledge bases, skills and handoffs stand apart, so that a thousand passages do not bury the Memory.
 LIBRARY = "library"

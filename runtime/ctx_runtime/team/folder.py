@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from ctx_runtime.markdown.folder import Seen, last_seen, note_seen, resolved
-from ctx_runtime.markdown.intake import Changes, read_memory
-from ctx_runtime.markdown.memory_file import claimed_id
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
+from ctx_runtime.mirror.changed_files import ChangedFiles, read_memory
+from ctx_runtime.mirror.folder import Seen, last_seen, note_seen, resolved
+from ctx_runtime.mirror.memory_file import claimed_id
 from ctx_runtime.store.batch import Batch
-from ctx_runtime.store.index import LAST_CHANGE, Index
-from ctx_runtime.store.reader import Reader
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.writer import LAST_CHANGE, Index
 from ctx_runtime.store.store import Store
-from ctx_runtime.team import files, incoming, ledger
+from ctx_runtime.team import files, incoming, sync_state
 from ctx_runtime.team.committed_edits import as_committed
 from ctx_runtime.team.connection import Team, connection
 from ctx_runtime.team.folder_output import write_changes
-from ctx_runtime.team.ledger import Copy
 from ctx_runtime.team.outgoing import pending
-from ctx_runtime.team.sharing import MOST_BYTES, REASONS, Shared, as_shared, find_shared, unfit_for
+from ctx_runtime.team.policy import MOST_BYTES, REASONS, Shared, as_shared, find_shared, unfit_for
+from ctx_runtime.team.sync_state import Copy
 
 # A round has the writer to itself, so a large folder takes several.
 _FILES_IN_A_ROUND = 250
@@ -67,9 +67,9 @@ def exchange(store: Store, team: Team, *, asked: bool = False, restore: bool = F
     """
     index, folder = store.index, resolved(store.layout.root, team.folder or "")
     with store.batch():
-        ledger.begin(index, team, afresh=restore)
+        sync_state.begin(index, team, afresh=restore)
         seen = last_seen(index.db, "team_files")
-        changes = Changes(folder, files.all_stamps(folder), seen)
+        changes = ChangedFiles(folder, files.all_stamps(folder), seen)
         faulty, fresh = ([row for row in changes.rows if bool(row.fault) is f] for f in (True, False))
         rows = (*faulty, *fresh[:_FILES_IN_A_ROUND])
         read = [file for row in rows if (file := _read(index, team, changes, row, asked))]
@@ -83,7 +83,7 @@ def exchange(store: Store, team: Team, *, asked: bool = False, restore: bool = F
     # Only now that the edits are in the journal may their files be replaced.
     with store.batch():
         done = write_changes(index, team, folder, pending(index, team), _FILES_IN_A_ROUND)
-        ledger.advance(index, team, synced_at=clock.now())
+        sync_state.advance(index, team, synced_at=clock.now())
     actions = Counter(change.action for change in done)
     return Round(
         received=received,
@@ -95,7 +95,7 @@ def exchange(store: Store, team: Team, *, asked: bool = False, restore: bool = F
     )
 
 
-def _read(index: Reader, team: Team, changes: Changes, row: Seen, asked: bool) -> _File | None:
+def _read(index: Reader, team: Team, changes: ChangedFiles, row: Seen, asked: bool) -> _File | None:
     with changes.reading(row, _FILE_LIMIT) as read:
         text = read()
         try:
@@ -113,7 +113,7 @@ def _read(index: Reader, team: Team, changes: Changes, row: Seen, asked: bool) -
     return None
 
 
-def _whole(index: Reader, team: Team, changes: Changes, row: Seen, text: str, asked: bool) -> _File:
+def _whole(index: Reader, team: Team, changes: ChangedFiles, row: Seen, text: str, asked: bool) -> _File:
     if record_id := files.forgotten_id(text):
         return _File(row, record_id, [], is_tombstone=True)
     if (record_id := claimed_id(text)) and index.is_forgotten(record_id):
@@ -135,7 +135,7 @@ def _whole(index: Reader, team: Team, changes: Changes, row: Seen, text: str, as
     return _File(row, record.key, [record], is_untidy=row.base is not None)
 
 
-def _take_in(index: Index, batch: Batch, team: Team, changes: Changes, file: _File) -> bool:
+def _take_in(index: Index, batch: Batch, team: Team, changes: ChangedFiles, file: _File) -> bool:
     row, changed = file.row, False
     changes.claim(row, file.record_id)
     for record in file.versions:
@@ -145,7 +145,7 @@ def _take_in(index: Index, batch: Batch, team: Team, changes: Changes, file: _Fi
         except ValueError as fault:
             row.fault = str(fault)
             return changed
-    ours, before = find_shared(index, file.record_id), ledger.copy_of(index, file.record_id)
+    ours, before = find_shared(index, file.record_id), sync_state.copy_of(index, file.record_id)
     if ours is None:
         copy = Copy("forgotten" if file.is_tombstone and not file.is_untidy else "live")
     elif before and before.state == "withdrawn" and unfit_for(team, ours):
@@ -157,7 +157,7 @@ def _take_in(index: Index, batch: Batch, team: Team, changes: Changes, file: _Fi
         level = ours.revision if theirs == ours.revision else before and before.level
         copy = Copy("live", theirs, None if file.is_untidy else level)
         row.revision = ours.revision
-    ledger.note_copy(index, file.record_id, copy)
+    sync_state.note_copy(index, file.record_id, copy)
     if copy.state == "live" and (ours is None or copy.level != ours.revision):
-        ledger.look_again_at(index, team, file.record_id)
+        sync_state.look_again_at(index, team, file.record_id)
     return changed

@@ -3,24 +3,24 @@
 import os
 from collections.abc import Collection, Iterable
 
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.markdown.folder import Seen, holders_on_disk, last_seen, note_seen, resolved
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.system import file_stamp, make_folder, remove_file, replace_file
+from ctx_runtime.mirror.folder import Seen, holders_on_disk, last_seen, note_seen, resolved
 from ctx_runtime.model.library import Handoff
-from ctx_runtime.saved_text import read_saved
-from ctx_runtime.store.index import Index
+from ctx_runtime.store.index.writer import Index
 from ctx_runtime.store.store import Store
-from ctx_runtime.system import file_stamp, make_folder, remove_file, replace_file
-from ctx_runtime.team import files, handoff, ledger
+from ctx_runtime.team import files, handoff, sync_state
 from ctx_runtime.team.connection import Team, connection_or_none
-from ctx_runtime.team.ledger import Copy
-from ctx_runtime.team.outgoing import Change, pending
+from ctx_runtime.team.outgoing import OutgoingChange, pending
+from ctx_runtime.team.sync_state import Copy
+from ctx_runtime.text.encoding import read_saved
 
 
 def write_changes(
-    index: Index, team: Team, folder: str, changes: Iterable[Change], most: int
-) -> list[Change]:
+    index: Index, team: Team, folder: str, changes: Iterable[OutgoingChange], most: int
+) -> list[OutgoingChange]:
     """Returns those that changed a file, which are no more than `most`."""
-    seen, done = last_seen(index.db, "team_files"), list[Change]()
+    seen, done = last_seen(index.db, "team_files"), list[OutgoingChange]()
     holders = {row.id: row for row in seen.values() if row.id}
     for change in changes:
         name = files.file_name(change.id, change.record)
@@ -45,7 +45,7 @@ def leave_tombstones(store: Store, forgotten: Collection[str]) -> None:
         return
     folder = resolved(store.layout.root, team.folder)
     with store.batch():
-        ledger.begin(store.index, team)
+        sync_state.begin(store.index, team)
         seen = last_seen(store.index.db, "team_files")
         for name in files.all_temporaries(folder):
             remove_file(os.path.join(folder, name))
@@ -53,26 +53,26 @@ def leave_tombstones(store: Store, forgotten: Collection[str]) -> None:
             if record_id and record_id in forgotten:
                 _replace(folder, name, files.tombstone(record_id))
                 seen[name] = Seen(name, file_stamp(os.path.join(folder, name)), record_id)
-                ledger.note_copy(store.index, record_id, Copy("forgotten"))
+                sync_state.note_copy(store.index, record_id, Copy("forgotten"))
         note_seen(store.index.db, seen, "team_files")
         rest = [change for change in pending(store.index, team) if change.action == "forget"]
         write_changes(store.index, team, folder, rest, len(rest))
 
 
-def _write(index: Index, team: Team, folder: str, row: Seen, change: Change) -> bool:
+def _write(index: Index, team: Team, folder: str, row: Seen, change: OutgoingChange) -> bool:
     record = change.record
     if record is None:
-        ledger.note_copy(index, change.id, Copy("forgotten"))
+        sync_state.note_copy(index, change.id, Copy("forgotten"))
         return _replace(folder, row.name, files.tombstone(change.id))
     if row.revision != record.revision:
         row.revision, row.base = record.revision, None
     if change.action == "withdraw":
-        ledger.note_copy(index, change.id, Copy("withdrawn", change.base))
+        sync_state.note_copy(index, change.id, Copy("withdrawn", change.base))
         remove_file(os.path.join(folder, row.name))
         return True
-    ledger.note_copy(index, change.id, Copy("live", record.revision, record.revision))
+    sync_state.note_copy(index, change.id, Copy("live", record.revision, record.revision))
     if isinstance(record, Handoff):
-        ledger.note_parts(index, handoff.forgettable_parts(record))
+        sync_state.note_parts(index, handoff.forgettable_parts(record))
     return _replace(folder, row.name, files.render(record, team))
 
 

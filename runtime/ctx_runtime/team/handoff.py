@@ -7,8 +7,8 @@ from ctx_runtime.model.context import Context, Note, Snapshot
 from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.library import Handoff
 from ctx_runtime.store.batch import Batch
+from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.merge import TEAM, merge
-from ctx_runtime.store.reader import Reader
 
 
 def packed(store: Reader, context: Context, now: str) -> Handoff:

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from attrs import evolve
 
-from ctx_runtime.errors import InvalidRequest, NotFound
-from ctx_runtime.forgetting import erasure, selection
+from ctx_runtime.base.errors import InvalidRequest, NotFound
+from ctx_runtime.erasure import eraser, selection
 from ctx_runtime.library import skill_files
 from ctx_runtime.memory.approval import is_active_rule
 from ctx_runtime.model.convert import Json, to_json
@@ -14,13 +14,13 @@ from ctx_runtime.model.library import DocumentSource, Handoff, Imported, Passage
 from ctx_runtime.model.memory import RULE, Memory, type_of
 from ctx_runtime.model.record import FromTeam
 from ctx_runtime.store.batch import Batch
-from ctx_runtime.store.index import HELD, Index
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.writer import HELD, Index
 from ctx_runtime.store.merge import TEAM, claims_the_same, edited_record, is_old_news, merge
-from ctx_runtime.store.reader import Reader
 from ctx_runtime.store.store import Store
-from ctx_runtime.team import handoff, ledger
+from ctx_runtime.team import handoff, sync_state
 from ctx_runtime.team.connection import Team
-from ctx_runtime.team.sharing import SHARED_CLASSES, Shared
+from ctx_runtime.team.policy import SHARED_CLASSES, Shared
 
 _HELD = f"FROM records INDEXED BY records_held WHERE {HELD}"
 
@@ -36,9 +36,9 @@ def take_in(
     """Merge a sealed record, and say whether anything changed. Raises ValueError, and then nothing has."""
     if isinstance(record, Handoff):
         handoff.parts(record)
-        ledger.note_parts(index, parts := handoff.forgettable_parts(record))
+        sync_state.note_parts(index, parts := handoff.forgettable_parts(record))
         for forgotten in filter(index.is_forgotten, parts):
-            ledger.look_again_at(index, team, forgotten)
+            sync_state.look_again_at(index, team, forgotten)
     if index.is_forgotten(record.key) or is_old_news(index, record, ancestors):
         return False
     if isinstance(record, Skill) and record.status != "removed":
@@ -87,8 +87,8 @@ def forget(store: Store, tombstones: Collection[str], records: Iterable[Shared])
             absent.append(record_id)
     if absent:
         store.erase("records", absent)
-    if targets or (tombstones and erasure.read_pending(store.layout)):
-        erasure.finish(store, erasure.begin(store, targets, None))
+    if targets or (tombstones and eraser.read_pending(store.layout)):
+        eraser.finish(store, eraser.begin(store, targets, None))
     return len(news) - len(absent)
 
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ctx_runtime.model.library import Document, Passage
-from ctx_runtime.store.index import Index, position
-from ctx_runtime.store.reader import Reader
-from ctx_runtime.team import ledger
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.writer import Index, position
+from ctx_runtime.team import sync_state
 from ctx_runtime.team.connection import Team
-from ctx_runtime.team.ledger import Copy
-from ctx_runtime.team.sharing import SHARED_CLASSES, SHARED_KINDS, WITHDRAWING, Reason, Shared, why_withheld
+from ctx_runtime.team.policy import SHARED_CLASSES, SHARED_KINDS, WITHDRAWING, Reason, Shared, why_withheld
+from ctx_runtime.team.sync_state import Copy
 
 Action = Literal["send", "withdraw", "forget"]
 
@@ -27,7 +27,7 @@ WHERE lines.stream = 'records' AND lines.seq > :after AND (
 ) ORDER BY lines.seq"""
 
 
-class Change(NamedTuple):
+class OutgoingChange(NamedTuple):
     # Of the journal line that calls for it.
     seq: int
     id: str
@@ -39,30 +39,30 @@ class Change(NamedTuple):
     base: str | None = None
 
 
-def differences(store: Reader, team: Team | None, after: int = 0) -> Iterator[Change]:
+def differences(store: Reader, team: Team | None, after: int = 0) -> Iterator[OutgoingChange]:
     """Each record that the team lacks, and what is done about it. It reads only the lines past `after`."""
-    known, listed = ledger.progress(store, team) is not None, set[str]()
+    known, listed = sync_state.progress(store, team) is not None, set[str]()
 
-    def judged(seq: int, record: Shared, copy: Copy | None) -> Change:
+    def judged(seq: int, record: Shared, copy: Copy | None) -> OutgoingChange:
         listed.add(record.key)
         reason = why_withheld(store, team, record, has_copy=copy is not None)
         if copy and copy.state in _CLOSED:
             reason = reason or _CLOSED[copy.state]
         taken_back = reason in WITHDRAWING and copy is not None and copy.state == "live"
         action: Action | None = "withdraw" if taken_back else None if reason else "send"
-        return Change(seq, record.key, action, record, reason, copy and copy.revision)
+        return OutgoingChange(seq, record.key, action, record, reason, copy and copy.revision)
 
     for seq, record_id, kind, *columns in store.db.execute(_TOUCHED, {"known": known, "after": after}):
         if record_id in listed:
             continue
         if kind is None:
             listed.add(record_id)
-            yield Change(seq, record_id, "forget")
+            yield OutgoingChange(seq, record_id, "forget")
         elif record := store.find(SHARED_CLASSES[kind], record_id):
             if isinstance(record, Document):
                 # Its passages are not written again when what holds them back is put in or taken out.
                 for passage in store.records(Passage, status="active", owner=record.key):
-                    copy = ledger.copy_of(store, passage.key) if known else None
+                    copy = sync_state.copy_of(store, passage.key) if known else None
                     is_level = copy and copy.level == passage.revision
                     if passage.key not in listed and (
                         not is_level or record.holds_secret or record.holds_private
@@ -71,14 +71,14 @@ def differences(store: Reader, team: Team | None, after: int = 0) -> Iterator[Ch
             yield judged(seq, record, Copy(*columns) if columns[0] else None)
 
 
-def pending(index: Index, team: Team) -> Iterator[Change]:
+def pending(index: Index, team: Team) -> Iterator[OutgoingChange]:
     """What is to be done. It notes how much of the journal calls for nothing, so needs an open batch."""
     settled = False
-    for change in differences(index, team, ledger.begin(index, team).settled):
+    for change in differences(index, team, sync_state.begin(index, team).settled):
         if change.action:
             if not settled:
-                ledger.advance(index, team, settled=change.seq - 1)
+                sync_state.advance(index, team, settled=change.seq - 1)
                 settled = True
             yield change
     if not settled:
-        ledger.advance(index, team, settled=position(index, "records").seq)
+        sync_state.advance(index, team, settled=position(index, "records").seq)

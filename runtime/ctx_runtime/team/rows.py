@@ -8,20 +8,20 @@ from attrs import frozen
 from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.store.batch import Batch
-from ctx_runtime.store.index import Index
+from ctx_runtime.store.index.writer import Index
 from ctx_runtime.store.store import Store
-from ctx_runtime.team import incoming, ledger
+from ctx_runtime.team import incoming, sync_state
 from ctx_runtime.team.connection import Team
-from ctx_runtime.team.ledger import Copy, Cursor
 from ctx_runtime.team.outgoing import Action, pending
-from ctx_runtime.team.sharing import SHARED_CLASSES, SHARED_KINDS, Shared, as_shared, unfit_for
+from ctx_runtime.team.policy import SHARED_CLASSES, SHARED_KINDS, Shared, as_shared, unfit_for
+from ctx_runtime.team.sync_state import Copy, SyncCursor
 
 # A page ends with whichever it reaches first. It is as long as the writer keeps others waiting.
 PAGE_ROWS, PAGE_BYTES = 250, 1024 * 1024
 
 
 @frozen(kw_only=True)
-class Row:
+class TeamRow:
     """What the database holds of one record. A withdrawn or forgotten one has no body."""
 
     id: str
@@ -48,12 +48,12 @@ class Push:
 
 
 @frozen
-class Taken:
+class PullCounts:
     received: int
     erased: int
 
 
-def take_in_page(store: Store, team: Team, rows: tuple[Row, ...], end: Cursor) -> Taken:
+def take_in_page(store: Store, team: Team, rows: tuple[TeamRow, ...], end: SyncCursor) -> PullCounts:
     """The cursor moves last, so whatever an interruption cuts short is taken in again."""
     index = store.index
     news = {row.id: _record(team, row) for row in rows if row.body and _ours(index, row) != row.revision}
@@ -61,8 +61,8 @@ def take_in_page(store: Store, team: Team, rows: tuple[Row, ...], end: Cursor) -
     erased = incoming.forget(store, tombstones, filter(None, news.values()))
     with store.batch() as batch:
         received = sum(_take_in(index, batch, team, row, news) for row in rows)
-        ledger.advance(index, team, cursor=end)
-    return Taken(received, erased)
+        sync_state.advance(index, team, cursor=end)
+    return PullCounts(received, erased)
 
 
 def next_page(store: Store, team: Team) -> tuple[Push, ...]:
@@ -90,7 +90,7 @@ def next_page(store: Store, team: Team) -> tuple[Push, ...]:
     return tuple(page)
 
 
-def _record(team: Team, row: Row) -> Shared | None:
+def _record(team: Team, row: TeamRow) -> Shared | None:
     """None unless it is whole, what its row says it is, and for this team."""
     with suppress(ValueError, KeyError, RecursionError):
         record = as_shared(from_json(json.loads(row.body or ""), SHARED_CLASSES[row.kind or ""]))
@@ -99,7 +99,7 @@ def _record(team: Team, row: Row) -> Shared | None:
     return None
 
 
-def _take_in(index: Index, batch: Batch, team: Team, row: Row, news: dict[str, Shared | None]) -> bool:
+def _take_in(index: Index, batch: Batch, team: Team, row: TeamRow, news: dict[str, Shared | None]) -> bool:
     changed, earlier = False, row.earlier.split()
     copy = Copy("live", row.revision, row.revision)
     if row.forgotten:
@@ -116,18 +116,18 @@ def _take_in(index: Index, batch: Batch, team: Team, row: Row, news: dict[str, S
             copy = Copy("unreadable", row.revision)
     elif row.id in news:
         copy = Copy("unreadable", row.revision)
-    ledger.note_copy(index, row.id, copy)
+    sync_state.note_copy(index, row.id, copy)
     if not row.forgotten and _ours(index, row) != copy.level:
-        ledger.look_again_at(index, team, row.id)
+        sync_state.look_again_at(index, team, row.id)
     return changed
 
 
-def _own_handoff(team: Team, row: Row) -> Shared | None:
+def _own_handoff(team: Team, row: TeamRow) -> Shared | None:
     """It brings nothing new, but the team now holds its parts too."""
     return _record(team, row) if row.kind == "handoff" else None
 
 
-def _ours(index: Index, row: Row) -> str | None:
+def _ours(index: Index, row: TeamRow) -> str | None:
     query = f"SELECT revision FROM records WHERE id = ? AND +kind IN {SHARED_KINDS}"
     found = index.db.execute(query, (row.id,)).fetchone()
     return str(found[0]) if found else None

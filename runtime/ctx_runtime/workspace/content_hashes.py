@@ -8,8 +8,8 @@ from collections import OrderedDict
 
 from attrs import frozen
 
-from ctx_runtime.saved_text import detect_encoding
-from ctx_runtime.system import is_settled
+from ctx_runtime.base.system import is_settled
+from ctx_runtime.text.encoding import detect_encoding
 
 _LINE = 4
 _DIGEST_CHARS = 32

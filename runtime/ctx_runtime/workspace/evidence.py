@@ -13,10 +13,10 @@ from typing import TypeVar
 
 from attrs import evolve, frozen
 
+from ctx_runtime.base.system import stamp_if_reachable
 from ctx_runtime.model.evidence import Fingerprint, ReviewNeeded
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import shown_with
-from ctx_runtime.system import stamp_if_reachable
 from ctx_runtime.workspace.content_hashes import ContentHashes, HashCache
 from ctx_runtime.workspace.git import read_head
 from ctx_runtime.workspace.path_rules import PathRules, path_below
@@ -37,7 +37,7 @@ M = TypeVar("M", bound=Memory)
 
 
 @frozen
-class _Place:
+class _Location:
     path: str
     first_line: int | None
     intact: bool
@@ -122,7 +122,7 @@ class Evidence:
             whole, first_line=first, last_line=last, lines_digest=digest, anchor=anchor, copies=copies
         )
 
-    def _locate(self, old: Fingerprint) -> _Place | None:
+    def _locate(self, old: Fingerprint) -> _Location | None:
         """None if the file is gone, or may not be read."""
         if place := self._compare(old, old.path):
             return place
@@ -143,18 +143,18 @@ class Evidence:
             return True
         return self.digest(path) == old.digest
 
-    def _compare(self, old: Fingerprint, path: str) -> _Place | None:
+    def _compare(self, old: Fingerprint, path: str) -> _Location | None:
         if (hashes := self._hashes(path)) is None:
             return None
         first = old.first_line
         if hashes.digest == old.digest or first is None or not old.anchor or not old.lines_digest:
-            return _Place(path, first, hashes.digest == old.digest)
+            return _Location(path, first, hashes.digest == old.digest)
         found = hashes.find(old.anchor, _line_count(old), old.lines_digest)
         if first in found or (found and len(found) >= old.copies):
-            return _Place(path, min(found, key=lambda line: abs(line - first)), True)
+            return _Location(path, min(found, key=lambda line: abs(line - first)), True)
         # Edited lines may have moved as well. If their first line is unmistakable, they begin there.
         starts = hashes.lines_like(old.anchor)
-        return _Place(path, starts[0] if len(starts) == 1 and not found else first, False)
+        return _Location(path, starts[0] if len(starts) == 1 and not found else first, False)
 
     def _hashes(self, path: str) -> ContentHashes | None:
         if path not in self._seen:

@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import frozen
 
 from ctx_runtime.model.activity import Head
-from ctx_runtime.store.layout import git_pointer
+from ctx_runtime.workspace.layout import git_pointer
 
 _BRANCHES = "refs/heads/"
 _REFTABLE_PLACEHOLDER = "ref: refs/heads/.invalid"

@@ -4,8 +4,8 @@ import os
 import re
 from typing import Literal
 
+from ctx_runtime.base.system import is_settled, stamp_if_reachable
 from ctx_runtime.model.activity import Head, HeadMoved
-from ctx_runtime.system import is_settled, stamp_if_reachable
 from ctx_runtime.workspace.git import Repository, find_repository, head_of, operation_in_progress, run_git
 
 # The reflog's words up to the colon name the command; the user's own message follows them.

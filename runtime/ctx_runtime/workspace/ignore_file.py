@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from attrs import frozen
 
-from ctx_runtime.saved_text import read_saved
+from ctx_runtime.text.encoding import read_saved
 
 
 @frozen

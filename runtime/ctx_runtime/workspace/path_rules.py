@@ -9,8 +9,8 @@ from functools import cached_property, lru_cache
 
 from attrs import frozen
 
-from ctx_runtime.errors import Unavailable
-from ctx_runtime.system import stamp_if_reachable, stamp_parts
+from ctx_runtime.base.errors import Unavailable
+from ctx_runtime.base.system import stamp_if_reachable, stamp_parts
 from ctx_runtime.workspace.git import Repository, find_repository, list_from_git, repository_at
 from ctx_runtime.workspace.ignore_file import IgnoreFile, read_lines
 from ctx_runtime.workspace.protections import BUILD_OUTPUT, is_protected

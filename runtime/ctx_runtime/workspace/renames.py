@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from attrs import frozen
 
-from ctx_runtime.system import stamp_if_reachable, stamp_parts
+from ctx_runtime.base.system import stamp_if_reachable, stamp_parts
 from ctx_runtime.workspace.git import find_repository, is_object_id, list_from_git
 from ctx_runtime.workspace.path_rules import path_below
 

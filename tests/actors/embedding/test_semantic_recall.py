@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.creation import initialize
 from mock_embeddings import KEY, MockEmbeddings
 from projects import Project, eventually, services_under
 

@@ -8,7 +8,7 @@ from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.doctor import examine_connections
 from ctx_gateway import control, files
 from ctx_gateway.proxy.upstreams import checked_upstream, read_connections
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 
 PORT = 40123
 OWN = "https://llm.example/v1"

@@ -11,7 +11,7 @@ from ctx_cli.hosts.core.marker import BLANK, State, seal
 from ctx_cli.hosts.doctor import examine_hosts
 from ctx_cli.hosts.plan import carry_out, plan
 from ctx_cli.hosts.registry import HOSTS
-from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell, links and modes")
 SETTINGS = ".claude/settings.json"

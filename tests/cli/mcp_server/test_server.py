@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 from ctx_cli.mcp_server.schemas import definition
 from ctx_cli.mcp_server.tools import TOOLS
 from ctx_runtime.model.identity import compact_json
-from ctx_runtime.model.text import estimate_tokens
+from ctx_runtime.text.strings import estimate_tokens
 from projects import CTX, Project
 
 

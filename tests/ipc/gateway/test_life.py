@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ctx_gateway import control, files, login
-from ctx_runtime.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
 from projects import eventually
 
 

@@ -13,8 +13,8 @@ import openai
 import pytest
 
 from ctx_gateway.proxy.upstreams import AgentConnection, record_connection
-from ctx_runtime.settings import CAPTURE
-from ctx_runtime.store.config import Config
+from ctx_runtime.base.settings import CAPTURE
+from ctx_runtime.store.config import SettingsFiles
 from gateways import shared_world
 from hosts.mock_model import ANSWER, ToolCall
 from mock_upstream import mock_upstream
@@ -288,7 +288,7 @@ def test_only_a_connected_agents_own_upstream_is_reached(world):
 def test_turns_are_recorded_only_with_capture_on_and_an_agent_is_given_its_task(world):
     assert world.project.call("session.list")["total"] == 0
     world.project.call("context.checkpoint", title="Wire up refunds", progressSummary="Began")
-    Config(world.project.layout).set(CAPTURE, True)
+    SettingsFiles(world.project.layout).set(CAPTURE, True)
     try:
         assert "Wire up refunds" not in chat(world, "Hello")
         assert "Wire up refunds" in chat(world, PROMPT, headers={"X-Ctx-Session": "mine"}, tools=[{}])
@@ -299,7 +299,7 @@ def test_turns_are_recorded_only_with_capture_on_and_an_agent_is_given_its_task(
             ("assistant", ANSWER),
         ]
     finally:
-        Config(world.project.layout).set(CAPTURE, False)
+        SettingsFiles(world.project.layout).set(CAPTURE, False)
         world.project.call("context.done")
 
 

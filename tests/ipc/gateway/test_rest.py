@@ -6,8 +6,8 @@ import jsonschema
 import pytest
 
 from ctx_ipc.wire import MESSAGE_LIMIT
-from ctx_runtime.operations.table import all_operations
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.api.table import all_operations
+from ctx_runtime.store.creation import initialize
 from ctx_runtime.store.home import register_project
 from gateways import shared_world
 from projects import Project

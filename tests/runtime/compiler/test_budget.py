@@ -1,11 +1,11 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ctx_runtime.api.requests import Origin, prepare
 from ctx_runtime.compiler.budget import Claim, allocate
 from ctx_runtime.compiler.manifest import validate_manifest_identity
-from ctx_runtime.model.text import chars, well_formed
 from ctx_runtime.operations.execution import run_read, run_writes
-from ctx_runtime.operations.requests import Origin, prepare
+from ctx_runtime.text.strings import chars, well_formed
 from projects import opened
 
 CLAIMS = st.lists(

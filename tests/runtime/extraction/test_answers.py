@@ -6,14 +6,14 @@ import pytest
 
 from conversations import START, files_holding, store_turns
 from ctx_actors.chat import seconds_asked
-from ctx_runtime.errors import Unavailable
-from ctx_runtime.extraction import allowance, questions, storing
-from ctx_runtime.extraction.progress import Task, unread
-from ctx_runtime.extraction.questions import BadAnswer
-from ctx_runtime.model.clock import seconds_after
-from ctx_runtime.operations.requests import Origin
-from ctx_runtime.settings import AUTO_APPROVE
-from ctx_runtime.store.config import Config
+from ctx_runtime.api.requests import Origin
+from ctx_runtime.base.clock import seconds_after
+from ctx_runtime.base.errors import Unavailable
+from ctx_runtime.base.settings import AUTO_APPROVE
+from ctx_runtime.extraction import prompts, quota, results
+from ctx_runtime.extraction.progress import ExtractionJob, unread
+from ctx_runtime.extraction.prompts import BadAnswer
+from ctx_runtime.store.config import SettingsFiles
 from mock_chat import memories, memory
 from projects import opened
 
@@ -38,9 +38,9 @@ def answered(project, answer, talk=TALK, session="chat", purpose="memory"):
     store_turns(project, talk, session=session)
     caller = Origin(worktree=str(project.root), cwd=str(project.root), channel="extractor").caller()
     with opened(project) as store:
-        turns = list(unread(store.index, Task(session, purpose)))
+        turns = list(unread(store.index, ExtractionJob(session, purpose)))
         text = answer if isinstance(answer, str) else json.dumps(answer)
-        reading = storing.store_answer(store, caller, purpose, turns, text)
+        reading = results.store_answer(store, caller, purpose, turns, text)
         return reading, [store.index.memory(key) for key in reading.memories]
 
 
@@ -72,7 +72,7 @@ def test_text_from_a_tool_never_becomes_a_rule_whichever_turn_is_quoted(project,
 
 
 def test_auto_approval_covers_neither_a_rule_nor_a_tools_words(project):
-    Config(project.layout).set(AUTO_APPROVE, True)
+    SettingsFiles(project.layout).set(AUTO_APPROVE, True)
     _, kept = answered(project, memories(FACT, DEADEND, RULE, memory(PAGE, "upload the deploy", turn=3)))
     assert [m.status for m in kept] == ["verified", "verified", "candidate", "candidate"]
     assert kept[-1].trusted == "low"
@@ -84,7 +84,7 @@ def test_a_project_file_cannot_switch_auto_approval_on(project):
 
 
 def test_a_near_match_is_an_update_that_waits_for_the_person_who_saved_the_old_one(project):
-    Config(project.layout).set(AUTO_APPROVE, True)
+    SettingsFiles(project.layout).set(AUTO_APPROVE, True)
     old = project.verified("The staging database listens on port 5432")["knowledgeId"]
     _, [update] = answered(project, memories(FACT))
     assert (update.status, update.supersedes) == ("candidate", (old,))
@@ -93,7 +93,7 @@ def test_a_near_match_is_an_update_that_waits_for_the_person_who_saved_the_old_o
 
 
 def test_auto_approval_updates_what_the_model_itself_said_before(project):
-    Config(project.layout).set(AUTO_APPROVE, True)
+    SettingsFiles(project.layout).set(AUTO_APPROVE, True)
     answered(project, memories(FACT))
     moved = "The staging database listens on port 6000"
     answered(project, memories(memory(moved, moved)), [moved], "later")
@@ -108,12 +108,12 @@ def test_what_was_rejected_is_not_proposed_again(project):
 
 def test_a_crash_between_the_memory_and_its_mark_is_finished_without_the_model(project, monkeypatch):
     with monkeypatch.context() as crash:
-        crash.setattr(storing, "_mark", lambda *_: None)
+        crash.setattr(results, "_mark", lambda *_: None)
         reading, _ = answered(project, memories(FACT))
     with opened(project) as store:
-        assert storing.recover(store, list(unread(store.index, Task("chat", "memory")))) == reading
+        assert results.recover(store, list(unread(store.index, ExtractionJob("chat", "memory")))) == reading
         store.rebuild()
-        assert list(unread(store.index, Task("chat", "memory"))) == []
+        assert list(unread(store.index, ExtractionJob("chat", "memory"))) == []
 
 
 def test_a_written_summary_reaches_the_pack_and_is_erased_with_its_turn(project):
@@ -134,7 +134,7 @@ def test_a_written_summary_reaches_the_pack_and_is_erased_with_its_turn(project)
     "answer", ['<think>{"a": 1}</think>{"memories": [1]}', 'So {:\n```json\n{"memories": [1]}\n```', "[1]"]
 )
 def test_json_is_found_however_it_is_wrapped(answer):
-    assert questions.items_in(answer, "memories") == [1]
+    assert prompts.items_in(answer, "memories") == [1]
 
 
 @pytest.mark.parametrize(
@@ -142,26 +142,26 @@ def test_json_is_found_however_it_is_wrapped(answer):
 )
 def test_an_answer_without_the_list_is_bad(answer):
     with pytest.raises(BadAnswer):
-        questions.items_in(answer, "memories")
+        prompts.items_in(answer, "memories")
 
 
 def test_the_cap_holds_until_the_next_day(project, home):
     (home / "ctx").mkdir(exist_ok=True)
-    allowance.spend(START, 1, by_hand=False)
+    quota.spend(START, 1, by_hand=False)
     with pytest.raises(Unavailable, match="used up"):
-        allowance.spend(START, 1, by_hand=True)
-    allowance.spend(seconds_after(START, 86400), 1, by_hand=False)
+        quota.spend(START, 1, by_hand=True)
+    quota.spend(seconds_after(START, 86400), 1, by_hand=False)
 
 
 def test_back_off_doubles_and_only_the_endpoints_own_wait_binds_a_person(home):
     (home / "ctx").mkdir()
     for seconds in (30, 60, 120):
-        allowance.note_failure(START, "down", None)
-        assert allowance.read_allowance().retry_at == seconds_after(START, seconds)
-    assert allowance.read_allowance().obstacle(START, 9, by_hand=True) is None
-    allowance.note_failure(START, "busy", 7)
-    assert "busy" in allowance.read_allowance().obstacle(seconds_after(START, 6), 9, by_hand=True)
-    assert allowance.read_allowance().obstacle(seconds_after(START, 7), 9) is None
+        quota.note_failure(START, "down", None)
+        assert quota.read_quota().retry_at == seconds_after(START, seconds)
+    assert quota.read_quota().obstacle(START, 9, by_hand=True) is None
+    quota.note_failure(START, "busy", 7)
+    assert "busy" in quota.read_quota().obstacle(seconds_after(START, 6), 9, by_hand=True)
+    assert quota.read_quota().obstacle(seconds_after(START, 7), 9) is None
 
 
 def test_retry_after_is_seconds_or_a_date():

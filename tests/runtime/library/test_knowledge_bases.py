@@ -1,7 +1,7 @@
 import pytest
 
-from ctx_runtime.errors import InvalidRequest, NotFound
-from ctx_runtime.library.cutting import PASSAGE_CHARS, cut_up
+from ctx_runtime.base.errors import InvalidRequest, NotFound
+from ctx_runtime.library.chunks import PASSAGE_CHARS, cut_up
 from hook_calls import Conversation
 from projects import Project
 

@@ -4,7 +4,7 @@ import pytest
 from attrs import evolve
 
 from ctx_cli.library.skill_folders import install, read_skill
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.library.skill_files import packed
 from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.library import Skill

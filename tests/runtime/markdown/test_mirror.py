@@ -2,11 +2,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.markdown.memory_file import parse, render
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.settings import MIRROR
+from ctx_runtime.mirror.memory_file import parse, render
 from ctx_runtime.model.memory import Deadend
-from ctx_runtime.settings import MIRROR
-from ctx_runtime.store.config import Config
+from ctx_runtime.store.config import SettingsFiles
 from hook_calls import Conversation
 from projects import eventually
 
@@ -14,7 +14,7 @@ AT = "2026-08-01T10:00:00.000Z"
 
 
 def mirrored(project):
-    Config(project.layout).set(MIRROR, True)
+    SettingsFiles(project.layout).set(MIRROR, True)
     project.call("mirror.sync")
     return project.store / "memory"
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 from hook_calls import Conversation
 from projects import editing
 

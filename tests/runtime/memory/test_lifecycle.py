@@ -17,12 +17,12 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from ctx_runtime.errors import CtxError
+from ctx_runtime.api.requests import prepare
+from ctx_runtime.base.clock import seconds_after
+from ctx_runtime.base.errors import CtxError
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.clock import seconds_after
 from ctx_runtime.operations.execution import run_read, run_writes
-from ctx_runtime.operations.requests import prepare
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.creation import initialize
 from memory_calls import key
 from projects import Project, opened
 

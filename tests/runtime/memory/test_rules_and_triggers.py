@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.store.creation import initialize
 from hook_calls import Conversation
 from memory_calls import ask, govern, key, relayed, remember, waiting
 from projects import Project, editing

@@ -1,8 +1,8 @@
 import pytest
 
-from ctx_runtime.errors import InvalidRequest, NotFound
+from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.model.memory import OWN_KEYS
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.creation import initialize
 from hook_calls import Conversation
 from memory_calls import ask, govern, key, recalled, relayed, remember
 from projects import Project, editing, services_under

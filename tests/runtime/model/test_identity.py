@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctx_runtime.model.identity import canonical_json, compact_json, content_hash, indented_json, read_json
-from ctx_runtime.model.text import chars, cut, estimate_tokens, printable
+from ctx_runtime.text.strings import chars, cut, estimate_tokens, printable
 
 
 def test_the_hash_and_the_estimate_are_the_other_tools():

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ctx_runtime.model.secrets import looks_secret, scrub
+from ctx_runtime.text.secrets import looks_secret, scrub
 from planted_keys import COMMIT, UUID, planted_keys
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ctx_runtime.errors import InvalidRequest, NotFound
+from ctx_runtime.base.errors import InvalidRequest, NotFound
 from v1_rules import assert_valid_v1
 
 

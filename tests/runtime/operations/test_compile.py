@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.compiler.manifest import rebuild_manifest_hash
-from ctx_runtime.errors import InvalidRequest
 from ctx_runtime.model.identity import content_hash
 from projects import Project, eventually
 

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from ctx_runtime.errors import InvalidRequest, NotFound
-from ctx_runtime.forgetting.erasure import _PLACES
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
+from ctx_runtime.base.errors import InvalidRequest, NotFound
+from ctx_runtime.erasure.eraser import _PLACES
 from hook_calls import hook
 from projects import FIXTURES, Project, editing, eventually
 from v1_rules import assert_valid_v1
@@ -21,11 +21,11 @@ TRACES = ("zanzibarquokka", "tangerinexylo", "龙井", "\\u9f99\\u4e95")
 KILLED = """
 import os, sys
 from ctx_cli.entry import main
-from ctx_runtime.forgetting import erasure
-from ctx_runtime.store.journal import Stream
+from ctx_runtime.erasure import eraser
+from ctx_runtime.store.journal.stream import Stream
 die = lambda *_: os.kill(os.getpid(), 9)
 step = sys.argv.pop(1)
-setattr(Stream, "erase", die) if step == "tombstone" else erasure._PLACES.update({step: die})
+setattr(Stream, "erase", die) if step == "tombstone" else eraser._PLACES.update({step: die})
 main()
 """
 

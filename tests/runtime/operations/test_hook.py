@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctx_runtime.compiler.candidates import from_note
-from ctx_runtime.compiler.frame import CLOSING, OPENING, frame
+from ctx_runtime.compiler.frame import frame
 from ctx_runtime.model.context import Note
-from ctx_runtime.model.text import chars
+from ctx_runtime.text.frame import CLOSING, OPENING
+from ctx_runtime.text.strings import chars
 from hook_calls import Conversation
 
 FACT = "Verify the webhook signature on the raw body"

@@ -1,9 +1,9 @@
 import pytest
 
-from ctx_runtime.operations.requests import Origin
-from ctx_runtime.recall.engine import Query, recall
-from ctx_runtime.recall.likeness import Wording
-from ctx_runtime.store.fallback import open_fallback
+from ctx_runtime.api.requests import Origin
+from ctx_runtime.memory.recall import MemoryQuery, recall
+from ctx_runtime.search.duplicates import Wording
+from ctx_runtime.store.v1.fallback import open_fallback
 
 RAW_BODY = "Verify the webhook signature on the raw body"
 
@@ -14,7 +14,7 @@ def ids(result):
 
 def recalled(project, text, **options):
     caller = Origin(worktree=str(project.root), cwd=str(project.root), channel="api").caller()
-    query = Query(text=text, limits={"knowledge": 3, "deadend": 3}, **options)
+    query = MemoryQuery(text=text, limits={"knowledge": 3, "deadend": 3}, **options)
     store = open_fallback(project.layout, "a test")
     try:
         return [hit.memory.key for hit in recall(store, caller, query).hits]

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ctx_runtime.recall.corpus import ScannedCorpus, StoredCorpus
-from ctx_runtime.recall.keywords import rank
-from ctx_runtime.recall.terms import TERMS_VERSION
+from ctx_runtime.search.keywords import rank
+from ctx_runtime.store.index.corpus import ScannedCorpus, StoredCorpus
+from ctx_runtime.text.terms import TERMS_VERSION
 
 
 def stored():
@@ -180,7 +180,7 @@ def test_the_request_after_a_long_paste_is_still_heard(corpus):
 
 
 def test_a_change_of_glossary_comes_with_a_new_terms_version():
-    glossary = resources.files("ctx_runtime.recall").joinpath("glossary.txt").read_text(encoding="utf-8")
+    glossary = resources.files("ctx_runtime.text").joinpath("glossary.txt").read_text(encoding="utf-8")
     assert (TERMS_VERSION, hashlib.sha256(glossary.encode()).hexdigest()[:12]) == (4, "8581aee349b8")
 
 

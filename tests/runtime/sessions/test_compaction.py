@@ -2,10 +2,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conversations import found, small_talk, store_turns
-from ctx_runtime.model.text import chars
 from ctx_runtime.model.turn import Turn
 from ctx_runtime.sessions.compaction import movable
 from ctx_runtime.sessions.summary import SUMMARY_CHARS, summarise, text_of
+from ctx_runtime.text.strings import chars
 
 # Exchanges, each a run of turns. In the last three, a result is a turn of its own, after its call.
 _EXCHANGES = {

@@ -3,8 +3,8 @@ from datetime import date
 import pytest
 
 from conversations import files_holding, found, small_talk, store_turns
-from ctx_runtime.errors import InvalidRequest, NotFound
-from ctx_runtime.sessions.dates import periods
+from ctx_runtime.base.errors import InvalidRequest, NotFound
+from ctx_runtime.text.dates import periods
 
 
 def test_a_turn_is_found_placed_and_read_in_three_steps(routed):

@@ -1,9 +1,9 @@
 import pytest
 
 from conversations import small_talk, store_turns
+from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.compiler.manifest import validate_manifest_identity
-from ctx_runtime.errors import InvalidRequest, NotFound
-from ctx_runtime.model.text import chars
+from ctx_runtime.text.strings import chars
 
 
 def test_the_pack_leads_with_the_task_and_the_pins_and_is_bounded(served):

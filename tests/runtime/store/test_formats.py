@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from ctx_runtime.version import STORE_FORMAT
+from ctx_runtime.base.version import STORE_FORMAT
 from projects import FIXTURES, Project
 
 

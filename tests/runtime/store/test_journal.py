@@ -5,12 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ctx_runtime.errors import StoreDamaged, Unavailable
+from ctx_runtime.api.requests import Origin, prepare
+from ctx_runtime.base.errors import StoreDamaged, Unavailable
 from ctx_runtime.model.identity import sha256
 from ctx_runtime.operations.execution import run_read, run_writes
-from ctx_runtime.operations.requests import Origin, prepare
-from ctx_runtime.store import journal
-from ctx_runtime.store.journal import Stream
+from ctx_runtime.store.journal.stream import Stream
 from projects import editing, opened
 from v1_rules import assert_valid_v1
 
@@ -102,7 +101,7 @@ def test_an_erased_body_leaves_no_text_and_the_chain_still_verifies(written, hom
 
 
 def test_the_chain_runs_on_through_new_segments(project, monkeypatch):
-    monkeypatch.setattr(journal, "SEGMENT_BYTES", 1000)
+    monkeypatch.setattr("ctx_runtime.store.journal.stream.SEGMENT_BYTES", 1000)
     for number in range(9):
         project.call("note.add", message=str(number))
     assert len(list(project.store.glob("journal/records/*"))) == 5

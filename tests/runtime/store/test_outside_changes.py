@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
 from projects import Project, editing, eventually
 from v1_rules import assert_valid_v1
 

@@ -7,12 +7,11 @@ from pathlib import Path
 import pytest
 
 from ctx_cli.doctor.surroundings import network_file_system
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.activity import OPERATION_USED, OperationUse
 from ctx_runtime.model.events import observed
-from ctx_runtime.store import journal
-from ctx_runtime.store.founding import initialize
+from ctx_runtime.store.creation import initialize
 from projects import Project, eventually, opened
 from v1_rules import assert_valid_v1
 
@@ -145,7 +144,7 @@ def test_a_network_file_system_is_told_by_the_nearest_mount():
 def test_compaction_retires_old_activity_and_keeps_the_chain_and_the_totals(
     stocked, monkeypatch, segment_bytes
 ):
-    monkeypatch.setattr(journal, "SEGMENT_BYTES", segment_bytes)
+    monkeypatch.setattr("ctx_runtime.store.journal.stream.SEGMENT_BYTES", segment_bytes)
     used_days_ago(stocked, 90, 60, 60, 60, 45, 20, 1)
     before, unretired = totals(stocked), stocked.journal_bytes()
     assert stocked.ctx("journal", "compact", "--dry-run")["retiredEvents"] == 5

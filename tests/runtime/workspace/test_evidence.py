@@ -4,7 +4,7 @@ import shutil
 import pytest
 from attrs import evolve
 
-from ctx_runtime import system
+from ctx_runtime.base import system
 from ctx_runtime.model.evidence import ReviewNeeded
 from ctx_runtime.workspace import content_hashes
 from ctx_runtime.workspace.evidence import Evidence

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from attrs import frozen
 
-from ctx_runtime import system
-from ctx_runtime.errors import InvalidRequest, Unavailable
-from ctx_runtime.saved_text import decode_saved
+from ctx_runtime.base import system
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.text.encoding import decode_saved
 
 _CREDENTIAL = re.compile(
     r"""((?:key|token|secret|password|authorization)["']? *[:=] *)(?:"[^"\n]*"|'[^'\n]*')""", re.IGNORECASE

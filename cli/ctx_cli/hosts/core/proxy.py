@@ -16,7 +16,7 @@ from ctx_cli.hosts.core.installation import Site
 from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.registry import HOSTS
 from ctx_gateway.files import TOKEN_HEADER
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 
 _PROVIDERS = {"anthropic": "https://api.anthropic.com/v1", "openai": "https://api.openai.com/v1"}
 _CHATGPT = "https://chatgpt.com/backend-api/codex"

@@ -9,11 +9,11 @@ from typing import Any
 from attrs import evolve
 
 from ctx_ipc.host_event import text_of
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.model import clock
+from ctx_runtime.base import clock
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.turn import Role, Said
-from ctx_runtime.sessions.cleaning import cleaned
+from ctx_runtime.sessions.redaction import cleaned
 from ctx_runtime.sessions.tool_calls import with_call
 
 _MOST_OPEN_CALLS = 200

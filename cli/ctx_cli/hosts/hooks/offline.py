@@ -17,11 +17,11 @@ from ctx_ipc.launcher import wake, why_not_wake
 from ctx_ipc.lease import read_lease
 from ctx_ipc.routes import without_service
 from ctx_ipc.transport import Transport
-from ctx_runtime.errors import CtxError
+from ctx_runtime.base.errors import CtxError
 from ctx_runtime.model.convert import Json
-from ctx_runtime.store.founding import read_identity
-from ctx_runtime.store.layout import Layout
+from ctx_runtime.store.identity import read_identity
 from ctx_runtime.store.lock import WriterLock
+from ctx_runtime.workspace.layout import Layout
 
 # For a service that is starting, or another hook, to answer or let go.
 _HOLDER_SHARE = 1 / 4

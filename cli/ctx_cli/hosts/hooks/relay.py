@@ -9,7 +9,7 @@ from ctx_ipc import quick_json, wire
 from ctx_ipc.connection import Unreachable, Unresponsive
 from ctx_ipc.host_event import COMPACT, END, PROMPT, START, TOOL, TURN_END
 from ctx_ipc.transport import Transport
-from ctx_runtime.store.layout import Layout, Place, locate
+from ctx_runtime.workspace.layout import Layout, Place, locate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from ctx_cli.hosts.core.config.document import Document
 from ctx_cli.hosts.core.config.json_text import JsonText
 from ctx_cli.hosts.core.config.toml_text import TomlText
 from ctx_cli.hosts.core.config.yaml_text import YamlText
-from ctx_runtime.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest
 
 JSON, JSONC, JSON5, TOML, YML = JsonText("json"), JsonText("jsonc"), JsonText("json5"), TomlText(), YamlText()
 PATH, VALUE = ("servers", "ours"), {"command": 'a "b" # c', "args": ["x"]}

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from conversations import files_holding, found, small_talk, store_turns
-from ctx_runtime.model.text import chars
-from ctx_runtime.settings import CAPTURE
-from ctx_runtime.store.config import Config
+from ctx_runtime.base.settings import CAPTURE
+from ctx_runtime.store.config import SettingsFiles
 from ctx_runtime.store.lock import WriterLock
+from ctx_runtime.text.strings import chars
 from planted_keys import COMMIT, UUID, planted_keys
 from projects import FIXTURES
 
@@ -32,7 +32,7 @@ _EVENTS = ("user-prompt", "tool-result", "turn-end")
 
 @pytest.fixture
 def capturing(served):
-    Config(served.layout).set(CAPTURE, True)
+    SettingsFiles(served.layout).set(CAPTURE, True)
     return served
 
 

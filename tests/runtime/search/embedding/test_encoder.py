@@ -7,11 +7,11 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file, save_file
 
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.recall.embedding.calibration import calibrated
-from ctx_runtime.recall.embedding.card import ModelCard
-from ctx_runtime.recall.embedding.encoder import LocalEncoder
-from ctx_runtime.recall.embedding.prepare import prepare
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.search.embedding.calibration import calibrated
+from ctx_runtime.search.embedding.card import ModelCard
+from ctx_runtime.search.embedding.encoder import LocalEncoder
+from ctx_runtime.search.embedding.prepare import prepare
 
 WORDS = ["[UNK]", "alpha", "beta", "gamma", "delta"]
 WIDTH, HEADS = 32, 4

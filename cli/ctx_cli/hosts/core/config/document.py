@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ctx_cli.hosts.core.config.tree import ABSENT, KeyPath, dotted, is_empty, lookup, replaced
-from ctx_runtime.errors import InvalidRequest
-from ctx_runtime.saved_text import detect_encoding
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.text.encoding import detect_encoding
 
 _MARK = "\ufeff"
 

@@ -1,0 +1,59 @@
+"""The finished table of operations.
+
+Importing a module of handlers declares its operations. A client without a service pays for each import, so
+`find` loads only the modules that can hold the name.
+"""
+
+import importlib
+
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.operations.table import DECLARED, Operation
+
+# By the first word of an operation's name, the most used module first.
+MODULES = {
+    "activity": ("tasks.handlers.activity",),
+    "context": ("compiler.handlers.orient", "tasks.handlers.checkpoint", "tasks.handlers.contexts"),
+    "decision": ("memory.handlers.decisions",),
+    "exchange": ("team.handlers.exchange",),
+    "forget": ("erasure.handlers",),
+    "hook": ("compiler.handlers.hooks",),
+    "journal": ("api.handlers.journal",),
+    "kb": ("library.handlers.documents",),
+    "manifest": ("compiler.handlers.manifests",),
+    "memory": (
+        "memory.handlers.learn",
+        "memory.handlers.browse",
+        "memory.handlers.edit",
+        "api.handlers.recall",
+    ),
+    "migration": ("api.handlers.migration",),
+    "mirror": ("mirror.handlers",),
+    "note": ("tasks.handlers.notes",),
+    "pack": ("compiler.handlers.manifests",),
+    "panel": ("api.handlers.panel",),
+    "pin": ("memory.handlers.pins",),
+    "project": ("api.handlers.project",),
+    "review": ("memory.handlers.review",),
+    "search": ("api.handlers.search",),
+    "session": ("sessions.handlers.sessions", "api.handlers.sessions", "erasure.handlers"),
+    "skill": ("library.handlers.skills",),
+    "team": ("team.handlers.status", "team.handlers.share"),
+    "turn": ("sessions.handlers.turns",),
+    "usage": ("api.handlers.usage",),
+}
+
+
+def find(name: str) -> Operation:
+    for module in MODULES.get(name.partition(".")[0], ()):
+        if name not in DECLARED:
+            importlib.import_module(f"ctx_runtime.{module}")
+    if name not in DECLARED:
+        raise InvalidRequest(f"there is no operation {name[:80]!r}")
+    return DECLARED[name]
+
+
+def all_operations() -> dict[str, Operation]:
+    for modules in MODULES.values():
+        for module in modules:
+            importlib.import_module(f"ctx_runtime.{module}")
+    return dict(sorted(DECLARED.items()))

@@ -1,0 +1,201 @@
+"""Durable files, file stamps, limits and processes, alike on Linux, macOS and Windows."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import subprocess
+    from collections.abc import Iterable
+
+_BINARY = getattr(os, "O_BINARY", 0)
+_DESCRIPTORS = 4096
+_M_ARENA_MAX = -8
+# File times advance in ticks, so a second write within one tick can leave the same stamp.
+_FINE_TICK_NS = 50_000_000
+_COARSE_TICK_NS = 2_000_000_000
+
+
+def open_private(path: str, flags: int) -> int:
+    """Open a descriptor, creating the file, if `flags` ask for that, for this user alone."""
+    return os.open(path, flags | _BINARY, 0o600)
+
+
+def sync_file(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        # macOS's fsync stops at the drive's cache. Not every file system has the stronger call.
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError:
+            pass
+    os.fsync(descriptor)
+
+
+def sync_folder(folder: str, *, parents: int = 0) -> None:
+    """Make the folder's entries survive a power cut. Windows has no such call, and needs none.
+
+    A folder that exists may have been made by a process that died before it synced the parent.
+    """
+    if parents:
+        sync_folder(os.path.dirname(folder), parents=parents - 1)
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def make_folder(folder: str, mode: int = 0o777, *, below: str | None = None) -> None:
+    """Create the folder and any missing parent, durably.
+
+    `below` is a parent that is never made, so that a store that was deleted a moment ago stays so.
+    """
+    if os.path.isdir(folder):
+        return
+    parent = os.path.dirname(folder)
+    if parent != below:
+        make_folder(parent, below=below)
+    try:
+        os.mkdir(folder, mode)
+    except FileExistsError:
+        if not os.path.isdir(folder):
+            raise
+    sync_folder(parent)
+
+
+def replace_file(path: str, chunks: Iterable[bytes], *, mode: int = 0o666, durable: bool = True) -> None:
+    """Readers see the old file or the new one, never a part. A failure leaves the old one."""
+    temporary = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, mode), "wb") as file:
+            file.writelines(chunks)
+            file.flush()
+            if durable:
+                sync_file(file.fileno())
+        os.replace(temporary, path)
+    except BaseException as error:
+        if isinstance(error, OSError) and error.filename == temporary:
+            error.filename = path
+        remove_file(temporary)
+        raise
+    if durable:
+        sync_folder(os.path.dirname(path))
+
+
+def read_file(path: str) -> bytes | None:
+    """The file's bytes, or None if there is no such file."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def remove_file(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
+def list_folder(folder: str) -> list[str]:
+    """The names in the folder, sorted; none if there is no such folder."""
+    try:
+        return sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def file_stamp(path: str) -> str | None:
+    """A value that changes whenever the file does, for the price of one stat. None if it is absent."""
+    try:
+        stat = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
+def stamp_if_reachable(path: str) -> str | None:
+    """For a file that is not ours, where one that cannot be reached is as good as absent."""
+    try:
+        return file_stamp(path)
+    except (OSError, ValueError):
+        return None
+
+
+def stamp_parts(stamp: str) -> tuple[int, int, int]:
+    """The file's size, when it was last written and when its inode last changed, in nanoseconds."""
+    _, size, written, changed = map(int, stamp.split(":"))
+    return size, written, changed
+
+
+def is_settled(stamp: str) -> bool:
+    """Whether any later write must change the stamp. Ask before reading the file, not after."""
+    written = max(stamp_parts(stamp)[1:])
+    tick = _FINE_TICK_NS if written % 10_000_000 else _COARSE_TICK_NS
+    return abs(time.time_ns() - written) > tick
+
+
+def allow_many_descriptors() -> None:
+    """macOS starts a process with 256, which a few hundred idle clients would use up."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(_DESCRIPTORS, hard)
+        if soft != resource.RLIM_INFINITY and soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, and each keeps what its busiest moment needed."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+            mallopt(_M_ARENA_MAX, 1)
+
+
+def stop_signals() -> list[int]:
+    """The signals that ask a process to end. One that its starter ignores, as nohup does, stays ignored."""
+    import signal
+
+    numbers = (getattr(signal, name, None) for name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGBREAK"))
+    return [number for number in numbers if number and signal.getsignal(number) != signal.SIG_IGN]
+
+
+def spawn_detached(arguments: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    """Start a process that outlives us, and holds none of our pipes, our terminal or our folder."""
+    import subprocess
+
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
+    return subprocess.Popen(
+        arguments,
+        env=environment,
+        cwd=os.path.abspath(os.sep),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=flags,
+    )
+
+
+def make_private_folder(folder: str) -> None:
+    """For this user alone, and hidden from Git whatever surrounds it. Its parent must exist."""
+    make_folder(folder, 0o700, below=os.path.dirname(folder))
+    create_file(os.path.join(folder, ".gitignore"), b"*\n")
+
+
+def create_file(path: str, content: bytes) -> None:
+    if not os.path.lexists(path):
+        replace_file(path, [content])

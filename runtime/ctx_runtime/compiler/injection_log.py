@@ -1,0 +1,59 @@
+"""What a conversation holds already, read back from the traces that its hooks left."""
+
+from collections import Counter
+from itertools import takewhile
+
+from attrs import frozen
+
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.conversation import GIVEN, WORKED, Given
+from ctx_runtime.model.convert import from_json
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.tasks.current import conversation_focus
+
+_MOST_WORK_COUNTED = 400
+
+
+@frozen
+class InjectionLog:
+    """Since the conversation began, or was last compacted."""
+
+    # None when nothing can be kept: the host gave no session id, or the v1 files are being read.
+    conversation: str | None
+    ids: frozenset[str] = frozenset()
+    hints: frozenset[str] = frozenset()
+    oriented: bool = False
+    afresh: bool = False
+    compaction_mark: str | None = None
+
+    @property
+    def lost_its_task(self) -> bool:
+        return self.afresh and not self.oriented
+
+
+def read_injection_log(store: Reader, caller: Caller, compaction_mark: str | None = None) -> InjectionLog:
+    """A `compaction_mark` that is new says that the host has compacted since the last trace."""
+    conversation = conversation_focus(caller)
+    if conversation is None or store.project.mode != "v2":
+        return InjectionLog(None)
+    traces: list[Given] = []
+    for seen in store.activity(GIVEN, conversation):
+        traces.append(from_json(seen.body, Given))
+        if traces[-1].afresh:
+            break
+    if compaction_mark and all(trace.compaction_mark != compaction_mark for trace in traces):
+        return InjectionLog(conversation, afresh=True, compaction_mark=compaction_mark)
+    return InjectionLog(
+        conversation,
+        ids=frozenset(item.id for trace in traces for item in trace.items),
+        hints=frozenset(trace.hint for trace in traces if trace.hint),
+        oriented=any(trace.oriented for trace in traces),
+        afresh=any(trace.afresh for trace in traces),
+        compaction_mark=compaction_mark,
+    )
+
+
+def work_since(store: Reader, conversation: str, at: str) -> Counter[str]:
+    """How many edits and failed tool calls the conversation has had after that time."""
+    newest_first = store.activity(WORKED, conversation, limit=_MOST_WORK_COUNTED)
+    return Counter(seen.body["what"] for seen in takewhile(lambda seen: seen.at > at, newest_first))

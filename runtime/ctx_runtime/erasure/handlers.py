@@ -1,0 +1,224 @@
+"""Forgetting for real: a tombstone, and then the text gone from every place that ctx keeps."""
+
+import os
+from typing import Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.erasure import eraser, requests, selection
+from ctx_runtime.erasure.eraser import PendingErasure, Receipt
+from ctx_runtime.erasure.selection import Target
+from ctx_runtime.erasure.sessions import erase_session
+from ctx_runtime.memory.approval import by_a_person, is_active_rule
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import OPTIONAL, Strict
+from ctx_runtime.model.identity import content_hash
+from ctx_runtime.model.memory import MEMORY_CLASSES, RULE, type_of
+from ctx_runtime.model.record import not_blank
+from ctx_runtime.operations.table import NoArguments, operation
+from ctx_runtime.sessions.handlers.sessions import NamedSession
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.turns import Turns
+from ctx_runtime.store.store import Store
+from ctx_runtime.store.user_store import is_user_store, stores_seen_from
+from ctx_runtime.team import sync_state
+from ctx_runtime.team.connection import connection_or_none
+from ctx_runtime.text.dates import span_of
+from ctx_runtime.workspace.git import list_from_git
+
+_LISTED = 200
+_TEXTS_LOOKED_FOR = 10
+
+
+@frozen(kw_only=True)
+class ForgetRecords(Strict):
+    ids: tuple[str, ...] = ()
+    session: str | None = field(default=None, validator=not_blank)
+    since: str | None = None
+    until: str | None = None
+    query: str | None = field(default=None, validator=not_blank)
+    dry_run: bool = False
+    # Enough for ids. What is matched needs `confirm`, the token of a dry run that matched the same.
+    yes: bool = False
+    confirm: str | None = None
+
+
+@frozen(kw_only=True)
+class ForgetOne(Strict):
+    id: str = field(validator=not_blank)
+    # The id again.
+    confirm: str
+
+
+@frozen
+class Among(Strict):
+    ids: tuple[str, ...]
+
+
+@frozen(kw_only=True)
+class Forgotten:
+    status: Literal["planned", "purged", "incomplete"]
+    count: int
+    ids: tuple[str, ...]
+    # Of a plan.
+    matches: tuple[Target, ...] | None = field(default=None, metadata=OPTIONAL)
+    confirm_token: str | None = field(default=None, metadata=OPTIONAL)
+    # What else would go, which `matches` cannot list.
+    warnings: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    receipts: tuple[Receipt, ...] = ()
+    # Other records and turns that hold the same text. They were not asked for, and stay.
+    also_in: tuple[str, ...] = ()
+    beyond_reach: tuple[str, ...] = ()
+
+
+@operation("forget.records", "upkeep")
+def forget(store: Store, caller: Caller, request: ForgetRecords) -> Forgotten:
+    """Erase records and turns for good, by id or by session, dates and words. It cannot be undone."""
+    targets = _within_authority(
+        store.index, caller, _targets(store, caller, request), named=bool(request.ids)
+    )
+    ids = tuple(target.id for target in targets)
+    token = content_hash([store.layout.root, sorted(ids)])[:12]
+    if request.confirm is not None and request.confirm != token and not request.dry_run:
+        raise InvalidRequest("that token is not for what matches now; make a new one with --dry-run")
+    if request.dry_run or not (request.confirm or request.yes or request.ids):
+        listed = tuple(targets[:_LISTED])
+        return Forgotten(
+            status="planned",
+            count=len(ids),
+            ids=ids[:_LISTED],
+            matches=listed,
+            confirm_token=token,
+            warnings=_further_losses(store.index, targets),
+        )
+    if not request.confirm and not (request.yes and request.ids):
+        how = (
+            "add --yes" if request.ids else "see what matches with --dry-run, and give its token to --confirm"
+        )
+        losses = "".join(f", and {loss}" for loss in _further_losses(store.index, targets))
+        raise InvalidRequest(f"forgetting cannot be undone{losses}; {how}")
+    return _finish(store, eraser.begin(store, targets, request.query))
+
+
+@operation("forget.one", "upkeep")
+def forget_one(store: Store, caller: Caller, request: ForgetOne) -> Forgotten:
+    """Erase one record for good, given its id twice."""
+    if request.confirm != request.id:
+        raise InvalidRequest("confirm must repeat the id, and only when the user has asked for this")
+    return forget(store, caller, ForgetRecords(ids=(request.id,), yes=True))
+
+
+@operation("forget.reconcile", "upkeep")
+def reconcile(store: Store, caller: Caller, request: NoArguments) -> Forgotten:
+    """Finish a forgetting that was interrupted, or that failed in some place."""
+    return _finish(store, eraser.take_orders(store))
+
+
+@operation("forget.among", "read")
+def among(store: Reader, caller: Caller, request: Among) -> tuple[str, ...]:
+    """Say which of these ids are forgotten, for a client that keeps what it was given."""
+    stores = stores_seen_from(store)
+    return tuple(key for key in request.ids if any(seen.is_forgotten(key) for seen in stores))
+
+
+def _within_authority(store: Reader, caller: Caller, targets: list[Target], *, named: bool) -> list[Target]:
+    """Only a person may see or erase a secret Memory or an active rule. To others, a match passes them by.
+
+    A team's rule may be active for a teammate, whom its tombstone would reach.
+    """
+    if by_a_person(caller):
+        return targets
+    memories = filter(None, (store.memory(target.id) for target in targets))
+    guarded = {
+        m.key
+        for m in memories
+        if not m.may_go("injection")
+        or m.is_for_a_person
+        or is_active_rule(store, m)
+        or (type_of(m) == RULE and m.from_team)
+    }
+    if guarded and named:
+        raise InvalidRequest(
+            f"{min(guarded)} is secret, an active rule, or a team's rule or candidate; "
+            "only the user can run `ctx forget` on it"
+        )
+    return [target for target in targets if target.id not in guarded]
+
+
+def _targets(store: Store, caller: Caller, request: ForgetRecords) -> list[Target]:
+    if bool(request.ids) == any((request.session, request.since, request.until, request.query)):
+        raise InvalidRequest("give ids, or else any of --session, --since, --until and --query")
+    if request.ids:
+        return selection.by_ids(store.index, request.ids)
+    session = request.session
+    if session and not selection.matching(store.index, None, session, span_of(None, None)):
+        session = Turns(store.index).named(caller, session)
+    return selection.matching(store.index, request.query, session, span_of(request.since, request.until))
+
+
+def _further_losses(store: Reader, targets: list[Target]) -> tuple[str, ...]:
+    losses = []
+    if is_user_store(store) and any(target.kind in MEMORY_CLASSES for target in targets):
+        losses.append("the turns that quote it are erased in all your projects")
+    team = connection_or_none(store.project)
+    if team and (known := sync_state.progress(store, team)) and not known.read_only:
+        copies = (sync_state.copy_of(store, target.id) for target in targets)
+        if any(copy and copy.state != "forgotten" for copy in copies):
+            losses.append(f"everyone who shares {team.name} loses it too")
+    return tuple(losses)
+
+
+def _finish(store: Store, begun: PendingErasure | None) -> Forgotten:
+    pending, receipts = begun or PendingErasure(), eraser.finish(store, begun) if begun else []
+    if is_user_store(store.index):
+        # The client has each project's own writer do its part, and replaces these.
+        unasked = map(requests.place_of, requests.unfinished_projects())
+        receipts += [Receipt(place, "failed", "it has not been asked yet") for place in unasked]
+    ids = pending.records + pending.turns
+    telling = [text for text in pending.texts if len(text) >= selection.TELLING_LENGTH][:_TEXTS_LOOKED_FOR]
+    return Forgotten(
+        status="incomplete" if any(receipt.status == "failed" for receipt in receipts) else "purged",
+        count=len(ids),
+        ids=ids[:_LISTED],
+        receipts=tuple(receipts),
+        also_in=tuple(selection.still_saying(store.index, telling)),
+        beyond_reach=_beyond_reach(store) if begun else (),
+    )
+
+
+def _beyond_reach(store: Store) -> tuple[str, ...]:
+    places = [
+        "exports and copies that you made",
+        "agent hosts' own transcripts",
+        "any Git commit that holds it",
+    ]
+    if is_user_store(store.index):
+        places.append("turns that say it in other words; `ctx forget --query` finds them in each project")
+    team = connection_or_none(store.index.project)
+    if team and (known := sync_state.progress(store.index, team)) and known.read_only:
+        places.append(f"{team.name}: the team keeps its copy, since you are a reader")
+    elif team and team.url:
+        places.append(
+            f"{team.name} and your teammates' stores, until each next syncs; the database's backups"
+        )
+    elif team:
+        places.append(f"your teammates' stores, until you commit and push {team.folder} and they pull it")
+    tracked = list_from_git(store.layout.root, "ls-files", "--", ".context/*.json") or []
+    places += [f"the Git history of {path}" for path in tracked if path.count("/") == 1]
+    if os.path.isdir(store.layout.path("v2")):
+        places.append(".context/v2/, which is the TypeScript tool's")
+    return tuple(places)
+
+
+@frozen
+class Deleted:
+    status: Literal["deleted"]
+    session: str
+    turns: int
+
+
+@operation("session.delete", "upkeep")
+def delete_session(store: Store, caller: Caller, request: NamedSession) -> Deleted:
+    """Erase a conversation's turns from the journal and the index. Importing does not bring them back."""
+    return Deleted("deleted", *erase_session(store, caller, request.id))

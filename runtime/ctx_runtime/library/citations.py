@@ -1,0 +1,71 @@
+"""Searching knowledge bases. The ranking is the engine's; this adds where each passage stands."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+from attrs import frozen
+
+from ctx_runtime.model.library import Document, DocumentSource, Passage
+from ctx_runtime.search.engine import Mode, ranked
+from ctx_runtime.store.index.partitions import shelf_of
+from ctx_runtime.store.index.reader import Reader
+
+_LEAST_POOL = 40
+
+
+@frozen(kw_only=True)
+class Citation:
+    passage_id: str
+    document_id: str
+    source: str
+    document: str
+    headings: tuple[str, ...]
+    first_line: int
+    last_line: int
+    text: str
+    score: float
+    matched_terms: tuple[str, ...]
+    holds_secret: bool
+    imported_at: str
+
+
+@frozen
+class Citations:
+    hits: tuple[Citation, ...]
+    ranked_by: Mode
+    notice: str | None = None
+
+
+def cite(
+    store: Reader, text: str, sources: Sequence[DocumentSource], limit: int, mode: Mode = "fallback"
+) -> Citations:
+    """The best passage of each section, best first."""
+    names = {source.source_id: source.name for source in sources}
+    ranking = ranked(store, text, [shelf_of(key) for key in names], max(_LEAST_POOL, 4 * limit), mode)
+    document_of = cache(partial(store.find, Document))
+    hits: dict[object, Citation] = {}
+    for entry in ranking.scored:
+        if len(hits) == limit:
+            break
+        passage = store.find(Passage, entry.record_id)
+        if not passage or not (document := document_of(passage.document_id)):
+            continue
+        # After a merge, a passage of the import that lost may be here, and has no place.
+        place = next((p for p in document.placements if p.passage_id == passage.key), None)
+        section = (document.key, passage.headings or passage.key)
+        if place and section not in hits:
+            hits[section] = Citation(
+                passage_id=passage.key,
+                document_id=document.key,
+                source=names[passage.source_id],
+                document=document.name,
+                headings=passage.headings,
+                first_line=place.first_line,
+                last_line=place.last_line,
+                text=passage.text,
+                score=round(entry.relevance, 6),
+                matched_terms=entry.match.matched_terms if entry.match else (),
+                holds_secret=document.holds_secret,
+                imported_at=passage.updated_at,
+            )
+    return Citations(tuple(hits.values()), ranking.mode, ranking.notice)

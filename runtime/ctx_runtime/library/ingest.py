@@ -1,0 +1,67 @@
+"""The events that take a document in or out. Only passages whose words changed are written."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from attrs import frozen
+
+from ctx_runtime.library.catalogue import id_for, next_revision
+from ctx_runtime.library.chunks import cut_up
+from ctx_runtime.model.events import Event, stored
+from ctx_runtime.model.identity import sha256
+from ctx_runtime.model.library import Document, Passage, Placement
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.text.secrets import looks_secret, without_private
+
+
+@frozen
+class Intake:
+    document: Document
+    events: tuple[Event, ...] = ()
+    added: int = 0
+    removed: int = 0
+
+
+def take_in(store: Reader, source_id: str, name: str, text: str, now: str) -> Intake:
+    document_id = id_for(store, "doc", source_id, name)
+    placements, added, seen = [], [], Counter[object]()
+    for headings, words, first, last in cut_up(name, text):
+        seen[headings, words] += 1
+        passage = Passage(
+            passage_id=id_for(store, "pas", document_id, headings, words, seen[headings, words]),
+            document_id=document_id,
+            source_id=source_id,
+            headings=headings,
+            text=words,
+            updated_at=now,
+        )
+        placements.append(Placement(passage.key, first, last))
+        if revised := next_revision(store, passage):
+            added.append(stored("added", revised))
+    removed = _passages_removed(store, document_id, {place.passage_id for place in placements}, now)
+    draft = Document(
+        document_id=document_id,
+        source_id=source_id,
+        name=name,
+        sha256=sha256(text.encode()),
+        placements=tuple(placements),
+        holds_secret=looks_secret(text),
+        holds_private=without_private(text) != text,
+        updated_at=now,
+    )
+    document = next_revision(store, draft)
+    events = (*added, *removed, *([stored("added", document)] if document else ()))
+    return Intake(draft, events, len(added), len(removed))
+
+
+def take_out(store: Reader, document: Document, now: str) -> list[Event]:
+    removed = document.revised(status="removed", placements=(), updated_at=now)
+    return [*_passages_removed(store, document.key, (), now), stored("removed", removed)]
+
+
+def _passages_removed(store: Reader, document_id: str, kept: Collection[str], now: str) -> list[Event]:
+    return [
+        stored("removed", passage.revised(status="removed", headings=(), text="", updated_at=now))
+        for passage in store.records(Passage, status="active", owner=document_id)
+        if passage.key not in kept
+    ]

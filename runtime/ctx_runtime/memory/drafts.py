@@ -1,0 +1,190 @@
+"""From what a caller asks to be kept to a draft Memory, and from that draft to the answer."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.base.clock import seconds_after
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.memory.access import find_anywhere
+from ctx_runtime.memory.save import keep
+from ctx_runtime.model import triggers
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import Strict
+from ctx_runtime.model.identity import new_id
+from ctx_runtime.model.memory import (
+    DETACHED,
+    NARROW_SCOPES,
+    USER_SCOPES,
+    Applicability,
+    BranchMode,
+    Deadend,
+    Knowledge,
+    Memory,
+)
+from ctx_runtime.model.provenance import Sensitivity
+from ctx_runtime.model.record import not_blank
+from ctx_runtime.operations.arguments import named_source, notice_of_ignored
+from ctx_runtime.operations.table import HandlerResult
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.user_store import is_user_store
+from ctx_runtime.text.dates import span_of
+from ctx_runtime.workspace.evidence import Evidence
+from ctx_runtime.workspace.path_rules import PathRules
+
+_DURATION = re.compile(r"(\d{1,5}) ?([smhdw])", re.ASCII)
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+
+
+@frozen(kw_only=True)
+class NewMemory(Strict):
+    # Default: `project`, unless what it supersedes or rests on reaches less far.
+    scope: str | None = field(default=None, validator=not_blank)
+    context_id: str | None = None
+    snapshot_id: str | None = None
+    evidence: tuple[str, ...] = ()
+    branch_mode: BranchMode = "global"
+    paths: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()
+    triggers: tuple[str, ...] = ()
+    expires: str | None = None
+    supersedes: tuple[str, ...] = ()
+    rests_on: tuple[str, ...] = ()
+    source: Literal["user", "agent", "model", "tool", "web"] | None = None
+    sensitivity: Sensitivity | None = None
+
+
+@frozen(kw_only=True)
+class ScopedMemory(NewMemory):
+    """For the verbs whose scope can be more than a label."""
+
+    scope_id: str | None = field(default=None, validator=not_blank)
+    title: str | None = None
+
+
+def keep_knowledge(
+    store: Reader, caller: Caller, request: NewMemory, statement: str, *, verified: bool, **own: Any
+) -> HandlerResult[Memory]:
+    own |= {
+        "knowledge_id": new_id("know", caller.now),
+        "statement": statement.strip(),
+        "source_context_ids": (request.context_id,) if request.context_id else (),
+        "source_snapshot_ids": (request.snapshot_id,) if request.snapshot_id else (),
+        "supporting_evidence": anchored(caller, request.evidence),
+    }
+    return _keep(store, caller, request, Knowledge, own, verified)
+
+
+def keep_deadend(
+    store: Reader, caller: Caller, request: NewMemory, attempt: str, reason: str, *, verified: bool
+) -> HandlerResult[Memory]:
+    own = {
+        "deadend_id": new_id("dead", caller.now),
+        "attempt": attempt.strip(),
+        "reason": reason.strip(),
+        "source_context_id": request.context_id or None,
+        "source_snapshot_id": request.snapshot_id or None,
+        "observed_evidence": anchored(caller, request.evidence),
+    }
+    return _keep(store, caller, request, Deadend, own, verified)
+
+
+def cleaned(items: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(str.strip, items))))
+
+
+def checked_triggers(typed: Iterable[str]) -> tuple[str, ...]:
+    return cleaned(map(triggers.checked, cleaned(typed)))
+
+
+def anchored(caller: Caller, typed: Iterable[str]) -> tuple[str, ...]:
+    entries = tuple(filter(None, map(str.strip, typed)))
+    if caller.cwd == caller.worktree:
+        return entries
+    # It may be verified from any other folder.
+    evidence = Evidence(caller.worktree)
+    return tuple(evidence.anchored(entry, caller.cwd) for entry in entries)
+
+
+def expiry(typed: str | None, now: str) -> str | None:
+    """A duration from now, or a time. A day with no time runs to its end."""
+    text = (typed or "").strip()
+    if text.lower() in ("", "never"):
+        return None
+    if duration := _DURATION.fullmatch(text.lower()):
+        return seconds_after(now, int(duration[1]) * _SECONDS[duration[2]])
+    try:
+        return span_of(None, text).until
+    except InvalidRequest:
+        raise InvalidRequest(
+            f"{text[:80]!r} is not an expiry; write 12h, 30d, 2w, 2027-03-01 or 2027-03-01T09:30:00Z"
+        ) from None
+
+
+def scope_of(store: Reader, caller: Caller, scope: str, scope_id: str | None) -> tuple[str, str | None]:
+    """A scope that this store can hold, with its id: the caller's own session or agent by default."""
+    scope = scope.strip()
+    if scope.lower() in (*NARROW_SCOPES, *USER_SCOPES):
+        scope = scope.lower()
+    if (scope in USER_SCOPES) != is_user_store(store):
+        where = "the user's store" if scope in USER_SCOPES else "a project"
+        raise InvalidRequest(
+            f"Memory with the scope {scope!r} lives in {where}, and none moves there; remember it anew"
+        )
+    if scope not in NARROW_SCOPES:
+        if scope_id:
+            raise InvalidRequest("--scope-id goes with --scope turn, session or agent")
+        return scope, None
+    if not (scope_id := scope_id or {"session": caller.session, "agent": caller.host}.get(scope)):
+        raise InvalidRequest(f"say which {scope} this is for, with --scope-id")
+    return scope, scope_id.strip()
+
+
+def _keep(
+    store: Reader, caller: Caller, request: NewMemory, cls: type[Memory], own: dict[str, Any], verified: bool
+) -> HandlerResult[Memory]:
+    scope, scope_id = _scope(store, caller, request)
+    exact = request.branch_mode == "exact"
+    if is_user_store(store) and (exact or request.paths or request.context_id):
+        raise InvalidRequest(f"{scope} Memory holds in every project, so it has no branch, paths or Context")
+    named_source(store, request.context_id, request.snapshot_id)
+    paths = PathRules(caller.worktree).admit(request.paths, caller.cwd)
+    draft = cls(
+        scope=scope,
+        scope_id=scope_id,
+        title=(request.title or "").strip() or None if isinstance(request, ScopedMemory) else None,
+        tags=cleaned(request.tags),
+        cues=cleaned(request.cues),
+        triggers=checked_triggers(request.triggers),
+        expires_at=expiry(request.expires, caller.now),
+        supersedes=cleaned(request.supersedes),
+        rests_on=cleaned(request.rests_on),
+        source=request.source or "unknown",
+        sensitivity=request.sensitivity,
+        applicability=Applicability(
+            branch_mode=request.branch_mode,
+            branches=(caller.branch or DETACHED,) if exact else (),
+            paths=paths.kept,
+            source_commit=caller.commit if exact else None,
+        ),
+        created_at=caller.now,
+        updated_at=caller.now,
+        **own,
+    )
+    kept = keep(store, caller, draft, verified=verified)
+    return HandlerResult(kept.memory, kept.events, kept.notices | notice_of_ignored(paths))
+
+
+def _scope(store: Reader, caller: Caller, request: NewMemory) -> tuple[str, str | None]:
+    scope_id = request.scope_id if isinstance(request, ScopedMemory) else None
+    if request.scope is None and scope_id is None:
+        replaced = list(filter(None, map(store.memory, cleaned(request.supersedes))))
+        premises = filter(None, (find_anywhere(store, key) for key in cleaned(request.rests_on)))
+        for origin in (*(m for m in (*replaced, *premises) if m.scope_id), *replaced):
+            return origin.scope, origin.scope_id
+    if not isinstance(request, ScopedMemory):
+        return (request.scope or "project").strip(), None
+    return scope_of(store, caller, request.scope or "project", scope_id)

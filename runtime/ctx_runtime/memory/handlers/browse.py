@@ -1,0 +1,169 @@
+"""Looking at Memory: by a question, as a list, and one record's past."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.base.errors import NotFound
+from ctx_runtime.memory.access import Doubts, may_look_at
+from ctx_runtime.memory.approval import awaits_approval
+from ctx_runtime.memory.transitions import require_memory
+from ctx_runtime.model import lifecycle
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import OPTIONAL, Json, Strict
+from ctx_runtime.model.memory import MEMORY_CLASSES, Deadend, Knowledge, Memory
+from ctx_runtime.model.record import not_blank, not_negative
+from ctx_runtime.operations.table import operation
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.journal.stream import Stream
+from ctx_runtime.store.user_store import stores_seen_from
+
+State = Literal[
+    "candidate",
+    "verified",
+    "rejected",
+    "deprecated",
+    "obsolete",
+    "archived",
+    "expired",
+    "superseded",
+    "merged",
+    "done",
+]
+
+_STATUSES = ("verified", "candidate", "rejected", "deprecated", "obsolete")
+_BOOKKEEPING = (
+    "revision",
+    "parentRevision",
+    "earlierRevisions",
+    "updatedAt",
+    "fingerprints",
+    "governance",
+    "fromTeam",
+)
+
+
+@frozen(kw_only=True)
+class Browse(Strict):
+    type: str | None = None
+    scope: str | None = None
+    scope_id: str | None = None
+    tags: tuple[str, ...] = ()
+    status: State | None = None
+    all: bool = False
+    limit: int = field(default=100, validator=not_negative)
+    offset: int = field(default=0, validator=not_negative)
+
+
+@frozen
+class Page:
+    memories: tuple[Memory, ...]
+    more: bool
+    # The ids among them that call themselves rules, and that nobody here has approved.
+    unapproved: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+
+
+@frozen(kw_only=True)
+class AskHistory(Strict):
+    id: str = field(validator=not_blank)
+
+
+@frozen(kw_only=True)
+class Change:
+    at: str
+    action: str
+    # The channel and host of the request; for a record from outside, where it came from.
+    by: Json
+    reason: str | None
+    revision: str | None
+    # For each key that changed, `from` and `to`.
+    changes: Json
+
+
+@frozen
+class History:
+    id: str
+    record: Memory
+    entries: tuple[Change, ...]
+
+
+@operation("memory.browse", "read")
+def browse(store: Reader, caller: Caller, request: Browse) -> Page:
+    """List Memory, the project's and the user's, newest first; only what is living unless asked."""
+    wanted = request.status or (None if request.all else "verified")
+    chosen = (
+        memory
+        for memory in _newest_first(store, request.type, wanted)
+        if wanted in (None, (now := lifecycle.as_of(memory, caller.now)).status, lifecycle.state_of(now))
+        and request.scope in (None, memory.scope)
+        and request.scope_id in (None, memory.scope_id)
+        and memory.has_tags(request.tags)
+        and may_look_at(memory, caller, request.scope_id)
+    )
+    start, limit = min(request.offset, 2**31), min(request.limit, 2**31)
+    page = list(islice(chosen, start, start + limit + 1))
+    shown, stores = tuple(map(Doubts(store, caller).shown, page[:limit])), stores_seen_from(store)
+    unapproved = tuple(m.key for m in shown if all(awaits_approval(seen, m) for seen in stores))
+    return Page(shown, len(page) > limit, unapproved)
+
+
+@operation("memory.history", "read", needs_index=True)
+def history(store: Reader, caller: Caller, request: AskHistory) -> History:
+    """Say who changed what in a Memory, when and why, oldest first."""
+    memory = require_memory(store, request.id)
+    if not may_look_at(memory, caller):
+        raise NotFound(f"{memory.key} is not for this caller; the user can see it with `ctx history`")
+    stream, entries = Stream(store.project.layout.journal, "records"), []
+    before: Json = {}
+    for own, last in store.lines_of(memory.key):
+        line = stream.line_at(*own)
+        if not line.body or not (record := line.body.get("record")):
+            continue
+        by = (stream.line_at(*last).body or {}).get("by") or {"channel": "import"}
+        governance = (
+            record.get("governance") if record.get("governance") != before.get("governance") else None
+        )
+        entries.append(
+            Change(
+                at=line.at,
+                action=line.type.partition(".")[2],
+                by=by | _origin(line.body),
+                reason=line.body.get("reason") or (governance or {}).get("reason"),
+                revision=record.get("revision"),
+                changes=_changes(before, record),
+            )
+        )
+        before = record
+    return History(memory.key, Doubts(store, caller).shown(memory), tuple(entries))
+
+
+def _newest_first(store: Reader, kind: str | None, state: str | None) -> Iterator[Memory]:
+    """Several streams, each of which an index has in order."""
+    statuses = (state,) if state in ("verified", "candidate", "rejected") else _STATUSES
+    streams: list[Iterator[Memory]] = []
+    for seen in stores_seen_from(store):
+        if kind and kind != "deadend":
+            streams.append(seen.records(Knowledge, owner=kind, newest_first=True))
+            continue
+        for cls in (Deadend,) if kind else MEMORY_CLASSES.values():
+            streams += (seen.records(cls, status=status, newest_first=True) for status in statuses)
+    return heapq.merge(*streams, key=lambda memory: memory.created_at, reverse=True)
+
+
+def _origin(body: Json) -> Json:
+    if "source" not in body:
+        return {}
+    author = body["record"].get("fromTeam", {}).get("author")
+    return {"from": body["source"]} | ({"author": author} if author else {})
+
+
+def _changes(before: Json, after: Json) -> Json:
+    keys = (key for key in {**before, **after} if key not in _BOOKKEEPING)
+    if not before:
+        keys = (
+            key for key in ("statement", "attempt", "reason", "status", "scope", "source") if key in after
+        )
+    return {k: {"from": before.get(k), "to": after.get(k)} for k in keys if before.get(k) != after.get(k)}

@@ -1,0 +1,118 @@
+"""Decisions: Knowledge with its reasons, what was turned down, and the records on which it rests."""
+
+from attrs import field, frozen
+
+from ctx_runtime.base.errors import NotFound
+from ctx_runtime.memory.access import Doubts, find_anywhere, may_look_at
+from ctx_runtime.memory.active_paths import file_concerned
+from ctx_runtime.memory.drafts import ScopedMemory, cleaned, keep_knowledge
+from ctx_runtime.model import lifecycle
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import OPTIONAL, Strict
+from ctx_runtime.model.memory import DECISION, Knowledge, Memory
+from ctx_runtime.model.record import not_blank
+from ctx_runtime.operations.table import HandlerResult, operation
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.workspace.path_rules import PathRules
+
+_MOST_NODES = 500
+_ID_PREFIXES = ("know-", "dead-")
+
+
+@frozen(kw_only=True)
+class Decide(ScopedMemory):
+    text: str = field(validator=not_blank)
+    reasons: tuple[str, ...] = ()
+    alternatives: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class AskWhy(Strict):
+    # A Memory's id, or a file or folder.
+    subject: str = field(validator=not_blank)
+
+
+@frozen
+class Node:
+    id: str
+    # Its status or the way in which it was retired; `missing` for one that is forgotten or withheld.
+    state: str
+    record: Memory | None = field(default=None, metadata=OPTIONAL)
+
+
+@frozen
+class Link:
+    source: str = field(metadata={"key": "from"})
+    # rests_on or supersedes
+    relation: str
+    target: str = field(metadata={"key": "to"})
+
+
+@frozen
+class Why:
+    subject: str
+    # The ids at which the walk began.
+    roots: tuple[str, ...]
+    nodes: tuple[Node, ...]
+    links: tuple[Link, ...]
+    truncated: bool
+
+
+@operation("decision.add", "write")
+def decide(store: Reader, caller: Caller, request: Decide) -> HandlerResult[Memory]:
+    """Keep a decision, with its reasons, the alternatives that were rejected, and its premises."""
+    return keep_knowledge(
+        store,
+        caller,
+        request,
+        request.text,
+        verified=True,
+        kind=DECISION,
+        reasons=cleaned(request.reasons),
+        alternatives=cleaned(request.alternatives),
+    )
+
+
+@operation("decision.why", "read")
+def why(store: Reader, caller: Caller, request: AskWhy) -> Why:
+    """Walk from a Memory, or from the decisions about a path, to all that they rest on and replaced."""
+    subject, doubts = request.subject.strip(), Doubts(store, caller)
+    roots = _roots(store, caller, subject)
+    links = [Link(above.key, "rests_on", key) for key in roots for above in store.resting_on(key)]
+    dependents = {link.source for link in links} - set(roots)
+    nodes: dict[str, Node] = {}
+    ahead = [*roots, *sorted(dependents)]
+    for key in ahead:
+        if key in nodes or len(nodes) == _MOST_NODES:
+            continue
+        if (found := find_anywhere(store, key)) is None or not may_look_at(found, caller):
+            nodes[key] = Node(key, "missing")
+            continue
+        memory = doubts.shown(found)
+        nodes[key] = Node(key, lifecycle.state_of(memory), memory)
+        if key not in dependents:
+            own = [Link(key, "rests_on", premise) for premise in memory.rests_on]
+            own += [Link(key, "supersedes", old) for old in memory.supersedes]
+            own += [Link(memory.superseded_by, "supersedes", key)] if memory.superseded_by else []
+            links += own
+            ahead += (end for link in own for end in (link.source, link.target))
+    whole = [link for link in dict.fromkeys(links) if link.source in nodes and link.target in nodes]
+    kept = tuple(key for key in roots if key in nodes)
+    return Why(subject, kept, tuple(nodes.values()), tuple(whole), not nodes.keys() >= set(ahead))
+
+
+def _roots(store: Reader, caller: Caller, subject: str) -> list[str]:
+    if find_anywhere(store, subject):
+        return [subject]
+    path = PathRules(caller.worktree).relative(subject, caller.cwd)
+    decisions = store.records(Knowledge, owner=DECISION, newest_first=True) if path else ()
+    about = [
+        decision.key
+        for decision in decisions
+        if lifecycle.is_living(decision, caller.now)
+        and may_look_at(decision, caller)
+        and file_concerned(decision, [path or ""])
+    ]
+    if not about and (path is None or subject.startswith(_ID_PREFIXES)):
+        raise NotFound(f"{subject[:80]!r} is neither a Memory nor a path in this project; see `ctx memories`")
+    return about

@@ -1,0 +1,198 @@
+"""Changing a Memory that exists: editing it, merging others into it, and judging it."""
+
+from typing import Any, Literal
+
+from attrs import evolve, field, frozen
+
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.memory import transitions
+from ctx_runtime.memory.access import Doubts, may_look_at
+from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
+from ctx_runtime.memory.drafts import anchored, checked_triggers, cleaned, expiry, scope_of
+from ctx_runtime.memory.handlers.learn import RecordUse, record_use
+from ctx_runtime.memory.save import SECRET_WARNING, absorbing, holds_a_secret, with_new_evidence
+from ctx_runtime.model import lifecycle
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import Strict
+from ctx_runtime.model.events import stored
+from ctx_runtime.model.identity import new_id
+from ctx_runtime.model.memory import RULE, Deadend, Dispute, Knowledge, Memory, type_of
+from ctx_runtime.model.provenance import Sensitivity, least, strictest
+from ctx_runtime.model.record import not_blank
+from ctx_runtime.operations.table import HandlerResult, operation
+from ctx_runtime.store.index.reader import Reader
+
+
+@frozen(kw_only=True)
+class EditMemory(Strict):
+    """What is left out stays. A list replaces the last."""
+
+    id: str
+    text: str | None = field(default=None, validator=not_blank)
+    # Of a Deadend.
+    failure: str | None = None
+    type: str | None = field(default=None, validator=not_blank)
+    title: str | None = None
+    scope: str | None = field(default=None, validator=not_blank)
+    scope_id: str | None = field(default=None, validator=not_blank)
+    tags: tuple[str, ...] | None = None
+    cues: tuple[str, ...] | None = None
+    triggers: tuple[str, ...] | None = None
+    evidence: tuple[str, ...] | None = None
+    expires: str | None = None
+    sensitivity: Sensitivity | None = None
+    # Why, for the history.
+    reason: str | None = None
+
+
+@frozen(kw_only=True)
+class MergeMemories(Strict):
+    # The first stays, unless `into` names another.
+    ids: tuple[str, ...]
+    into: str | None = None
+    text: str | None = field(default=None, validator=not_blank)
+    reason: str | None = None
+
+
+@frozen(kw_only=True)
+class Feedback(Strict):
+    id: str
+    verdict: Literal["helped", "wrong"]
+    reason: str | None = None
+
+
+@frozen
+class Judged:
+    id: str
+    verdict: Literal["helped", "wrong"]
+    # False if this conversation had said so already.
+    recorded: bool
+
+
+@operation("memory.edit", "write")
+def edit(store: Reader, caller: Caller, request: EditMemory) -> HandlerResult[Memory]:
+    """Change a Memory in place. Its history keeps what it said before."""
+    before = _changeable(store, caller, request.id)
+    memory = _worded(before, request.text, request.failure, request.type)
+    memory = evolve(memory, **_marked(caller, before, request))
+    if request.scope or request.scope_id:
+        scope = scope_of(store, caller, request.scope or before.scope, request.scope_id)
+        transitions.require_within(before, scope)
+        memory = evolve(memory, scope=scope[0], scope_id=scope[1])
+    if memory == before:
+        return HandlerResult(Doubts(store, caller).shown(before), notices={"outcome": "unchanged"})
+    return _revised(store, caller, before, memory, "edited", request.reason)
+
+
+@operation("memory.merge", "write")
+def merge(store: Reader, caller: Caller, request: MergeMemories) -> HandlerResult[Memory]:
+    """Make one record of several. It takes their evidence, tags and triggers, and they are retired."""
+    ids = cleaned((request.into or "", *request.ids))
+    if len(ids) < 2:
+        raise InvalidRequest("name two records or more to merge; the first one stays")
+    before, *others = (_changeable(store, caller, memory_id) for memory_id in ids)
+    if before.status != "verified" and any(other.status == "verified" for other in others):
+        raise InvalidRequest(f"{before.key} is a candidate; verify it, or name a verified record first")
+    for other in others:
+        if other.KIND != before.KIND:
+            raise InvalidRequest("Knowledge and a Deadend cannot be merged")
+        if is_active_rule(store, other) and not is_active_rule(store, before):
+            raise InvalidRequest(f"{other.key} is an active rule; name it first, so that it stays one")
+        transitions.require_within(other, (before.scope, before.scope_id))
+        if other.applies.branches and other.applies.branches != before.applies.branches:
+            raise InvalidRequest(f"{other.key} holds only on its branch; name it first, so that it stays so")
+    memory = evolve(
+        _worded(absorbing(before, others), request.text),
+        supersedes=cleaned((*before.supersedes, *ids[1:])),
+        reinforced=before.reinforced + sum(other.reinforced + 1 for other in others),
+        trust=least(record.trusted for record in (before, *others)),
+    )
+    memory = evolve(memory, rests_on=tuple(key for key in memory.rests_on if key not in ids))
+    kept = _revised(store, caller, before, memory, "absorbed", request.reason)
+    retired = [
+        event for other in others for event in transitions.replaced(other, memory, "merge", caller.now)
+    ]
+    return evolve(kept, events=[*retired, *kept.events])
+
+
+@operation("memory.feedback", "write")
+def feedback(store: Reader, caller: Caller, request: Feedback) -> HandlerResult[Judged]:
+    """Say that a Memory helped, which lifts its rank, or that it is wrong, which sends it to review."""
+    memory = lifecycle.as_of(transitions.require_memory(store, request.id), caller.now)
+    if request.verdict == "helped":
+        once = f"helped:{memory.key}:{caller.session or new_id('call', caller.now)}"
+        kind: Any = memory.KIND
+        used = record_use(store, caller, RecordUse(kind=kind, id=memory.key, event_id=once))
+        return HandlerResult(Judged(memory.key, "helped", used.result.recorded), used.events)
+    if not lifecycle.is_open(memory):
+        raise InvalidRequest(f"{memory.key} is {lifecycle.state_of(memory)} already, and is given to nobody")
+    reason = (request.reason or "").strip() or (memory.dispute.reason if memory.dispute else "")
+    if memory.dispute and memory.dispute.reason == reason:
+        return HandlerResult(Judged(memory.key, "wrong", False))
+    disputed = memory.revised(dispute=Dispute(reason=reason, at=caller.now), updated_at=caller.now)
+    return HandlerResult(Judged(memory.key, "wrong", True), [stored("disputed", disputed, reason=reason)])
+
+
+def _changeable(store: Reader, caller: Caller, memory_id: str) -> Memory:
+    memory = lifecycle.as_of(transitions.require_memory(store, memory_id), caller.now)
+    if not may_look_at(memory, caller):
+        raise InvalidRequest(f"{memory.key} is not for this caller; the user can change it with `ctx edit`")
+    if not lifecycle.is_open(memory):
+        raise InvalidRequest(f"{memory.key} is {lifecycle.state_of(memory)}, and its trail stays as it is")
+    transitions.require_replaceable(store, caller, memory, (memory.scope, memory.scope_id))
+    return memory
+
+
+def _worded(memory: Memory, text: str | None, failure: str | None = None, kind: str | None = None) -> Memory:
+    if (kind and (kind.strip() == "deadend") != isinstance(memory, Deadend)) or (
+        failure is not None and isinstance(memory, Knowledge)
+    ):
+        raise InvalidRequest("Knowledge and a Deadend cannot become each other; remember it anew")
+    if isinstance(memory, Knowledge):
+        return evolve(
+            memory, statement=(text or memory.statement).strip(), kind=(kind or memory.kind).strip()
+        )
+    reason = memory.reason if failure is None else failure.strip()
+    return evolve(memory, attempt=(text or memory.attempt).strip(), reason=reason)
+
+
+def _marked(caller: Caller, memory: Memory, request: EditMemory) -> dict[str, Any]:
+    asked: dict[str, Any] = {}
+    for name, read in (("tags", cleaned), ("cues", cleaned), ("triggers", checked_triggers)):
+        if (items := getattr(request, name)) is not None:
+            asked[name] = read(items)
+    if request.evidence is not None:
+        name = "supporting_evidence" if isinstance(memory, Knowledge) else "observed_evidence"
+        asked[name] = anchored(caller, request.evidence)
+    if request.title is not None:
+        asked["title"] = request.title.strip() or None
+    if request.expires is not None:
+        asked["expires_at"] = expiry(request.expires, caller.now)
+    if request.sensitivity:
+        if strictest((request.sensitivity, memory.sensitivity)) != request.sensitivity and not by_a_person(
+            caller
+        ):
+            raise InvalidRequest(f"{memory.key} is {memory.sensitivity}, and only the user can lower that")
+        asked["sensitivity"] = request.sensitivity
+    return asked
+
+
+def _revised(
+    store: Reader, caller: Caller, before: Memory, memory: Memory, verb: str, reason: str | None
+) -> HandlerResult[Memory]:
+    notices = {"outcome": "merged" if verb == "absorbed" else verb}
+    memory = with_new_evidence(store, caller, before, evolve(memory, updated_at=caller.now))
+    if memory.text != before.text and by_a_person(caller):
+        memory = evolve(memory, dispute=None)
+    if holds_a_secret(memory) and not holds_a_secret(before):
+        memory = evolve(memory, sensitivity=strictest((memory.sensitivity, "private")))
+        notices["warning"] = SECRET_WARNING.format(id=memory.key)
+    if type_of(memory) != RULE:
+        memory = memory.with_approval(None)
+    elif type_of(before) != RULE:
+        if not by_a_person(caller):
+            raise InvalidRequest("only the user can make a rule of a Memory, with `ctx edit ID --type rule`")
+        memory = approved(store, memory) if memory.status == "verified" else memory
+    memory = memory.sealed()
+    why = {"reason": reason.strip()} if reason and reason.strip() else {}
+    return HandlerResult(memory, [stored(verb, memory, **why)], notices)

@@ -1,0 +1,390 @@
+"""The one search over Memory: rank, keep what applies to this caller, and say why the rest was left."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import accumulate, chain, islice
+from typing import NamedTuple
+
+from attrs import evolve, frozen
+
+from ctx_runtime.memory.access import Doubts, in_scope
+from ctx_runtime.memory.active_paths import file_concerned, files_in_play, overlap
+from ctx_runtime.memory.approval import by_a_person
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.lifecycle import as_of
+from ctx_runtime.model.memory import INTENT, MEMORY_CLASSES, USER_SCOPES, Knowledge, Memory, type_of
+from ctx_runtime.search.duplicates import Wording
+from ctx_runtime.search.engine import Mode, Ranked, ranked
+from ctx_runtime.search.fusion import COMPANION, GATE, Scored
+from ctx_runtime.search.keywords import Match, rank
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.user_store import stores_seen_from
+from ctx_runtime.text.glossary import all_indexed
+
+REASONS = (
+    "status_not_verified",
+    "applicability_mismatch",
+    "scope_mismatch",
+    "query_no_match",
+    "result_limit",
+)
+
+Miss = tuple[Memory, str]
+
+_SPARE_POOL = 10
+_LARGEST_POOL = 5000
+_LIFT_PER_DOUBLING_OF_USES = 0.1
+_IN_PLAY = 1.25
+_STALE = 0.7
+# Something is always nearest in meaning. With no word in common and less relevance than this, it is no match.
+_NEAR_ENOUGH = 0.5
+
+
+@frozen(kw_only=True)
+class MemoryQuery:
+    text: str
+    # How many hits of each kind, `knowledge` and `deadend`, are wanted.
+    limits: Mapping[str, int]
+    scope: str | None = None
+    # A turn, session or agent whose Memory applies too, besides the caller's own.
+    scope_id: str | None = None
+    tags: tuple[str, ...] = ()
+    # The hits are read, not injected, so a person also gets what is secret.
+    looked_up: bool = False
+    # Memory that is tied to other paths than these is left out.
+    paths: tuple[str, ...] = ()
+    files_in_play: tuple[str, ...] = ()
+    statuses: tuple[str, ...] = ("verified",)
+    any_branch: bool = False
+    # How many of the records that were left out to name.
+    misses: int = 0
+    # A limit on the hits of all kinds together.
+    total: int | None = None
+    # Only Knowledge of these kinds, such as `lesson`. Deadends are not affected.
+    knowledge_kinds: tuple[str, ...] | None = None
+    # Memory that the caller has already. It is left out, and nothing weaker is offered in its place.
+    exclude: frozenset[str] = frozenset()
+    # Nobody asked: give only what is clearly relevant. This implies `distinct` and `recent_activity`.
+    gated: bool = False
+    # Leave out a Memory that repeats a better one.
+    distinct: bool = False
+    # Files that were changed lately are in play too. The fallback knows of none.
+    recent_activity: bool = False
+    # Fill the limits with the nearest in meaning, however far that is.
+    exhaustive: bool = False
+    mode: Mode = "fallback"
+    # Count all that was left out, and look further for `misses`.
+    counted: bool = True
+
+
+@frozen(kw_only=True)
+class HitExplanation:
+    """A hit's score is its relevance, raised by its uses and a file in play, and lowered if it is stale."""
+
+    why: str
+    relevance: float
+    matched_terms: tuple[str, ...]
+    keyword_score: float | None
+    similarity: float | None
+    uses: int
+    file_in_play: str | None
+    stale: bool
+
+
+class MemoryHit(NamedTuple):
+    memory: Memory
+    score: float
+    entry: Scored
+    uses: int
+    file_in_play: str | None
+
+    @property
+    def matched_terms(self) -> tuple[str, ...]:
+        return self.entry.match.matched_terms if self.entry.match else ()
+
+    @property
+    def matched_fields(self) -> tuple[str, ...]:
+        """A match of meaning alone is a match of the first field."""
+        (first, first_text), *others = self.memory.searched_fields.items()
+        if not any(text for _, text in others):
+            return (first,)
+        asked = set(all_indexed(" ".join(self.matched_terms)))
+        named = tuple(name for name, text in others if not asked.isdisjoint(all_indexed(text)))
+        return named if named and asked.isdisjoint(all_indexed(first_text)) else (first, *named)
+
+    @property
+    def why(self) -> str:
+        _, _, match, similarity = self.entry
+        reasons = (
+            match and f"matched {', '.join(match.matched_terms)}",
+            similarity is not None and f"meaning {similarity:+.1f} deviations from chance",
+            self.uses and f"helped {self.uses} times",
+            self.file_in_play and f"about {self.file_in_play}",
+            self.memory.review_needed and "it needs review",
+        )
+        return "; ".join(str(reason) for reason in reasons if reason)
+
+    @property
+    def explanation(self) -> HitExplanation:
+        _, relevance, match, similarity = self.entry
+        return HitExplanation(
+            why=self.why,
+            relevance=round(relevance, 6),
+            matched_terms=self.matched_terms,
+            keyword_score=round(match.score, 6) if match else None,
+            similarity=similarity,
+            uses=self.uses,
+            file_in_play=self.file_in_play,
+            stale=self.memory.review_needed is not None,
+        )
+
+
+@frozen
+class RecallResult:
+    hits: tuple[MemoryHit, ...]
+    # The nearest records that were left out, each with the reason.
+    misses: tuple[Miss, ...]
+    # All that were left out, by kind and reason.
+    counts: Mapping[tuple[str, str], int]
+    mode: Mode = "lexical"
+    # Why the ranking is by less than was asked for.
+    notice: str | None = None
+
+    def of(self, kind: str) -> list[MemoryHit]:
+        return [hit for hit in self.hits if kind == hit.memory.KIND]
+
+    @property
+    def excluded(self) -> Counter[str]:
+        by_reason = Counter[str]()
+        for (_, reason), count in self.counts.items():
+            by_reason[reason] += count
+        return by_reason
+
+
+def recall(store: Reader, caller: Caller, query: MemoryQuery) -> RecallResult:
+    """The pool of candidates grows until enough of them are fit to give."""
+    shelves = list({"memory" if status == "verified" else "unverified": None for status in query.statuses})
+    pool = _wanted(query) + _SPARE_POOL
+    stores = stores_seen_from(store)
+    while True:
+        ranking = _ranked(stores, query, shelves, pool)
+        relevant = [entry for entry in ranking.scored if _is_relevant(entry, query)]
+        hits, misses = _select(stores, caller, query, relevant)
+        spare = sum(reason == "result_limit" and query.limits.get(m.KIND, 0) > 0 for m, reason in misses)
+        is_all = len(relevant) < pool or pool >= _LARGEST_POOL
+        if len(hits) + spare >= _wanted(query) or is_all or (query.gated and hits):
+            break
+        pool *= 4
+    if not query.counted:
+        return RecallResult(tuple(hits), tuple(misses[: query.misses]), {}, ranking.mode, ranking.notice)
+    seen = {hit.memory.key for hit in hits} | {memory.key for memory, _ in misses}
+    counts = _counts(stores, query, hits, misses, ranking.unseen + len(relevant) - len(seen))
+    misses += _further_misses(store, query, seen, query.misses - len(misses))
+    return RecallResult(tuple(hits), tuple(misses[: query.misses]), counts, ranking.mode, ranking.notice)
+
+
+def _ranked(stores: list[Reader], query: MemoryQuery, shelves: list[str], pool: int) -> Ranked:
+    """Relevance has one scale in every store. The user's has no vectors here, so its keywords answer."""
+    if query.mode == "legacy":
+        own, *others = (_scan(store, query, pool) for store in stores)
+    else:
+        own = ranked(stores[0], query.text, shelves, pool, query.mode)
+        others = [ranked(store, query.text, shelves, pool, "lexical") for store in stores[1:]]
+    if not any(other.scored for other in others):
+        return own
+    entries = {entry.record_id: entry for ranking in (*others, own) for entry in ranking.scored}
+    scored = sorted(entries.values(), key=lambda entry: -entry.relevance)
+    return evolve(own, scored=scored, unseen=own.unseen + sum(other.unseen for other in others))
+
+
+def _load(stores: list[Reader], memory_id: str) -> Memory | None:
+    if memory := stores[0].memory(memory_id):
+        return memory
+    theirs = filter(None, (store.memory(memory_id) for store in stores[1:]))
+    return next((memory for memory in theirs if memory.scope in USER_SCOPES), None)
+
+
+def _wanted(query: MemoryQuery) -> int:
+    return min(sum(query.limits.values()), 2**31 if query.total is None else query.total, 2**31)
+
+
+def _is_relevant(entry: Scored, query: MemoryQuery) -> bool:
+    if query.gated:
+        return entry.relevance >= GATE
+    return entry.match is not None or entry.relevance >= _NEAR_ENOUGH or query.exhaustive
+
+
+def _select(
+    stores: list[Reader], caller: Caller, query: MemoryQuery, entries: list[Scored]
+) -> tuple[list[MemoryHit], list[Miss]]:
+    hits: list[MemoryHit] = []
+    misses: list[Miss] = []
+    wordings: list[Wording] = []
+    taken = Counter[str]()
+    for hit in _best_first(stores, caller, query, entries, misses) if entries else ():
+        memory = hit.memory
+        if len(hits) == query.total or taken[memory.KIND] >= query.limits[memory.KIND]:
+            misses.append((memory, "result_limit"))
+            continue
+        if query.distinct or query.gated:
+            wording = Wording(memory.text)
+            given = (Wording(other.text) for other, reason in misses if reason == "already_given")
+            if any(map(wording.repeats, chain(wordings, given))):
+                misses.append((memory, "near_duplicate"))
+                continue
+            wordings.append(wording)
+        taken[memory.KIND] += 1
+        hits.append(hit)
+        if len(hits) == query.total and not query.misses:
+            break
+    return hits, misses
+
+
+def _best_first(
+    stores: list[Reader], caller: Caller, query: MemoryQuery, entries: list[Scored], misses: list[Miss]
+) -> Iterator[MemoryHit]:
+    """The entries that apply to this caller, by score. The others are added to `misses`.
+
+    Loading a record costs more than ranking it, so each is loaded only once it might be the next best.
+    Feedback, files and staleness change the order, and never who passes the gate.
+    """
+    store, ids = stores[0], [entry.record_id for entry in entries]
+    uses = {key: count for seen in stores for key, count in seen.uses(ids).items()}
+    files = files_in_play(store, caller, query.files_in_play, recent=query.recent_activity or query.gated)
+    doubts = Doubts(store, caller)
+    bases = _bases(entries, uses)
+    at_most = [_score(bases[key], uses.get(key, 0), bool(files), False) for key in ids]
+    ceilings = reversed(list(accumulate(reversed(at_most), max)))
+    waiting: list[tuple[float, str, MemoryHit]] = []
+    bars = dict.fromkeys(MEMORY_CLASSES, -math.inf)
+    for entry, ceiling in zip(entries, ceilings, strict=True):
+        if entry.relevance < min(bars.values()):
+            break
+        # Under the gate there are few, and all must be seen to know what the caller has already.
+        while waiting and -waiting[0][0] > ceiling and not query.gated:
+            yield heapq.heappop(waiting)[2]
+        if (memory := _load(stores, entry.record_id)) is None:
+            continue
+        memory = as_of(memory, caller.now)
+        objection = _objection(memory, caller, query)
+        if query.gated and objection in (None, "already_given"):
+            if entry.relevance < bars[memory.KIND]:
+                continue
+            # After a failure, a lesson says what to do and a Deadend what not to: neither silences the other.
+            for kind in bars if query.knowledge_kinds is None else (memory.KIND,):
+                bars[kind] = max(bars[kind], COMPANION * entry.relevance)
+        if objection:
+            misses.append((memory, objection))
+            continue
+        memory = doubts.shown(memory)
+        used, file = uses.get(entry.record_id, 0), file_concerned(memory, files)
+        score = _score(bases[entry.record_id], used, bool(file), memory.review_needed is not None)
+        heapq.heappush(waiting, (-score, entry.record_id, MemoryHit(memory, score, entry, used, file)))
+    while waiting:
+        yield heapq.heappop(waiting)[2]
+
+
+def _scan(store: Reader, query: MemoryQuery, pool: int) -> Ranked:
+    """Records that hold the query as it stands, in any case; the newest of each kind."""
+    needle = query.text.strip().casefold()
+    found = (
+        memory.key
+        for cls in MEMORY_CLASSES.values()
+        for memory in islice(
+            (
+                memory
+                for status in query.statuses
+                for memory in store.records(cls, status=status, newest_first=True)
+                if any(needle in text.casefold() for text in memory.searched_fields.values())
+            ),
+            pool,
+        )
+    )
+    return Ranked([Scored(key, GATE, Match(key, 1, (needle,), 1), None) for key in found], 0, "legacy")
+
+
+def _objection(memory: Memory, caller: Caller, query: MemoryQuery) -> str | None:
+    applies = memory.applies
+    if memory.status not in query.statuses or (memory.is_for_a_person and not by_a_person(caller)):
+        return "status_not_verified"
+    if not query.any_branch and not applies.covers_branch(caller.branch):
+        return "applicability_mismatch"
+    if (query.scope and memory.scope != query.scope) or not in_scope(memory, caller, query.scope_id):
+        return "scope_mismatch"
+    if not (memory.may_go("injection") or (query.looked_up and by_a_person(caller))):
+        return "sensitive"
+    if query.tags and not memory.has_tags(query.tags):
+        return "tag_mismatch"
+    if query.gated and type_of(memory) == INTENT:
+        return "not_triggered"
+    if query.paths and applies.paths and not any(overlap(a, b) for a in applies.paths for b in query.paths):
+        return "path_mismatch"
+    if not query.limits.get(memory.KIND):
+        return "result_limit"
+    kinds = query.knowledge_kinds
+    if kinds is not None and isinstance(memory, Knowledge) and memory.kind not in kinds:
+        return "kind_mismatch"
+    return "already_given" if memory.key in query.exclude else None
+
+
+def _bases(entries: list[Scored], uses: Mapping[str, int]) -> dict[str, float]:
+    """The relevance from which each score starts. The entries come best first.
+
+    Among texts that match the same words, keywords tell apart only length and word order, which say less than
+    that one of them has helped. So that one starts level with the best of them.
+    """
+    best: dict[tuple[str, ...], float] = {}
+    bases = {}
+    for key, relevance, match, similarity in entries:
+        peer = best.setdefault(match.matched_terms, relevance) if match and similarity is None else relevance
+        bases[key] = peer if key in uses else relevance
+    return bases
+
+
+def _score(relevance: float, uses: int, in_play: bool, stale: bool) -> float:
+    if not (uses or in_play or stale):
+        return round(relevance, 6)
+    lift = 1 + _LIFT_PER_DOUBLING_OF_USES * min(math.log2(1 + uses), 4)
+    lift *= (_IN_PLAY if in_play else 1) * (_STALE if stale else 1)
+    # A relevance below zero must rise too.
+    return round(relevance + abs(relevance) * (lift - 1), 6)
+
+
+def _counts(
+    stores: list[Reader], query: MemoryQuery, hits: list[MemoryHit], misses: list[Miss], unseen: int
+) -> dict[tuple[str, str], int]:
+    """Matches beyond the pool were not loaded. They count as over the limit, of the first kind with room."""
+    counts = Counter((memory.KIND, reason) for memory, reason in misses if reason != "status_not_verified")
+    held = [row for store in stores for row in store.memory_counts()]
+    for kind in MEMORY_CLASSES:
+        eligible = sum(n for of, status, n in held if of == kind and status in query.statuses)
+        seen = sum(kind == hit.memory.KIND for hit in hits) + sum(
+            n for (k, _), n in counts.items() if k == kind
+        )
+        beyond = max(min(unseen, eligible - seen), 0)
+        unseen -= beyond
+        counts[kind, "result_limit"] += beyond
+        counts[kind, "query_no_match"] = eligible - seen - beyond
+        counts[kind, "status_not_verified"] = sum(n for of, _, n in held if of == kind) - eligible
+    return dict(+counts)
+
+
+def _further_misses(store: Reader, query: MemoryQuery, seen: set[str], room: int) -> list[Miss]:
+    """Unverified records that match come next, and then, if every match has been named, the others."""
+    if room <= 0:
+        return []
+    unverified = (
+        store.memory(m.record_id) for m in rank(store.corpus, query.text, ["unverified"], room).matches
+    )
+    further = [(memory, "status_not_verified") for memory in unverified if memory and memory.key not in seen]
+    if len(seen) < _wanted(query) + _SPARE_POOL:
+        seen = seen | {memory.key for memory, _ in further}
+        for cls in MEMORY_CLASSES.values():
+            others = (memory for memory in store.records(cls) if memory.key not in seen)
+            further += [
+                (memory, "query_no_match" if memory.status in query.statuses else "status_not_verified")
+                for memory in islice(others, room - len(further))
+            ]
+    return further

@@ -1,0 +1,201 @@
+"""The one decision by which a new Memory enters a store, whoever proposes it."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any, Literal
+
+from attrs import evolve, frozen
+
+from ctx_runtime.base.errors import InvalidRequest, NotFound
+from ctx_runtime.memory import transitions
+from ctx_runtime.memory.access import find_anywhere
+from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
+from ctx_runtime.memory.similarity import Similar, nearest, plain, relation
+from ctx_runtime.model import lifecycle
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import Json, to_json
+from ctx_runtime.model.events import Event, stored
+from ctx_runtime.model.memory import DECISION, INTENT, RULE, Knowledge, Memory, type_of
+from ctx_runtime.model.provenance import least, source_on, strictest
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.text.secrets import looks_secret
+from ctx_runtime.text.strings import cut
+
+# `declined`: a model proposed again what was rejected or retired, and that record is the result.
+Outcome = Literal["created", "reinforced", "declined"]
+
+# The same words as one of these are another record than as a fact.
+_OF_THEIR_OWN = (RULE, INTENT, DECISION, "pin")
+_MOST_SIMILAR = 3
+_SIMILAR_CHARS = 200
+_CONFIDENCE_GAINED = 0.25
+SECRET_WARNING = (
+    "this looks like a secret. It is kept as typed, and never goes to a team or a remote model; "
+    "to keep it from agents too, run `ctx edit {id} --sensitivity secret`"
+)
+_EXPIRED_WARNING = "its expiry has passed already, so it is kept as expired and never recalled"
+_RULE_WARNING = "this rule is a candidate until the user approves it: `ctx knowledge verify {id}`"
+
+
+@frozen
+class Kept:
+    memory: Memory
+    outcome: Outcome
+    events: tuple[Event, ...] = ()
+    similar: tuple[Similar, ...] = ()
+    warning: str | None = None
+
+    @property
+    def notices(self) -> Json:
+        """For a `Decision` whose result is the record: they reach the caller, and not the journal."""
+        notices = {"similar": [to_json(s) for s in self.similar], "warning": self.warning}
+        return {"outcome": self.outcome} | {key: value for key, value in notices.items() if value}
+
+
+def keep(store: Reader, caller: Caller, draft: Memory, *, verified: bool = False) -> Kept:
+    """Store a draft, which is an unsealed candidate, or reinforce the record that already says it.
+
+    `verified` says that someone asked for it. Even so, what a model extracted stays a candidate, and so does
+    a rule unless a person gave it as their own. Drafts in one request do not see each other.
+    """
+    draft = with_provenance(store, caller, draft)
+    if draft.has_expired(caller.now):
+        late = lifecycle.after(draft, "expire", caller.now).sealed()
+        return Kept(late, "created", (stored("learned", late),), warning=_EXPIRED_WARNING)
+    is_rule = type_of(draft) == RULE
+    vouched = by_a_person(caller) and draft.source == "user" and draft.trusted != "low"
+    verify = verified and draft.source != "model" and (vouched or not is_rule)
+    near = [lifecycle.as_of(other, caller.now) for other in nearest(store, draft)]
+    near = [other for other in near if by_a_person(caller) or not other.is_for_a_person]
+    twins = [other for other in near if _says_the_same(draft, other)]
+    twin = max(filter(lifecycle.is_open, twins), key=lambda twin: twin.status == "verified", default=None)
+    if twin is None and twins and draft.source == "model":
+        return Kept(twins[0], "declined")
+    memory = _reinforced(store, caller, twin, draft, verify) if twin else draft
+    if verify and (memory.status == "candidate" or is_rule):
+        memory = transitions.in_force(store, caller, lifecycle.after(memory, "verify", caller.now))
+    memory = memory.sealed()
+    events = [
+        *(transitions.superseding(store, caller, memory) if verify else ()),
+        stored("reinforced" if twin else "learned", memory),
+    ]
+    touched = {event.record_id for event in events}
+    expired = [event for event in transitions.expiries(store, caller.now) if event.record_id not in touched]
+    warning = _RULE_WARNING if verified and is_rule and memory.status == "candidate" else None
+    warning = SECRET_WARNING if memory.sensitivity == "private" and holds_a_secret(draft) else warning
+    return Kept(
+        memory,
+        "reinforced" if twin else "created",
+        (*expired, *events),
+        _similar(memory, [other for other in near if other.key not in touched]),
+        warning and warning.format(id=memory.key),
+    )
+
+
+def with_provenance(store: Reader, caller: Caller, draft: Memory) -> Memory:
+    """The draft with its source, and with the trust and sensitivity that it inherits."""
+    replaced = [transitions.require_memory(store, memory_id) for memory_id in draft.supersedes]
+    premises = [require_premise(store, memory_id) for memory_id in draft.rests_on]
+    for old in replaced:
+        if not lifecycle.is_open(old):
+            successor = f"; {old.superseded_by} took its place" if old.superseded_by else ""
+            raise InvalidRequest(f"{old.key} is {lifecycle.state_of(old)} already{successor}")
+    for premise in premises:
+        if not lifecycle.is_open(premise):
+            raise InvalidRequest(f"{premise.key} is {lifecycle.state_of(premise)}, so nothing can rest on it")
+    for origin in (*replaced, *premises):
+        transitions.require_within(origin, (draft.scope, draft.scope_id))
+    draft = evolve(
+        draft, source=source_on(caller.channel, None if draft.source == "unknown" else draft.source)
+    )
+    inherited = [origin.sensitivity for origin in (draft, *replaced, *premises)]
+    return evolve(
+        draft,
+        trust=least(origin.trusted for origin in (draft, *premises)),
+        sensitivity=strictest([*inherited, "private" if holds_a_secret(draft) else None]),
+    )
+
+
+def require_premise(store: Reader, memory_id: str) -> Memory:
+    """A project's record may rest on one of the user's."""
+    if premise := find_anywhere(store, memory_id):
+        return premise
+    raise NotFound(f"there is no Memory {memory_id[:80]!r} to rest on; `ctx memories` lists them")
+
+
+def holds_a_secret(memory: Memory) -> bool:
+    return looks_secret("\n".join((*memory.searched_fields.values(), *memory.triggers)))
+
+
+def absorbing(memory: Memory, others: Sequence[Memory]) -> Memory:
+    """The record, with all by which the others were found and supported, and as guarded as any of them."""
+    lists = ["tags", "cues", "triggers", "source_turn_ids", "rests_on", "supersedes"]
+    lists.append("supporting_evidence" if isinstance(memory, Knowledge) else "observed_evidence")
+    joined: dict[str, Any] = {
+        name: _joined(getattr(record, name) for record in (memory, *others)) for name in lists
+    }
+    for links in ("rests_on", "supersedes"):
+        joined[links] = tuple(link for link in joined[links] if link != memory.key)
+    return evolve(memory, sensitivity=strictest(r.sensitivity for r in (memory, *others)), **joined)
+
+
+def _says_the_same(draft: Memory, other: Memory) -> bool:
+    types = {type_of(draft), type_of(other)}
+    reach = [(m.scope, m.scope_id, m.applies.branches, set(m.applies.paths)) for m in (draft, other)]
+    return (
+        reach[0] == reach[1]
+        and (len(types) == 1 or types.isdisjoint(_OF_THEIR_OWN))
+        and plain(draft.text) == plain(other.text)
+        and other.key not in draft.supersedes
+    )
+
+
+def _reinforced(store: Reader, caller: Caller, twin: Memory, draft: Memory, verify: bool) -> Memory:
+    """A mere proposal adds nothing to a verified record but the count and the turns that said it."""
+    said_again: dict[str, Any] = {"reinforced": twin.reinforced + 1, "updated_at": caller.now}
+    if twin.status == "verified" and not verify:
+        turns = _joined((twin.source_turn_ids, draft.source_turn_ids))
+        sensitivity = strictest((twin.sensitivity, draft.sensitivity))
+        return evolve(twin, source_turn_ids=turns, sensitivity=sensitivity, **said_again)
+    if least((twin.trusted, draft.trusted)) != draft.trusted:
+        said_again |= {"source": draft.source, "trust": draft.trust}
+    if isinstance(twin, Knowledge) and isinstance(draft, Knowledge):
+        confidence = round(twin.confidence + _CONFIDENCE_GAINED * (1 - twin.confidence), 4)
+        said_again |= {"confidence": confidence, "kind": twin.kind if draft.kind == "fact" else draft.kind}
+    # Asked for again with no end, it must not vanish at the old one.
+    expires_at = draft.expires_at if verify else draft.expires_at or twin.expires_at
+    memory = evolve(
+        absorbing(twin, [draft]), title=draft.title or twin.title, expires_at=expires_at, **said_again
+    )
+    return with_new_evidence(store, caller, twin, memory)
+
+
+def with_new_evidence(store: Reader, caller: Caller, before: Memory, memory: Memory) -> Memory:
+    """A changed record that stays as much in force as it was. Evidence that it had keeps its fingerprints."""
+    if memory.status != "verified":
+        return memory
+    added = [entry for entry in memory.evidence if entry not in before.evidence]
+    kept = [taken for taken in before.fingerprints if taken.evidence in memory.evidence]
+    memory = evolve(memory, fingerprints=(*kept, *transitions.fingerprints_of(caller, added)))
+    return approved(store, memory) if by_a_person(caller) and is_active_rule(store, before) else memory
+
+
+def _similar(memory: Memory, near: Iterable[Memory]) -> tuple[Similar, ...]:
+    """Only what the writer could have recalled: a write must not be a way to read another's Memory."""
+    visible = (
+        other
+        for other in near
+        if lifecycle.is_open(other)
+        and other.may_go("injection")
+        and other.scope_id in (None, memory.scope_id)
+    )
+    found = [
+        Similar(other.key, related, cut(other.text, _SIMILAR_CHARS))
+        for other in islice(visible, 2 * _MOST_SIMILAR)
+        if (related := relation(memory.text, other.text))
+    ]
+    return tuple(sorted(found, key=lambda similar: similar.relation != "contradiction")[:_MOST_SIMILAR])
+
+
+def _joined(lists: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(item for items in lists for item in items))

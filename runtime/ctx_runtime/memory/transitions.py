@@ -1,0 +1,122 @@
+"""A transition with all that follows from it: fingerprints, approval, and the records that it replaces."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from attrs import evolve, frozen
+
+from ctx_runtime.base.errors import InvalidRequest, NotFound
+from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
+from ctx_runtime.model import lifecycle
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.events import Event, stored
+from ctx_runtime.model.evidence import Fingerprint
+from ctx_runtime.model.memory import RULE, Memory, type_of
+from ctx_runtime.model.scope import is_within
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.workspace.evidence import Evidence
+
+
+@frozen
+class Transitioned:
+    """The record as it now is, sealed. With no events, it is as it was."""
+
+    memory: Memory
+    events: tuple[Event, ...] = ()
+
+
+def require_memory(store: Reader, memory_id: str) -> Memory:
+    if memory := store.memory(memory_id.strip()):
+        return memory
+    raise NotFound(f"there is no Memory {memory_id[:80]!r}; `ctx memories --all` lists them")
+
+
+def require_disclosable(memory: Memory, caller: Caller) -> None:
+    """A write answers with the record, so it must not be a way to read a secret."""
+    if not (memory.may_go("injection") or by_a_person(caller)):
+        raise InvalidRequest(f"{memory.key} is secret, so only the user can change it")
+    if memory.is_for_a_person and not by_a_person(caller):
+        raise InvalidRequest(
+            f"{memory.key} came from a team and is not in force; only the user can change it"
+        )
+
+
+def transition(
+    store: Reader, caller: Caller, memory: Memory, step: lifecycle.Transition, reason: str | None = None
+) -> Transitioned:
+    """Repeating one changes nothing, except that a person's `verify` approves a rule from outside."""
+    require_disclosable(memory, caller)
+    changed = lifecycle.after(memory, step, caller.now, reason)
+    if changed.status != "verified":
+        require_replaceable(store, caller, memory, (memory.scope, memory.scope_id))
+        return Transitioned(memory) if changed is memory else _recorded(_closed(changed))
+    if memory.is_held and memory.status == "candidate" and not memory.conflicts_with:
+        accepted = memory.accepted()
+        return _recorded(approved(store, accepted) if type_of(memory) == RULE else accepted)
+    if changed is memory and (type_of(memory) != RULE or is_active_rule(store, memory)):
+        return Transitioned(memory)
+    done = _recorded(in_force(store, caller, evolve(changed, updated_at=caller.now)))
+    return Transitioned(done.memory, (*superseding(store, caller, done.memory), *done.events))
+
+
+def in_force(store: Reader, caller: Caller, memory: Memory) -> Memory:
+    """A record that has just become verified, with its fingerprints and, for a rule, its approval."""
+    fingerprints = fingerprints_of(caller, memory.evidence)
+    memory = evolve(memory, fingerprints=fingerprints, conflicts_with=None, dispute=None)
+    memory = memory.accepted() if memory.is_held else memory
+    if type_of(memory) != RULE:
+        return memory
+    if not by_a_person(caller):
+        raise InvalidRequest(
+            f"{memory.key} is a rule, which only the user can approve: `ctx knowledge verify {memory.key}`"
+        )
+    return approved(store, memory)
+
+
+def fingerprints_of(caller: Caller, evidence: Sequence[str]) -> tuple[Fingerprint, ...]:
+    return Evidence(caller.worktree).fingerprint(evidence) if evidence else ()
+
+
+def superseding(store: Reader, caller: Caller, successor: Memory) -> list[Event]:
+    """Retire whichever of the records that a verified one supersedes are still open."""
+    events = []
+    for old in filter(None, map(store.memory, successor.supersedes)):
+        if lifecycle.is_open(old) and old.key != successor.key:
+            require_replaceable(store, caller, old, (successor.scope, successor.scope_id))
+            events += replaced(old, successor, "supersede", caller.now)
+    return events
+
+
+def replaced(old: Memory, successor: Memory, step: Literal["supersede", "merge"], now: str) -> list[Event]:
+    how = "Merged into" if step == "merge" else "Superseded by"
+    retired = _closed(lifecycle.after(old, step, now, f"{how} {successor.key}"))
+    return list(_recorded(evolve(retired, superseded_by=successor.key)).events)
+
+
+def require_replaceable(store: Reader, caller: Caller, old: Memory, scope: tuple[str, str | None]) -> None:
+    require_within(old, scope)
+    if not by_a_person(caller) and is_active_rule(store, old):
+        raise InvalidRequest(f"{old.key} is an active rule, which only the user can change or retire")
+
+
+def require_within(origin: Memory, scope: tuple[str, str | None]) -> None:
+    if not is_within(scope, origin):
+        raise InvalidRequest(
+            f"{origin.key} belongs to the {origin.scope} {origin.scope_id!r}, and what is made from it must "
+            "too; a scope is never widened"
+        )
+
+
+def expiries(store: Reader, now: str) -> list[Event]:
+    """Write down what has expired, for the trail and for readers of the v1 files. No recall waits for it."""
+    due = (lifecycle.as_of(memory, now) for memory in store.expired(now))
+    return [event for memory in due for event in _recorded(_closed(memory)).events]
+
+
+def _closed(memory: Memory) -> Memory:
+    return evolve(memory, fingerprints=(), conflicts_with=None, dispute=None)
+
+
+def _recorded(memory: Memory) -> Transitioned:
+    memory = memory.sealed()
+    return Transitioned(memory, (stored(lifecycle.state_of(memory), memory),))

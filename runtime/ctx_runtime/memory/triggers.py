@@ -1,0 +1,118 @@
+"""Memory that appears without being searched for: rules at every start, and whatever a trigger names."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ctx_runtime.memory.access import Doubts, may_inject
+from ctx_runtime.memory.approval import awaits_approval, is_active_rule
+from ctx_runtime.model import triggers
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.conversation import HostEvent
+from ctx_runtime.model.memory import INTENT, RULE, Knowledge, Memory
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.user_store import stores_seen_from
+from ctx_runtime.workspace.ignore_file import IgnoreFile
+from ctx_runtime.workspace.path_rules import PathRules
+
+_WORD = re.compile(r"""[^\s"'`,;:|&<>(){}=]+""")
+_MOST_PATHS = 200
+_LONGEST_PATH = 1024
+# What a tool writes into a file may name other files, which it does not touch.
+_CONTENT_KEYS = frozenset(("content", "contents", "oldstring", "newstring", "filetext", "edits", "newsource"))
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+
+
+def active_rules(store: Reader, caller: Caller) -> list[Memory]:
+    """The user's own and then the project's, each oldest first."""
+    return [
+        rule
+        for seen in reversed(stores_seen_from(store))
+        for rule in _of_kind(seen, RULE)
+        if may_inject(rule, caller) and is_active_rule(seen, rule)
+    ]
+
+
+def standing_intents(store: Reader, caller: Caller) -> list[Memory]:
+    """An intent with no trigger is due whenever a conversation starts."""
+    intents = (intent for seen in stores_seen_from(store) for intent in _of_kind(seen, INTENT))
+    return [intent for intent in intents if not intent.triggers and may_inject(intent, caller)]
+
+
+def triggered(store: Reader, caller: Caller, event: HostEvent) -> list[Memory]:
+    """What the prompt, the tool call or its error sets off, in the order of the ids."""
+    found, doubts = [], Doubts(store, caller)
+    for seen in stores_seen_from(store):
+        for memory in filter(None, map(seen.memory, sorted(set(_fired(seen, caller, event))))):
+            if may_inject(memory, caller, event.prompt_id) and not awaits_approval(seen, memory):
+                found.append(doubts.shown(memory))
+    return found
+
+
+def _of_kind(store: Reader, kind: str) -> list[Knowledge]:
+    return list(store.records(Knowledge, owner=kind, newest_first=True))[::-1]
+
+
+def _fired(store: Reader, caller: Caller, event: HostEvent) -> Iterator[str]:
+    if not store.has_triggers():
+        return
+    if prompt := triggers.folded(event.prompt):
+        yield from (
+            key for word, key in store.marked("keyword", prompt) if triggers.has_keyword(prompt, word)
+        )
+        # People paste errors into prompts.
+        yield from (key for _, key in store.marked("error", prompt))
+    if not event.tool_name:
+        return
+    # Some hosts do not say that a command failed, and the text of an error is telling enough.
+    if output := triggers.folded(" ".join(_texts(event.tool_output))):
+        yield from (key for _, key in store.marked("error", output))
+    tool = triggers.folded(event.tool_name)
+    yield from (key for pattern, key in store.marked("tool") if triggers.names_tool(pattern, tool))
+    if globs := store.marked("file"):
+        paths = _paths_in(event.tool_input, caller)
+        yield from (key for glob, key in globs if any(_covers(glob, path) for path in paths))
+
+
+def _paths_in(tool_input: str, caller: Caller) -> set[str]:
+    """Whatever in a tool's arguments could be a project path: a whole argument, or a word of a command."""
+    typed: list[str] = []
+    for text in _texts(tool_input):
+        if patched := _PATCHED_FILE.findall(text):
+            typed += patched
+        else:
+            typed += [text] * ("\n" not in text) + _WORD.findall(text)
+    likely = dict.fromkeys(word for word in typed if len(word) <= _LONGEST_PATH and not word.startswith("-"))
+    rules = PathRules(caller.worktree)
+    return set(filter(None, (rules.relative(word, caller.cwd) for word in list(likely)[:_MOST_PATHS])))
+
+
+def _texts(reported: str) -> list[str]:
+    """The strings in a hook's JSON text. One with its middle cut out is no JSON, and is taken whole."""
+    try:
+        values = [json.loads(reported)]
+    except (ValueError, RecursionError):
+        return [reported]
+    for value in values:
+        if isinstance(value, dict):
+            values += (item for key, item in value.items() if not _is_content(key, value))
+        elif isinstance(value, list):
+            values += value
+    return [value for value in values if isinstance(value, str)] or [reported]
+
+
+def _is_content(key: str, arguments: dict[str, object]) -> bool:
+    return key.lower().replace("_", "") in _CONTENT_KEYS and any("path" in name.lower() for name in arguments)
+
+
+def _covers(glob: str, path: str) -> bool:
+    """As in a .gitignore: a glob with no slash matches at any depth, and a folder covers what it holds."""
+    parts = path.split("/")
+    places = ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+    return any(_compiled(glob).verdict(place, place != path) for place in places)
+
+
+@lru_cache(maxsize=1024)
+def _compiled(glob: str) -> IgnoreFile:
+    return IgnoreFile([glob])

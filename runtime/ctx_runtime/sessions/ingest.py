@@ -1,0 +1,91 @@
+"""From what a host or a file said to events. Capture and import both come through here."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal
+
+from attrs import asdict, evolve, frozen
+
+from ctx_runtime.base import clock
+from ctx_runtime.base.settings import COMPACT_AFTER
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import Json, to_json
+from ctx_runtime.model.events import Event
+from ctx_runtime.model.turn import TURN_RECORDED, Said, Turn, turn_id_of
+from ctx_runtime.sessions import compaction
+from ctx_runtime.sessions.events import beginnings
+from ctx_runtime.sessions.redaction import cleaned
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.turns import Turns
+from ctx_runtime.workspace.path_rules import PathRules
+
+Origin = Literal["capture", "import"]
+
+
+@frozen
+class IngestCounts:
+    recorded: int
+    # Stored already, or deleted since.
+    known: int
+
+
+def ingest(
+    store: Reader, caller: Caller, offered: Sequence[Said], origin: Origin
+) -> tuple[IngestCounts, list[Event]]:
+    turns, kept = Turns(store), storable(caller, offered)
+    fresh: dict[str, Turn] = {}
+    for said in kept:
+        last = turns.latest(said.session) if origin == "capture" and not said.source_id else []
+        # With no id to go by, a hook that fired twice shows as the same turn twice running.
+        if last and (last[0].digest, last[0].text) == (said.digest, said.text):
+            continue
+        turn = _turn(said, origin, last[0].turn_id if last else "")
+        earlier = fresh.get(turn.turn_id) or turns.find(turn.turn_id)
+        if earlier is None:
+            if not store.is_forgotten(turn.turn_id) and (origin == "capture" or not turns.was_captured(said)):
+                fresh[turn.turn_id] = turn
+        elif earlier.outcome == "pending" != turn.outcome:
+            fresh[turn.turn_id] = turn
+    events = [Event("turns", TURN_RECORDED, turn.turn_id, {"turn": to_json(turn)}) for turn in fresh.values()]
+    events += beginnings(store, list(fresh.values()))
+    events += _compactions(turns, list(fresh.values()), store.settings[COMPACT_AFTER])
+    return IngestCounts(len(fresh), len(kept) - len(fresh)), events
+
+
+def storable(caller: Caller, offered: Sequence[Said]) -> list[Said]:
+    """What may reach the disk. A client does this too, before it leaves turns in the inbox."""
+    rules = PathRules(caller.worktree)
+    return [_with_admitted_paths(said, rules, caller) for said in filter(None, map(cleaned, offered))]
+
+
+def _turn(said: Said, origin: Origin, previous: str) -> Turn:
+    at = clock.timestamp(clock.parse_time(said.at))
+    # Two hooks that run at once see the same previous turn, and so agree on an id.
+    source_id = said.source_id or f"after-{previous or at[:16]}/{said.digest}"
+    # A host gives a prompt and all that follows it one id, so what was said is part of the identity.
+    identity = f"{source_id}/{said.digest}" if origin == "capture" else source_id
+    given: Json = asdict(said, recurse=False) | {"at": at, "source_id": source_id}
+    return Turn(**given, turn_id=turn_id_of(said.session, identity), origin=origin)
+
+
+def _with_admitted_paths(said: Said, rules: PathRules, caller: Caller) -> Said:
+    """Of a file that the project's rules keep out, such as `.env`, only the name is kept."""
+    if not said.paths:
+        return said
+    admitted = rules.admit(said.paths, caller.cwd)
+    if refused := [path for path in admitted.ignored if rules.relative(path, caller.cwd) is not None]:
+        return evolve(said, paths=admitted.kept, call=" ".join(refused), text="", omitted_chars=said.size)
+    return evolve(said, paths=admitted.kept)
+
+
+def _compactions(turns: Turns, arriving: list[Turn], threshold: int) -> list[Event]:
+    by_session = defaultdict(list)
+    for turn in arriving:
+        by_session[turn.session].append(turn)
+    threshold = min(threshold, 2**31)
+    return [
+        event
+        for session, new in by_session.items()
+        if 0 < threshold < turns.count_recent(session, threshold) + len(new)
+        for event in compaction.plan(turns, session, min(compaction.KEPT_TURNS, threshold // 2), new).events
+    ]

@@ -1,0 +1,82 @@
+"""What is kept of a turn: no secret, nothing private, nothing of our own, and no more than is useful."""
+
+import re
+
+from attrs import evolve
+
+from ctx_runtime.model.turn import Said
+from ctx_runtime.text.frame import ADVICE
+from ctx_runtime.text.secrets import scrub, without_private
+from ctx_runtime.text.strings import chars, well_formed
+
+# Less than a hook sends, so that the place where a hook cut a text is never kept.
+MESSAGE_CHARS = 56_000
+RESULT_CHARS = 2000
+_CALL_CHARS = 600
+_NAME_CHARS = 200
+_MOST_ITEMS = 20
+_GAP = "\n[…]\n"
+# Scrubbed beyond each cut, so that a cut cannot leave half a secret that no rule would know.
+_MARGIN = 1000
+
+# Our frame, and what hosts wrap around text that nobody typed. Gemini and Qwen escape angle brackets.
+_FRAMES = "ctx|ctx-context|hook_context|qwen:user-prompt-submit-context|system-reminder|session_context"
+_FRAME_TAG = re.compile(rf"(?:<|&lt;|\[(?=/?ctx-))(/?)({_FRAMES})(?:[ :][^<>\n]{{0,200}}?)?(?:>|&gt;|\])")
+_OUR_ADVICE = re.compile(rf"^{ADVICE}.{{0,200}}?`ctx .*\n?", re.MULTILINE)
+_OUR_TOOL = re.compile(r"(?:mcp_+)?(?:ctx|fluffy[-_]context)(?:_+|[.:/])|(?:MCP:)?context_[a-z]+$")
+_OUR_COMMAND = re.compile(
+    r"(?:^|[;&|(\n])[ \t]{0,8}(?:\w{1,40}=\S{0,200} ){0,4}"
+    r"(?:uvx? (?:run )?)?(?:\S{0,200}[/\\])?ctx(?:\.exe)? [a-z-]"
+)
+
+
+def cleaned(said: Said) -> Said | None:
+    """None if nothing is left. Cleaning twice changes nothing, so both ends of a route may do it."""
+    if said.tool and (_OUR_TOOL.match(said.tool) or _OUR_COMMAND.search(said.call[:_CALL_CHARS])):
+        return None
+    text, text_cut = _excerpt(said.text, RESULT_CHARS if said.role == "tool" else MESSAGE_CHARS)
+    call, call_cut = _excerpt(said.call, _CALL_CHARS)
+    if not (text or said.tool):
+        return None
+    return evolve(
+        said,
+        session=well_formed(said.session[:_NAME_CHARS]),
+        source_id=well_formed(said.source_id[:_NAME_CHARS]),
+        speaker=said.speaker and _short(said.speaker),
+        tool=said.tool and _short(said.tool),
+        call=call,
+        text=text,
+        paths=tuple(path for path in said.paths[:_MOST_ITEMS] if _short(path) == path),
+        open_tasks=said.open_tasks and tuple(filter(None, map(_short, said.open_tasks[:_MOST_ITEMS]))),
+        omitted_chars=said.omitted_chars + text_cut + call_cut,
+    )
+
+
+def _short(text: str) -> str:
+    return _excerpt(text, _NAME_CHARS)[0]
+
+
+def _excerpt(text: str, limit: int) -> tuple[str, int]:
+    """The two ends, since output tells its purpose first and its verdict last; and how much was cut."""
+    text = _without_frames(without_private(text)).strip()
+    near = _ends(text, limit + 2 * _MARGIN)
+    scrubbed = scrub(well_formed(near))
+    kept = _ends(scrubbed, limit)
+    return kept, chars(text) - chars(near) + chars(scrubbed) - chars(kept)
+
+
+def _ends(text: str, limit: int) -> str:
+    half = (limit - len(_GAP)) // 2
+    return text if len(text) <= limit else text[:half] + _GAP + text[-half:]
+
+
+def _without_frames(text: str) -> str:
+    """A frame that is never closed is somebody writing about one, and stays."""
+    kept, start, opened = [], 0, None
+    for tag in _FRAME_TAG.finditer(text):
+        if opened is None and not tag[1]:
+            opened = tag
+        elif opened and tag[1] and tag[2] == opened[2]:
+            kept.append(text[start : opened.start()])
+            start, opened = tag.end(), None
+    return _OUR_ADVICE.sub("", "".join(kept) + text[start:])

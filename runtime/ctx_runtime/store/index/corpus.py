@@ -1,0 +1,272 @@
+"""Where keyword search reads from: an inverted index in the cache, or texts scanned in memory.
+
+Both answer the same few questions with the same figures. All ranking is done above them, in `keywords`.
+
+The index is plain tables and not FTS5, which took three times as long to hand over the same postings, stalled
+a write now and then to merge its segments, and keeps the words of deleted texts.
+"""
+
+import sqlite3
+from array import array
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple, Protocol
+
+from ctx_runtime.model.identity import compact_json
+from ctx_runtime.text.glossary import all_indexed, indexed_terms, probes
+from ctx_runtime.text.terms import chunks, haystack
+
+# A posting is a text's key with the text's length in its low bits, so a first score needs no second look-up.
+LENGTH_BITS = 12
+LENGTH_MASK = (1 << LENGTH_BITS) - 1
+# Postings are kept by blocks of keys, so a write stays within a few megabytes however large the store is. A
+# term costs a search one seek in each block. There its parts lie side by side, and a write rewrites only one.
+_BLOCK_BITS = 14
+_PART_BITS = 11
+
+
+class PartitionSize(NamedTuple):
+    texts: int
+    length: int
+
+
+class Postings(NamedTuple):
+    """Each text that holds a term, and again in `repeats` for each further mention. In no set order."""
+
+    holders: Sequence[int]
+    repeats: Sequence[int]
+
+
+class IndexedText(NamedTuple):
+    posting: int
+    record_id: str
+    # Its indexed terms, in order.
+    terms: list[str]
+
+
+class Corpus(Protocol):
+    """Texts on shelves. Each shelf is ranked apart, with statistics of its own."""
+
+    def add(self, key: int, record_id: str, shelf: str, text: str) -> None:
+        """Replace whatever `key` held."""
+
+    def remove(self, key: int) -> None: ...
+
+    def size(self, shelf: str) -> PartitionSize: ...
+
+    def postings(self, shelf: str, wanted: Collection[str]) -> dict[str, Postings]:
+        """The postings of those terms that any text holds."""
+
+    def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]: ...
+
+    def held(self, postings: Sequence[int]) -> list[IndexedText]: ...
+
+
+def _posting(key: int, text: str) -> int:
+    # Bytes rather than characters: a Chinese character says about as much as three letters.
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return key << LENGTH_BITS | min(size // 4 + 1, LENGTH_MASK)
+
+
+_SCHEMA = (
+    """CREATE TABLE IF NOT EXISTS recall_blocks (
+        number INTEGER PRIMARY KEY, shelf TEXT NOT NULL, span INTEGER NOT NULL,
+        texts INTEGER NOT NULL, length INTEGER NOT NULL, UNIQUE (shelf, span)
+    )""",
+    """CREATE TABLE IF NOT EXISTS recall_texts (
+        key INTEGER PRIMARY KEY, posting INTEGER NOT NULL, block INTEGER NOT NULL, record_id TEXT NOT NULL,
+        terms TEXT NOT NULL
+    )""",
+    """CREATE TABLE IF NOT EXISTS recall_postings (
+        block INTEGER NOT NULL, term TEXT NOT NULL, part INTEGER NOT NULL,
+        holders BLOB NOT NULL, repeats BLOB NOT NULL, PRIMARY KEY (block, term, part)
+    ) WITHOUT ROWID""",
+)
+_LISTED_TEXTS = f"json_each(?) AS listed CROSS JOIN recall_texts ON recall_texts.key = value >> {LENGTH_BITS}"
+
+
+def _listed(values: Collection[object]) -> str:
+    return compact_json(list(values)).decode()
+
+
+class StoredCorpus:
+    """Works inside the caller's transaction, never commits, and remembers nothing between calls."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    @staticmethod
+    def create(db: sqlite3.Connection) -> None:
+        for statement in _SCHEMA:
+            db.execute(statement)
+
+    def add(self, key: int, record_id: str, shelf: str, text: str) -> None:
+        self.remove(key)
+        posting = _posting(key, text)
+        found = all_indexed(text)
+        place = (shelf, key >> _BLOCK_BITS)
+        self._db.execute(
+            """INSERT INTO recall_blocks (shelf, span, texts, length) VALUES (?, ?, 1, ?)
+            ON CONFLICT (shelf, span) DO UPDATE SET texts = texts + 1, length = length + excluded.length""",
+            (*place, posting & LENGTH_MASK),
+        )
+        (block,) = self._db.execute(
+            "SELECT number FROM recall_blocks WHERE shelf = ? AND span = ?", place
+        ).fetchone()
+        self._db.execute(
+            "INSERT INTO recall_texts VALUES (?, ?, ?, ?, ?)",
+            (key, posting, block, record_id, " ".join(found)),
+        )
+        part, packed = key >> _PART_BITS, array("q", [posting]).tobytes()
+        self._db.executemany(
+            """INSERT INTO recall_postings VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+            holders = CAST(holders || excluded.holders AS BLOB),
+            repeats = CAST(repeats || excluded.repeats AS BLOB)""",
+            [(block, term, part, packed, packed * (count - 1)) for term, count in Counter(found).items()],
+        )
+
+    def remove(self, key: int) -> None:
+        row = self._db.execute(
+            "SELECT posting, block, terms FROM recall_texts WHERE key = ?", (key,)
+        ).fetchone()
+        if row is None:
+            return
+        posting, block, found = row
+        for term, count in Counter(found.split()).items():
+            self._withdraw(posting, block, term, count)
+        self._db.execute("DELETE FROM recall_texts WHERE key = ?", (key,))
+        self._db.execute(
+            "UPDATE recall_blocks SET texts = texts - 1, length = length - ? WHERE number = ?",
+            (posting & LENGTH_MASK, block),
+        )
+
+    def _withdraw(self, posting: int, block: int, term: str, count: int) -> None:
+        where = "WHERE block = ? AND term = ? AND part = ?"
+        place = (block, term, posting >> LENGTH_BITS >> _PART_BITS)
+        row = self._db.execute(f"SELECT holders, repeats FROM recall_postings {where}", place).fetchone()
+        holders, repeats = array("q", row[0]), array("q", row[1])
+        holders.remove(posting)
+        for _ in range(count - 1):
+            repeats.remove(posting)
+        if holders:
+            self._db.execute(
+                f"UPDATE recall_postings SET holders = ?, repeats = ? {where}",
+                (holders.tobytes(), repeats.tobytes(), *place),
+            )
+        else:
+            self._db.execute(f"DELETE FROM recall_postings {where}", place)
+
+    def size(self, shelf: str) -> PartitionSize:
+        texts, length = self._db.execute(
+            "SELECT sum(texts), sum(length) FROM recall_blocks WHERE shelf = ?", (shelf,)
+        ).fetchone()
+        return PartitionSize(texts or 0, length or 0)
+
+    def postings(self, shelf: str, wanted: Collection[str]) -> dict[str, Postings]:
+        rows = self._db.execute(
+            """SELECT term, holders, repeats FROM recall_blocks CROSS JOIN recall_postings ON block = number
+            WHERE shelf = ? AND term IN (SELECT value FROM json_each(?))""",
+            (shelf, _listed(wanted)),
+        )
+        found: dict[str, tuple[array[int], array[int]]] = {}
+        for term, holders, repeats in rows:
+            if term in found:
+                found[term][0].frombytes(holders)
+                found[term][1].frombytes(repeats)
+            else:
+                found[term] = array("q", holders), array("q", repeats)
+        return {term: Postings(*lists) for term, lists in found.items()}
+
+    def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]:
+        rows = self._db.execute(
+            f"SELECT posting FROM {_LISTED_TEXTS} ORDER BY record_id LIMIT ?", (_listed(postings), limit)
+        )
+        return [posting for (posting,) in rows]
+
+    def held(self, postings: Sequence[int]) -> list[IndexedText]:
+        rows = self._db.execute(
+            f"SELECT posting, record_id, terms FROM {_LISTED_TEXTS}", (_listed(postings),)
+        )
+        return [IndexedText(posting, record_id, terms.split()) for posting, record_id, terms in rows]
+
+
+class ScannedCorpus:
+    """Holds texts as they came, and tokenises only the chunks in which a wanted term can be."""
+
+    def __init__(self) -> None:
+        self._texts: dict[int, tuple[str, str, str]] = {}
+        self._scans: dict[str, _Scan] = {}
+
+    def add(self, key: int, record_id: str, shelf: str, text: str) -> None:
+        self._texts[key] = (record_id, shelf, text)
+        self._scans.clear()
+
+    def remove(self, key: int) -> None:
+        self._texts.pop(key, None)
+        self._scans.clear()
+
+    def size(self, shelf: str) -> PartitionSize:
+        return self._scan(shelf).size
+
+    def postings(self, shelf: str, wanted: Collection[str]) -> dict[str, Postings]:
+        scan = self._scan(shelf)
+        return {
+            term: Postings(
+                list(held), [p for p, count in held.items() if count > 1 for _ in range(count - 1)]
+            )
+            for term in wanted
+            if (held := scan.holders(term))
+        }
+
+    def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]:
+        return sorted(postings, key=self._record_id)[:limit]
+
+    def held(self, postings: Sequence[int]) -> list[IndexedText]:
+        return [
+            IndexedText(
+                posting, self._record_id(posting), all_indexed(self._texts[posting >> LENGTH_BITS][2])
+            )
+            for posting in postings
+        ]
+
+    def _record_id(self, posting: int) -> str:
+        return self._texts[posting >> LENGTH_BITS][0]
+
+    def _scan(self, shelf: str) -> "_Scan":
+        if shelf not in self._scans:
+            self._scans[shelf] = _Scan(
+                {_posting(key, text): text for key, (_, on, text) in self._texts.items() if on == shelf}
+            )
+        return self._scans[shelf]
+
+
+class _Scan:
+    """One shelf, as its distinct chunks and the texts in which each stands."""
+
+    def __init__(self, texts: dict[int, str]) -> None:
+        self.size = PartitionSize(len(texts), sum(posting & LENGTH_MASK for posting in texts))
+        places = self._places = defaultdict[str, list[int]](list)
+        for posting, text in texts.items():
+            for chunk in chunks(text):
+                places[chunk].append(posting)
+        self._chunks = list(self._places)
+        self._haystack = haystack(" ".join(self._chunks))
+        self._ends = list(accumulate(len(piece) + 1 for piece in self._haystack.split(" ")))
+        self._holders: dict[str, Counter[int]] = {}
+
+    def holders(self, term: str) -> Counter[int]:
+        if term not in self._holders:
+            holders = self._holders[term] = Counter()
+            for chunk in {chunk for needle in probes(term) for chunk in self._containing(needle)}:
+                if count := indexed_terms(chunk).count(term):
+                    holders.update(self._places[chunk] * count)
+        return self._holders[term]
+
+    def _containing(self, needle: str) -> Iterator[str]:
+        at = self._haystack.find(needle)
+        while at >= 0:
+            number = bisect_right(self._ends, at)
+            yield self._chunks[number]
+            at = self._haystack.find(needle, self._ends[number])

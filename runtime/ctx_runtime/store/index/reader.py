@@ -1,0 +1,225 @@
+"""What a handler may ask of a store. It is the same in the service and in the fallback."""
+
+import sqlite3
+from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
+from typing import Any, TypeVar, cast
+
+from attrs import frozen
+
+from ctx_runtime.base.errors import NotFound, StoreDamaged
+from ctx_runtime.model import triggers
+from ctx_runtime.model.context import Context, Snapshot, State
+from ctx_runtime.model.convert import Json, from_json
+from ctx_runtime.model.identity import compact_json, read_json
+from ctx_runtime.model.memory import MEMORY_CLASSES, Memory
+from ctx_runtime.model.record import Record
+from ctx_runtime.store.config import Settings
+from ctx_runtime.store.index.attributes import EXPIRES, RESTS_ON
+from ctx_runtime.store.index.corpus import Corpus
+from ctx_runtime.store.project import Project, Recent
+
+R = TypeVar("R", bound=Record)
+
+_LARGEST_REMEMBERED = 4096
+_LISTED_BY = {
+    "context": "ctx status",
+    "snapshot": "ctx activity",
+    "note": "ctx note list",
+    "knowledge": "ctx knowledge --all",
+    "deadend": "ctx deadends --all",
+}
+
+
+@frozen
+class Activity:
+    seq: int
+    at: str
+    type: str
+    subject: str
+    body: Json
+
+
+class Reader:
+    def __init__(self, project: Project, db: sqlite3.Connection, corpus: Corpus) -> None:
+        self.project = project
+        self.db = db
+        self.corpus = corpus
+        # Replayed States by Snapshot revision, so that a long chain is walked once.
+        self._states = Recent[Json](64)
+
+    @property
+    def root(self) -> str:
+        return self.project.layout.root
+
+    @property
+    def settings(self) -> Settings:
+        return self.project.config.load()
+
+    def find(self, cls: type[R], record_id: str) -> R | None:
+        row = self.db.execute(
+            "SELECT body FROM records WHERE id = ? AND kind = ?", (record_id, cls.KIND)
+        ).fetchone()
+        return self._load(cls, row[0]) if row else None
+
+    def require(self, cls: type[R], record_id: str) -> R:
+        if record := self.find(cls, record_id):
+            return record
+        raise NotFound(f"there is no {cls.__name__} {record_id!r}; `{_LISTED_BY[cls.KIND]}` lists them")
+
+    def memory(self, memory_id: str) -> Memory | None:
+        row = self.db.execute(
+            "SELECT kind, body FROM records WHERE id = ? AND +kind IN ('knowledge', 'deadend')", (memory_id,)
+        ).fetchone()
+        return self._load(MEMORY_CLASSES[row[0]], row[1]) if row else None
+
+    def has_triggers(self) -> bool:
+        query = f"SELECT 1 FROM marks WHERE mark IN {triggers.KINDS} LIMIT 1"
+        return self.db.execute(query).fetchone() is not None
+
+    def marked(self, mark: str, within: str | None = None) -> list[tuple[str, str]]:
+        """Each value of a mark (see `marks`) with its record's id; with `within`, those that it contains."""
+        query = "SELECT value, id FROM marks WHERE mark = ?1 AND (?2 IS NULL OR instr(?2, value))"
+        return self.db.execute(query, (mark, within)).fetchall()
+
+    def resting_on(self, memory_id: str) -> list[Memory]:
+        rows = self.db.execute("SELECT id FROM marks WHERE mark = ? AND value = ?", (RESTS_ON, memory_id))
+        return [memory for (found,) in rows.fetchall() if (memory := self.memory(found))]
+
+    def expired(self, now: str) -> list[Memory]:
+        """Those whose time has run out, and whose status does not say so yet."""
+        rows = self.db.execute("SELECT id FROM marks WHERE mark = ? AND value <= ?", (EXPIRES, now))
+        return [memory for (found,) in rows.fetchall() if (memory := self.memory(found))]
+
+    def records(
+        self,
+        cls: type[R],
+        *,
+        status: str | None = None,
+        owner: str | None = None,
+        newest_first: bool = False,
+        limit: int | None = None,
+    ) -> Iterator[R]:
+        """In file order unless `newest_first`. The owner is a Context's id, or a Use's Memory's.
+
+        A Note that was absorbed has the status `absorbed` here, so `open` means what it says.
+        """
+        filters = {"kind": cls.KIND, "status": status, "owner": owner}
+        chosen = {column: value for column, value in filters.items() if value is not None}
+        rows = self.db.execute(
+            f"SELECT body FROM records WHERE {' AND '.join(f'{column} = ?' for column in chosen)} "
+            f"ORDER BY {'at DESC, num DESC' if newest_first else 'num'} LIMIT ?",
+            (*chosen.values(), _sql_limit(limit)),
+        )
+        return (self._load(cls, body) for (body,) in rows)
+
+    def lines_of(self, record_id: str) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+        """Where each journal line about a record is, and its request's last line, which says who asked."""
+        rows = self.db.execute(
+            "SELECT own.segment, own.offset, coalesce(last.segment, own.segment), "
+            "coalesce(last.offset, own.offset) FROM lines AS own "
+            "LEFT JOIN lines AS last ON last.stream = 'records' AND last.seq = "
+            "(SELECT max(+seq) FROM lines WHERE request = own.request AND +stream = 'records') "
+            "WHERE own.record = ? AND +own.stream = 'records' ORDER BY +own.seq",
+            (record_id,),
+        )
+        return [(row[:2], row[2:]) for row in rows]
+
+    def count(self, kind: str, status: str | None = None) -> int:
+        return int(
+            self.db.execute(
+                "SELECT total(n) FROM counts WHERE kind = ? AND status = coalesce(?, status)", (kind, status)
+            ).fetchone()[0]
+        )
+
+    def memory_counts(self) -> list[tuple[str, str, int]]:
+        """Each kind and status of Memory, with how many there are."""
+        query = "SELECT kind, status, n FROM counts WHERE kind IN ('knowledge', 'deadend')"
+        return self.db.execute(query).fetchall()
+
+    def uses(self, memory_ids: Collection[str]) -> dict[str, int]:
+        """How often each Memory was said to have helped, for those that ever were."""
+        rows = self.db.execute(
+            "SELECT owner, count(*) FROM records "
+            "WHERE kind = 'use' AND owner IN (SELECT value FROM json_each(?)) GROUP BY owner",
+            (compact_json(list(memory_ids)).decode(),),
+        )
+        return dict(rows)
+
+    def chain(self, snapshot_id: str | None) -> Iterator[Snapshot]:
+        """The Snapshot, then its ancestors back to the baseline."""
+        while snapshot_id is not None:
+            snapshot = self.find(Snapshot, snapshot_id)
+            if snapshot is None:
+                raise StoreDamaged(f"Snapshot {snapshot_id} is missing from its chain; run `ctx doctor`")
+            yield snapshot
+            snapshot_id = snapshot.parent_snapshot_id
+
+    def raw_state(self, snapshot_id: str | None) -> Json:
+        """The replayed State with its keys in the baseline's order, as its hash needs."""
+        state: Json = {}
+        unreplayed = []
+        for snapshot in self.chain(snapshot_id):
+            if known := self._states.get(snapshot.revision):
+                state = known
+                break
+            unreplayed.append(snapshot)
+        for snapshot in reversed(unreplayed):
+            state = snapshot.applied_to(state)
+        if unreplayed:
+            self._states.put(unreplayed[0].revision, state)
+        return state
+
+    def state(self, snapshot_id: str | None) -> State:
+        return from_json(self.raw_state(snapshot_id), State)
+
+    def activity(
+        self, type: str, subject: str | None = None, *, limit: int | None = None
+    ) -> Iterator[Activity]:
+        """Newest first. The fallback has none."""
+        where, values = ("AND subject = ?", (subject,)) if subject is not None else ("", ())
+        rows = self.db.execute(
+            f"SELECT seq, at, type, subject, body FROM activity WHERE type = ? {where} "
+            "ORDER BY seq DESC LIMIT ?",
+            (type, *values, _sql_limit(limit)),
+        )
+        return (Activity(seq, at, kind, about, read_json(body)) for seq, at, kind, about, body in rows)
+
+    def knows_revision(self, record: Record) -> bool:
+        query = "SELECT 1 FROM revisions WHERE id = ? AND revision = ?"
+        return self.db.execute(query, (record.key, record.revision)).fetchone() is not None
+
+    def came_from_outside(self, record: Record) -> bool:
+        query = "SELECT 1 FROM revisions WHERE id = ? AND revision = ? AND imported"
+        return self.db.execute(query, (record.key, record.revision)).fetchone() is not None
+
+    def is_forgotten(self, record_id: str) -> bool:
+        return self.db.execute("SELECT 1 FROM tombstones WHERE id = ?", (record_id,)).fetchone() is not None
+
+    def noted(self, key: str) -> Any:
+        """A value that the index keeps about itself."""
+        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return read_json(row[0].encode()) if row else None
+
+    def noted_under(self, *prefixes: str) -> Json:
+        rows = self.db.execute("SELECT key, value FROM meta")
+        return {key: read_json(value.encode()) for key, value in rows if key.startswith(prefixes)}
+
+    def _load(self, cls: type[R], body: bytes) -> R:
+        read = _remembered if len(body) <= _LARGEST_REMEMBERED else _record
+        return cast(R, read(cls, body, self.root))
+
+
+def _record(cls: Any, body: bytes, root: str) -> object:
+    data = read_json(body)
+    if cls is Context:
+        data["projectRoot"] = root
+    return from_json(data, cls)
+
+
+# Records are frozen, and each request reads the same task and much the same Memory as the last.
+_remembered: Callable[[Any, bytes, str], object] = lru_cache(maxsize=1024)(_record)
+
+
+def _sql_limit(limit: int | None) -> int:
+    return -1 if limit is None else min(limit, 2**62)

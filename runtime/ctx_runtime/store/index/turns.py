@@ -1,0 +1,209 @@
+"""What a handler may ask about conversations. Only the index on disk has them."""
+
+import json
+from collections.abc import Collection, Iterator
+from datetime import date
+from typing import Any, NamedTuple
+
+from ctx_runtime.base.errors import InvalidRequest, NotFound
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import from_json
+from ctx_runtime.model.turn import Extract, Role, Said, Session, Turn
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.journal.stream import Stream
+from ctx_runtime.text.strings import one_line
+
+CURRENT = "current"
+
+_OLDEST_FIRST = "ORDER BY at, seq"
+_NEWEST_FIRST = "ORDER BY at DESC, seq DESC"
+_LATEST_SESSION_FIRST = "ORDER BY last_at DESC, last_seq DESC"
+_TITLE_CHARS = 80
+
+
+class Outline(NamedTuple):
+    """What ranking needs of a turn. It looks at hundreds, and loads only the few that it returns."""
+
+    id: str
+    seq: int
+    session: str
+    at: str
+    role: Role
+    speaker: str | None
+    # It ends with a question, or nearly.
+    asks: bool
+
+
+class Turns:
+    def __init__(self, store: Reader) -> None:
+        self._db = store.db
+
+    def any(self) -> bool:
+        return self._value("SELECT 1 FROM sessions") is not None
+
+    def totals(self) -> tuple[int, int]:
+        """How many sessions there are, and how many turns."""
+        sessions, turns = self._db.execute("SELECT count(*), total(turns) FROM sessions").fetchone()
+        return sessions, int(turns)
+
+    def find(self, turn_id: str) -> Turn | None:
+        return next(self._where("id = ?", turn_id), None)
+
+    def by_any_id(self, turn_id: str) -> Turn | None:
+        """By our id, or by its source's if only one turn has that."""
+        if turn := self.find(turn_id):
+            return turn
+        found = list(self._where("json_extract(CAST(body AS TEXT), '$.sourceId') = ? LIMIT 2", turn_id))
+        if len(found) > 1:
+            raise InvalidRequest(f"several sessions have a turn {turn_id!r}; give the `id` of its search hit")
+        return found[0] if found else None
+
+    def require(self, turn_id: str) -> Turn:
+        if turn := self.by_any_id(turn_id):
+            return turn
+        raise NotFound(f"there is no turn {turn_id[:80]!r}; `ctx search --kind turn` finds them")
+
+    def speakers(self) -> list[str]:
+        return self._values("SELECT DISTINCT speaker FROM turns WHERE speaker IS NOT NULL")
+
+    def neighbours(self, turn: Outline, before: int, after: int) -> tuple[list[str], list[str]]:
+        """The ids on each side of a turn in its session, nearest first."""
+        place = turn.session, turn.at, turn.seq
+        query = "SELECT id FROM turns WHERE session = ? AND (at, seq) {} (?, ?) {} LIMIT ?"
+        return (
+            self._values(query.format("<", _NEWEST_FIRST), *place, before),
+            self._values(query.format(">", _OLDEST_FIRST), *place, after),
+        )
+
+    def page(self, session: str, offset: int, limit: int) -> list[Turn]:
+        return list(self._where(f"session = ? {_OLDEST_FIRST} LIMIT ? OFFSET ?", session, limit, offset))
+
+    def latest(self, session: str, role: Role | None = None, limit: int = 1) -> list[Turn]:
+        """Newest first."""
+        where, values = ("AND role = ?", (role,)) if role else ("", ())
+        return list(self._where(f"session = ? {where} {_NEWEST_FIRST} LIMIT ?", session, *values, limit))
+
+    def recent(self, session: str, limit: int = -1) -> list[Turn]:
+        """The newest of those that no compaction has moved, oldest first. System text is not among them."""
+        where = f"session = ? AND recent AND role != 'system' {_NEWEST_FIRST} LIMIT ?"
+        return list(self._where(where, session, limit, index="turns_recent"))[::-1]
+
+    def count_recent(self, session: str, most: int) -> int:
+        query = (
+            "SELECT 1 FROM turns INDEXED BY turns_recent WHERE session = ? AND recent AND role != 'system'"
+        )
+        return int(self._value(f"SELECT count(*) FROM ({query} LIMIT ?)", session, most))
+
+    def summary(self, session: str) -> list[tuple[Extract, Turn]]:
+        stored = json.loads(self._value("SELECT summary FROM sessions WHERE id = ?", session) or "[]")
+        extracts = (from_json(extract, Extract) for extract in stored)
+        return [(extract, turn) for extract in extracts if (turn := self.find(extract.turn_id))]
+
+    def was_captured(self, said: Said) -> bool:
+        query = "SELECT 1 FROM turns WHERE session = ? AND captured = ?"
+        return self._value(query, said.session, said.digest) is not None
+
+    def ids(self, session: str) -> list[str]:
+        return self._values("SELECT id FROM turns WHERE session = ?", session)
+
+    def seqs(self, session: str | None, since: str, until: str) -> list[int]:
+        where, values = ("AND session = ?", (session,)) if session else ("", ())
+        return self._values(f"SELECT seq FROM turns WHERE at BETWEEN ? AND ? {where}", since, until, *values)
+
+    def on_days(self, first: date, last: date, limit: int) -> list[str]:
+        """What people and agents said then, without the tools."""
+        query = "SELECT id FROM turns WHERE at BETWEEN ? AND ? AND role != 'tool' ORDER BY at LIMIT ?"
+        return self._values(query, first.isoformat(), f"{last.isoformat()}U", limit)
+
+    def outlines(self, turn_ids: Collection[str]) -> dict[str, Outline]:
+        rows = self._db.execute(
+            "SELECT id, seq, session, at, role, speaker, role != 'tool' AND "
+            "substr(json_extract(CAST(body AS TEXT), '$.text'), -200) GLOB '*[?？]*' "
+            "FROM turns WHERE id IN (SELECT value FROM json_each(?))",
+            (json.dumps(list(turn_ids)),),
+        )
+        return {row[0]: Outline(*row) for row in rows}
+
+    def sizes(self, session: str) -> list[tuple[Role, str | None, bool, int, int]]:
+        """By role, tool and whether they are recent: how many turns, and how many chars."""
+        query = "SELECT role, tool, recent, count(*), sum(size) FROM turns WHERE session = ? GROUP BY 1, 2, 3"
+        return self._db.execute(query, (session,)).fetchall()
+
+    def largest(self, session: str, limit: int) -> list[Turn]:
+        ids = self._values(
+            "SELECT id FROM turns WHERE session = ? ORDER BY size DESC, seq LIMIT ?", session, limit
+        )
+        return list(map(self.require, ids))
+
+    def sessions(self, limit: int, host: str | None = None) -> list[Session]:
+        """The latest first."""
+        query = f"SELECT id FROM sessions WHERE ?1 IS NULL OR host = ?1 {_LATEST_SESSION_FIRST} LIMIT ?2"
+        return list(map(self.session, self._values(query, host, limit)))
+
+    def session(self, session: str) -> Session:
+        query = "SELECT host, last_at, turns, recent FROM sessions WHERE id = ?"
+        host, last_at, turns, recent = self._db.execute(query, (session,)).fetchone()
+        [first] = self.page(session, 0, 1)
+        opening = next(self._where(f"session = ? AND role = 'user' {_OLDEST_FIRST} LIMIT 1", session), first)
+        last = f"SELECT at, seq FROM turns WHERE session = ? AND role = ? {_NEWEST_FIRST} LIMIT 1"
+        asked, answered = (
+            self._db.execute(last, (session, role)).fetchone() for role in ("user", "assistant")
+        )
+        return Session(
+            id=session,
+            host=host,
+            started_at=first.at,
+            last_at=last_at,
+            turns=turns,
+            recent_turns=recent,
+            status="complete" if answered and answered > (asked or ()) else "partial",
+            title=one_line(opening.line, _TITLE_CHARS),
+        )
+
+    def current(self, caller: Caller) -> str | None:
+        """The caller's own conversation; failing that, the latest.
+
+        Only a hook is sure of its id. Claude Code starts an MCP server before it knows which it continues.
+        """
+        if caller.session and (caller.channel == "hook" or self.has(caller.session)):
+            return caller.session
+        latest: str | None = self._value(f"SELECT id FROM sessions {_LATEST_SESSION_FIRST}")
+        return latest
+
+    def has(self, session: str) -> bool:
+        return self._value("SELECT 1 FROM sessions WHERE id = ?", session) is not None
+
+    def named(self, caller: Caller, name: str) -> str:
+        """The session that a user means by `current`, by an id, or by the start of just one."""
+        if name == CURRENT and not self.has(name):
+            current = self.current(caller)
+            if current is None or not self.has(current):
+                raise NotFound(
+                    "this conversation has no turns; see `ctx capture status` and `ctx sessions list`"
+                )
+            return current
+        if self.has(name):
+            return name
+        found = self._values("SELECT id FROM sessions WHERE substr(id, 1, ?) = ? LIMIT 2", len(name), name)
+        if len(found) != 1 or len(name) < 6:
+            raise NotFound(f"there is no session {name!r}; `ctx sessions list` lists them")
+        return str(found[0])
+
+    def _where(self, condition: str, *values: object, index: str | None = None) -> Iterator[Turn]:
+        source = f"turns INDEXED BY {index}" if index else "turns"
+        return map(_load, self._values(f"SELECT body FROM {source} WHERE {condition}", *values))
+
+    def _values(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self._db.execute(query, values)]
+
+    def _value(self, query: str, *values: object) -> Any:
+        return next(iter(self._values(f"{query} LIMIT 1", *values)), None)
+
+
+def turns_out_of_reach(store: Reader) -> bool:
+    """Whether there are turns, and the v1 files are being read instead."""
+    return store.project.mode != "v2" and bool(Stream(store.project.layout.journal, "turns").segments())
+
+
+def _load(body: bytes) -> Turn:
+    return from_json(json.loads(body), Turn)

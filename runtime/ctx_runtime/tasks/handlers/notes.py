@@ -1,0 +1,122 @@
+"""Notes: quick remarks on a task, between its checkpoints."""
+
+import sys
+from datetime import date, timedelta, timezone
+from itertools import islice
+
+from attrs import field, frozen, validators
+
+from ctx_runtime.base.clock import parse_time
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.context import Note, NoteActor, NoteKind, NoteStatus
+from ctx_runtime.model.convert import Strict
+from ctx_runtime.model.events import stored
+from ctx_runtime.model.identity import new_id
+from ctx_runtime.model.record import not_blank, not_negative, shown_with
+from ctx_runtime.operations.arguments import named_source, notice_of_ignored
+from ctx_runtime.operations.table import HandlerResult, operation
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.tasks.current import current_context
+from ctx_runtime.text.strings import cut
+from ctx_runtime.workspace.path_rules import PathRules
+
+
+@frozen(kw_only=True)
+class AddNote(Strict):
+    message: str = field(validator=not_blank)
+    kind: NoteKind = "observation"
+    actor: NoteActor = "agent"
+    status: NoteStatus = "open"
+    context_id: str | None = None
+    snapshot_id: str | None = None
+    no_context: bool = False
+    related_files: tuple[str, ...] = ()
+
+
+@frozen(kw_only=True)
+class ListNotes(Strict):
+    context_id: str | None = None
+    open_only: bool = False
+    day: str | None = None
+    # Of the caller, whose day it is.
+    utc_offset_minutes: int = field(default=0, validator=[validators.gt(-1440), validators.lt(1440)])
+    limit: int = field(default=50, validator=not_negative)
+    max_chars: int = field(default=500, validator=not_negative)
+
+
+@frozen
+class ResolveNote(Strict):
+    id: str
+
+
+@operation("note.add", "write")
+def add(store: Reader, caller: Caller, request: AddNote) -> HandlerResult[Note]:
+    """Add a Note to the current task."""
+    if request.no_context and request.context_id:
+        raise InvalidRequest("give --context or --no-context, not both")
+    context = named_source(store, request.context_id, request.snapshot_id)
+    if context is None and not request.no_context and (shown := current_context(store, caller)):
+        # Even one from another branch: it is the one that `orient` shows, and the Note must show with it.
+        context = shown.context if shown.context.status == "active" else None
+    files = PathRules(caller.worktree).admit(request.related_files, caller.cwd)
+    note = Note(
+        note_id=new_id("note", caller.now),
+        kind=request.kind,
+        message=request.message.strip(),
+        actor=request.actor,
+        context_id=context.id if context else None,
+        snapshot_id=request.snapshot_id or None,
+        related_files=files.kept,
+        status=request.status,
+        created_at=caller.now,
+        updated_at=caller.now,
+    ).sealed()
+    return HandlerResult(note, [stored("added", note)], notice_of_ignored(files))
+
+
+@operation("note.list", "read")
+def list_notes(store: Reader, caller: Caller, request: ListNotes) -> tuple[Note, ...]:
+    """List Notes, newest first."""
+    named_source(store, request.context_id, None)
+    notes = store.records(
+        Note,
+        status="open" if request.open_only else None,
+        owner=request.context_id or None,
+        newest_first=True,
+        limit=request.limit if request.day is None else None,
+    )
+    if request.day is not None:
+        zone = timezone(timedelta(minutes=request.utc_offset_minutes))
+        day = _day(request.day, _day_of(caller.now, zone))
+        notes = islice(
+            (note for note in notes if _day_of(note.created_at, zone) == day), min(request.limit, sys.maxsize)
+        )
+    return tuple(shortened(note, request.max_chars) for note in notes)
+
+
+@operation("note.resolve", "write")
+def resolve(store: Reader, caller: Caller, request: ResolveNote) -> HandlerResult[Note]:
+    """Mark a Note as dealt with."""
+    note = store.require(Note, request.id)
+    if note.status == "resolved":
+        return HandlerResult(note)
+    note = note.revised(status="resolved", updated_at=caller.now)
+    return HandlerResult(note, [stored("resolved", note)])
+
+
+def shortened(note: Note, max_chars: int) -> Note:
+    return shown_with(note, message=cut(note.message, max_chars))
+
+
+def _day(text: str, today: date) -> date:
+    if (days_ago := {"today": 0, "yesterday": 1}.get(text.strip().lower())) is not None:
+        return today - timedelta(days=days_ago)
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        raise InvalidRequest(f"{text[:40]!r} is not a day; write 2026-08-01, today or yesterday") from None
+
+
+def _day_of(at: str, zone: timezone) -> date:
+    return parse_time(at).astimezone(zone).date()

@@ -1,0 +1,140 @@
+"""Handing a task to the team, and accepting what the team has given."""
+
+from itertools import islice
+from typing import Literal
+
+from attrs import field, frozen
+
+from ctx_runtime.base.errors import InvalidRequest, NotFound
+from ctx_runtime.library.catalogue import id_for
+from ctx_runtime.memory.approval import by_a_person
+from ctx_runtime.memory.transitions import transition
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.context import Context
+from ctx_runtime.model.convert import OPTIONAL, Strict
+from ctx_runtime.model.events import stored
+from ctx_runtime.model.library import Document, DocumentSource, Handoff, Passage
+from ctx_runtime.model.memory import Memory
+from ctx_runtime.model.record import not_blank
+from ctx_runtime.operations.table import operation
+from ctx_runtime.store.batch import Batch
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.store import Store
+from ctx_runtime.tasks.handlers.checkpoint import saving_of_deferred
+from ctx_runtime.team import handoff, incoming, sync_state
+from ctx_runtime.team.connection import Team, require_connection
+from ctx_runtime.team.policy import REASONS, Shared, find_shared, why_unsafe, why_withheld
+
+_ACCEPTED_AT_ONCE = 250
+
+
+@frozen
+class Share(Strict):
+    id: str = field(validator=not_blank)
+
+
+@frozen
+class HandedOver:
+    handoff_id: str
+    context_id: str
+    status: Literal["shared", "unchanged"]
+    snapshots: int
+    notes: int
+
+
+@frozen(kw_only=True)
+class Accept(Strict):
+    ids: tuple[str, ...] = ()
+    # With no ids: what the trusted team has given, from this place on.
+    after: int = 0
+
+
+@frozen
+class Accepted:
+    accepted: int
+    # Where to go on, if there is more.
+    after: int | None = field(default=None, metadata=OPTIONAL)
+
+
+@operation("team.share", "upkeep")
+def share(store: Store, caller: Caller, request: Share) -> HandedOver:
+    """Hand a task to the team as it now stands: its Snapshots and its open Notes."""
+    _require_a_person(caller, "share")
+    index, team = store.index, require_connection(store.project)
+    with store.batch() as batch:
+        if (context := index.find(Context, request.id.strip())) is None:
+            raise _no_task(index, team, request.id.strip())
+        batch.add(saving_of_deferred(index, caller, context))
+        packed = handoff.packed(index, index.require(Context, context.id), caller.now)
+        if reason := why_unsafe(index, packed):
+            raise InvalidRequest(
+                f"{context.id} stays here, since {REASONS[reason]}, in a Snapshot or a Note; "
+                "save the task anew without that"
+            )
+        if is_new := packed != index.find(Handoff, packed.key):
+            batch.add([stored("shared", packed)])
+    sizes = len(packed.snapshots), len(packed.notes)
+    return HandedOver(packed.key, context.id, "shared" if is_new else "unchanged", *sizes)
+
+
+@operation("team.accept", "upkeep")
+def accept(store: Store, caller: Caller, request: Accept) -> Accepted:
+    """Put what a team gave in force. A source brings its documents, and a document its passages."""
+    _require_a_person(caller, "accept")
+    with store.batch() as batch:
+        if request.ids:
+            named = [record for key in request.ids for record in _with_its_parts(store.index, key.strip())]
+            held = {record.key: record for record in named if record.is_held and record.status == "candidate"}
+            for record in held.values():
+                _accept(store.index, batch, caller, record)
+            return Accepted(len(held))
+        if not (team := require_connection(store.project)).trusted:
+            raise InvalidRequest("name what to accept, or run `ctx team trust`; `ctx team status` lists it")
+        page = list(islice(incoming.held_records(store.index, request.after), _ACCEPTED_AT_ONCE))
+        given = [r for _, r in page if r.from_team and r.from_team.team == team.name]
+        accepted = [record for record in given if not incoming.needs_a_look(record)]
+        for record in accepted:
+            _put_in_force(store.index, batch, record)
+        return Accepted(len(accepted), page[-1][0] if len(page) == _ACCEPTED_AT_ONCE else None)
+
+
+def _accept(store: Reader, batch: Batch, caller: Caller, record: Shared) -> None:
+    if isinstance(record, Memory):
+        batch.add(transition(store, caller, record, "verify").events)
+    else:
+        _put_in_force(store, batch, record)
+
+
+def _put_in_force(store: Reader, batch: Batch, record: Shared) -> None:
+    batch.add([stored("accepted", record.accepted())])
+    if isinstance(record, Handoff):
+        try:
+            handoff.unpack(store, batch, record)
+        except ValueError as fault:
+            raise InvalidRequest(f"{record.key} is broken ({fault}); `ctx forget` erases it") from None
+
+
+def _with_its_parts(store: Reader, record_id: str) -> list[Shared]:
+    record = find_shared(store, record_id) or store.find(Handoff, id_for(store, "handoff", record_id))
+    if record is None:
+        raise NotFound(f"there is no record {record_id[:80]!r} from a team; `ctx team status` lists them")
+    documents = [record] if isinstance(record, Document) else []
+    if isinstance(record, DocumentSource):
+        documents = list(store.records(Document, owner=record.key))
+    sources = filter(None, (store.find(DocumentSource, document.source_id) for document in documents))
+    passages = (p for document in documents for p in store.records(Passage, owner=document.key))
+    return [record, *sources, *documents, *passages]
+
+
+def _require_a_person(caller: Caller, verb: str) -> None:
+    if not by_a_person(caller):
+        raise InvalidRequest(f"only the user can do this, with `ctx team {verb}`")
+
+
+def _no_task(store: Reader, team: Team, record_id: str) -> Exception:
+    if (record := find_shared(store, record_id)) is None:
+        return NotFound(f"there is no Context {record_id[:80]!r}; `ctx context list` lists them")
+    has_copy = bool(sync_state.progress(store, team) and sync_state.copy_of(store, record_id))
+    reason = why_withheld(store, team, record, has_copy=has_copy)
+    verdict = f"stays here, since {REASONS[reason]}" if reason else "is shared without asking"
+    return InvalidRequest(f"{record_id} {verdict}; `ctx team share` takes a Context")

@@ -1,0 +1,34 @@
+"""A Drift in words. It takes the JSON, so the command line can use it without loading the model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_FILES_NAMED = 8
+
+
+def describe_drift(drift: Any) -> str:
+    """Empty if nothing has moved."""
+    ahead, behind, files = drift["commitsAhead"], drift["commitsBehind"], drift["changedFiles"]
+    parts = []
+    if ahead is None:
+        parts.append("its commit is not in this repository's history")
+    if ahead:
+        parts.append(f"{ahead:,} new commit{'s' * (ahead > 1)}")
+    if behind:
+        parts.append(f"{behind:,} of its commits {'are' if behind > 1 else 'is'} not here")
+    if files:
+        more = len(files) - _FILES_NAMED
+        parts.append(
+            f"changed {', '.join(files[:_FILES_NAMED])}" + (f" and {more:,} more" if more > 0 else "")
+        )
+    return "; ".join(parts)
+
+
+def describe_staleness(doubt: Mapping[str, Any], most: int | None = None) -> str:
+    """`most` limits how many paths or premises are named."""
+    if doubt["reason"] == "reported_wrong":
+        return "reported as wrong, needs review"
+    if doubt["reason"] == "premise_retired":
+        return f"needs review: it rests on {', '.join(doubt['premises'][:most])}, now retired"
+    what = "deleted" if doubt["reason"] == "evidence_deleted" else "changed"
+    return f"may be stale, needs review: {', '.join(doubt['paths'][:most])} {what}"
