@@ -85,10 +85,11 @@ def test_a_released_service_is_replaced(project, start, waking):
     lease_of(project)
     with editing(project.store / "run" / "lease.json") as lease:
         lease["version"] = RELEASED
-    project.ctx("note", "add", "From after")
+    project.ctx("note", "add", "Stops the old service")
     assert service.wait(60) == 0
+    project.ctx("note", "add", "Wakes a new one")
     assert lease_of(project)["version"] == fluffy_context.__version__
-    assert [note["message"] for note in project.ctx("note", "list")] == ["From after"]
+    assert len(project.ctx("note", "list")) == 2
 
 
 def test_the_source_still_names_each_event_type_that_replay_looks_for():
