@@ -3,7 +3,7 @@
 import gc
 
 from ctx_cli.hosts.hooks.adapters import adapter_for, event_named
-from ctx_cli.hosts.hooks.relay import Relay
+from ctx_cli.hosts.hooks.relay import HookRelay
 
 
 def ask(project, operation, *, channel="cli", session=None, host=None, **arguments):
@@ -35,8 +35,8 @@ def waiting(project):
 def relayed(project, event, **payload):
     """What Claude Code's hook would say, without a process of its own and so without its deadline."""
     adapter = adapter_for("claude-code")
-    heard = adapter.read(event_named(event), {"session_id": "s", "cwd": str(project.root)} | payload)
+    heard = adapter.read(event_named(event, adapter), {"session_id": "s", "cwd": str(project.root)} | payload)
     try:
-        return Relay().text_for(adapter, heard)
+        return HookRelay().text_for(adapter, heard)
     finally:
         gc.enable()

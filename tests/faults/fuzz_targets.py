@@ -9,8 +9,8 @@ from pathlib import Path
 from attrs import evolve
 
 from ctx_cli.hosts.hooks import process as hook_process
-from ctx_cli.hosts.hooks.adapters import ADAPTERS
 from ctx_cli.hosts.hooks.relay import OPERATIONS
+from ctx_cli.hosts.registry import HOSTS
 from ctx_ipc import inbox, wire
 from ctx_ipc.connection import Connection, Unreachable
 from ctx_ipc.envelope import envelope_of, parse_json
@@ -120,7 +120,7 @@ class Targets:
         if (payload := hook_process._parse(bytearray(data))) is None:
             return
         payload["transcript_path"] = str(self._stream.path(1))
-        for adapter in ADAPTERS.values():
+        for adapter in (host.adapter for host in HOSTS.values()):
             for event in EVENTS:
                 json.dumps(adapter.reply(event, payload, "text"))
                 heard = adapter.read(event, payload)

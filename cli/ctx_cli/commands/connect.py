@@ -3,9 +3,8 @@ from pathlib import Path
 from ctx_cli.asking import agrees
 from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, number, switch
-from ctx_cli.hosts.connection import agent_named, connecting, outcome, proxy_address
+from ctx_cli.hosts.connection import WIRINGS, agent_named, outcome, plan_connect, proxy_address
 from ctx_cli.hosts.core.machine import Machine
-from ctx_cli.hosts.core.proxy import WIRINGS
 from ctx_cli.hosts.doctor import served_twice
 from ctx_gateway import control, files, login
 from ctx_ipc.client import StoreClient
@@ -17,7 +16,7 @@ def _run(client: StoreClient, arguments: Arguments) -> Json:
     agent, machine = agent_named(arguments["agent"]), Machine.current()
     if (port := control.chosen_port(arguments.get("port"))) == 0:
         raise InvalidRequest("an agent needs a port that stays the same; give --port another than 0")
-    plan = connecting(agent, arguments.get("upstream"), port, machine)
+    plan = plan_connect(agent, arguments.get("upstream"), port, machine)
     result = outcome(plan, machine, apply="apply" in arguments)
     failures = _offer_login_service(agent, port) if result["applied"] else []
     restart = f"Restart {agent}, so that it reads its settings again."

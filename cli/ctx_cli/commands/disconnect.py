@@ -1,6 +1,6 @@
 from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, switch
-from ctx_cli.hosts.connection import agent_named, disconnecting, outcome
+from ctx_cli.hosts.connection import agent_named, outcome, plan_disconnect
 from ctx_cli.hosts.core.machine import Machine
 from ctx_gateway.proxy.upstreams import read_connections
 from ctx_ipc.client import StoreClient
@@ -10,7 +10,7 @@ from ctx_runtime.model.convert import Json
 def _run(_: StoreClient, arguments: Arguments) -> Json:
     agent = agent_named(arguments["agent"])
     was_connected = agent in read_connections()
-    result = outcome(disconnecting(agent), Machine.current(), apply="apply" in arguments)
+    result = outcome(plan_disconnect(agent), Machine.current(), apply="apply" in arguments)
     return result | {"wasConnected": was_connected}
 
 

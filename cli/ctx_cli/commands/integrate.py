@@ -4,7 +4,7 @@ from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, switch
 from ctx_cli.hosts.core.installation import Site
 from ctx_cli.hosts.core.machine import Machine
-from ctx_cli.hosts.plan import carry_out, combined, plan, worktrees_of
+from ctx_cli.hosts.plan import apply_plans, combined, plan, worktrees_of
 from ctx_cli.hosts.registry import HOSTS, host_named
 from ctx_cli.hosts.report import outcome_json, survey_json
 from ctx_cli.hosts.survey import survey
@@ -28,7 +28,7 @@ def _run(client: StoreClient, arguments: Arguments) -> Json:
     folders = worktrees_of(client.place) if "worktrees" in arguments else [here.project]
     plans = [plan(survey(host, Site(machine, folder, user)), action) for folder in folders]
     changes = combined(plans)
-    backup = carry_out(plans, machine) if apply else None
+    backup = apply_plans(plans, machine) if apply else None
     state = survey_json(survey(host, here), client.layout)
     return state | {"action": action} | outcome_json(changes, applied=apply, backup=backup)
 

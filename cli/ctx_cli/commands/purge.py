@@ -10,7 +10,7 @@ from ctx_cli.flags import switch, text
 from ctx_cli.hosts.core.changes import apply_all
 from ctx_cli.hosts.core.installation import Site
 from ctx_cli.hosts.core.machine import Machine
-from ctx_cli.hosts.plan import Plan, combined, plan, worktrees_of
+from ctx_cli.hosts.plan import InstallPlan, combined, plan, worktrees_of
 from ctx_cli.hosts.registry import HOSTS
 from ctx_cli.hosts.survey import survey
 from ctx_ipc import control
@@ -62,7 +62,7 @@ def _run(client: StoreClient, arguments: Arguments) -> Json:
     return {"status": "purged", **result}
 
 
-def _integrations(client: StoreClient) -> tuple[list[Plan], list[str]]:
+def _integrations(client: StoreClient) -> tuple[list[InstallPlan], list[str]]:
     """What takes us out of this project's own host settings. The user's serve other projects too."""
     plans, unreadable = [], []
     for folder in worktrees_of(client.place):

@@ -2,16 +2,15 @@ import asyncclick as click
 
 from ctx_cli.declare import CONTEXT, Arguments, Command, Group, Remote
 from ctx_cli.flags import argument, number, switch, text
+from ctx_cli.hosts.folders import hosts_with
 from ctx_ipc.client import StoreClient
 
 
 def _import(client: StoreClient, arguments: Arguments) -> object:
     from pathlib import Path
 
-    from ctx_cli.hosts import transcript_search
-    from ctx_cli.hosts.core.transcript import READERS
     from ctx_cli.hosts.hooks.adapters import adapter_for
-    from ctx_cli.hosts.transcript_import import import_files
+    from ctx_cli.hosts.transcript_import import READERS, folder_of, import_files, transcripts_of
     from ctx_runtime.base.errors import InvalidRequest
     from ctx_runtime.model.convert import to_json
     from ctx_runtime.workspace.layout import linked_worktrees
@@ -26,14 +25,12 @@ def _import(client: StoreClient, arguments: Arguments) -> object:
     if "file" in arguments:
         paths = [Path(arguments["file"])]
     elif host:
-        paths = transcript_search.transcripts_of(
-            host, {client.layout.root, *linked_worktrees(client.layout.root)}
-        )
+        paths = transcripts_of(host, {client.layout.root, *linked_worktrees(client.layout.root)})
     else:
         raise click.UsageError("Name a FILE, or a host with --host.")
     report = to_json(import_files(client, paths, host, dry_run="dryRun" in arguments))
     if host and not paths:
-        return report | {"notice": f"{transcript_search.folder_of(host)} holds no transcript of this project"}
+        return report | {"notice": f"{folder_of(host)} holds no transcript of this project"}
     return report
 
 
@@ -111,7 +108,7 @@ command = Group(
         example="ctx sessions import --host claude-code --dry-run",
         params=[
             argument("file", "FILE", required=False),
-            text("--host", "host", "claude-code, codex, gemini or qwen.", metavar="HOST"),
+            text("--host", "host", f"One of {', '.join(hosts_with('transcript'))}.", metavar="HOST"),
             _DRY_RUN,
         ],
         view="sessions.imported",

@@ -8,7 +8,7 @@ from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import items, switch
 from ctx_cli.hosts.core.installation import Site
 from ctx_cli.hosts.core.machine import Machine
-from ctx_cli.hosts.plan import Plan, carry_out, combined, plan, worktrees_of
+from ctx_cli.hosts.plan import InstallPlan, apply_plans, combined, plan, worktrees_of
 from ctx_cli.hosts.registry import HOSTS, host_named
 from ctx_cli.hosts.report import scope_of
 from ctx_cli.hosts.survey import survey
@@ -41,7 +41,7 @@ def _run(client: StoreClient, arguments: Arguments) -> Json:
     due = bool(combined(every)) or not client.layout.initialized
     if not (asking and due) or agrees(f"{setup_plan(result)}\n\nApply this?"):
         init_project(client.place)
-        backup = carry_out(every, machine)
+        backup = apply_plans(every, machine)
         result |= {"applied": True, "backup": backup and str(backup)}
         # A piped yes that was meant for the plan must not answer an offer instead.
         if asking and (due or os.isatty(0)):
@@ -54,7 +54,7 @@ def _run(client: StoreClient, arguments: Arguments) -> Json:
 
 def _plan_hosts(
     client: StoreClient, machine: Machine, arguments: Arguments
-) -> tuple[list[list[Plan]], list[Json]]:
+) -> tuple[list[list[InstallPlan]], list[Json]]:
     """A host that was merely found must not keep the others from being set up. One asked for by name does."""
     named = [host_named(name) for name in arguments.get("hosts", ())]
     sites = [Site(machine, folder, "user" in arguments) for folder in worktrees_of(client.place)]
@@ -72,7 +72,7 @@ def _plan_hosts(
     return plans, skipped
 
 
-def _host_json(plans: list[Plan]) -> Json:
+def _host_json(plans: list[InstallPlan]) -> Json:
     found = plans[0].found
     return {
         "host": found.host.name,

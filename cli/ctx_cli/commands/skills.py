@@ -31,7 +31,7 @@ def _fetch(client: StoreClient, arguments: Arguments) -> object:
     if host.user_only and not site.user:
         raise InvalidRequest(f"{host.title} reads Skills only from your own folder; add --user")
     skill = from_json(client.call("skill.get", {"name": arguments["name"]}), Skill)
-    return install(skill, host.layout(site).skill_folder.parent, None if site.user else site.project)
+    return install(skill, host.installation(site).skill_folder.parent, None if site.user else site.project)
 
 
 command = Group(

@@ -1,1 +1,13 @@
-"""Install our hooks, MCP server, Skill and plugins into agent hosts, and take them out again."""
+"""Everything that connects ctx to an agent host: hooks, installation, the proxy, and transcript import.
+
+Each host is one folder, found by `folders.py`. Nothing outside that folder names it. A folder holds:
+
+    hook.py        `ADAPTER`: the host's events, its payloads and the shape of its replies
+    host.py        `HOST`: where its settings are, what is installed there, its environment variables
+    transcript.py  `READER`, optional: where its transcripts are, and how to read them
+    proxy.py       `WIRING`, optional: the settings that send its model requests through the proxy
+
+and the source of its plugin, if it has one. Two folders are not hosts: `hooks/` is the process that a host
+runs at each event, and `core/` is what the host folders are built from. The modules beside them do the
+work of the commands, in the same way for every host.
+"""

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from ctx_cli.hosts.connection_undo import Undo, put_in, take_out
-from ctx_cli.hosts.core.changes import Change, apply_all, back_up, read_file
-from ctx_cli.hosts.core.config.document import Document
+from ctx_cli.hosts.connection_undo import ConnectionUndo, apply_edits, undo_edits
+from ctx_cli.hosts.core.changes import FileChange, apply_all, back_up, read_file
+from ctx_cli.hosts.core.config.document import ConfigDocument
 from ctx_cli.hosts.core.machine import Machine
-from ctx_cli.hosts.core.proxy import WIRINGS
+from ctx_cli.hosts.core.proxy import ProxyWiring
+from ctx_cli.hosts.folders import load_from_hosts
 from ctx_cli.hosts.registry import host_named
 from ctx_cli.hosts.report import outcome_json
 from ctx_gateway import files
@@ -23,17 +24,19 @@ from ctx_gateway.proxy.upstreams import (
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json, from_json, to_json
 
+WIRINGS: dict[str, ProxyWiring] = load_from_hosts("proxy", "WIRING")
+
 _HEADERS_IN_A_DIFF = re.compile(
     rf"((?:CUSTOM_HEADERS|{files.TOKEN_HEADER})[\"']? *[:=] *)\"(?:[^\"\\]|\\.)*\""
 )
 
 
 @frozen
-class Plan:
+class ConnectionPlan:
     agent: str
     # None to disconnect.
     connection: AgentConnection | None
-    changes: tuple[Change, ...] = ()
+    changes: tuple[FileChange, ...] = ()
     mode: int | None = None
 
 
@@ -48,49 +51,51 @@ def proxy_address(agent: str, port: int) -> str:
     return f"{files.address(port)}/a/{agent}/v1"
 
 
-def connecting(agent: str, upstream: str | None, port: int, machine: Machine) -> Plan:
+def plan_connect(agent: str, upstream: str | None, port: int, machine: Machine) -> ConnectionPlan:
     earlier = read_connections().get(agent)
     upstream = upstream or (earlier.upstream if earlier else None)
     if agent not in WIRINGS:
-        return Plan(agent, AgentConnection(_required(agent, upstream), port))
+        return ConnectionPlan(agent, AgentConnection(_required(agent, upstream), port))
     wiring, undone = WIRINGS[agent], _undo_of(earlier)
     path = Path(undone.file) if undone else wiring.file(machine)
-    settings = Document(path, wiring.syntax, saved := read_file(path))
+    settings = ConfigDocument(path, wiring.syntax, saved := read_file(path))
     as_found = settings.data
     if undone:
-        take_out(settings, undone)
+        undo_edits(settings, undone)
     edits = wiring.edits(settings, machine, proxy_address(agent, port))
     upstream = _required(agent, upstream or edits.upstream)
-    undo = put_in(settings, edits)
+    undo = apply_edits(settings, edits)
     if undone:
         undo = evolve(undo, mode=undone.mode, existing_folder=undone.existing_folder)
-    changes = () if settings.data == as_found else (Change(path, saved, settings.encoded(), private=True),)
+    changes = (
+        () if settings.data == as_found else (FileChange(path, saved, settings.encoded(), private=True),)
+    )
     # The file now holds the token, which other users must not read.
-    return Plan(agent, AgentConnection(upstream, port, to_json(undo)), changes, 0o600)
+    return ConnectionPlan(agent, AgentConnection(upstream, port, to_json(undo)), changes, 0o600)
 
 
-def disconnecting(agent: str) -> Plan:
+def plan_disconnect(agent: str) -> ConnectionPlan:
     """A value that the user has changed since is left as it is."""
     undo = _undo_of(read_connections().get(agent))
     if undo is None or (saved := read_file(path := Path(undo.file))) is None:
-        return Plan(agent, None)
-    take_out(settings := Document(path, WIRINGS[agent].syntax, saved), undo)
+        return ConnectionPlan(agent, None)
+    undo_edits(settings := ConfigDocument(path, WIRINGS[agent].syntax, saved), undo)
     holds_nothing = undo.mode is None and not settings.text.strip("{} \t\r\n")
-    change = Change(
+    change = FileChange(
         path, saved, None if holds_nothing else settings.encoded(), keep=Path(undo.existing_folder)
     )
-    return Plan(agent, None, (change,) if change.after != saved else (), undo.mode)
+    return ConnectionPlan(agent, None, (change,) if change.after != saved else (), undo.mode)
 
 
-def outcome(plan: Plan, machine: Machine, *, apply: bool) -> Json:
-    backup = _carry_out(plan, machine) if apply else None
+def outcome(plan: ConnectionPlan, machine: Machine, *, apply: bool) -> Json:
+    backup = _apply(plan, machine) if apply else None
     described = outcome_json(plan.changes, applied=apply, backup=backup)
     for change in described["changes"]:
         change["diff"] = _HEADERS_IN_A_DIFF.sub(r'\1"***"', change["diff"]).replace(files.token(), "***")
     return {"agent": plan.agent} | described
 
 
-def _carry_out(plan: Plan, machine: Machine) -> Path | None:
+def _apply(plan: ConnectionPlan, machine: Machine) -> Path | None:
     earlier = read_connections().get(plan.agent)
     backup = back_up(plan.changes, machine.user_store / "backups" / "connections")
     record_connection(plan.agent, plan.connection)
@@ -105,8 +110,8 @@ def _carry_out(plan: Plan, machine: Machine) -> Path | None:
     return backup
 
 
-def _undo_of(connection: AgentConnection | None) -> Undo | None:
-    return from_json(connection.undo, Undo) if connection and connection.undo else None
+def _undo_of(connection: AgentConnection | None) -> ConnectionUndo | None:
+    return from_json(connection.undo, ConnectionUndo) if connection and connection.undo else None
 
 
 def _required(agent: str, upstream: str | None) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 from attrs import frozen
 
 from ctx_cli.hosts.core.changes import existing_folder
-from ctx_cli.hosts.core.config.document import Document
+from ctx_cli.hosts.core.config.document import ConfigDocument
 from ctx_cli.hosts.core.config.tree import ABSENT, KeyPath, is_empty, lookup, replaced
-from ctx_cli.hosts.core.proxy import Edits
+from ctx_cli.hosts.core.proxy import ProxyEdits
 from ctx_gateway import files
 from ctx_runtime.model.convert import Json
 
@@ -16,7 +16,7 @@ _TOKEN_LINE = f"{files.TOKEN_HEADER}: "
 
 
 @frozen
-class Displaced:
+class DisplacedValue:
     path: tuple[str, ...]
     # Each holds `value`, or nothing where there was none. Headers are never kept: they may hold a key.
     written: Json
@@ -24,19 +24,19 @@ class Displaced:
 
 
 @frozen
-class Undo:
+class ConnectionUndo:
     file: str
     # None if the file was made for this.
     mode: int | None
     existing_folder: str
     token_path: tuple[str, ...]
     as_line: bool
-    displaced: tuple[Displaced, ...]
+    displaced: tuple[DisplacedValue, ...]
     # Containers on the way that were there already, and empty.
     empty: Json
 
 
-def put_in(settings: Document, edits: Edits) -> Undo:
+def apply_edits(settings: ConfigDocument, edits: ProxyEdits) -> ConnectionUndo:
     path = settings.path
     empty: Json = {}
     for key_path in (*edits.values, edits.token_path):
@@ -44,7 +44,8 @@ def put_in(settings: Document, edits: Edits) -> Undo:
             if is_empty(container := lookup(settings.data, key_path[:depth])):
                 empty = replaced(empty, key_path[:depth], container)
     displaced = [
-        Displaced(_keys(at), _boxed(value), _boxed(settings.get(at))) for at, value in edits.values.items()
+        DisplacedValue(_keys(at), _boxed(value), _boxed(settings.get(at)))
+        for at, value in edits.values.items()
     ]
     for at, value in edits.values.items():
         settings.put(at, value)
@@ -56,7 +57,7 @@ def put_in(settings: Document, edits: Edits) -> Undo:
         else token,
     )
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
-    return Undo(
+    return ConnectionUndo(
         str(path),
         mode,
         str(existing_folder(path)),
@@ -67,7 +68,7 @@ def put_in(settings: Document, edits: Edits) -> Undo:
     )
 
 
-def take_out(settings: Document, undo: Undo) -> None:
+def undo_edits(settings: ConfigDocument, undo: ConnectionUndo) -> None:
     if undo.as_line and (others := _other_lines(settings, undo.token_path)):
         settings.put(undo.token_path, "\n".join(others))
     elif settings.get(undo.token_path) is not ABSENT:
@@ -81,7 +82,7 @@ def take_out(settings: Document, undo: Undo) -> None:
             settings.remove(entry.path, undo.empty)
 
 
-def _other_lines(settings: Document, path: KeyPath) -> list[str]:
+def _other_lines(settings: ConfigDocument, path: KeyPath) -> list[str]:
     found = settings.get(path)
     lines = found.splitlines() if isinstance(found, str) else []
     return [line for line in lines if not line.startswith(_TOKEN_LINE)]

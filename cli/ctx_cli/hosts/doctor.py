@@ -8,25 +8,18 @@ from attrs import evolve
 
 from ctx_cli.doctor.findings import Finding
 from ctx_cli.hosts.core.changes import read_file
-from ctx_cli.hosts.core.config.document import Document
-from ctx_cli.hosts.core.config.json_text import JsonText
-from ctx_cli.hosts.core.config.toml_text import TomlText
-from ctx_cli.hosts.core.config.tree import KeyPath, lookup
+from ctx_cli.hosts.core.config.document import ConfigDocument
+from ctx_cli.hosts.core.config.json_text import JSONC
+from ctx_cli.hosts.core.config.tree import lookup
+from ctx_cli.hosts.core.host import Host
 from ctx_cli.hosts.core.installation import Site
 from ctx_cli.hosts.core.machine import Machine
-from ctx_cli.hosts.core.marker import State
-from ctx_cli.hosts.registry import HOSTS, Host, host_named
+from ctx_cli.hosts.core.marker import PartState
+from ctx_cli.hosts.registry import HOSTS, host_named
 from ctx_cli.hosts.survey import Survey, survey
 from ctx_gateway import files
 from ctx_gateway.proxy.upstreams import read_connections
 from ctx_runtime.base.errors import CtxError, InvalidRequest
-
-# Settings by which a host runs no hooks at all.
-_OFF_SWITCHES: dict[str, tuple[KeyPath, bool]] = {
-    "claude": (("disableAllHooks",), True),
-    "qwen": (("disableAllHooks",), True),
-    "gemini": (("hooksConfig", "enabled"), False),
-}
 
 
 def examine_hosts(project: Path, machine: Machine, name: str | None = None) -> Iterator[Finding]:
@@ -51,41 +44,25 @@ def _check(host: Host, project: Path, machine: Machine, *, asked: bool) -> list[
 
 
 def _faults(found: Survey) -> Iterator[Finding]:
-    name, refresh = found.host.name, _run(found, "refresh")
-    for part in found.having(State.CONFLICT):
+    refresh = _run(found, "refresh")
+    for part in found.having(PartState.CONFLICT):
         yield Finding(
             "hosts", "problem", f"{part} is taken by something else.", f"Rename or remove it. {refresh}"
         )
-    if missing := found.having(State.MISSING):
+    if missing := found.having(PartState.MISSING):
         yield Finding("hosts", "problem", f"Missing: {'; '.join(map(str, missing))}.", refresh)
-    if outdated := found.having(State.OUTDATED):
+    if outdated := found.having(PartState.OUTDATED):
         yield Finding("hosts", "warning", f"From another release: {'; '.join(map(str, outdated))}.", refresh)
-    for part in found.having(State.EDITED):
+    for part in found.having(PartState.EDITED):
         remedy = f"Keep it, or delete it to get ours back. {refresh}"
         yield Finding("hosts", "warning", f"{part} was written or changed by hand.", remedy)
-    if switch := _OFF_SWITCHES.get(name):
-        path = found.layout.settings_path
-        if lookup(Document(path, JsonText("jsonc"), read_file(path)).data, switch[0]) is switch[1]:
+    if switch := found.host.hooks_off:
+        path = found.installation.settings_path
+        if lookup(ConfigDocument(path, JSONC, read_file(path)).data, switch[0]) is switch[1]:
             yield Finding(
                 "hosts", "problem", f"{path} switches all hooks off.", f"Remove {switch[0][-1]} there."
             )
-    if name == "codex":
-        yield from _codex_gates(found)
-
-
-def _codex_gates(found: Survey) -> Iterator[Finding]:
-    path = found.host.user_folder(found.site.machine) / "config.toml"
-    settings = Document(path, TomlText(), read_file(path)).data
-    folders = (found.site.project, *found.site.project.parents)
-    levels = [lookup(settings, ("projects", str(folder), "trust_level")) for folder in folders]
-    if not found.site.user and "trusted" not in levels:
-        yield Finding(
-            "hosts", "warning", "Codex does not trust this folder.", found.host.project_approvals[0]
-        )
-    approved = lookup(settings, ("hooks", "state"))
-    prefix = f"{found.layout.settings_path}:"
-    if not (isinstance(approved, dict) and any(key.startswith(prefix) for key in approved)):
-        yield Finding("hosts", "warning", "Codex has not approved the hooks.", found.host.approvals[0])
+    yield from found.host.examine(found.site, found.installation)
 
 
 def _unreachable(found: Survey) -> Iterator[Finding]:

@@ -6,13 +6,21 @@ from typing import Literal
 
 from attrs import frozen
 
-from ctx_cli.hosts.core.changes import Change, Link, apply_all, back_up, existing_folder, read_file, read_link
-from ctx_cli.hosts.core.config.document import Document
+from ctx_cli.hosts.core.changes import (
+    FileChange,
+    Symlink,
+    apply_all,
+    back_up,
+    existing_folder,
+    read_file,
+    read_link,
+)
+from ctx_cli.hosts.core.config.document import ConfigDocument
 from ctx_cli.hosts.core.config.tree import ABSENT
-from ctx_cli.hosts.core.installation import Config, Site
+from ctx_cli.hosts.core.installation import ConfigFile, Site
 from ctx_cli.hosts.core.machine import Machine
-from ctx_cli.hosts.core.marker import State
-from ctx_cli.hosts.receipt import Receipt, content_hash, read_receipt, receipt_change
+from ctx_cli.hosts.core.marker import PartState
+from ctx_cli.hosts.receipt import InstallReceipt, content_hash, read_receipt, receipt_change
 from ctx_cli.hosts.survey import Survey, entries_for, file_state
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.workspace.layout import Place, linked_worktrees
@@ -21,22 +29,22 @@ Action = Literal["install", "refresh", "uninstall"]
 
 
 @frozen
-class Plan:
+class InstallPlan:
     found: Survey
-    changes: tuple[Change, ...]
-    receipts: tuple[Change, ...]
+    changes: tuple[FileChange, ...]
+    receipts: tuple[FileChange, ...]
 
 
-def plan(found: Survey, action: Action) -> Plan:
+def plan(found: Survey, action: Action) -> InstallPlan:
     """Raises `InvalidRequest` for a name conflict. Refreshing is installing, where we already are."""
-    steps: list[Change] = []
+    steps: list[FileChange] = []
     if action == "uninstall":
         steps += _uninstall(found)
     elif action == "install" or found.is_installed:
         steps += _install(found)
     steps = [step for step in steps if step.before != step.after]
     receipts = found.site.machine.user_store / "integrations"
-    return Plan(
+    return InstallPlan(
         found,
         changes=tuple(step for step in steps if step.path.parent != receipts),
         receipts=tuple(step for step in steps if step.path.parent == receipts),
@@ -53,17 +61,17 @@ def worktrees_of(place: Place) -> list[Path]:
     ]
 
 
-def combined(plans: Sequence[Plan]) -> list[Change]:
+def combined(plans: Sequence[InstallPlan]) -> list[FileChange]:
     """Each file once: plans share the launcher, and hosts or worktrees may share a linked folder."""
-    unique: dict[Path, Change] = {}
+    unique: dict[Path, FileChange] = {}
     for change in (change for each in plans for change in each.changes):
-        real = change.path if isinstance(change.after, Link) else change.path.resolve()
+        real = change.path if isinstance(change.after, Symlink) else change.path.resolve()
         if (first := unique.setdefault(real, change)).after != change.after:
             raise InvalidRequest(f"{first.path} and {change.path} are one file; install one host at a time")
     return list(unique.values())
 
 
-def carry_out(plans: Sequence[Plan], machine: Machine) -> Path | None:
+def apply_plans(plans: Sequence[InstallPlan], machine: Machine) -> Path | None:
     """Apply the plans as one. Return the folder of the backup, if any file needed one."""
     changes = combined(plans)
     receipts = {receipt.path: receipt for each in plans for receipt in each.receipts}
@@ -72,29 +80,33 @@ def carry_out(plans: Sequence[Plan], machine: Machine) -> Path | None:
     return backup
 
 
-def _install(found: Survey) -> Iterator[Change]:
-    if conflicts := found.having(State.CONFLICT):
+def _install(found: Survey) -> Iterator[FileChange]:
+    if conflicts := found.having(PartState.CONFLICT):
         names = "; ".join(map(str, conflicts))
         raise InvalidRequest(f"already taken by something else: {names}; rename or remove that first")
-    machine, layout = found.site.machine, found.layout
+    machine, installation = found.site.machine, found.installation
     if machine.program and not machine.windows and machine.program != machine.launcher:
-        yield Change(machine.launcher, read_link(machine.launcher), Link(machine.program))
+        yield FileChange(machine.launcher, read_link(machine.launcher), Symlink(machine.program))
     # Files come first, so that a host which reloads its settings never meets a plugin that is not there.
-    for file in (*layout.plugin, *layout.skill()):
-        if (state := file_state(file)) in (State.MISSING, State.OUTDATED):
-            yield Change(file.path, read_file(file.path), file.text.encode())
-        if state is State.MISSING:
-            yield receipt_change(machine.user_store, file.path, Receipt(None, "", existing_folder(file.path)))
-    yield from (Change(path, read_file(path), None, keep=layout.skill_folder) for path in found.leftovers)
-    for config in layout.configs:
+    for file in (*installation.plugin, *installation.skill()):
+        if (state := file_state(file)) in (PartState.MISSING, PartState.OUTDATED):
+            yield FileChange(file.path, read_file(file.path), file.text.encode())
+        if state is PartState.MISSING:
+            yield receipt_change(
+                machine.user_store, file.path, InstallReceipt(None, "", existing_folder(file.path))
+            )
+    yield from (
+        FileChange(path, read_file(path), None, keep=installation.skill_folder) for path in found.leftovers
+    )
+    for config in installation.configs:
         yield from _install_config(config, found.site)
 
 
-def _install_config(config: Config, site: Site) -> Iterator[Change]:
+def _install_config(config: ConfigFile, site: Site) -> Iterator[FileChange]:
     saved = read_file(config.path)
-    document = Document(config.path, config.syntax, saved)
+    document = ConfigDocument(config.path, config.syntax, saved)
     states = [(entry, entry.state(document)) for entry in entries_for(config, document)]
-    due = [entry for entry, state in states if state in (State.MISSING, State.OUTDATED)]
+    due = [entry for entry, state in states if state in (PartState.MISSING, PartState.OUTDATED)]
     if not due:
         return
     for key, value in config.required.items():
@@ -102,42 +114,44 @@ def _install_config(config: Config, site: Site) -> Iterator[Change]:
             document.put((key,), value)
     for entry in due:
         entry.install(document)
-    yield Change(config.path, saved, document.encoded(), private=site.user)
+    yield FileChange(config.path, saved, document.encoded(), private=site.user)
 
     written = content_hash(document.encoded())
-    receipt = Receipt(saved, written, existing_folder(config.path))
+    receipt = InstallReceipt(saved, written, existing_folder(config.path))
     earlier = read_receipt(site.machine.user_store, config.path)
     if earlier and any(state.is_present for _, state in states):
         untouched = earlier.written == content_hash(saved)
-        receipt = Receipt(earlier.original, written if untouched else "", earlier.existing_folder)
+        receipt = InstallReceipt(earlier.original, written if untouched else "", earlier.existing_folder)
     yield receipt_change(site.machine.user_store, config.path, receipt)
 
 
-def _uninstall(found: Survey) -> Iterator[Change]:
-    site, layout = found.site, found.layout
-    for config in layout.configs:
+def _uninstall(found: Survey) -> Iterator[FileChange]:
+    site, installation = found.site, found.installation
+    for config in installation.configs:
         receipt = read_receipt(site.machine.user_store, config.path)
         saved = read_file(config.path)
-        yield from _take_out(config.path, saved, _without_us(config, saved, receipt), site)
-    ours = [file.path for file in (*layout.plugin, *layout.skill()) if file_state(file).is_ours]
+        yield from _removal(config.path, saved, _without_our_entries(config, saved, receipt), site)
+    ours = [file.path for file in (*installation.plugin, *installation.skill()) if file_state(file).is_ours]
     for path in (*found.leftovers, *ours):
-        yield from _take_out(path, read_file(path), None, site)
+        yield from _removal(path, read_file(path), None, site)
 
 
-def _take_out(path: Path, saved: bytes | None, left: bytes | None, site: Site) -> Iterator[Change]:
+def _removal(path: Path, saved: bytes | None, left: bytes | None, site: Site) -> Iterator[FileChange]:
     if left != saved:
         receipt = read_receipt(site.machine.user_store, path)
         top = site.machine.home if site.user else site.project
-        yield Change(path, saved, left, keep=receipt.existing_folder if receipt else top)
+        yield FileChange(path, saved, left, keep=receipt.existing_folder if receipt else top)
         yield receipt_change(site.machine.user_store, path, None)
 
 
-def _without_us(config: Config, saved: bytes | None, receipt: Receipt | None) -> bytes | None:
-    document = Document(config.path, config.syntax, saved)
+def _without_our_entries(
+    config: ConfigFile, saved: bytes | None, receipt: InstallReceipt | None
+) -> bytes | None:
+    document = ConfigDocument(config.path, config.syntax, saved)
     ours = [entry for entry in entries_for(config, document) if entry.state(document).is_ours]
     if not ours:
         return saved
-    original = Document(config.path, config.syntax, receipt.original if receipt else None)
+    original = ConfigDocument(config.path, config.syntax, receipt.original if receipt else None)
     for entry in ours:
         entry.uninstall(document, original.data)
     untouched = receipt is not None and receipt.written == content_hash(saved)

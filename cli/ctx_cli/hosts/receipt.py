@@ -12,13 +12,13 @@ from pathlib import Path
 
 from attrs import frozen
 
-from ctx_cli.hosts.core.changes import Change, read_file
+from ctx_cli.hosts.core.changes import FileChange, read_file
 
 _FORMAT = 1
 
 
 @frozen
-class Receipt:
+class InstallReceipt:
     """`written` is the hash of what we last wrote, or empty once somebody else has changed the file since."""
 
     original: bytes | None
@@ -30,17 +30,17 @@ def content_hash(content: bytes | None) -> str:
     return hashlib.sha256(content or b"").hexdigest()
 
 
-def read_receipt(user_store: Path, subject: Path) -> Receipt | None:
+def read_receipt(user_store: Path, subject: Path) -> InstallReceipt | None:
     try:
         stored = json.loads(read_file(_path(user_store, subject)) or b"")
         original = None if stored["original"] is None else base64.b64decode(stored["original"])
-        receipt = Receipt(original, stored["written"], Path(stored["existingFolder"]))
+        receipt = InstallReceipt(original, stored["written"], Path(stored["existingFolder"]))
         return receipt if stored["format"] == _FORMAT else None
     except (ValueError, KeyError, TypeError):
         return None
 
 
-def receipt_change(user_store: Path, subject: Path, receipt: Receipt | None) -> Change:
+def receipt_change(user_store: Path, subject: Path, receipt: InstallReceipt | None) -> FileChange:
     path, content = _path(user_store, subject), None
     if receipt:
         stored = {
@@ -51,7 +51,7 @@ def receipt_change(user_store: Path, subject: Path, receipt: Receipt | None) -> 
             "existingFolder": str(receipt.existing_folder),
         }
         content = json.dumps(stored).encode()
-    return Change(path, read_file(path), content, private=True, keep=user_store)
+    return FileChange(path, read_file(path), content, private=True, keep=user_store)
 
 
 def _path(user_store: Path, subject: Path) -> Path:

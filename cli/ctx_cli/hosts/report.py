@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctx_cli.hosts.core.changes import Change
-from ctx_cli.hosts.core.marker import State
+from ctx_cli.hosts.core.changes import FileChange
+from ctx_cli.hosts.core.marker import PartState
 from ctx_cli.hosts.survey import Survey
 from ctx_runtime.model.convert import Json
 from ctx_runtime.workspace.layout import Layout
 
 
 def survey_json(found: Survey, project: Layout) -> Json:
-    settings, mcp = found.layout.settings_path, found.layout.mcp_path
+    settings, mcp = found.installation.settings_path, found.installation.mcp_path
     return {
         "host": found.host.name,
         "scope": scope_of(found),
@@ -25,7 +25,7 @@ def survey_json(found: Survey, project: Layout) -> Json:
         "userPromptInstalled": found.fires("user-prompt"),
         "mcpInstalled": found.has("mcp"),
         "skillInstalled": found.has("skill"),
-        "mcpConflict": any(part.role == "mcp" for part in found.having(State.CONFLICT)),
+        "mcpConflict": any(part.role == "mcp" for part in found.having(PartState.CONFLICT)),
         "installationNeeded": found.needs_installing,
         "parts": [
             {"role": part.role, "name": part.name, "path": str(part.path), "state": part.state.value}
@@ -35,7 +35,7 @@ def survey_json(found: Survey, project: Layout) -> Json:
     }
 
 
-def outcome_json(changes: Sequence[Change], *, applied: bool, backup: Path | None) -> Json:
+def outcome_json(changes: Sequence[FileChange], *, applied: bool, backup: Path | None) -> Json:
     return {
         "applied": applied,
         "targetFiles": [str(change.path) for change in changes],

@@ -6,22 +6,22 @@ from typing import Literal
 from attrs import evolve, frozen
 
 from ctx_cli.hosts.core.changes import read_file
-from ctx_cli.hosts.core.config.document import Document
-from ctx_cli.hosts.core.entries import Entry, Hook, Listed, Server
-from ctx_cli.hosts.core.installation import Config, Layout, OwnFile, Site
-from ctx_cli.hosts.core.marker import State, is_marked, judge
-from ctx_cli.hosts.registry import Host
+from ctx_cli.hosts.core.config.document import ConfigDocument
+from ctx_cli.hosts.core.entries import ConfigEntry, HookEntry, ListEntry, ServerEntry
+from ctx_cli.hosts.core.host import Host
+from ctx_cli.hosts.core.installation import ConfigFile, Installation, OwnedFile, Site
+from ctx_cli.hosts.core.marker import PartState, is_marked, state_of
 from ctx_runtime.text.encoding import decode_saved
 
-Role = Literal["hook", "mcp", "setting", "plugin", "skill"]
+PartRole = Literal["hook", "mcp", "setting", "plugin", "skill"]
 
 
 @frozen
-class Part:
-    role: Role
+class InstalledPart:
+    role: PartRole
     name: str
     path: Path
-    state: State
+    state: PartState
     event: str | None = None
 
     def __str__(self) -> str:
@@ -34,11 +34,11 @@ class Survey:
 
     host: Host
     site: Site
-    layout: Layout
-    parts: tuple[Part, ...]
+    installation: Installation
+    parts: tuple[InstalledPart, ...]
     leftovers: tuple[Path, ...]
 
-    def having(self, *states: State) -> list[Part]:
+    def having(self, *states: PartState) -> list[InstalledPart]:
         return [part for part in self.parts if part.state in states]
 
     @property
@@ -48,14 +48,14 @@ class Survey:
 
     @property
     def needs_installing(self) -> bool:
-        return bool(self.having(State.MISSING, State.OUTDATED, State.CONFLICT))
+        return bool(self.having(PartState.MISSING, PartState.OUTDATED, PartState.CONFLICT))
 
-    def has(self, role: Role) -> bool:
+    def has(self, role: PartRole) -> bool:
         parts = [part for part in self.parts if part.role == role]
         return bool(parts) and all(part.state.is_present for part in parts)
 
     def fires(self, event: str) -> bool:
-        if self.layout.plugin:
+        if self.installation.plugin:
             return all(part.state.is_present for part in self.parts if part.role in ("plugin", "setting"))
         return all(part.state.is_present for part in self.parts if part.event == event)
 
@@ -67,37 +67,43 @@ class Survey:
 def survey(host: Host, site: Site) -> Survey:
     """Raises `InvalidRequest`, naming the file, if one cannot be read or parsed."""
     site = evolve(site, user=site.user or host.user_only)
-    layout = host.layout(site)
+    installation = host.installation(site)
     parts = []
-    for config in layout.configs:
-        document = Document(config.path, config.syntax, read_file(config.path))
+    for config in installation.configs:
+        document = ConfigDocument(config.path, config.syntax, read_file(config.path))
         for entry in entries_for(config, document):
-            role: Role = (
-                "hook" if isinstance(entry, Hook) else "mcp" if isinstance(entry, Server) else "setting"
+            role: PartRole = (
+                "hook"
+                if isinstance(entry, HookEntry)
+                else "mcp"
+                if isinstance(entry, ServerEntry)
+                else "setting"
             )
-            event = entry.event if isinstance(entry, Hook) else None
-            parts.append(Part(role, entry.name, config.path, entry.state(document), event))
-    skill = layout.skill()
-    parts += [Part("plugin", file.path.name, file.path, file_state(file)) for file in layout.plugin]
-    parts += [Part("skill", file.path.name, file.path, file_state(file)) for file in skill]
-    others = set(filter(Path.is_file, layout.skill_folder.rglob("*"))) - {file.path for file in skill}
+            event = entry.event if isinstance(entry, HookEntry) else None
+            parts.append(InstalledPart(role, entry.name, config.path, entry.state(document), event))
+    skill = installation.skill()
+    parts += [
+        InstalledPart("plugin", file.path.name, file.path, file_state(file)) for file in installation.plugin
+    ]
+    parts += [InstalledPart("skill", file.path.name, file.path, file_state(file)) for file in skill]
+    others = set(filter(Path.is_file, installation.skill_folder.rglob("*"))) - {file.path for file in skill}
     leftovers = [path for path in sorted(others) if _is_leftover(decode_saved(read_file(path) or b""))]
-    return Survey(host, site, layout, tuple(parts), tuple(leftovers))
+    return Survey(host, site, installation, tuple(parts), tuple(leftovers))
 
 
-def entries_for(config: Config, document: Document) -> list[Entry]:
+def entries_for(config: ConfigFile, document: ConfigDocument) -> list[ConfigEntry]:
     return [
         entry
         for entry in config.entries
-        if not (isinstance(entry, Listed) and entry.only_if_used and not document.items(entry.path))
+        if not (isinstance(entry, ListEntry) and entry.only_if_used and not document.items(entry.path))
     ]
 
 
-def file_state(file: OwnFile) -> State:
+def file_state(file: OwnedFile) -> PartState:
     saved = read_file(file.path)
     # Decoded first, because Git may have changed the line ends of a committed file.
-    return State.MISSING if saved is None else judge(decode_saved(saved), file.text)
+    return PartState.MISSING if saved is None else state_of(decode_saved(saved), file.text)
 
 
 def _is_leftover(text: str) -> bool:
-    return is_marked(text) and judge(text, None) is State.OUTDATED
+    return is_marked(text) and state_of(text, None) is PartState.OUTDATED

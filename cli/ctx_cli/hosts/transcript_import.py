@@ -1,4 +1,7 @@
-"""Streaming transcripts into the store, a batch at a time."""
+"""Find a project's transcripts, and stream them into the store a batch at a time.
+
+Each turn keeps the id that its transcript gave it, so importing a file again stores only what is new.
+"""
 
 import codecs
 import io
@@ -9,7 +12,10 @@ from pathlib import Path
 
 from attrs import define
 
-from ctx_cli.hosts.core.transcript import READERS, TranscriptReader, parsed, reader_of
+from ctx_cli.hosts.core.machine import Machine
+from ctx_cli.hosts.core.transcript import PlainReader, TranscriptReader, parsed
+from ctx_cli.hosts.folders import load_from_hosts
+from ctx_cli.hosts.registry import host_named
 from ctx_ipc.client import StoreClient
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.base.errors import InvalidRequest
@@ -18,6 +24,11 @@ from ctx_runtime.model.turn import Said
 from ctx_runtime.sessions.redaction import cleaned
 from ctx_runtime.text.encoding import detect_encoding
 
+# By the name of the host's adapter.
+READERS: dict[str, type[TranscriptReader]] = {
+    reader.host: reader for reader in load_from_hosts("transcript", "READER").values()
+}
+
 # A batch holds the writer, and a hook's write may be waiting behind it.
 _BATCH_TURNS = 250
 _BATCH_CHARS = 300_000
@@ -25,7 +36,7 @@ _SAMPLE_BYTES = 1 << 16
 
 
 @define
-class Report:
+class TranscriptReport:
     dry_run: bool
     files: int = 0
     sessions: int = 0
@@ -40,8 +51,21 @@ class Report:
     torn: int = 0
 
 
-def import_files(client: StoreClient, paths: Sequence[Path], host: str | None, *, dry_run: bool) -> Report:
-    report, sessions = Report(dry_run, len(paths)), set[str]()
+def folder_of(host: str) -> Path:
+    return host_named(host).user_folder(Machine.current())
+
+
+def transcripts_of(host: str, roots: set[str]) -> list[Path]:
+    """The host's transcripts of conversations that were held in or below one of `roots`, oldest first."""
+    reader = READERS[host]
+    found = (p for p in folder_of(host).glob(reader.pattern) if p.is_file() and reader.belongs(p, roots))
+    return sorted(found, key=lambda path: (path.stat().st_mtime, path))
+
+
+def import_files(
+    client: StoreClient, paths: Sequence[Path], host: str | None, *, dry_run: bool
+) -> TranscriptReport:
+    report, sessions = TranscriptReport(dry_run, len(paths)), set[str]()
     with _progress(sum(map(_size, paths))) as advance:
         # Cleaned here as well as in the service, since a batch may have to wait in the inbox.
         turns = filter(None, (cleaned(said) for path in paths for said in _read(path, host, report, advance)))
@@ -64,13 +88,16 @@ def _size(path: Path) -> int:
         raise InvalidRequest(f"cannot read {path}: {error.strerror}") from None
 
 
-def _read(path: Path, host: str | None, report: Report, advance: Callable[[int], None]) -> Iterator[Said]:
+def _read(
+    path: Path, host: str | None, report: TranscriptReport, advance: Callable[[int], None]
+) -> Iterator[Said]:
     reader: TranscriptReader | None = READERS[host](path.stem) if host else None
     for raw in _lines(path, advance):
         report.lines += 1
         line = parsed(raw)
-        if line and reader is None and (kind := reader_of(line)):
-            reader = kind(path.stem)
+        if line and reader is None:
+            kinds = (kind for kind in (PlainReader, *READERS.values()) if kind.recognises(line))
+            reader = next((kind(path.stem) for kind in kinds), None)
         if line is None or reader is None:
             report.skipped += 1
             report.torn += line is None and not raw.endswith("\n")

@@ -12,18 +12,6 @@ from ctx_runtime.text.encoding import decode_saved, detect_encoding
 from ctx_runtime.text.secrets import looks_secret
 from ctx_runtime.text.strings import estimate_tokens
 
-# For each host, what it reads in each folder on the way to this one, and in its own settings folder.
-_NAMES = {
-    "claude": (("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"), "CLAUDE.md"),
-    "codex": (("AGENTS.md", "AGENTS.override.md"), "AGENTS.md"),
-    "gemini": (("GEMINI.md",), "GEMINI.md"),
-    "qwen": (("QWEN.md",), "QWEN.md"),
-    "opencode": (("AGENTS.md",), "AGENTS.md"),
-    "cursor": (("AGENTS.md",), None),
-    "hermes": (("AGENTS.md",), "memories/MEMORY.md"),
-    "openclaw": (("AGENTS.md", "MEMORY.md"), None),
-}
-_FOLLOW_IMPORTS = ("claude", "gemini", "qwen")
 _IMPORT_DEPTH = 5
 _LARGE_BYTES, _READ_BYTES, _MEMORY_LINES = 32 * 1024, 1 << 20, 200
 _CODE = re.compile(r"^ *(```|~~~).*?^ *\1|`[^`\n]*`", re.DOTALL | re.MULTILINE)
@@ -52,7 +40,7 @@ def instruction_files(machine: Machine, root: Path, here: Path) -> list[Instruct
             return
         entry.hosts.append(host)
         text = _measured(entry, path)
-        for name in _IMPORT.findall(_CODE.sub("", text)) if host in _FOLLOW_IMPORTS else ():
+        for name in _IMPORT.findall(_CODE.sub("", text)) if HOSTS[host].follows_imports else ():
             name = name.replace("\\ ", " ").rstrip(".,;:)")
             target = _resolved(machine.home / name[2:] if name.startswith("~/") else path.parent / name)
             if target is None:
@@ -75,16 +63,16 @@ def instruction_files(machine: Machine, root: Path, here: Path) -> list[Instruct
 
 
 def _places(machine: Machine, root: Path, here: Path) -> Iterator[tuple[Path, str, str]]:
-    for host, (_, own) in _NAMES.items():
-        if own:
-            yield HOSTS[host].user_folder(machine) / own, "user", host
+    for name, host in HOSTS.items():
+        if host.user_instruction_file:
+            yield host.user_folder(machine) / host.user_instruction_file, "user", name
     for folder in (*reversed(here.parents), here):
         inside = folder.is_relative_to(root)
-        for host, (names, _) in _NAMES.items():
-            for name in names if inside or host == "claude" else ():
-                yield folder / name, "local" if ".local." in name else "project" if inside else "parent", host
-    kept = HOSTS["claude"].user_folder(machine) / "projects" / re.sub("[^A-Za-z0-9]", "-", str(root))
-    yield kept / "memory" / "MEMORY.md", "local", "claude"
+        for name, host in HOSTS.items():
+            for file in host.instruction_files if inside or host.loads_instructions_above_project else ():
+                yield folder / file, "local" if ".local." in file else "project" if inside else "parent", name
+    for name, host in HOSTS.items():
+        yield from ((path, "local", name) for path in host.memory_files(machine, root))
 
 
 def _resolved(path: Path) -> Path | None:

@@ -8,7 +8,7 @@ import pytest
 
 from ctx_cli.hosts.core.installation import Site
 from ctx_cli.hosts.core.machine import Machine
-from ctx_cli.hosts.plan import carry_out, plan
+from ctx_cli.hosts.plan import apply_plans, plan
 from ctx_cli.hosts.registry import HOSTS
 from ctx_cli.hosts.survey import survey
 
@@ -33,7 +33,7 @@ class User:
 
     def integrate(self, host, action="install", *, user=False):
         planned = plan(self.survey(host, user=user), action)
-        carry_out([planned], self.machine)
+        apply_plans([planned], self.machine)
         return planned
 
     def write(self, path, content):

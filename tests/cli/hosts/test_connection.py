@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from ctx_cli.hosts.connection import connecting, disconnecting, outcome
+from ctx_cli.hosts.connection import outcome, plan_connect, plan_disconnect
 from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.doctor import examine_connections
 from ctx_gateway import control, files
@@ -35,11 +35,11 @@ def machine(home):
 
 
 def connect(home, agent, upstream=None, port=PORT, apply=True):
-    return outcome(connecting(agent, upstream, port, machine(home)), machine(home), apply=apply)
+    return outcome(plan_connect(agent, upstream, port, machine(home)), machine(home), apply=apply)
 
 
 def disconnect(home, agent):
-    return outcome(disconnecting(agent), machine(home), apply=True)
+    return outcome(plan_disconnect(agent), machine(home), apply=True)
 
 
 @pytest.mark.parametrize(

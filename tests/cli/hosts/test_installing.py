@@ -7,9 +7,9 @@ import sys
 import attrs
 import pytest
 
-from ctx_cli.hosts.core.marker import BLANK, State, seal
+from ctx_cli.hosts.core.marker import BLANK, PartState, with_marker
 from ctx_cli.hosts.doctor import examine_hosts
-from ctx_cli.hosts.plan import carry_out, plan
+from ctx_cli.hosts.plan import apply_plans, plan
 from ctx_cli.hosts.registry import HOSTS
 from ctx_runtime.base.errors import InvalidRequest, Unavailable
 
@@ -32,12 +32,12 @@ def edit_json(path, change):
 @pytest.mark.parametrize("existing", [False, True])
 @pytest.mark.parametrize("host", HOSTS)
 def test_installing_is_repeatable_and_uninstalling_gives_back_every_byte(user, host, existing, for_user):
-    configs = user.survey(host, user=for_user).layout.configs if existing else ()
+    configs = user.survey(host, user=for_user).installation.configs if existing else ()
     theirs = [user.write(config.path, THEIRS[config.syntax.name]) for config in configs]
     before = user.files()
 
     user.integrate(host, user=for_user)
-    assert {part.state for part in user.survey(host, user=for_user).parts} == {State.CURRENT}
+    assert {part.state for part in user.survey(host, user=for_user).parts} == {PartState.CURRENT}
     assert all("mine" in path.read_text() for path in theirs)
     assert user.integrate(host, user=for_user).changes == ()
 
@@ -95,18 +95,18 @@ def test_hooks_and_a_server_written_by_hand_are_not_doubled(user):
 
 
 def test_refreshing_replaces_what_an_earlier_release_wrote(user):
-    old_hook = seal({"hooks": [{"type": "command", "command": f"ctx old # {BLANK}"}]})
+    old_hook = with_marker({"hooks": [{"type": "command", "command": f"ctx old # {BLANK}"}]})
     user.write(".codex/hooks.json", json.dumps({"hooks": {"SessionStart": [old_hook]}}))
     user.write(
         ".codex/config.toml",
-        f"[mcp_servers.fluffy-context]\ncommand = '{seal({'command': BLANK})['command']}'",
+        f"[mcp_servers.fluffy-context]\ncommand = '{with_marker({'command': BLANK})['command']}'",
     )
-    user.write(".codex/skills/ctx/SKILL.md", seal(f"old {BLANK}"))
-    dropped = user.write(".codex/skills/ctx/dropped.md", seal(f"old {BLANK}"))
-    assert len(user.survey("codex").having(State.OUTDATED)) == 3
+    user.write(".codex/skills/ctx/SKILL.md", with_marker(f"old {BLANK}"))
+    dropped = user.write(".codex/skills/ctx/dropped.md", with_marker(f"old {BLANK}"))
+    assert len(user.survey("codex").having(PartState.OUTDATED)) == 3
 
     user.integrate("codex", "refresh")
-    assert {part.state for part in user.survey("codex").parts} == {State.CURRENT}
+    assert {part.state for part in user.survey("codex").parts} == {PartState.CURRENT}
     assert "ctx old" not in (user.project / ".codex/hooks.json").read_text()
     assert not dropped.exists()
 
@@ -176,7 +176,7 @@ def test_a_linked_configuration_stays_a_link_and_keeps_its_mode(user):
 @posix
 def test_the_backup_is_private_and_holds_the_old_bytes(user):
     user.write(SETTINGS, '{"a": 1}')
-    backup = carry_out([plan(user.survey("claude"), "install")], user.machine)
+    backup = apply_plans([plan(user.survey("claude"), "install")], user.machine)
     assert [path.read_text() for path in backup.rglob("*") if path.is_file()] == ['{"a": 1}']
     assert stat.S_IMODE(backup.stat().st_mode) == 0o700
 
@@ -198,7 +198,7 @@ def test_a_file_changed_since_the_plan_is_not_overwritten(user):
     user.write(".mcp.json", '{"new": 1}')
     before = user.files()
     with pytest.raises(Unavailable, match="changed meanwhile"):
-        carry_out([planned], user.machine)
+        apply_plans([planned], user.machine)
     assert user.files() == before
 
 
@@ -219,7 +219,7 @@ def test_no_installed_file_holds_a_path_of_this_machine(user, host, tmp_path):
 
 
 def shell_commands(user, host):
-    hooks = json.loads(user.survey(host).layout.settings_path.read_text())["hooks"]
+    hooks = json.loads(user.survey(host).installation.settings_path.read_text())["hooks"]
     return [
         handler["command"] for (element,) in hooks.values() for handler in element.get("hooks", [element])
     ]

@@ -65,7 +65,7 @@ PLUGINS = {"opencode": OPENCODE, "openclaw": OPENCLAW, "hermes": HERMES}
 
 
 def converse(user, host):
-    code = user.survey(host).layout.settings_path
+    code = user.survey(host).installation.settings_path
     command = [sys.executable, "-c", HERMES, code]
     if code.suffix == ".js":
         node = shutil.which("node") or pytest.skip("needs Node")

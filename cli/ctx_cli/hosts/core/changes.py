@@ -22,15 +22,15 @@ _CREDENTIAL = re.compile(
 
 
 @frozen
-class Link:
+class Symlink:
     target: Path
 
 
-Content = bytes | Link | None
+Content = bytes | Symlink | None
 
 
 @frozen
-class Change:
+class FileChange:
     """None stands for no file. Deleting one also removes the folders below `keep` that it leaves empty."""
 
     path: Path
@@ -60,14 +60,14 @@ def read_file(path: Path) -> bytes | None:
 
 
 def read_link(path: Path) -> Content:
-    return Link(path.readlink()) if path.is_symlink() else read_file(path)
+    return Symlink(path.readlink()) if path.is_symlink() else read_file(path)
 
 
 def existing_folder(path: Path) -> Path:
     return next(folder for folder in path.parents if folder.exists())
 
 
-def back_up(changes: Sequence[Change], backups: Path) -> Path | None:
+def back_up(changes: Sequence[FileChange], backups: Path) -> Path | None:
     """Copy each file that is about to change into a new private folder, under its whole path."""
     saved = {change.path: change.before for change in changes if isinstance(change.before, bytes)}
     if not saved:
@@ -83,12 +83,12 @@ def back_up(changes: Sequence[Change], backups: Path) -> Path | None:
     return folder
 
 
-def apply_all(changes: Sequence[Change]) -> None:
+def apply_all(changes: Sequence[FileChange]) -> None:
     """On any failure, an interrupt included, every file gets its old content back."""
-    done: list[tuple[Change, Path]] = []
+    done: list[tuple[FileChange, Path]] = []
     try:
         for change in changes:
-            found = read_link(change.path) if isinstance(change.after, Link) else read_file(change.path)
+            found = read_link(change.path) if isinstance(change.after, Symlink) else read_file(change.path)
             if found != change.before:
                 raise Unavailable(f"{change.path} changed meanwhile, so nothing was changed; run this again")
             done.append((change, existing_folder(change.path)))
@@ -102,7 +102,7 @@ def apply_all(changes: Sequence[Change]) -> None:
         raise
 
 
-def _roll_back(done: Sequence[tuple[Change, Path]]) -> list[str]:
+def _roll_back(done: Sequence[tuple[FileChange, Path]]) -> list[str]:
     stuck = []
     for change, keep in reversed(done):
         try:
@@ -113,9 +113,9 @@ def _roll_back(done: Sequence[tuple[Change, Path]]) -> list[str]:
     return stuck
 
 
-def _set(change: Change, content: Content, keep: Path | None) -> None:
+def _set(change: FileChange, content: Content, keep: Path | None) -> None:
     # Writing to what a link points at is what keeps a linked configuration a link.
-    path = change.path if isinstance(change.after, Link) else Path(os.path.realpath(change.path))
+    path = change.path if isinstance(change.after, Symlink) else Path(os.path.realpath(change.path))
     if isinstance(content, bytes):
         _write(path, content, private=change.private)
         return
@@ -148,6 +148,6 @@ def _write(path: Path, content: bytes, *, private: bool) -> None:
 
 
 def _lines(content: Content) -> list[str]:
-    if isinstance(content, Link):
+    if isinstance(content, Symlink):
         return [f"link to {content.target}"]
     return decode_saved(content or b"").splitlines()

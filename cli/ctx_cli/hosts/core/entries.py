@@ -5,16 +5,16 @@ from typing import Any
 
 from attrs import frozen
 
-from ctx_cli.hosts.core.config.document import Document
+from ctx_cli.hosts.core.config.document import ConfigDocument
 from ctx_cli.hosts.core.config.tree import ABSENT, KeyPath, dotted, lookup
-from ctx_cli.hosts.core.marker import State, is_marked, judge
+from ctx_cli.hosts.core.marker import PartState, is_marked, state_of
 
 _RUNS_HOOK = re.compile(r"""\bctx(?:\.exe)?["']? hook ([\w-]+ [\w-]+)""")
 _RUNS_SERVER = re.compile(r"\b(?:ctx|fluffy-context)\b.*\bagent\W+serve\b")
 
 
 @frozen
-class Hook:
+class HookEntry:
     """One element of the list `hooks.<host event>`: a handler, or a group that holds one."""
 
     host_event: str
@@ -25,41 +25,41 @@ class Hook:
     def name(self) -> str:
         return f"hooks.{self.host_event}"
 
-    def state(self, document: Document) -> State:
+    def state(self, document: ConfigDocument) -> PartState:
         states = {state for _, state in self._found(document)}
-        ranked = (State.OUTDATED, State.CURRENT, State.EDITED)
-        return next((state for state in ranked if state in states), State.MISSING)
+        ranked = (PartState.OUTDATED, PartState.CURRENT, PartState.EDITED)
+        return next((state for state in ranked if state in states), PartState.MISSING)
 
-    def install(self, document: Document) -> None:
+    def install(self, document: ConfigDocument) -> None:
         found = self._found(document)
         if not found:
             document.append(("hooks", self.host_event), self.element)
         for path, state in found:
-            if state is State.OUTDATED:
+            if state is PartState.OUTDATED:
                 shared = len(path) > 3
                 document.put(path, self.element["hooks"][0] if shared else self.element)
 
-    def uninstall(self, document: Document, original: Any) -> None:
+    def uninstall(self, document: ConfigDocument, original: Any) -> None:
         for path, state in reversed(self._found(document)):
             if state.is_ours:
                 document.remove(path, original)
 
-    def _found(self, document: Document) -> list[tuple[KeyPath, State]]:
-        found: list[tuple[KeyPath, State]] = []
+    def _found(self, document: ConfigDocument) -> list[tuple[KeyPath, PartState]]:
+        found: list[tuple[KeyPath, PartState]] = []
         for index, element in enumerate(document.items(("hooks", self.host_event))):
             path: KeyPath = ("hooks", self.host_event, index)
             handlers = _handlers(element)
             for position, handler in enumerate(handlers):
-                if not self._does_our_job(handler):
+                if not self._runs_our_hook(handler):
                     continue
                 # Somebody may have added a handler of their own to our group; ours is judged without it.
                 shared = len(handlers) > 1 and "hooks" in self.element
-                state = judge({**element, "hooks": [handler]} if shared else element, self.element)
+                state = state_of({**element, "hooks": [handler]} if shared else element, self.element)
                 place = (*path, "hooks", position) if shared else path
-                found.append((place, State.EDITED if state is State.CONFLICT else state))
+                found.append((place, PartState.EDITED if state is PartState.CONFLICT else state))
         return found
 
-    def _does_our_job(self, handler: Any) -> bool:
+    def _runs_our_hook(self, handler: Any) -> bool:
         call = _RUNS_HOOK.search(str(lookup(handler, ("command",))))
         return is_marked(handler) or (call is not None and call[1] in _handlers(self.element)[0]["command"])
 
@@ -70,7 +70,7 @@ def _handlers(element: Any) -> list[Any]:
 
 
 @frozen
-class _Keyed:
+class _KeyedEntry:
     path: KeyPath
     value: Any
 
@@ -78,38 +78,38 @@ class _Keyed:
     def name(self) -> str:
         return dotted(self.path)
 
-    def install(self, document: Document) -> None:
+    def install(self, document: ConfigDocument) -> None:
         document.put(self.path, self.value)
 
 
 @frozen
-class Server(_Keyed):
+class ServerEntry(_KeyedEntry):
     """Our MCP server, under its name."""
 
-    def state(self, document: Document) -> State:
+    def state(self, document: ConfigDocument) -> PartState:
         if (found := document.get(self.path)) is ABSENT:
-            return State.MISSING
-        state = judge(found, self.value)
-        return State.EDITED if state is State.CONFLICT and _RUNS_SERVER.search(repr(found)) else state
+            return PartState.MISSING
+        state = state_of(found, self.value)
+        return PartState.EDITED if state is PartState.CONFLICT and _RUNS_SERVER.search(repr(found)) else state
 
-    def uninstall(self, document: Document, original: Any) -> None:
+    def uninstall(self, document: ConfigDocument, original: Any) -> None:
         document.remove(self.path, original)
 
 
 @frozen
-class Setting(_Keyed):
+class SettingEntry(_KeyedEntry):
     """A value with no room for a marker. It may displace the host's default, which uninstalling puts back."""
 
     defaults: tuple[Any, ...] = (None,)
-    otherwise: State = State.CONFLICT
+    otherwise: PartState = PartState.CONFLICT
 
-    def state(self, document: Document) -> State:
+    def state(self, document: ConfigDocument) -> PartState:
         found = document.get(self.path)
         if found == self.value:
-            return State.CURRENT
-        return State.MISSING if found is ABSENT or found in self.defaults else self.otherwise
+            return PartState.CURRENT
+        return PartState.MISSING if found is ABSENT or found in self.defaults else self.otherwise
 
-    def uninstall(self, document: Document, original: Any) -> None:
+    def uninstall(self, document: ConfigDocument, original: Any) -> None:
         if (displaced := lookup(original, self.path)) in self.defaults:
             document.put(self.path, displaced)
         else:
@@ -117,19 +117,19 @@ class Setting(_Keyed):
 
 
 @frozen
-class Listed(_Keyed):
+class ListEntry(_KeyedEntry):
     """One item of a list. An allow-list (`only_if_used`) is never started: that would shut out all others."""
 
     only_if_used: bool = False
 
-    def state(self, document: Document) -> State:
-        return State.CURRENT if self.value in document.items(self.path) else State.MISSING
+    def state(self, document: ConfigDocument) -> PartState:
+        return PartState.CURRENT if self.value in document.items(self.path) else PartState.MISSING
 
-    def install(self, document: Document) -> None:
+    def install(self, document: ConfigDocument) -> None:
         document.append(self.path, self.value)
 
-    def uninstall(self, document: Document, original: Any) -> None:
+    def uninstall(self, document: ConfigDocument, original: Any) -> None:
         document.remove((*self.path, document.items(self.path).index(self.value)), original)
 
 
-Entry = Hook | Server | Setting | Listed
+ConfigEntry = HookEntry | ServerEntry | SettingEntry | ListEntry

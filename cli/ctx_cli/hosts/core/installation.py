@@ -8,10 +8,13 @@ from typing import Any
 
 from attrs import Factory, frozen
 
-from ctx_cli.hosts.core.config.document import Syntax
-from ctx_cli.hosts.core.entries import Entry
+from ctx_cli.hosts.core.config.document import ConfigSyntax
+from ctx_cli.hosts.core.entries import ConfigEntry
 from ctx_cli.hosts.core.machine import LAUNCHER_FOLDER, Machine
-from ctx_cli.hosts.core.marker import BLANK, seal
+from ctx_cli.hosts.core.marker import BLANK, with_marker
+
+# The start of every JavaScript plugin: it runs `ctx hook`, and keeps the state of each conversation.
+BRIDGE = Path(__file__).with_name("bridge.js")
 
 _NOTICE = f"Written by ctx integrate. Once edited, it is no longer refreshed or removed. {BLANK}"
 _COMMENTS = {".md": "<!-- {} -->", ".js": "// {}", ".py": "# {}", ".yaml": "# {}"}
@@ -27,51 +30,54 @@ class Site:
 
 
 @frozen
-class Config:
+class ConfigFile:
     """A file that we share with others. `required` holds keys that the host wants in any such file."""
 
     path: Path
-    syntax: Syntax
-    entries: tuple[Entry, ...]
+    syntax: ConfigSyntax
+    entries: tuple[ConfigEntry, ...]
     required: Mapping[str, Any] = Factory(dict)
 
 
 @frozen
-class OwnFile:
+class OwnedFile:
     path: Path
     text: str
 
 
 @frozen
-class Layout:
-    """`settings_path` is the file that holds the hooks: a configuration, or the code of a plugin."""
-
+class Installation:
+    # The host's settings folder at this site.
+    folder: Path
+    # The file that holds the hooks: a configuration, or the code of a plugin.
     settings_path: Path
     mcp_path: Path | None
-    skill_folder: Path
-    configs: tuple[Config, ...]
-    plugin: tuple[OwnFile, ...] = ()
+    configs: tuple[ConfigFile, ...]
+    plugin: tuple[OwnedFile, ...] = ()
 
-    def skill(self) -> list[OwnFile]:
+    @property
+    def skill_folder(self) -> Path:
+        return self.folder / "skills" / "ctx"
+
+    def skill(self) -> list[OwnedFile]:
         return _copied(files("ctx_cli") / "skill", self.skill_folder)
 
 
-def plugin_file(path: Path, *sources: str) -> OwnFile:
-    """Join files of `plugins/` into the one at `path`."""
-    folder = files("ctx_cli.hosts") / "plugins"
-    text = "\n".join((folder / source).read_text("utf-8") for source in sources)
-    return _sealed(path, text.replace("@LAUNCHER_FOLDER@", LAUNCHER_FOLDER))
+def plugin_file(path: Path, *sources: Path) -> OwnedFile:
+    """Join the sources into the file to install at `path`, with its `@PLACEHOLDERS@` filled in."""
+    text = "\n".join(source.read_text("utf-8") for source in sources)
+    return _marked(path, text.replace("@LAUNCHER_FOLDER@", LAUNCHER_FOLDER))
 
 
-def _copied(source: Traversable, target: Path) -> list[OwnFile]:
+def _copied(source: Traversable, target: Path) -> list[OwnedFile]:
     if source.is_file():
-        return [_sealed(target, source.read_text("utf-8"))]
+        return [_marked(target, source.read_text("utf-8"))]
     children = sorted(source.iterdir(), key=lambda child: child.name)
     wanted = (child for child in children if not child.name.startswith(("_", ".")))
     return [file for child in wanted for file in _copied(child, target / child.name)]
 
 
-def _sealed(path: Path, text: str) -> OwnFile:
+def _marked(path: Path, text: str) -> OwnedFile:
     if comment := _COMMENTS.get(path.suffix):
         text = f"{text}\n{comment.format(_NOTICE)}\n"
-    return OwnFile(path, seal(text.replace("@NOTICE@", _NOTICE)))
+    return OwnedFile(path, with_marker(text.replace("@NOTICE@", _NOTICE)))

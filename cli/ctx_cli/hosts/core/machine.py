@@ -38,7 +38,7 @@ class Machine:
         """A link to `program`, through which a host finds ctx whatever its PATH."""
         return self.home / LAUNCHER_FOLDER / "ctx"
 
-    def moved(self, variable: str) -> Path | None:
+    def path_from(self, variable: str) -> Path | None:
         """The path that an environment variable names, if it is set."""
         value = self.environ.get(variable, "").strip()
         return Path(value).expanduser().absolute() if value else None

@@ -16,7 +16,7 @@ _MARKER = re.compile(rf"{_OWNER}[0-9a-f]{{12}}")
 BLANK = _OWNER + "0" * 12
 
 
-class State(StrEnum):
+class PartState(StrEnum):
     MISSING = "missing"
     CURRENT = "current"
     OUTDATED = "outdated"  # Ours and unchanged, but not what this release writes.
@@ -25,14 +25,14 @@ class State(StrEnum):
 
     @property
     def is_ours(self) -> bool:
-        return self in (State.CURRENT, State.OUTDATED)
+        return self in (PartState.CURRENT, PartState.OUTDATED)
 
     @property
     def is_present(self) -> bool:
-        return self.is_ours or self is State.EDITED
+        return self.is_ours or self is PartState.EDITED
 
 
-def seal(value: Any) -> Any:
+def with_marker(value: Any) -> Any:
     """Fill in the `BLANK` marker in a text or a JSON value."""
     return json.loads(json.dumps(value).replace(BLANK, _marker_for(value)))
 
@@ -41,12 +41,12 @@ def is_marked(value: Any) -> bool:
     return _MARKER.search(_canonical(value)) is not None
 
 
-def judge(found: Any, wanted: Any) -> State:
+def state_of(found: Any, wanted: Any) -> PartState:
     if found == wanted:
-        return State.CURRENT
+        return PartState.CURRENT
     if not is_marked(found):
-        return State.CONFLICT
-    return State.OUTDATED if _marker_for(found) in _canonical(found) else State.EDITED
+        return PartState.CONFLICT
+    return PartState.OUTDATED if _marker_for(found) in _canonical(found) else PartState.EDITED
 
 
 def _marker_for(value: Any) -> str:

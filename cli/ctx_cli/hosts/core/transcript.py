@@ -1,9 +1,16 @@
-"""One reader for each kind of transcript. Each takes a line at a time, and holds as little as it can."""
+"""The base of the transcript readers. A host's reader is in the `transcript.py` of its folder.
+
+Transcripts are JSON Lines files that can reach gigabytes, so a reader takes one line at a time and holds
+as little as it can.
+"""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from attrs import evolve
@@ -16,27 +23,63 @@ from ctx_runtime.model.turn import Role, Said
 from ctx_runtime.sessions.redaction import cleaned
 from ctx_runtime.sessions.tool_calls import with_call
 
+ROLES: dict[str, Role] = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "model", "ai", "agent", "gemini", "tool_call", "tool_use"), "assistant"),
+    **dict.fromkeys(("tool", "tool_result", "function"), "tool"),
+    **dict.fromkeys(("system", "developer"), "system"),
+}
 _MOST_OPEN_CALLS = 200
+_LINES_TO_FIND_A_FOLDER = 50
+_LINE_LIMIT = 1 << 20
 _HOST_WRAPPING = re.compile(r"</?untrusted_context>\n?|^Process Group PGID: .*\n?", re.MULTILINE)
-# Gemini calls every command that ran a success, and says the rest in its output.
+# Some hosts call every command that ran a success, and give the exit code only in its output.
 _BAD_EXIT = re.compile(r"^Exit Code: [1-9]", re.MULTILINE)
 
 
-class Unknown(ValueError):
+class UnknownLine(ValueError):
     """A line that is not of this kind of transcript."""
 
 
 class TranscriptReader:
-    """`read` may raise KeyError, TypeError, AttributeError or ValueError: the line is then skipped."""
+    """Turns the lines of one transcript into turns.
 
+    A tool call and its result are on different lines but make one turn, so a call is held from
+    `open_call` until `close_call`.
+    """
+
+    # The name of the host's adapter, under which its turns are stored.
     host: str | None = None
+    # A glob for the transcripts, within the host's folder in the user's home.
+    pattern = ""
+
+    @staticmethod
+    def recognises(line: Json) -> bool:
+        """Whether only this kind of transcript has such a line."""
+        raise NotImplementedError
+
+    @staticmethod
+    def cwd_of(line: Json) -> object:
+        return line.get("cwd")
+
+    @classmethod
+    def belongs(cls, path: Path, roots: set[str]) -> bool:
+        """Whether the conversation was held in or below one of `roots`.
+
+        The name of the transcript's folder is the last resort, since `/a/b` and `/a-b` give the same one.
+        """
+        for cwd in map(cls.cwd_of, first_lines(path)):
+            if isinstance(cwd, str) and "\0" not in cwd:
+                return any(map(Path(os.path.realpath(cwd)).is_relative_to, roots))
+        return any(re.sub("[^A-Za-z0-9]", "-", root) in path.parts for root in roots)
 
     def __init__(self, session: str) -> None:
-        """`session` stands in until a line names one."""
+        """`session` is the id to use until a line gives one."""
         self.session = session
         self._open: dict[str, Said] = {}
 
     def read(self, line: Json) -> Iterator[Said]:
+        """May raise KeyError, TypeError, AttributeError or ValueError: the line is then skipped."""
         raise NotImplementedError
 
     def finish(self) -> Iterator[Said]:
@@ -46,7 +89,7 @@ class TranscriptReader:
     def said(self, source_id: object, at: object, role: Role, text: str = "") -> Said:
         return Said(
             session=self.session,
-            source_id=_name(source_id),
+            source_id=identifier(source_id),
             at=_time(at),
             role=role,
             host=self.host,
@@ -54,179 +97,34 @@ class TranscriptReader:
         )
 
     def open_call(self, call_id: object, at: object, tool: object, arguments: object) -> Iterator[Said]:
-        if call := cleaned(with_call(self.said(call_id, at, "tool"), _name(tool), arguments)):
+        if call := cleaned(with_call(self.said(call_id, at, "tool"), identifier(tool), arguments)):
             self._open[call.source_id] = call
         if len(self._open) > _MOST_OPEN_CALLS:
             yield self._open.pop(next(iter(self._open)))
 
     def close_call(self, call_id: object, result: object, failed: object) -> Iterator[Said]:
-        if call := self._open.pop(_name(call_id), None):
+        if call := self._open.pop(identifier(call_id), None):
             text = _HOST_WRAPPING.sub("", text_of(result))
             yield evolve(
                 call, text=text, outcome="failed" if failed or _BAD_EXIT.search(text[-4000:]) else "ok"
             )
 
 
-class Plain(TranscriptReader):
-    """`{session, id, at, role, speaker?, text}`."""
+class PlainReader(TranscriptReader):
+    """The format that belongs to no host: `{session, id, at, role, speaker?, text}`."""
+
+    @staticmethod
+    def recognises(line: Json) -> bool:
+        return "session" in line and "text" in line
 
     def read(self, line: Json) -> Iterator[Said]:
-        self.session, speaker, text = _name(line["session"]), line.get("speaker"), line["text"]
+        self.session, speaker, text = identifier(line["session"]), line.get("speaker"), line["text"]
         if not isinstance(text, str):
-            raise Unknown
-        role = _ROLES[(line.get("role") or ("user" if speaker else "")).lower()]
+            raise UnknownLine
+        role = ROLES[(line.get("role") or ("user" if speaker else "")).lower()]
         yield evolve(
-            self.said(line["id"], line["at"], role, text), speaker=_name(speaker) if speaker else None
+            self.said(line["id"], line["at"], role, text), speaker=identifier(speaker) if speaker else None
         )
-
-
-class ClaudeCode(TranscriptReader):
-    host = "claude-code"
-
-    def read(self, line: Json) -> Iterator[Said]:
-        if line["type"] not in ("user", "assistant"):
-            raise Unknown
-        if line.get("isMeta") or line.get("isCompactSummary") or line.get("isSidechain"):
-            return
-        self.session = _name(line.get("sessionId", self.session))
-        content, at = line["message"]["content"], line["timestamp"]
-        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        text = text_of([block for block in blocks if block["type"] == "text"])
-        if not text.lstrip().startswith(("<command-", "<local-command-", "[Request interrupted")):
-            yield self.said(line["uuid"], at, line["type"], text)
-        for block in blocks:
-            if block["type"] == "tool_use":
-                yield from self.open_call(block["id"], at, block["name"], block.get("input"))
-            elif block["type"] == "tool_result":
-                yield from self.close_call(block["tool_use_id"], block.get("content"), block.get("is_error"))
-
-
-class Codex(TranscriptReader):
-    """Only completed items: the `response_item` lines repeat them, among messages that the host made."""
-
-    host = "codex"
-
-    def read(self, line: Json) -> Iterator[Said]:
-        payload = line["payload"]
-        if line["type"] == "session_meta":
-            self.session = _name(payload["id"])
-            return
-        item, at = payload["item"], line["timestamp"]
-        kind, failed = item["type"], item.get("exit_code") or item.get("status") == "failed"
-        if payload["type"] != "item_completed":
-            raise Unknown
-        if kind in ("UserMessage", "AgentMessage"):
-            yield self.said(
-                item["id"], at, "user" if kind == "UserMessage" else "assistant", text_of(item["content"])
-            )
-            return
-        if kind == "CommandExecution":
-            tool, arguments, result = "Bash", {"command": item["command"]}, item.get("aggregated_output")
-        elif kind == "McpToolCall":
-            tool = f"mcp__{item['server']}__{item['tool']}"
-            arguments, result = item.get("arguments", {}), item.get("result") or item.get("error")
-        elif kind == "FileChange":
-            patch = "\n".join(f"*** Update File: {path}" for path in item["changes"])
-            tool, arguments, result = "apply_patch", {"command": patch}, item.get("stdout")
-        else:
-            raise Unknown
-        yield from self.open_call(item["id"], at, tool, arguments)
-        yield from self.close_call(item["id"], result, failed)
-
-
-class Gemini(TranscriptReader):
-    """Any later line may rewrite a message or take it back, so the turns are held until the file ends."""
-
-    host = "gemini"
-
-    def __init__(self, session: str) -> None:
-        super().__init__(session)
-        # By message: what it says, then its tool calls. Each is under its own id.
-        self._messages: dict[str, dict[str, Said]] = {}
-
-    def read(self, line: Json) -> Iterator[Said]:
-        if "$rewindTo" in line:
-            self._rewind(_name(line["$rewindTo"]))
-        elif "$patch" in line:
-            self._patch(line["$patch"])
-        elif "sessionId" in line:
-            self.session = _name(line["sessionId"])
-        else:
-            self._write(line)
-        yield from ()
-
-    def finish(self) -> Iterator[Said]:
-        for turns in self._messages.values():
-            yield from turns.values()
-
-    def _write(self, line: Json) -> None:
-        at = line["timestamp"]
-        said = self.said(line["id"], at, _ROLES[line["type"]], _spoken(line["content"]))
-        turns = self._messages.setdefault(said.source_id, {})
-        turns[said.source_id] = said
-        for call in line.get("toolCalls", ()):
-            taken = [*self.open_call(call["id"], call.get("timestamp", at), call["name"], call.get("args"))]
-            if call.get("status") in ("success", "error", "cancelled"):
-                parts = call.get("result") or ()
-                result = [part.get("functionResponse", {}).get("response") for part in parts]
-                taken += self.close_call(call["id"], result, call["status"] != "success")
-            taken += self._open.values()
-            self._open.clear()
-            # Cleaning cuts a result short, which is what keeps a long session small.
-            turns |= {turn.source_id: turn for turn in map(cleaned, taken) if turn}
-
-    def _rewind(self, first_undone: str) -> None:
-        while first_undone in self._messages:
-            self._messages.popitem()
-
-    def _patch(self, patch: Json) -> None:
-        """Gemini also patches to make room, by masking results and dropping old messages. Those stay."""
-        for update in (patch, *patch.get("updates", ())):
-            if "content" in update and (turns := self._messages.get(update["id"])):
-                turns[update["id"]] = evolve(turns[update["id"]], text=_spoken(update["content"]))
-        removed = [message for message in self._messages if message in patch.get("removeIds", ())]
-        if 0 < len(removed) < len(self._messages) and removed == list(self._messages)[-len(removed) :]:
-            self._rewind(removed[0])
-
-
-class Qwen(TranscriptReader):
-    host = "qwen"
-
-    def read(self, line: Json) -> Iterator[Said]:
-        parts, at = line["message"]["parts"], line["timestamp"]
-        self.session = _name(line.get("sessionId", self.session))
-        if line["type"] != "tool_result":
-            yield self.said(line["uuid"], at, _ROLES[line["type"]], _spoken(parts))
-        for part in parts:
-            if call := part.get("functionCall"):
-                yield from self.open_call(call["id"], at, call["name"], call.get("args"))
-            elif result := part.get("functionResponse"):
-                yield from self.close_call(result["id"], result["response"], "error" in result["response"])
-
-
-READERS: dict[str, type[TranscriptReader]] = {
-    str(reader.host): reader for reader in (ClaudeCode, Codex, Gemini, Qwen)
-}
-
-_ROLES: dict[str, Role] = {
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "model", "ai", "agent", "gemini", "tool_call", "tool_use"), "assistant"),
-    **dict.fromkeys(("tool", "tool_result", "function"), "tool"),
-    **dict.fromkeys(("system", "developer"), "system"),
-}
-
-
-def reader_of(line: Json) -> type[TranscriptReader] | None:
-    """The kind of transcript that has such a line, if the line tells."""
-    if "session" in line and "text" in line:
-        return Plain
-    if "projectHash" in line:
-        return Gemini
-    if line.get("type") in ("session_meta", "event_msg"):
-        return Codex
-    if isinstance(message := line.get("message"), dict) and "uuid" in line:
-        return Qwen if "parts" in message else ClaudeCode
-    return None
 
 
 def parsed(raw: str) -> Json | None:
@@ -237,15 +135,25 @@ def parsed(raw: str) -> Json | None:
     return line if isinstance(line, dict) else None
 
 
-def _spoken(parts: Any) -> str:
+def first_lines(path: Path) -> Iterator[Json]:
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            raw_lines = islice(iter(lambda: file.readline(_LINE_LIMIT), ""), _LINES_TO_FIND_A_FOLDER)
+            yield from filter(None, map(parsed, raw_lines))
+    except OSError:
+        return
+
+
+def spoken_text(parts: Any) -> str:
+    """The text of a message that is a string or a list of parts, without the model's reasoning."""
     if isinstance(parts, str):
         return parts
     return text_of([part.get("text") for part in parts if not part.get("thought")])
 
 
-def _name(value: object) -> str:
+def identifier(value: object) -> str:
     if type(value) not in (str, int) or not str(value).strip():
-        raise Unknown
+        raise UnknownLine
     return str(value)
 
 
@@ -254,6 +162,6 @@ def _time(value: object) -> str:
     try:
         if isinstance(value, int | float):
             return clock.timestamp(datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC))
-        return clock.timestamp(clock.parse_time(_name(value)))
+        return clock.timestamp(clock.parse_time(identifier(value)))
     except (InvalidRequest, OverflowError, OSError):
-        raise Unknown from None
+        raise UnknownLine from None

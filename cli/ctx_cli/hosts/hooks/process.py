@@ -11,7 +11,7 @@ import os
 import time
 
 from ctx_cli.hosts.hooks.adapters import adapter_for, event_named
-from ctx_cli.hosts.hooks.relay import Relay
+from ctx_cli.hosts.hooks.relay import HookRelay
 from ctx_cli.hosts.hooks.time_limit import hook_seconds
 from ctx_ipc import quick_json
 
@@ -29,8 +29,9 @@ _INPUT_LIMIT = 64 << 20
 def run(arguments: list[str]) -> NoReturn:
     deadline = time.monotonic() + hook_seconds()
     host, name, *_ = (*arguments, "", "")
-    adapter, event = adapter_for(host), event_named(name)
-    relay = Relay()
+    adapter = adapter_for(host)
+    event = event_named(name, adapter) if adapter else None
+    relay = HookRelay()
     # The reply so far. Whatever stands here when the time is up is printed.
     replies = [adapter.reply(event, {}, "") if adapter else {}]
     debugging = bool(os.environ.get("CTX_DEBUG"))

@@ -26,11 +26,11 @@ OPERATIONS = {
 }
 NO_STORE = "ctx: this project has ctx's hooks but no store yet. Ask the user to run `ctx setup`."
 # What is left of the hook's time after this is for reading the v1 files.
-_PATIENCE_SHARE = 1 / 2
+_TIMEOUT_SHARE = 1 / 2
 _MEMORY_FILES = ("knowledge.json", "deadends.json")
 
 
-class Relay:
+class HookRelay:
     def __init__(self) -> None:
         self._unserved: Transport | None = None
 
@@ -51,7 +51,7 @@ class Relay:
             place = Place(user_place().layout.root, place.worktree, place.cwd)
             if not place.layout.migrated:
                 return "".join(said)
-        patience = _PATIENCE_SHARE * hook_seconds()
+        patience = _TIMEOUT_SHARE * hook_seconds()
         client = Transport(
             place, "hook", host=adapter.name, session=event.session, timeout=patience, dumps=quick_json.dumps
         )

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from ctx_cli.hosts.core.config.document import Document
+from ctx_cli.hosts.core.config.document import ConfigDocument
 from ctx_cli.hosts.core.config.json_text import JsonText
 from ctx_cli.hosts.core.config.toml_text import TomlText
 from ctx_cli.hosts.core.config.yaml_text import YamlText
@@ -19,7 +19,7 @@ PATH, VALUE = ("servers", "ours"), {"command": 'a "b" # c', "args": ["x"]}
 
 
 def document(syntax, saved):
-    return Document(Path("settings"), syntax, saved if isinstance(saved, bytes) else saved.encode())
+    return ConfigDocument(Path("settings"), syntax, saved if isinstance(saved, bytes) else saved.encode())
 
 
 def add_then_remove(syntax, saved):

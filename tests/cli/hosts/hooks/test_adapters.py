@@ -4,7 +4,7 @@ import shutil
 import pytest
 from attrs import fields
 
-from ctx_cli.hosts.hooks.adapters import ADAPTERS, adapter_for, event_named
+from ctx_cli.hosts.hooks.adapters import adapter_for, event_named
 from ctx_cli.hosts.registry import HOSTS
 from ctx_runtime.model.conversation import HostEvent
 from ctx_runtime.model.convert import json_key
@@ -20,7 +20,8 @@ def read(name):
     payload = json.loads((FIXTURES / "hosts" / f"{name}.json").read_text("utf-8"))
     if name.startswith("codex"):
         payload["transcript_path"] = str(FIXTURES / "hosts/codex/transcript.jsonl")
-    return adapter_for(name.partition("/")[0]).read(event_named(payload["hook_event_name"]), payload)
+    adapter = adapter_for(name.partition("/")[0])
+    return adapter.read(event_named(payload["hook_event_name"], adapter), payload)
 
 
 @pytest.fixture
@@ -100,7 +101,7 @@ def test_a_recorded_turn_end_has_the_answer(name):
     ],
 )
 def test_edits_and_checkpoints_are_recognised(tool, given, effect):
-    event = ADAPTERS["claude-code"].read("tool-result", {"tool_name": tool, "tool_input": given})
+    event = adapter_for("claude-code").read("tool-result", {"tool_name": tool, "tool_input": given})
     assert event.fields.get("effect") == effect
 
 

@@ -11,7 +11,7 @@ from ctx_runtime.text.encoding import detect_encoding
 _MARK = "\ufeff"
 
 
-class Syntax(Protocol):
+class ConfigSyntax(Protocol):
     @property
     def name(self) -> str: ...
 
@@ -23,10 +23,10 @@ class Syntax(Protocol):
     def remove(self, text: str, path: KeyPath) -> str: ...
 
 
-class Document:
+class ConfigDocument:
     """Keeps the file's encoding, byte-order mark and line ends. `saved` is None for a new file."""
 
-    def __init__(self, path: Path, syntax: Syntax, saved: bytes | None) -> None:
+    def __init__(self, path: Path, syntax: ConfigSyntax, saved: bytes | None) -> None:
         self.path = path
         self._syntax = syntax
         self._codec = _exact_codec(saved or b"")

@@ -45,6 +45,9 @@ class JsonText:
         return _cut(text, parent, member) if parent and member else text
 
 
+JSON, JSONC, JSON5 = JsonText("json"), JsonText("jsonc"), JsonText("json5")
+
+
 def _member(node: Node, key: str | int) -> Member | None:
     # Of two equal keys, hosts read the last.
     return next((member for member in reversed(node.members) if member.key == key), None)

@@ -62,6 +62,9 @@ class TomlText:
         return document.as_string()
 
 
+TOML = TomlText()
+
+
 def _parsed(text: str) -> dict[str, Any] | None:
     try:
         return tomllib.loads(text)

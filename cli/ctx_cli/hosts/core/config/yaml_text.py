@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from attrs import Factory, define, frozen
-from ruamel.yaml import YAML, events
+from ruamel import yaml
+from ruamel.yaml import events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from ctx_cli.hosts.core.config.tree import KeyPath, line_start, nest
@@ -38,7 +39,7 @@ class YamlText:
     name: str = "YAML"
 
     def parse(self, text: str) -> Any:
-        reader = YAML(typ="safe", pure=True)
+        reader = yaml.YAML(typ="safe", pure=True)
         reader.allow_duplicate_keys = False
         try:
             data = reader.load(text)
@@ -88,8 +89,11 @@ class YamlText:
         return text[:start] + "".join(comments) + text[end:]
 
 
+YAML = YamlText()
+
+
 def _root(text: str) -> _Node | None:
-    stream = iter(YAML(typ="safe", pure=True).parse(text))
+    stream = iter(yaml.YAML(typ="safe", pure=True).parse(text))
     for event in stream:
         if isinstance(event, events.NodeEvent):
             return _node(text, event, stream)
@@ -135,7 +139,7 @@ def _add_lines(text: str, at: int, lines: str) -> str:
 
 
 def _block(value: Any, column: int) -> str:
-    writer = YAML()
+    writer = yaml.YAML()
     writer.width = 4096
     writer.dump(value, output := io.StringIO())
     return "".join(" " * column + line for line in output.getvalue().splitlines(keepends=True))

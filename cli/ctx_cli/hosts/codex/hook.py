@@ -1,0 +1,42 @@
+"""Codex's hooks. They follow Claude Code's, but a tool's result does not say whether it failed."""
+
+from __future__ import annotations
+
+from ctx_cli.hosts.hooks.adapters import (
+    STANDARD_EVENTS,
+    Adapter,
+    file_tail,
+)
+from ctx_ipc.host_event import TOOL, object_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctx_ipc.host_event import Payload
+
+
+class CodexAdapter(Adapter):
+    def fields(self, event: str, payload: Payload) -> Payload:
+        fields = super().fields(event, payload)
+        response = payload.get("tool_response")
+        if isinstance(response, dict):
+            fields["failed"] = response.get("isError")
+        elif event == TOOL:
+            fields["failed"] = self._exit_code(payload)
+        return fields
+
+    def _exit_code(self, payload: Payload) -> object:
+        """Look up the call in the end of the transcript, the only place that has its exit code."""
+        call = payload.get("tool_use_id")
+        _, tail = file_tail(payload.get("transcript_path"))
+        end = len(tail)
+        while isinstance(call, str) and (at := tail.rfind(f'"{call}"'.encode(errors="replace"), 0, end)) >= 0:
+            end = tail.rfind(b"\n", 0, at) + 1
+            line = tail[end:].partition(b"\n")[0].decode(errors="replace")
+            item = object_of(object_of(object_of(line).get("payload")).get("item"))
+            if item.get("id") == call:
+                return item.get("exit_code") or item.get("status") == "failed"
+        return None
+
+
+_EVENTS = {name: event for name, event in STANDARD_EVENTS.items() if name != "PostToolUseFailure"}
+ADAPTER = CodexAdapter("codex", ".codex/hooks.json", _EVENTS)

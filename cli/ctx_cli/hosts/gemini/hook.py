@@ -1,0 +1,46 @@
+"""Gemini CLI's hooks. It has no event for a compaction, so that is detected in its transcript."""
+
+from __future__ import annotations
+
+from ctx_cli.hosts.hooks.adapters import (
+    ShellReportAdapter,
+    file_tail,
+)
+from ctx_ipc.host_event import COMPACT, END, PROMPT, START, TOOL, TURN_END, HookEvent, text_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctx_ipc.host_event import Payload
+
+
+_EVENTS = {
+    "SessionStart": START,
+    "BeforeAgent": PROMPT,
+    "AfterTool": TOOL,
+    "PreCompress": COMPACT,
+    "AfterAgent": TURN_END,
+    "SessionEnd": END,
+}
+
+
+class GeminiAdapter(ShellReportAdapter):
+    def read(self, event: str, payload: Payload) -> HookEvent | None:
+        # It fires before every request to the model, so the transcript must say when it really compressed.
+        if event == COMPACT and payload.get("trigger") != "manual":
+            return None
+        return super().read(event, payload)
+
+    def fields(self, event: str, payload: Payload) -> Payload:
+        prompt = text_of(payload.get("prompt"))
+        while prompt.startswith("<hook_context>") and "</hook_context>" in prompt:
+            prompt = prompt.partition("</hook_context>")[2].lstrip()
+        offset, tail = file_tail(payload.get("transcript_path"))
+        summary = tail.rfind(b"<state_snapshot>")
+        return super().fields(event, payload) | {
+            "prompt": prompt,
+            "answer": payload.get("prompt_response"),
+            "compactionMark": str(offset + summary) if summary >= 0 else None,
+        }
+
+
+ADAPTER = GeminiAdapter("gemini", ".gemini/settings.json", _EVENTS)

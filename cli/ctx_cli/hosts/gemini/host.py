@@ -1,0 +1,37 @@
+"""Gemini CLI keeps its hooks and MCP servers in one `settings.json`."""
+
+from typing import Any
+
+from ctx_cli.hosts.core.host import Host
+from ctx_cli.hosts.core.installation import Site
+from ctx_cli.hosts.gemini.hook import ADAPTER
+from ctx_ipc.host_event import COMPACT
+
+
+class GeminiHost(Host):
+    name = "gemini"
+    title = "Gemini CLI"
+    adapter = ADAPTER
+    folder = ".gemini"
+    rank = 3
+    programs = ("gemini",)
+    hook_timeout = 10_000  # Milliseconds.
+    hooks_off = (("hooksConfig", "enabled"), False)
+    project_approvals = ("When Gemini CLI asks, trust this folder.",)
+
+    sandbox_variables = ("SANDBOX",)
+
+    instruction_files = ("GEMINI.md",)
+    user_instruction_file = "GEMINI.md"
+    follows_imports = True
+
+    def hook_element(self, site: Site, event: str) -> dict[str, Any]:
+        # The automatic kind fires before every model request, whether Gemini compresses or not.
+        return ({"matcher": "manual"} if event == COMPACT else {}) | super().hook_element(site, event)
+
+    def hook_handler(self, site: Site, event: str) -> dict[str, Any]:
+        # The name is shown in place of the command while it runs.
+        return super().hook_handler(site, event) | {"name": f"ctx {event}"}
+
+
+HOST = GeminiHost()

@@ -1,0 +1,47 @@
+"""The calls that `plugin.py` makes, and those of Hermes's own shell hooks if a user sets them up."""
+
+from __future__ import annotations
+
+from ctx_cli.hosts.hooks.adapters import (
+    PluginAdapter,
+)
+from ctx_ipc.host_event import END, PROMPT, START, TOOL, TURN_END, HookEvent, object_of, text_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctx_ipc.host_event import Payload
+
+
+_EVENTS = {
+    "on_session_start": START,
+    "pre_llm_call": PROMPT,
+    "post_tool_call": TOOL,
+    "post_llm_call": TURN_END,
+    "on_session_finalize": END,
+}
+
+
+class HermesAdapter(PluginAdapter):
+    """A shell hook's payload has `extra`. Such a hook can add text only to a prompt."""
+
+    def read(self, event: str, payload: Payload) -> HookEvent | None:
+        return None if event == START and "extra" in payload else super().read(event, payload)
+
+    def fields(self, event: str, payload: Payload) -> Payload:
+        fields = super().fields(event, payload)
+        if not (extra := object_of(payload.get("extra"))):
+            return fields
+        result = object_of(extra.get("result"))
+        return fields | {
+            "alsoStarts": event == PROMPT and extra.get("is_first_turn"),
+            "prompt": text_of(extra.get("user_message")),
+            "promptId": extra.get("turn_id"),
+            "answer": extra.get("assistant_response"),
+            "toolUseId": extra.get("tool_call_id"),
+            "toolOutput": text_of(result or extra.get("result")),
+            "failed": result.get("exit_code") or result.get("error") or extra.get("status") == "error",
+            "unheard": event == TOOL,
+        }
+
+
+ADAPTER = HermesAdapter("hermes", events=_EVENTS)

@@ -1,0 +1,1 @@
+"""OpenClaw, which is reached through a JavaScript plugin that takes its memory slot."""

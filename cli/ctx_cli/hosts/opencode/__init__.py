@@ -1,0 +1,1 @@
+"""OpenCode, which is reached through a JavaScript plugin."""

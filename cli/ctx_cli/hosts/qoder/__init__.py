@@ -1,0 +1,1 @@
+"""Qoder, which follows Claude Code's hook protocol."""

@@ -1,0 +1,16 @@
+"""Qoder keeps its hooks and MCP servers in one `settings.json`."""
+
+from ctx_cli.hosts.core.host import Host
+from ctx_cli.hosts.qoder.hook import ADAPTER
+
+
+class QoderHost(Host):
+    name = "qoder"
+    title = "Qoder"
+    adapter = ADAPTER
+    folder = ".qoder"
+    rank = 5
+    programs = ("qodercli", "qoder")
+
+
+HOST = QoderHost()

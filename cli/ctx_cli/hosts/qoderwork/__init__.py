@@ -1,0 +1,1 @@
+"""QoderWork, Qoder's desktop app, which has user settings only."""
