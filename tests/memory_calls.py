@@ -3,6 +3,7 @@
 import gc
 
 from ctx_cli.hosts.hooks.adapters import adapter_for, event_named
+from ctx_cli.hosts.hooks.process import hook_seconds
 from ctx_cli.hosts.hooks.relay import HookRelay
 
 
@@ -37,6 +38,6 @@ def relayed(project, event, **payload):
     adapter = adapter_for("claude-code")
     heard = adapter.read(event_named(event, adapter), {"session_id": "s", "cwd": str(project.root)} | payload)
     try:
-        return HookRelay().text_for(adapter, heard)
+        return HookRelay(hook_seconds()).text_for(adapter, heard)
     finally:
         gc.enable()

@@ -48,7 +48,8 @@ class HookEvent:
             import json
 
             found["toolInput"] = json.dumps(given, ensure_ascii=False)
-        if name == TOOL:
+        # An adapter gives the effect itself for a tool whose name is not one of the usual ones.
+        if name == TOOL and not found.get("effect"):
             found["effect"] = _effect(str(found.get("toolName")), found.get("toolInput"))
         for key, value in found.items():
             if isinstance(value, str) and value.strip():

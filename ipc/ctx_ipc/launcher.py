@@ -11,6 +11,7 @@ import threading
 import time
 from contextlib import suppress
 
+from ctx_ipc.host_variables import SANDBOX_VARIABLES
 from ctx_runtime.base.credentials import variables_for
 from ctx_runtime.base.errors import CtxError, Unavailable
 from ctx_runtime.base.system import make_private_folder, read_file, remove_file, spawn_detached
@@ -20,14 +21,6 @@ from ctx_runtime.store.home import home, user_layout
 from ctx_runtime.team.connection import saved_connection
 from ctx_runtime.workspace.layout import Layout
 
-# Set by hosts for the commands that they confine. Nobody outside could reach a service started there.
-_SANDBOX_VARIABLES = (
-    "CODEX_SANDBOX",
-    "CODEX_SANDBOX_NETWORK_DISABLED",
-    "SANDBOX_RUNTIME",
-    "CURSOR_SANDBOX",
-    "SANDBOX",
-)
 _KEPT_VARIABLES = (
     *("HOME", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR"),
     *("PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH"),
@@ -43,7 +36,8 @@ def why_not_wake(layout: Layout) -> str | None:
         return "it is disabled"
     if os.environ.get("CTX_NO_WAKE", "") not in ("", "0"):
         return "CTX_NO_WAKE is set"
-    if any(map(os.environ.get, _SANDBOX_VARIABLES)):
+    # Nobody outside a host's sandbox could reach a service that was started in it.
+    if any(map(os.environ.get, SANDBOX_VARIABLES)):
         return "this is a sandbox"
     return None
 

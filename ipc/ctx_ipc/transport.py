@@ -21,14 +21,12 @@ if TYPE_CHECKING:
 HANDSHAKE_SECONDS = 2.0
 ANSWER_SECONDS = 30.0
 
-# The variables in which hosts pass the conversation's id to the commands that they run.
-_SESSION_VARIABLES = (
-    "CTX_SESSION",
-    "CLAUDE_CODE_SESSION_ID",
-    "CODEX_THREAD_ID",
-    "QWEN_CODE_SESSION_ID",
-    "HERMES_SESSION_ID",
-)
+
+def _session_from_environment() -> str | None:
+    # Imported late because a hook is told its session in its payload.
+    from ctx_ipc.host_variables import SESSION_VARIABLES
+
+    return next(filter(None, map(os.environ.get, ["CTX_SESSION", *SESSION_VARIABLES])), None)
 
 
 class Transport:
@@ -56,7 +54,7 @@ class Transport:
             "cwd": place.cwd,
             "channel": channel,
             "host": host,
-            "session": session or next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), None),
+            "session": session or _session_from_environment(),
         }
         self._dumps = dumps
         self._connection: Connection | None = None

@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from generated import agents, manual, naming
+from generated import agents, hosts, manual, naming
 
 
 def pages() -> dict[Path, str]:
-    return manual.pages() | agents.pages() | naming.pages()
+    return manual.pages() | agents.pages() | hosts.pages() | naming.pages()
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ from ctx_runtime.text.encoding import detect_encoding
 READERS: dict[str, type[TranscriptReader]] = {
     reader.host: reader for reader in load_from_hosts("transcript", "READER").values()
 }
+_FORMATS: list[type[TranscriptReader]] = [PlainReader, *READERS.values()]
 
 # A batch holds the writer, and a hook's write may be waiting behind it.
 _BATCH_TURNS = 250
@@ -96,8 +97,7 @@ def _read(
         report.lines += 1
         line = parsed(raw)
         if line and reader is None:
-            kinds = (kind for kind in (PlainReader, *READERS.values()) if kind.recognises(line))
-            reader = next((kind(path.stem) for kind in kinds), None)
+            reader = next((kind(path.stem) for kind in _FORMATS if kind.recognises(line)), None)
         if line is None or reader is None:
             report.skipped += 1
             report.torn += line is None and not raw.endswith("\n")

@@ -24,6 +24,7 @@ from ctx_gateway.proxy.dialects import DIALECTS, Dialect
 from ctx_gateway.proxy.reply_reader import EITHER_HEADER, READABLE_ENCODINGS, Listener
 from ctx_gateway.proxy.upstreams import checked_upstream, is_loopback, read_connections
 from ctx_gateway.responses import refusal
+from ctx_ipc.host_variables import SESSION_HEADERS
 from ctx_runtime.base.errors import CtxError, InvalidRequest, NotFound, Unavailable
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ Headers = list[tuple[bytes, bytes]]
 
 # Anthropic's clients add /v1 to whatever they are given, so it may come twice.
 _ADDRESS = re.compile(r"/a/([^/]+)(?:/p/([^/]+))?(?:/v1){1,2}(/.*)?")
-_HOST_SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "session_id", "x-session-id")
+_HOST_SESSION_HEADERS = (*SESSION_HEADERS, "session-id", "session_id", "x-session-id")
 _OF_ONE_HOP = {
     *(b"connection", b"keep-alive", b"proxy-authenticate", b"proxy-authorization", b"proxy-connection"),
     *(b"te", b"trailer", b"transfer-encoding", b"upgrade", b"host", b"expect", b"http2-settings"),

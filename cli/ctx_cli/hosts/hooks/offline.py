@@ -1,7 +1,8 @@
-"""A hook's way when the service does not answer.
+"""Answer a hook when the service does not.
 
-Any other read would go to the v1 files, which hold no traces, and the conversation would be told the same
-things again. So if nobody holds the store, the hook holds it for this one request.
+Other reads fall back to the v1 files, but those do not record what a conversation was already given, so
+it would get the same Memory at every prompt. If the writer's lock is free, the hook therefore takes it
+for this one request. The v1 files are the last resort.
 """
 
 import gc
@@ -9,7 +10,6 @@ import os
 import time
 from typing import Any
 
-from ctx_cli.hosts.hooks.time_limit import hook_seconds
 from ctx_ipc.connection import Unreachable, Unresponsive
 from ctx_ipc.envelope import envelope_of
 from ctx_ipc.in_process import run_in_process
@@ -23,18 +23,19 @@ from ctx_runtime.store.identity import read_identity
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.workspace.layout import Layout
 
-# For a service that is starting, or another hook, to answer or let go.
-_HOLDER_SHARE = 1 / 4
+# The share of the time limit in which a starting service may answer, or another hook release the lock.
+_LOCK_WAIT_SHARE = 1 / 4
 _POLL_SECONDS = 0.01
 
 
-def answer_without_service(client: Transport, message: Json, failure: Unreachable) -> Any:
+def answer_without_service(client: Transport, message: Json, failure: Unreachable, seconds: float) -> Any:
+    """Answer the request in this process. `seconds` is the hook's whole time limit."""
     gc.disable()
     layout = client.layout
     # Building an index can take longer than a hook has.
     if not (layout.migrated and os.path.exists(layout.index)):
         return without_service(client, message, failure)
-    lock, deadline = WriterLock(layout), time.monotonic() + _HOLDER_SHARE * hook_seconds()
+    lock, deadline = WriterLock(layout), time.monotonic() + _LOCK_WAIT_SHARE * seconds
     while time.monotonic() < deadline and not isinstance(failure, Unresponsive):
         try:
             read_identity(layout)

@@ -1,7 +1,8 @@
-"""The life of `ctx hook HOST EVENT`: whatever happens, one valid reply and exit status 0, in time.
+"""The process `ctx hook HOST EVENT`. Whatever happens, it prints one valid reply in time and exits with 0.
 
-Every prompt pays for what this imports. Threads come from `_thread`, which is built in, and they keep the
-time on every platform, whatever it is that blocks.
+A failing or slow hook would block the user's prompt. So the work runs in a thread, and the main thread
+only waits, prints the best reply that it has, and exits. A thread enforces the deadline on every platform
+and whatever it is that blocks, which a signal would not. `_thread` is built in, and `threading` is not.
 """
 
 from __future__ import annotations
@@ -12,7 +13,6 @@ import time
 
 from ctx_cli.hosts.hooks.adapters import adapter_for, event_named
 from ctx_cli.hosts.hooks.relay import HookRelay
-from ctx_cli.hosts.hooks.time_limit import hook_seconds
 from ctx_ipc import quick_json
 
 TYPE_CHECKING = False
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 
     from ctx_ipc.host_event import Payload
 
+# Of the 2 s that a hook may take, the rest is for the interpreter to start on a busy machine.
+_USUAL_SECONDS = 1.6
+_MOST_SECONDS = 600
+# The share of the time limit after which a host that sends nothing is no longer waited for.
 _INPUT_SHARE = 7 / 16
 _INPUT_LIMIT = 64 << 20
 
@@ -31,15 +35,15 @@ def run(arguments: list[str]) -> NoReturn:
     host, name, *_ = (*arguments, "", "")
     adapter = adapter_for(host)
     event = event_named(name, adapter) if adapter else None
-    relay = HookRelay()
-    # The reply so far. Whatever stands here when the time is up is printed.
+    relay = HookRelay(hook_seconds())
+    # The reply so far. The last one is printed when the work ends or the time is up.
     replies = [adapter.reply(event, {}, "") if adapter else {}]
     debugging = bool(os.environ.get("CTX_DEBUG"))
 
     def answer() -> None:
         payload = _read_payload()
-        if adapter and event and payload is not None and (heard := adapter.read(event, payload)):
-            replies.append(adapter.reply(event, payload, relay.text_for(adapter, heard)))
+        if adapter and event and payload is not None and (neutral := adapter.read(event, payload)):
+            replies.append(adapter.reply(event, payload, relay.text_for(adapter, neutral)))
 
     try:
         if not debugging:
@@ -47,14 +51,23 @@ def run(arguments: list[str]) -> NoReturn:
         _within(deadline - time.monotonic(), answer)
         with open(1, "wb", closefd=False) as stdout:
             stdout.write(quick_json.dumps(replies[-1]).encode() + b"\n")
-        relay.leave()
+        relay.wake_service()
     finally:
         # A thread may still be blocked, and tidying up the interpreter would only cost time.
         os._exit(0)
 
 
+def hook_seconds() -> float:
+    """The hook's time limit. An invalid CTX_HOOK_SECONDS is ignored, since a hook cannot report errors."""
+    try:
+        chosen = float(os.environ.get("CTX_HOOK_SECONDS") or _USUAL_SECONDS)
+    except ValueError:
+        return _USUAL_SECONDS
+    return min(chosen, _MOST_SECONDS) if chosen > 0 else _USUAL_SECONDS
+
+
 def _within(seconds: float, work: Callable[[], None]) -> None:
-    """Wait that long at most. Work that fails has simply ended; CTX_DEBUG shows why."""
+    """Run `work` in a thread and wait at most `seconds`. An error ends it, and CTX_DEBUG shows it."""
     done = _thread.allocate_lock()
     done.acquire()
 
@@ -74,14 +87,14 @@ def _within(seconds: float, work: Callable[[], None]) -> None:
 
 
 def _read_payload() -> Payload | None:
-    """None for input that is broken. No input at all is an event with no fields."""
+    """Return None for invalid input. No input at all is an event with no fields."""
     data = bytearray()
     whole: list[Payload] = []
 
     def read() -> None:
         while not whole and len(data) < _INPUT_LIMIT and (chunk := os.read(0, 1 << 20)):
             data.extend(chunk)
-            # A host may leave the pipe open, so the end of the object must do for the end of the input.
+            # A host may leave the pipe open, so a complete object counts as the end of the input.
             if chunk.rstrip(b" \t\r\n\0").endswith(b"}") and (payload := _parse(data)) is not None:
                 whole.append(payload)
 

@@ -1,10 +1,13 @@
-"""From a neutral event to its operation, and back to the text for the agent."""
+"""Send a host-neutral event to the service, and return the text for the agent.
+
+With the service up this is one request and nothing more is imported. Otherwise a captured turn is queued
+in the inbox, and an event that can produce text is answered by `offline`.
+"""
 
 from __future__ import annotations
 
 import os
 
-from ctx_cli.hosts.hooks.time_limit import hook_seconds
 from ctx_ipc import quick_json, wire
 from ctx_ipc.connection import Unreachable, Unresponsive
 from ctx_ipc.host_event import COMPACT, END, PROMPT, START, TOOL, TURN_END
@@ -25,72 +28,76 @@ OPERATIONS = {
     END: "hook.end",
 }
 NO_STORE = "ctx: this project has ctx's hooks but no store yet. Ask the user to run `ctx setup`."
-# What is left of the hook's time after this is for reading the v1 files.
+# The share of the time limit that the service gets. The rest is for answering without it.
 _TIMEOUT_SHARE = 1 / 2
 _MEMORY_FILES = ("knowledge.json", "deadends.json")
 
 
 class HookRelay:
-    def __init__(self) -> None:
-        self._unserved: Transport | None = None
+    """Serves one run of a hook, whose time limit is `seconds`."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        # Set if a request found no service, which is then started for the next hook.
+        self._to_wake: Transport | None = None
 
     def text_for(self, adapter: Adapter, event: HookEvent) -> str:
-        # Qwen repeats the prompt event, empty, after each tool call.
+        # Some hosts repeat the prompt event, empty, after each tool call.
         if event.name not in OPERATIONS or (event.name == PROMPT and "prompt" not in event.fields):
             return ""
         if event.name == TURN_END and "answer" not in event.fields:
             return ""
         place = locate(event.cwd)
-        said = []
+        texts = []
         if not place.layout.initialized:
             from ctx_runtime.store.home import user_place
 
             if event.name == START and _has_our_hooks(place.worktree, adapter):
-                said.append(NO_STORE)
+                texts.append(NO_STORE)
             # The user's own Memory holds outside any project too.
             place = Place(user_place().layout.root, place.worktree, place.cwd)
             if not place.layout.migrated:
-                return "".join(said)
-        patience = _TIMEOUT_SHARE * hook_seconds()
+                return "".join(texts)
+        timeout = _TIMEOUT_SHARE * self._seconds
         client = Transport(
-            place, "hook", host=adapter.name, session=event.session, timeout=patience, dumps=quick_json.dumps
+            place, "hook", host=adapter.name, session=event.session, timeout=timeout, dumps=quick_json.dumps
         )
         names = (START, event.name) if event.also_starts else (event.name,)
-        said += [self._ask(client, OPERATIONS[name], event.fields) for name in names]
-        return "\n".join(filter(None, said))
+        texts += [self._ask(client, OPERATIONS[name], event.fields) for name in names]
+        return "\n".join(filter(None, texts))
 
-    def leave(self) -> None:
+    def wake_service(self) -> None:
         """Called last, even if the time ran out: a store too large to read in time needs the service most."""
-        if self._unserved:
+        if self._to_wake:
             from ctx_cli.hosts.hooks.offline import wake_if_allowed
 
-            wake_if_allowed(self._unserved.layout)
+            wake_if_allowed(self._to_wake.layout)
 
     def _ask(self, client: Transport, operation: str, fields: Payload) -> str:
         message = wire.request(operation, fields, client.origin)
         try:
             return str(client.send(message)["text"])
         except Unreachable as failure:
-            has_nothing_to_ask = operation in (OPERATIONS[TURN_END], OPERATIONS[END]) or (
+            needs_no_answer = operation in (OPERATIONS[TURN_END], OPERATIONS[END]) or (
                 operation == OPERATIONS[TOOL]
                 and not ("failed" in fields or "effect" in fields or _may_have_triggers(client.layout))
             )
-            # Reading the settings is dear, and a store that has never captured has no such folder.
-            if not has_nothing_to_ask or os.path.isdir(client.layout.path("journal/turns")):
+            # Reading the settings is slow, and a store that has never captured has no such folder.
+            if not needs_no_answer or os.path.isdir(client.layout.path("journal/turns")):
                 from ctx_ipc.offline_capture import queue_turn
 
                 if queue_turn(client, operation, fields) and not isinstance(failure, Unresponsive):
-                    self._unserved = client
-            if has_nothing_to_ask:
+                    self._to_wake = client
+            if needs_no_answer:
                 return ""
             from ctx_cli.hosts.hooks.offline import answer_without_service
 
-            self._unserved = None if isinstance(failure, Unresponsive) else client
-            return str(answer_without_service(client, message, failure)["text"])
+            self._to_wake = None if isinstance(failure, Unresponsive) else client
+            return str(answer_without_service(client, message, failure, self._seconds)["text"])
 
 
 def _may_have_triggers(layout: Layout) -> bool:
-    """Told from the bytes of the v1 files, since opening the store after every tool call is dear."""
+    """Search the bytes of the v1 files, since opening the store after every tool call is too slow."""
     import mmap
 
     from ctx_runtime.store.home import user_layout

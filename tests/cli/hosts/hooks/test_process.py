@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ctx_cli.hosts.hooks.time_limit import hook_seconds
+from ctx_cli.hosts.hooks.process import hook_seconds
 from hook_calls import hook, injected
 from projects import CTX, Project, eventually, services_under
 
