@@ -18,15 +18,15 @@ async def poll_git(
     """Started means that the first worktrees have been seen. Errors go to the supervisor."""
     wanted = worktrees.value
     trackers = {worktree: HeadTracker(worktree) for worktree in wanted}
-    await trio.to_thread.run_sync(_look, trackers)
+    await trio.to_thread.run_sync(_poll, trackers)
     task_status.started()
     while True:
         with trio.move_on_after(POLL_SECONDS):
             wanted = await worktrees.differs_from(wanted)
             trackers = {worktree: trackers.get(worktree) or HeadTracker(worktree) for worktree in wanted}
-        for move in await trio.to_thread.run_sync(_look, trackers):
+        for move in await trio.to_thread.run_sync(_poll, trackers):
             await sink.send(move)
 
 
-def _look(trackers: dict[str, HeadTracker]) -> list[HeadMoved]:
+def _poll(trackers: dict[str, HeadTracker]) -> list[HeadMoved]:
     return [move for tracker in trackers.values() if (move := tracker.look())]

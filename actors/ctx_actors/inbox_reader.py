@@ -5,12 +5,12 @@ from itertools import count
 
 import trio
 
-from ctx_actors.dispatch import Dispatcher
+from ctx_actors.dispatcher import Dispatcher
 from ctx_ipc import inbox
 from ctx_runtime.workspace.layout import Layout
 
 POLL_SECONDS = 0.5
-_POLLS_BETWEEN_WORKTREE_LOOKS = 2
+_POLLS_PER_WORKTREE_SCAN = 2
 _REFUSED_RETRY_SECONDS = 2
 
 
@@ -22,7 +22,7 @@ async def read_inbox(
     task_status.started()
     folders: list[str] = []
     for poll in count():
-        if poll % _POLLS_BETWEEN_WORKTREE_LOOKS == 0:
+        if poll % _POLLS_PER_WORKTREE_SCAN == 0:
             folders = inbox.folders(layout)
         if inbox.has_files(folders):
             # A letter that the store cannot take must not keep an idle service up for ever.

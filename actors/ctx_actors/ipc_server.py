@@ -31,7 +31,7 @@ _UNSUPPORTED_DATA = 1003
 
 
 @define
-class _Pending:
+class _PendingRequest:
     """A request that is being handled, for its repetitions to wait on."""
 
     answer: Answer = field(factory=lambda: Answer(error=Unavailable("the request was cut short; try again")))
@@ -39,7 +39,7 @@ class _Pending:
 
 
 @define
-class Door:
+class ServerState:
     """What outlives the server, so that a restart keeps the port and the lease."""
 
     listener: trio.SocketListener
@@ -48,8 +48,8 @@ class Door:
     requests_under_way: Latest[int] = field(factory=lambda: Latest(0))
     # When a client last connected or asked, by `time.monotonic`, so that work on other threads can give way.
     asked_at: float = 0
-    _handling: dict[tuple[str, str], _Pending] = field(factory=dict)
-    _last_slow: dict[tuple[str, str], _Pending] = field(factory=dict)
+    _handling: dict[tuple[str, str], _PendingRequest] = field(factory=dict)
+    _last_slow: dict[tuple[str, str], _PendingRequest] = field(factory=dict)
 
     async def handle_once(self, envelope: Envelope) -> Answer:
         """A client that tires of waiting asks again under the same id. A long job must not run twice."""
@@ -57,7 +57,7 @@ class Door:
         if earlier := self._handling.get(key) or self._last_slow.get(key):
             await earlier.done.wait()
             return earlier.answer
-        self._handling[key] = pending = _Pending()
+        self._handling[key] = pending = _PendingRequest()
         began = trio.current_time()
         try:
             pending.answer = await self.handle(envelope)
@@ -72,7 +72,7 @@ class Door:
         return pending.answer
 
 
-async def serve_ipc(door: Door, *, task_status: trio.TaskStatus[None]) -> None:
+async def serve_ipc(door: ServerState, *, task_status: trio.TaskStatus[None]) -> None:
     """Accept connections until cancelled. The listener is the caller's to close."""
     async with trio.open_nursery() as nursery:
         task_status.started()
@@ -86,22 +86,22 @@ async def serve_ipc(door: Door, *, task_status: trio.TaskStatus[None]) -> None:
                 nursery.start_soon(_serve_connection, door, stream)
 
 
-async def _serve_connection(door: Door, stream: trio.SocketStream) -> None:
+async def _serve_connection(door: ServerState, stream: trio.SocketStream) -> None:
     try:
         async with stream, trio.open_nursery() as nursery:
             nursery.cancel_scope.relative_deadline = HANDSHAKE_SECONDS
             handshake = await wrap_server_stream(
                 nursery, stream, max_message_size=wire.MESSAGE_LIMIT, receive_buffer_size=1 << 16
             )
-            if connection := await _admit(door.lease, handshake):
+            if connection := await _authenticate(door.lease, handshake):
                 nursery.cancel_scope.deadline = float("inf")
-                await _converse(door, connection, nursery.cancel_scope)
+                await _answer_requests(door, connection, nursery.cancel_scope)
             nursery.cancel_scope.cancel()
     except Exception as error:
         log.debug("a connection ended badly: %r", error)
 
 
-async def _admit(lease: Lease, handshake: WebSocketRequest) -> WebSocketConnection | None:
+async def _authenticate(lease: Lease, handshake: WebSocketRequest) -> WebSocketConnection | None:
     headers = {name.lower(): value for name, value in handshake.headers}
     # Browsers always send an Origin, and no page has any business here.
     if b"origin" in headers:
@@ -113,7 +113,9 @@ async def _admit(lease: Lease, handshake: WebSocketRequest) -> WebSocketConnecti
     return None
 
 
-async def _converse(door: Door, connection: WebSocketConnection, scope: trio.CancelScope) -> None:
+async def _answer_requests(
+    door: ServerState, connection: WebSocketConnection, scope: trio.CancelScope
+) -> None:
     under_way = door.requests_under_way
     try:
         while isinstance(text := await connection.get_message(), str):
@@ -136,7 +138,7 @@ async def _converse(door: Door, connection: WebSocketConnection, scope: trio.Can
         return
 
 
-async def _reply_to(door: Door, text: str) -> str | None:
+async def _reply_to(door: ServerState, text: str) -> str | None:
     """None for a read that is better answered from the v1 files, as a client that is hung up on does."""
     request_id = None
     try:

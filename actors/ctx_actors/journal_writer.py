@@ -11,7 +11,7 @@ import trio
 from attrs import define, field
 
 from ctx_actors.mailbox import Mailbox
-from ctx_actors.orders import Order, in_hand
+from ctx_actors.write_request import WriteRequest, answer_on_failure
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import CtxError
 from ctx_runtime.base.system import file_stamp
@@ -22,21 +22,21 @@ from ctx_runtime.store.v1 import file_format
 
 log = logging.getLogger(__name__)
 
-ORDERS_IN_A_BATCH = 256
+BATCH_SIZE = 256
 # How often the v1 files are looked at for changes by others, when no read has prompted it.
-LOOK_SECONDS = 2
+POLL_SECONDS = 2
 _RETIRE_SECONDS = 3600
 _QUIET_SECONDS, _RECORDS_PER_QUIET_SECOND = 0.05, 20_000
 # A steady stream of writes puts the rewrite off by at most this many quiet spells.
-_LONGEST_PUT_OFF = 40
+_MOST_DEFERRALS = 40
 
 
 @define
-class Desk:
+class WriterState:
     """What outlives the writer: its store and mailbox, and what it last saw of the files."""
 
     store: Store
-    mailbox: Mailbox[Order] = field(factory=lambda: Mailbox(1024))
+    mailbox: Mailbox[WriteRequest] = field(factory=lambda: Mailbox(1024))
     # Why the files cannot be kept level, while they cannot.
     complaint: str | None = None
     _seen: tuple[int, list[str | None]] | None = None
@@ -99,34 +99,34 @@ class Desk:
         return self.store.generation, stamps
 
 
-async def write_journal(desk: Desk, *, task_status: trio.TaskStatus[None]) -> None:
+async def write_journal(desk: WriterState, *, task_status: trio.TaskStatus[None]) -> None:
     """Answer each order once it is durable. Errors go to the supervisor, and to the orders in hand."""
     await trio.to_thread.run_sync(desk.look, desk.store)
     task_status.started()
     quiet = _QUIET_SECONDS
     rewrite_at = rewrite_by = trio.current_time() + quiet
-    look_at = trio.current_time() + LOOK_SECONDS
+    look_at = trio.current_time() + POLL_SECONDS
     while True:
-        orders: list[Order] = []
+        orders: list[WriteRequest] = []
         with trio.move_on_at(min(look_at, rewrite_at, rewrite_by)):
-            orders = [await desk.mailbox.receive(), *desk.mailbox.take_waiting(ORDERS_IN_A_BATCH - 1)]
+            orders = [await desk.mailbox.receive(), *desk.mailbox.take_waiting(BATCH_SIZE - 1)]
         if orders:
-            with in_hand(orders, "journal writer"):
-                answers = await trio.to_thread.run_sync(_carry_out, desk.store, orders)
+            with answer_on_failure(orders, "journal writer"):
+                answers = await trio.to_thread.run_sync(_run_batch, desk.store, orders)
             for order, answer in zip(orders, answers, strict=True):
                 order.finish(answer)
             rewrite_at = trio.current_time() + quiet
-            rewrite_by = min(rewrite_by, trio.current_time() + quiet * _LONGEST_PUT_OFF)
+            rewrite_by = min(rewrite_by, trio.current_time() + quiet * _MOST_DEFERRALS)
         if trio.current_time() >= look_at:
             await trio.to_thread.run_sync(desk.keep_up)
-            look_at = trio.current_time() + LOOK_SECONDS
-            rewrite_by = min(rewrite_by, trio.current_time() + quiet * _LONGEST_PUT_OFF)
+            look_at = trio.current_time() + POLL_SECONDS
+            rewrite_by = min(rewrite_by, trio.current_time() + quiet * _MOST_DEFERRALS)
         if trio.current_time() >= min(rewrite_at, rewrite_by):
             quiet, level = await trio.to_thread.run_sync(_rewrite, desk, quiet)
-            rewrite_at = rewrite_by = math.inf if level else trio.current_time() + LOOK_SECONDS
+            rewrite_at = rewrite_by = math.inf if level else trio.current_time() + POLL_SECONDS
 
 
-def _carry_out(store: Store, orders: list[Order]) -> list[Answer]:
+def _run_batch(store: Store, orders: list[WriteRequest]) -> list[Answer]:
     answers: list[Answer] = []
     for _, run in groupby((order.work for order in orders), key=callable):
         works = list(run)
@@ -136,7 +136,7 @@ def _carry_out(store: Store, orders: list[Order]) -> list[Answer]:
     return answers
 
 
-def _rewrite(desk: Desk, quiet: float) -> tuple[float, bool]:
+def _rewrite(desk: WriterState, quiet: float) -> tuple[float, bool]:
     """Also gives the quiet spell to wait for next time, which grows with the store."""
     level = desk.rewrite(is_long=quiet > 2 * _QUIET_SECONDS)
     records = sum(map(desk.store.index.count, file_format.LIST_FILES)) if level else 0

@@ -10,7 +10,7 @@ import trio
 from attrs import define, evolve, field
 
 from ctx_actors.mailbox import Mailbox
-from ctx_actors.orders import Order, in_hand
+from ctx_actors.write_request import WriteRequest, answer_on_failure
 from ctx_runtime.model.activity import (
     FILES_CHANGED,
     HEAD_MOVED,
@@ -33,7 +33,7 @@ _PATHS_COUNTED = 200_000
 
 
 @define
-class Bucket:
+class TokenBucket:
     rate: float
     burst: float
     _tokens: float = 0
@@ -75,7 +75,7 @@ class _MergedChanges:
 
 
 @define
-class _Held:
+class _Backlog:
     """What one source has sent since its last token."""
 
     events: list[Event] = field(factory=list)
@@ -108,10 +108,10 @@ class _Held:
 
 
 @define
-class Inlets:
+class LimiterInputs:
     """The rate limiter's mailboxes."""
 
-    writes: Mailbox[Order] = field(factory=lambda: Mailbox(1024))
+    writes: Mailbox[WriteRequest] = field(factory=lambda: Mailbox(1024))
     files: Mailbox[Observation] = field(factory=lambda: Mailbox(64))
     git: Mailbox[Observation] = field(factory=lambda: Mailbox(64))
     usage: Mailbox[Event] = field(factory=lambda: Mailbox(1024))
@@ -120,21 +120,23 @@ class Inlets:
         return self.writes.depth + self.files.depth + self.git.depth + self.usage.depth
 
 
-async def limit_rates(inlets: Inlets, writer: Mailbox[Order], *, task_status: trio.TaskStatus[None]) -> None:
+async def limit_rates(
+    inlets: LimiterInputs, writer: Mailbox[WriteRequest], *, task_status: trio.TaskStatus[None]
+) -> None:
     """Errors go to the supervisor. A restart loses the observations in hand, and never a write."""
-    sources: dict[str, tuple[Mailbox[Observation] | Mailbox[Event], _Held]] = {
-        "files": (inlets.files, _Held()),
-        "git": (inlets.git, _Held()),
-        "usage": (inlets.usage, _Held()),
+    sources: dict[str, tuple[Mailbox[Observation] | Mailbox[Event], _Backlog]] = {
+        "files": (inlets.files, _Backlog()),
+        "git": (inlets.git, _Backlog()),
+        "usage": (inlets.usage, _Backlog()),
     }
 
-    async def release(name: str) -> Order:
+    async def release(name: str) -> WriteRequest:
         mailbox, held = sources[name]
         # What has just been handed to `gather` is in neither place until that task has run.
         await trio.lowlevel.checkpoint()
         for seen in mailbox.take_waiting(mailbox.depth):
             held.add(seen)
-        order = Order(events := held.take(), name)
+        order = WriteRequest(events := held.take(), name)
         if events:
             await writer.send(order)
         else:
@@ -147,7 +149,7 @@ async def limit_rates(inlets: Inlets, writer: Mailbox[Order], *, task_status: tr
             held.add(await mailbox.receive())
 
     async def trickle(name: str) -> None:
-        bucket = Bucket(OBSERVATIONS_PER_SECOND, OBSERVATION_BURST)
+        bucket = TokenBucket(OBSERVATIONS_PER_SECOND, OBSERVATION_BURST)
         while True:
             await sources[name][1].waiting.wait()
             await bucket.take()
@@ -159,10 +161,12 @@ async def limit_rates(inlets: Inlets, writer: Mailbox[Order], *, task_status: tr
             nursery.start_soon(gather, name)
             nursery.start_soon(trickle, name)
         task_status.started()
-        buckets: defaultdict[str, Bucket] = defaultdict(lambda: Bucket(WRITES_PER_SECOND, WRITE_BURST))
+        buckets: defaultdict[str, TokenBucket] = defaultdict(
+            lambda: TokenBucket(WRITES_PER_SECOND, WRITE_BURST)
+        )
         while True:
             orders = [await inlets.writes.receive(), *inlets.writes.take_waiting(256)]
-            with in_hand(orders, "rate limiter"):
+            with answer_on_failure(orders, "rate limiter"):
                 while orders:
                     await buckets[orders[0].source].take()
                     for name in sources if orders[0].flushes else ():

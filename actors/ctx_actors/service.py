@@ -8,17 +8,17 @@ from functools import partial
 import trio
 
 from ctx_actors import inbox_reader
-from ctx_actors.dispatch import Dispatcher
+from ctx_actors.dispatcher import Dispatcher
 from ctx_actors.embedding.embedder import EmbedderState, embed_records
 from ctx_actors.embedding.model_host import EMBED, MODEL_STATE, ModelHost
-from ctx_actors.extractor import EXTRACT, Extractor
-from ctx_actors.file_observer import WatchReport, observe_files
+from ctx_actors.extraction.extractor import EXTRACT, Extractor
+from ctx_actors.file_activity.observer import WatchReport, observe_files
 from ctx_actors.git_poller import poll_git
-from ctx_actors.ipc_server import Door, serve_ipc
-from ctx_actors.journal_writer import Desk, write_journal
+from ctx_actors.ipc_server import ServerState, serve_ipc
+from ctx_actors.journal_writer import WriterState, write_journal
 from ctx_actors.mailbox import Latest
-from ctx_actors.mirror_keeper import keep_mirror
-from ctx_actors.rate_limiter import Inlets, limit_rates
+from ctx_actors.mirror.keeper import keep_mirror
+from ctx_actors.rate_limiter import LimiterInputs, limit_rates
 from ctx_actors.supervisor import Actor
 from ctx_actors.team.syncer import TeamSyncer
 from ctx_ipc import wire
@@ -53,12 +53,12 @@ class Service:
         self._polled = Latest(frozenset([self.layout.root]))
         self._watched = Latest(frozenset[str]())
         self._watch_report = Latest(WatchReport())
-        self.desk, self.inlets = Desk(store), Inlets()
+        self.desk, self.inlets = WriterState(store), LimiterInputs()
         self.dispatcher = Dispatcher(self.desk, self.inlets)
         self.embedding = EmbedderState(store.project)
         self.extractor = Extractor(store.project, self.dispatcher)
         self.team = TeamSyncer(store.project, self.dispatcher)
-        self.door = Door(listener, _new_lease(self.layout.root, listener), self._handle)
+        self.door = ServerState(listener, _new_lease(self.layout.root, listener), self._handle)
         # Requests to the service itself, by name.
         self._controls: dict[str, Callable[[Json], Awaitable[Json]]] = {
             wire.STATUS: self._status,

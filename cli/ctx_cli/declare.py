@@ -8,7 +8,7 @@ from typing import Any
 
 import asyncclick as click
 
-from ctx_cli.output import show
+from ctx_cli.output import load, show
 from ctx_ipc.client import StoreClient
 from ctx_runtime.workspace.layout import locate
 
@@ -59,7 +59,7 @@ class Command(Styled):
     def __init__(
         self,
         name: str,
-        run: Callable[[StoreClient, Arguments], Any],
+        run: Callable[[StoreClient, Arguments], Any] | str,
         *,
         params: Sequence[click.Parameter] = (),
         view: str | None = None,
@@ -104,8 +104,9 @@ class Command(Styled):
         self, _path: tuple[str, ...], _format: str | None, _json: bool, _check: bool = False, **given: Any
     ) -> int:
         arguments = {name: value for name, value in given.items() if value is not None}
+        function = load(self._function) if isinstance(self._function, str) else self._function
         with StoreClient(locate(next(iter(_path), None)), "cli") as client:
-            result = self._function(client, arguments)
+            result = function(client, arguments)
         if result is not None:
             self.present(result, _format or ("text" if os.environ.get("CTX_FORMAT") == "text" else "json"))
         return int(bool(_check and self._fails and self._fails(result)))

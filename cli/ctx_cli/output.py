@@ -4,6 +4,7 @@ import importlib
 import json
 import re
 import sys
+from collections.abc import Callable
 from typing import Any, TextIO
 
 # JSON leaves these as they are, and a terminal would obey them.
@@ -18,19 +19,24 @@ def write(text: str, stream: TextIO | None = None) -> None:
 
 
 def show(result: Any, output_format: str, view: str | None) -> None:
-    """`view` names the function that turns the JSON into text.
-
-    It is `module.function` for a module of `ctx_cli.views`, or `feature.module.function`.
-    """
+    """Print a result. `view` names the function that turns it into text, as `load` takes it."""
     if output_format == "json":
         text = json.dumps(result, ensure_ascii=False, indent=2)
         write(_CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text))
         return
-    from ctx_cli.views.layout import outline, styled
+    from ctx_cli.text_layout import outline, styled
 
-    render = outline
-    if view and not (isinstance(result, dict) and result.get("status") == "queued"):
-        module, _, function = view.rpartition(".")
-        package = "ctx_cli" if "." in module else "ctx_cli.views"
-        render = getattr(importlib.import_module(f"{package}.{module}"), function)
-    write(styled(render(result), sys.stdout))
+    # A write that waits in the inbox has no result yet for its view to show.
+    is_queued = isinstance(result, dict) and result.get("status") == "queued"
+    write(styled((load(view) if view and not is_queued else outline)(result), sys.stdout))
+
+
+def load(name: str) -> Callable[..., Any]:
+    """Import a function by its path below `ctx_cli`, such as `team.views.status`.
+
+    Commands and the table of features name their handlers and views this way, so that a command imports
+    only the code that it runs.
+    """
+    module, _, function = name.rpartition(".")
+    found: Callable[..., Any] = getattr(importlib.import_module(f"ctx_cli.{module}"), function)
+    return found

@@ -23,7 +23,7 @@ from pathlib import Path
 from benchmarks import texts
 from benchmarks.harness import CTX, Bench, command, megabytes, seconds
 from ctx_actors.team.exchange import DatabaseSync
-from ctx_actors.team.session import Session
+from ctx_actors.team.session import DatabaseSession
 from ctx_actors.team.space import Space
 from ctx_ipc import control
 from ctx_ipc.bulk import as_the_writer
@@ -60,7 +60,7 @@ def _at_size(bench: Bench, database: Database, size: int, *, is_largest: bool) -
     root = bench.project(f"team-{size}")
     command(root, "team", "init", url, *_LOGIN, stdin=password.encode())
     with ExitStack() as stack:
-        writer = Space(stack.enter_context(Session(url, password)), "shop")
+        writer = Space(stack.enter_context(DatabaseSession(url, password)), "shop")
         records = _pushes(texts.memories(size))
         for start in range(0, size, PAGE_ROWS):
             writer.push(tuple(records[start : start + PAGE_ROWS]))
@@ -71,7 +71,7 @@ def _at_size(bench: Bench, database: Database, size: int, *, is_largest: bool) -
         if is_largest:
             _crowd(bench, client, url, password, stack)
             _hook(bench, client, database)
-    with Session(url, password) as session, _alone(client) as call:
+    with DatabaseSession(url, password) as session, _alone(client) as call:
         space = Space(session, "shop")
         sync = partial(DatabaseSync, call, saved_connection(client.layout), space)
         sync().run()
@@ -126,7 +126,7 @@ def _first_sync(bench: Bench, client: StoreClient, url: str, password: str, size
 
 
 def _crowd(bench: Bench, client: StoreClient, url: str, password: str, stack: ExitStack) -> None:
-    crowd = [Space(stack.enter_context(Session(url, password)), "shop") for _ in range(_CROWD)]
+    crowd = [Space(stack.enter_context(DatabaseSession(url, password)), "shop") for _ in range(_CROWD)]
     [(seq, mark)] = crowd[0].session.run(
         "SELECT last_seq, mark::text FROM ctx_team.pushes ORDER BY 1 DESC LIMIT 1"
     )

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from attrs import frozen
 
-from ctx_cli.views.layout import table
+from ctx_cli.text_layout import table
 from ctx_ipc.client import StoreClient
 from ctx_runtime.model.convert import Json
 from evaluation.scratch import ctx, scratch_project

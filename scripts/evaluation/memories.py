@@ -10,7 +10,7 @@ from functools import partial
 
 from attrs import astuple, frozen
 
-from ctx_cli.views.layout import table
+from ctx_cli.text_layout import table
 from evaluation.filler import filler
 from evaluation.scores import Outcome, scores
 from evaluation.scratch import ctx, scratch_project

@@ -9,7 +9,7 @@ from itertools import count, islice
 
 from attrs import frozen
 
-from ctx_cli.views.layout import table
+from ctx_cli.text_layout import table
 from ctx_runtime.base.clock import seconds_after
 from ctx_runtime.model.convert import Json
 from evaluation.conversations import import_turns

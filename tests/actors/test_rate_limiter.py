@@ -3,8 +3,8 @@ import trio
 
 from ctx_actors import rate_limiter
 from ctx_actors.mailbox import Mailbox
-from ctx_actors.orders import Order
-from ctx_actors.rate_limiter import Inlets, limit_rates
+from ctx_actors.rate_limiter import LimiterInputs, limit_rates
+from ctx_actors.write_request import WriteRequest
 from ctx_runtime.model.activity import FileChange, FilesChanged
 from ctx_runtime.operations.execution import Answer
 
@@ -13,7 +13,7 @@ class Limiter:
     """The rate limiter, in front of a writer that keeps what it is sent."""
 
     def __init__(self):
-        self.inlets, self.mailbox, self.written = Inlets(), Mailbox(8), []
+        self.inlets, self.mailbox, self.written = LimiterInputs(), Mailbox(8), []
 
     async def write(self):
         while True:
@@ -24,7 +24,7 @@ class Limiter:
         await self.inlets.files.send(FilesChanged("/tree", tuple(FileChange(path, kind) for path in paths)))
 
     async def flush(self):
-        await self.inlets.writes.send(order := Order((), "service", flushes=True))
+        await self.inlets.writes.send(order := WriteRequest((), "service", flushes=True))
         await order.answer()
 
     def activity(self):
@@ -40,7 +40,7 @@ async def limiter(nursery):
 
 
 async def test_writes_beyond_the_burst_are_slowed_and_all_arrive_in_order(limiter, autojump_clock):
-    orders = [Order((), "cli") for _ in range(rate_limiter.WRITE_BURST + 500)]
+    orders = [WriteRequest((), "cli") for _ in range(rate_limiter.WRITE_BURST + 500)]
     for order in orders:
         await limiter.inlets.writes.send(order)
     await orders[-1].answer()
@@ -64,7 +64,7 @@ async def test_while_observations_wait_writes_pass_and_changes_merge_by_path(lim
         await trio.sleep(0.001)
     for kind in ("created", "modified", "modified"):
         await limiter.observe("a.py", kind=kind)
-    await limiter.inlets.writes.send(write := Order((), "cli"))
+    await limiter.inlets.writes.send(write := WriteRequest((), "cli"))
     await write.answer()
     await trio.sleep(10)
     assert limiter.written[-2] is write

@@ -9,7 +9,7 @@ import trio
 from attrs import evolve
 
 from ctx_actors import journal_writer, supervisor
-from ctx_actors.ipc_server import Door
+from ctx_actors.ipc_server import ServerState
 from ctx_actors.service import Service
 from ctx_actors.supervisor import Actor
 from ctx_ipc import wire
@@ -156,7 +156,7 @@ async def test_a_long_request_that_is_asked_again_runs_once(project, autojump_cl
         await trio.sleep(seconds)
         answers.append((await door.handle_once(envelope)).json)
 
-    door = Door(None, None, handle)
+    door = ServerState(None, None, handle)
     envelope = envelope_of(wire.request("index.rebuild", {}, project.client().origin))
     async with trio.open_nursery() as nursery:
         for seconds in (0, 30, 46):

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from conversations import files_holding, store_turns
-from ctx_cli.doctor.llm import examine_llm
-from ctx_cli.models import llm
+from ctx_cli.extraction import handlers
+from ctx_cli.extraction.doctor import examine_llm
 from ctx_runtime.base.errors import InvalidRequest, Unavailable
 from ctx_runtime.base.settings import CAPTURE, setting_named
 from ctx_runtime.store.config import SettingsFiles
@@ -20,7 +20,7 @@ KEY = "dummy-chat-key"
 def model(project):
     SettingsFiles(project.layout).set(CAPTURE, True)
     with MockChat() as server, project.client("cli") as client:
-        llm.set_llm(client, server.url, "small", None)
+        handlers.set_llm(client, server.url, "small", None)
         yield server
 
 
@@ -37,7 +37,7 @@ def converse(project, session, prompt=SAID):
 
 def extract(project, session="chat"):
     with project.client("cli") as client:
-        return llm.extract(client, session)
+        return handlers.extract(client, session)
 
 
 def states(project):
@@ -158,5 +158,5 @@ def test_the_doctor_tries_the_model(project, model):
 )
 def test_an_unsafe_choice_is_refused_without_being_repeated(project, url, reference, cause):
     with project.client("cli") as client, pytest.raises(InvalidRequest, match=cause) as refusal:
-        llm.set_llm(client, url, "small", reference)
+        handlers.set_llm(client, url, "small", reference)
     assert "hunter2" not in str(refusal.value)

@@ -8,7 +8,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from ctx_actors.team.session import Session
+from ctx_actors.team.session import DatabaseSession
 from ctx_actors.team.space import Space
 from ctx_runtime.team.rows import Push
 from ctx_runtime.team.sync_state import SyncCursor
@@ -25,7 +25,7 @@ WRITE = "SELECT ctx_team.write(%s, '{x}', '{forget}', '{NULL}', '{NULL}', '{NULL
 
 
 def entered(team, login):
-    return Space(Session(team.database.url(login), password_for(login)), "shop")
+    return Space(DatabaseSession(team.database.url(login), password_for(login)), "shop")
 
 
 def a_push(record_id):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import trio
 from attrs import define, field
 
-from ctx_actors.dispatch import Dispatcher
+from ctx_actors.dispatcher import Dispatcher
 from ctx_actors.mailbox import Latest
 from ctx_runtime.base.errors import CtxError, Unavailable
 from ctx_runtime.base.settings import SEMANTIC

@@ -3,19 +3,19 @@
 from importlib.resources import files
 from typing import NamedTuple
 
-from ctx_actors.team.session import Session
+from ctx_actors.team.session import DatabaseSession
 from ctx_actors.team.space import Space, schema_version
 from ctx_runtime.base.errors import InvalidRequest
 
 _OLDEST_SERVER = 130000
 
 
-class Founded(NamedTuple):
+class CreatedObjects(NamedTuple):
     schema: bool
     project: bool
 
 
-def initialize(session: Session, project: str) -> Founded:
+def initialize(session: DatabaseSession, project: str) -> CreatedObjects:
     """Make whichever of the schema and the project is missing, all or nothing. The caller is its admin."""
     if session.connection.info.server_version < _OLDEST_SERVER:
         raise InvalidRequest("a team's database needs PostgreSQL 13 or later")
@@ -36,7 +36,7 @@ def initialize(session: Session, project: str) -> Founded:
         (space,),
     )
     session.run("COMMIT")
-    return Founded(is_new, bool(made))
+    return CreatedObjects(is_new, bool(made))
 
 
 def set_role(space: Space, login: str, role: str | None) -> None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # Runs one of the `exchange` operations on the store.
 Call = Callable[[str, Json], Any]
 # Hears how many more records were gone through, and how many are known to be left.
-Watcher = Callable[[int, int], None]
+OnProgress = Callable[[int, int], None]
 
 # Others may keep winning the race for a record. They cannot do so for ever, unless something is wrong.
 _TRIES_FOR_ONE_PAGE = 20
@@ -39,8 +39,8 @@ class Tally:
     forgotten: int = 0
 
 
-def through_folder(
-    call: Call, team: Team, watcher: Watcher | None = None, *, asked: bool = False, restore: bool = False
+def sync_folder(
+    call: Call, team: Team, watcher: OnProgress | None = None, *, asked: bool = False, restore: bool = False
 ) -> Tally:
     totals, more = Counter[str](), True
     while more:
@@ -53,7 +53,7 @@ def through_folder(
 
 
 class DatabaseSync:
-    def __init__(self, call: Call, team: Team, space: "Space", watcher: Watcher | None = None) -> None:
+    def __init__(self, call: Call, team: Team, space: "Space", watcher: OnProgress | None = None) -> None:
         self._call, self._space, self._watcher = call, space, watcher
         self._of: Json = {"connection": team.id}
         self._cursor = SyncCursor()

@@ -35,7 +35,7 @@ _LOGIN_REFUSED = re.compile(
     r'(?<=FATAL: )(\w+ authentication failed|(database|role) "|no pg_hba|permission).*'
 )
 # For a server that takes a statement and never answers.
-_PATIENCE_SECONDS = 60
+_STATEMENT_TIMEOUT_SECONDS = 60
 
 
 def parameters_for(url: str) -> dict[str, Any]:
@@ -74,12 +74,12 @@ def parameters_for(url: str) -> dict[str, Any]:
     return _DEFAULTS | given | {"client_encoding": "UTF8"}
 
 
-class Session:
+class DatabaseSession:
     """Each statement commits by itself, so a client that vanishes holds no lock."""
 
     def __init__(self, url: str, password: str | None) -> None:
         parameters = parameters_for(url)
-        with _explained():
+        with _translated_errors():
             self.connection = psycopg.connect(autocommit=True, password=password, **parameters)
         # The library must not be closed under a thread that is inside it.
         self._in_use = threading.Lock()
@@ -92,11 +92,11 @@ class Session:
         self.close()
 
     def run(self, statement: str, values: Sequence[object] | None = None) -> list[tuple[Any, ...]]:
-        watchdog = threading.Timer(_PATIENCE_SECONDS, self._cut)
+        watchdog = threading.Timer(_STATEMENT_TIMEOUT_SECONDS, self._cut)
         watchdog.daemon = True
         watchdog.start()
         try:
-            with self._in_use, _explained():
+            with self._in_use, _translated_errors():
                 cursor = self.connection.execute(statement.encode(), values)
                 return cursor.fetchall() if cursor.description else []
         finally:
@@ -104,7 +104,7 @@ class Session:
 
     def was_notified(self) -> bool:
         """Since the last time that this was asked. It does not wait."""
-        with self._in_use, _explained():
+        with self._in_use, _translated_errors():
             return bool(list(self.connection.notifies(timeout=0)))
 
     def fileno(self) -> int:
@@ -127,14 +127,14 @@ class Session:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translated_errors() -> Iterator[None]:
     try:
         yield
     except psycopg.Error as error:
-        raise _refusal(error) from None
+        raise _translate(error) from None
 
 
-def _refusal(error: psycopg.Error) -> CtxError:
+def _translate(error: psycopg.Error) -> CtxError:
     """Only the first line: the server's details can quote a row."""
     said = (error.diag.message_primary or str(error)).strip().partition("\n")[0]
     if not isinstance(error, psycopg.OperationalError):

@@ -3,7 +3,7 @@
 from hashlib import sha256
 from typing import NamedTuple
 
-from ctx_actors.team.session import Session
+from ctx_actors.team.session import DatabaseSession
 from ctx_runtime.base.errors import InvalidRequest, Unavailable
 from ctx_runtime.team.rows import PAGE_BYTES, PAGE_ROWS, Push, TeamRow
 from ctx_runtime.team.sync_state import SyncCursor
@@ -23,12 +23,12 @@ FROM (
 _CHANGES = "%s::text[], %s::text[], %s::text[], %s::text[], %s::text[], %b::bytea[]"
 
 
-class Fetched(NamedTuple):
+class FetchedPage(NamedTuple):
     rows: tuple[TeamRow, ...]
     end: SyncCursor
 
 
-def schema_version(session: Session) -> int | None:
+def schema_version(session: DatabaseSession) -> int | None:
     """None if the database has no schema of ours. A newer one is refused by name."""
     query = (
         "SELECT has_schema_privilege(oid, 'USAGE'), session_user FROM pg_namespace WHERE nspname = 'ctx_team'"
@@ -44,7 +44,7 @@ def schema_version(session: Session) -> int | None:
 
 
 class Space:
-    def __init__(self, session: Session, project: str | None) -> None:
+    def __init__(self, session: DatabaseSession, project: str | None) -> None:
         """With no project, the login's own. Raises InvalidRequest unless the login may read it."""
         if schema_version(session) is None:
             raise InvalidRequest("that database is not set up for ctx; its owner runs `ctx team init` first")
@@ -77,7 +77,7 @@ class Space:
         query = "SELECT count(*) FROM ctx_team.records WHERE space = %s AND seq > %s"
         return int(self.session.run(query, (self.name, cursor.seq))[0][0])
 
-    def fetch(self, cursor: SyncCursor) -> Fetched:
+    def fetch(self, cursor: SyncCursor) -> FetchedPage:
         found = self.session.run(_PAGE, (self.name, self.name, cursor.seq))
         rows = tuple(
             TeamRow(
@@ -92,7 +92,7 @@ class Space:
             )
             for _, _, key, kind, revision, earlier, body, forgotten, author in found
         )
-        return Fetched(rows, SyncCursor(seq=found[-1][0], mark=found[-1][1]) if found else cursor)
+        return FetchedPage(rows, SyncCursor(seq=found[-1][0], mark=found[-1][1]) if found else cursor)
 
     def push(self, page: tuple[Push, ...]) -> list[str]:
         """One transaction. Returns the action of each change that was taken."""

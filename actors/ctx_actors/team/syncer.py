@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
-from ctx_actors.dispatch import Dispatcher
+from ctx_actors.dispatcher import Dispatcher
 from ctx_actors.mailbox import Latest
-from ctx_actors.mirror_keeper import rest_after
-from ctx_actors.team.exchange import DatabaseSync, through_folder
-from ctx_actors.team.precedence import give_way
+from ctx_actors.mirror.keeper import rest_after
+from ctx_actors.team.exchange import DatabaseSync, sync_folder
+from ctx_actors.team.sync_lock import wait_for_manual_sync
 from ctx_ipc.client import StoreClient
 from ctx_ipc.connection import Unreachable
 from ctx_ipc.launcher import wake, why_not_wake
@@ -88,7 +88,7 @@ class TeamSyncer:
             current = await self._dispatcher.consult(folder.signature)
             rest = rest_after(trio.current_time() - began)
             if current != seen:
-                await trio.to_thread.run_sync(through_folder, self._call, team, abandon_on_cancel=True)
+                await trio.to_thread.run_sync(sync_folder, self._call, team, abandon_on_cancel=True)
                 self._recovered()
             seen = current
             await trio.sleep(rest)
@@ -104,10 +104,10 @@ class TeamSyncer:
                 await self._until_news(space, changed)
 
     def _enter(self, team: Team) -> "Space":
-        from ctx_actors.team.session import Session
+        from ctx_actors.team.session import DatabaseSession
         from ctx_actors.team.space import Space
 
-        session = Session(team.url or "", password_of(self._project.layout, team))
+        session = DatabaseSession(team.url or "", password_of(self._project.layout, team))
         try:
             # Before the first pull, so that no change can fall between the two.
             (space := Space(session, team.project)).listen()
@@ -127,7 +127,7 @@ class TeamSyncer:
 
     def _call(self, operation: str, arguments: Json) -> Any:
         """From a worker thread. The work takes its turn with every other write."""
-        give_way(self._project.layout)
+        wait_for_manual_sync(self._project.layout)
         root = self._project.layout.root
         caller = Origin(worktree=root, cwd=root, channel="api").caller()
         request = prepare(os.urandom(16).hex(), operation, arguments, caller)

@@ -21,5 +21,5 @@ command = Command(
         text("--since", "since", "Nothing before this date or time (UTC).", metavar="TIME"),
         switch("--files", "files", "Add the observed changes of files and of Git."),
     ],
-    view="task.activity",
+    view="tasks.views.activity",
 )

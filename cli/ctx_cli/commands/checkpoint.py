@@ -23,5 +23,5 @@ command = Remote(
         switch("--new", "new", "Start another Context."),
         CONTEXT_ID,
     ],
-    view="task.checkpoint",
+    view="tasks.views.checkpoint",
 )

@@ -9,5 +9,5 @@ command = Remote(
     example='ctx compile "signature" --max-chars 2000',
     section=CONTEXT,
     params=[argument("query", "QUERY", required=False), MAX_CHARS, *COMPILE],
-    view="task.text",
+    view="tasks.views.text",
 )

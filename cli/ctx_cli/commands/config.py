@@ -48,7 +48,7 @@ command = Group(
         _show,
         help="Show each setting, and where its value comes from.",
         example="ctx config show --format text",
-        view="project.settings",
+        view="project.views.settings",
     ),
     Command(
         "set",

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from ctx_cli.asking import agrees
+from ctx_cli.confirmation import confirm
 from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, number, switch
 from ctx_cli.hosts.connection import WIRINGS, agent_named, outcome, plan_connect, proxy_address
@@ -38,7 +38,7 @@ def _run(client: StoreClient, arguments: Arguments) -> Json:
 def _offer_login_service(agent: str, port: int) -> list[str]:
     """Gives the cause if it was wanted and failed. The agent is connected either way."""
     question = f"{agent} cannot work while the gateway is down. Run it now and at every login?"
-    if login.login_service(port) and not login.is_installed() and agrees(question):
+    if login.login_service(port) and not login.is_installed() and confirm(question):
         try:
             login.install(port)
         except (CtxError, OSError) as error:

@@ -11,7 +11,7 @@ command = Group(
         help="List the tasks, newest first.",
         example="ctx context list --format text",
         params=[switch("--all", "all", "Finished ones too.")],
-        view="contexts.listed",
+        view="tasks.context_views.listed",
     ),
     Remote(
         "show",
@@ -19,7 +19,7 @@ command = Group(
         help="Show a task and its Snapshots. Default: the current one.",
         example='ctx context show "Fix the callback"',
         params=[_WHICH],
-        view="contexts.shown",
+        view="tasks.context_views.shown",
     ),
     Remote(
         "use",
@@ -27,7 +27,7 @@ command = Group(
         help="Switch to a task, on this branch and in this conversation.",
         example='ctx context use "Fix the callback"',
         params=[argument("context", "ID_OR_TITLE")],
-        view="contexts.used",
+        view="tasks.context_views.used",
     ),
     Remote(
         "done",
@@ -35,7 +35,7 @@ command = Group(
         help="Archive a task. Default: the current one.",
         example="ctx context done",
         params=[_WHICH],
-        view="contexts.done",
+        view="tasks.context_views.done",
     ),
     Remote(
         "diff",
@@ -47,7 +47,7 @@ command = Group(
             argument("toSnapshotId", "TO", required=False),
             text("--context", "context", "The task whose latest Snapshot is TO.", metavar="ID_OR_TITLE"),
         ],
-        view="contexts.difference",
+        view="tasks.context_views.difference",
     ),
     help="List, switch between, finish and compare tasks.",
     example='ctx context list\nctx context use "Fix the callback"',

@@ -2,9 +2,9 @@ from typing import Any
 
 import asyncclick as click
 
+from ctx_cli.commands._lifecycle import listing, transitions
 from ctx_cli.declare import MEMORY, Arguments, Group, Remote
 from ctx_cli.flags import argument, text
-from ctx_cli.governing import listing, transitions
 from ctx_cli.shared_flags import NEW_MEMORY
 from ctx_ipc.client import StoreClient
 
@@ -36,7 +36,7 @@ command = Group(
             text("--reason -m", "reason", "Why it failed."),
             *NEW_MEMORY,
         ],
-        view="memory.record",
+        view="memory.views.record",
     ),
     help="Keep an attempt that failed, or verify and retire one.",
     example=f"{_EXAMPLE}\nctx deadend verify ID",

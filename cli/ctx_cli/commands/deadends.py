@@ -1,3 +1,3 @@
-from ctx_cli.governing import listing
+from ctx_cli.commands._lifecycle import listing
 
 command = listing("deadends", "deadend", "List Deadends.")

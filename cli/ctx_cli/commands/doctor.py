@@ -3,13 +3,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ctx_cli.declare import Arguments, Command
-from ctx_cli.doctor.findings import FIX, Finding
+from ctx_cli.doctor.environment import examine_backups, examine_environment, too_open
 from ctx_cli.doctor.store import examine_store
-from ctx_cli.doctor.surroundings import examine_backups, examine_surroundings, too_open
-from ctx_cli.doctor.team import examine_teams
+from ctx_cli.findings import FIX, Finding
 from ctx_cli.flags import argument, switch
 from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.doctor import examine_connections, examine_hosts
+from ctx_cli.team.doctor import examine_teams
 from ctx_ipc.client import StoreClient
 from ctx_runtime.base.errors import CtxError
 from ctx_runtime.model.convert import Json, to_json
@@ -50,7 +50,7 @@ def _run(client: StoreClient, arguments: Arguments) -> Json:
         checks.append("hosts")
         findings += examine_hosts(Path(client.place.worktree), Machine.current(), arguments.get("name"))
     if "llm" in arguments:
-        from ctx_cli.doctor.llm import examine_llm
+        from ctx_cli.extraction.doctor import examine_llm
 
         checks.append("llm")
         findings += examine_llm(client)
@@ -70,7 +70,7 @@ def _examine(client: StoreClient) -> Iterator[Finding]:
         yield from examine_backups(layout)
         layout.require()
         yield from examine_store(layout)
-        yield from examine_surroundings(client)
+        yield from examine_environment(client)
         yield from examine_teams(client)
         yield from examine_connections(Path(client.place.worktree), Machine.current())
     except CtxError as error:
@@ -104,6 +104,6 @@ command = Command(
         switch("--llm", "llm", "Try the language model too, with a sample and none of your text."),
         argument("name", "HOST", required=False),
     ],
-    view="upkeep.diagnosis",
+    view="doctor.views.diagnosis",
     fails=lambda result: not result["healthy"],
 )

@@ -21,7 +21,7 @@ class _Edit(Remote):
 
 
 def _from_the_editor(client: StoreClient, memory_id: str) -> str:
-    from ctx_cli.editor import edited
+    from ctx_cli.memory.editor import edited
 
     if not sys.stdin.isatty():
         raise click.UsageError("Say what to change: the new text, or a flag such as --tags.")
@@ -51,5 +51,5 @@ command = _Edit(
         SENSITIVITY,
         text("--reason", "reason", "Why, for the history."),
     ],
-    view="memory.record",
+    view="memory.views.record",
 )

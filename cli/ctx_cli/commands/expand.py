@@ -39,5 +39,5 @@ command = Command(
         number("--compile-max-chars", "compileMaxChars", "The budget of the compile. Default: 4000."),
         *COMPILE,
     ],
-    view="task.expansion",
+    view="tasks.views.expansion",
 )

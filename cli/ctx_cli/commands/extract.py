@@ -4,7 +4,7 @@ from ctx_ipc.client import StoreClient
 
 
 def _run(client: StoreClient, arguments: Arguments) -> object:
-    from ctx_cli.models.llm import extract
+    from ctx_cli.extraction.handlers import extract
 
     return extract(client, arguments.get("session", "current"))
 
@@ -16,7 +16,7 @@ command = Command(
     "It reads the turns that it has not read yet, and those on which it failed. See `ctx llm set`.",
     example="ctx extract --session current",
     params=[text("--session", "session", "An id, its start, or `current` (the default).", metavar="ID")],
-    view="extraction.report",
+    view="extraction.views.report",
     fails=lambda report: report["status"] == "failed",
     section=MEMORY,
 )

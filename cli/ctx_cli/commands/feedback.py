@@ -17,7 +17,7 @@ command = Group(
                 "--event-id", "eventId", "Any id of yours. One id counts once.", metavar="ID", required=True
             ),
         ],
-        view="memory.used",
+        view="memory.views.used",
     ),
     *(
         Remote(
@@ -30,7 +30,7 @@ command = Group(
                 argument("id", "ID"),
                 *([text("--reason", "reason", "What is wrong.")] if reason else []),
             ],
-            view="memory.judged",
+            view="memory.views.judged",
         )
         for verdict, help, reason in (
             ("helped", "Say that a Memory helped. One conversation counts once.", ""),

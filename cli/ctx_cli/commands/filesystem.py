@@ -25,7 +25,7 @@ def _switch(client: StoreClient, on: bool) -> Json:
 command = Group(
     "filesystem",
     *(
-        Command(name, run, help=help, example=f"ctx filesystem {name}", view="project.filesystem")
+        Command(name, run, help=help, example=f"ctx filesystem {name}", view="file_activity.views.filesystem")
         for name, run, help in (
             ("enable", lambda client, _: _switch(client, True), "Record which files change, from now on."),
             ("disable", lambda client, _: _switch(client, False), "Stop watching files."),

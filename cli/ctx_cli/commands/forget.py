@@ -42,6 +42,6 @@ command = _Forget(
         switch("--yes", "yes", "Erase the records named by id."),
         text("--confirm", "confirm", "Erase what the dry run with this token listed.", metavar="TOKEN"),
     ],
-    view="forgetting.forgotten",
+    view="erasure.views.forgotten",
     fails=lambda result: result["status"] == "incomplete",
 )

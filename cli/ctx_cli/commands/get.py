@@ -8,5 +8,5 @@ command = Remote(
     example="ctx get ID",
     section=CONTEXT,
     params=[argument("id", "ID"), number("--head", "head", "Only the first N characters of its text.")],
-    view="search.whole",
+    view="search.views.whole",
 )

@@ -8,5 +8,5 @@ command = Remote(
     example="ctx history ID",
     section=GOVERN,
     params=[argument("id", "ID")],
-    view="memory.history",
+    view="memory.views.history",
 )

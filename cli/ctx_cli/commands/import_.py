@@ -35,6 +35,6 @@ command = Command(
     help="Merge an export into the store. Importing twice duplicates nothing.",
     example="ctx export store.jsonl\nctx import store.jsonl",
     params=[argument("file", "FILE", required=False), switch("--stdin", "stdin", "Read it from stdin.")],
-    view="upkeep.imported",
+    view="maintenance.views.imported",
     section=STORE,
 )

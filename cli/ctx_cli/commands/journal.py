@@ -16,7 +16,7 @@ command = Group(
         help="Retire activity and turns that are past their retention. The service also does so, hourly.",
         example="ctx journal compact --dry-run",
         params=[switch("--dry-run", "dryRun", "Only say what would be retired.")],
-        view="upkeep.compacted",
+        view="maintenance.views.compacted",
     ),
     help="Check or compact the journal, which is the store's truth.",
     example="ctx journal verify",

@@ -1,6 +1,6 @@
+from ctx_cli.commands._lifecycle import listing, transitions
 from ctx_cli.declare import GOVERN, Group, Remote
 from ctx_cli.flags import arguments, items, number, text, words
-from ctx_cli.governing import listing, transitions
 from ctx_cli.shared_flags import ALL_STATUSES, SCOPE
 
 command = Group(
@@ -19,7 +19,7 @@ command = Group(
             number("--limit", "limit", "At most this many. Default: 10."),
             number("--max-chars", "maxChars", "Cut each statement to this. Default: 4000."),
         ],
-        view="memory.discovered",
+        view="memory.views.discovered",
     ),
     Remote(
         "merge",
@@ -32,7 +32,7 @@ command = Group(
             text("--text", "text", "New words for it."),
             text("--reason", "reason", "Why, for the history."),
         ],
-        view="memory.record",
+        view="memory.views.record",
     ),
     *transitions("knowledge", "deprecate"),
     default=listing("knowledge", "knowledge", "List Knowledge."),

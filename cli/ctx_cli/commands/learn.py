@@ -14,5 +14,5 @@ command = Remote(
         text("--kind --type", "kind", "Any label. Default: fact.", metavar="NAME"),
         *NEW_MEMORY,
     ],
-    view="memory.record",
+    view="memory.views.record",
 )

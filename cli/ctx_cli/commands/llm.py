@@ -4,19 +4,19 @@ from ctx_ipc.client import StoreClient
 
 
 def _set(client: StoreClient, arguments: Arguments) -> object:
-    from ctx_cli.models.llm import set_llm
+    from ctx_cli.extraction.handlers import set_llm
 
     return set_llm(client, arguments.get("url", ""), arguments.get("model", ""), arguments.get("reference"))
 
 
 def _status(client: StoreClient, _: Arguments) -> object:
-    from ctx_cli.models.llm import status
+    from ctx_cli.extraction.handlers import status
 
     return status(client)
 
 
 def _remove(client: StoreClient, _: Arguments) -> object:
-    from ctx_cli.models.llm import remove
+    from ctx_cli.extraction.handlers import remove
 
     return remove(client)
 
@@ -40,21 +40,21 @@ command = Group(
                 metavar="REFERENCE",
             ),
         ],
-        view="extraction.llm",
+        view="extraction.views.llm",
     ),
     Command(
         "status",
         _status,
         help="Say which model extracts, how many calls it had today, and what holds it up.",
         example="ctx llm status --format text",
-        view="extraction.llm",
+        view="extraction.views.llm",
     ),
     Command(
         "remove",
         _remove,
         help="Turn extraction off. What was extracted stays.",
         example="ctx llm remove",
-        view="extraction.llm",
+        view="extraction.views.llm",
     ),
     help="Learn from captured sessions, with a language model.",
     example="ctx llm set http://localhost:8080/v1 local",

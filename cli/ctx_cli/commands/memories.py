@@ -15,5 +15,5 @@ command = Remote(
         number("--limit", "limit", "At most this many. Default: 100."),
         number("--offset", "offset", "Skip this many."),
     ],
-    view="memory.page",
+    view="memory.views.page",
 )

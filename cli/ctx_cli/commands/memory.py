@@ -20,7 +20,7 @@ command = Group(
         _files,
         help="List the instruction files that agent hosts would load here. None is changed.",
         example="ctx memory files --format text",
-        view="markdown.instruction_files",
+        view="library.views.instruction_files",
     ),
     help="Look at the instruction files of agent hosts. For ctx's own Memory, see `ctx memories`.",
     example="ctx memory files",

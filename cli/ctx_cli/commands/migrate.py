@@ -27,7 +27,7 @@ command = Group(
             switch("--dry-run", "dryRun", "Only say what would be taken in."),
             switch("--apply", "apply", "Do it."),
         ],
-        view="upkeep.migration",
+        view="maintenance.views.migration",
     ),
     Command(
         "verify",

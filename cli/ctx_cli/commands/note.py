@@ -23,7 +23,7 @@ command = Group(
             switch("--no-context", "noContext", "Keep it apart from every Context."),
             items("--files", "relatedFiles", "The files that it is about."),
         ],
-        view="task.note",
+        view="tasks.views.note",
     ),
     Remote(
         "list",
@@ -35,7 +35,7 @@ command = Group(
             *NOTE_LIST,
             text("--day", "day", "One day's, in local time: 2026-08-01, today or yesterday.", metavar="DATE"),
         ],
-        view="task.notes",
+        view="tasks.views.notes",
     ),
     Remote(
         "resolve",
@@ -43,7 +43,7 @@ command = Group(
         help="Mark a Note as dealt with.",
         example="ctx note resolve ID",
         params=[argument("id", "ID")],
-        view="task.note",
+        view="tasks.views.note",
     ),
     help="Keep quick remarks on the task, between checkpoints.",
     example='ctx note add "The sandbox rejects test cards"',

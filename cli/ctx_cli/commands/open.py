@@ -55,5 +55,5 @@ command = Command(
         switch("--no-browser", "noBrowser", "Only print the link. It works once."),
         number("--port", "port", f"Start the gateway there; {files.DEFAULT_PORT} by default."),
     ],
-    view="panel.link",
+    view="gateway.views.link",
 )

@@ -9,5 +9,5 @@ command = Remote(
     example='ctx orient "signature" --format text',
     section=CONTEXT,
     params=[argument("query", "QUERY", required=False), MAX_CHARS, *ORIENT],
-    view="task.orientation",
+    view="tasks.views.orientation",
 )

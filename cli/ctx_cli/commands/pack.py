@@ -13,5 +13,5 @@ command = Remote(
         CONTEXT_ID,
         number("--max-chars", "maxChars", "The budget, in characters. Default: pack.max_chars."),
     ],
-    view="task.text",
+    view="tasks.views.text",
 )

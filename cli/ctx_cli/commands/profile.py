@@ -34,7 +34,11 @@ def _set(client: StoreClient, arguments: Arguments) -> object:
 
 
 _SHOW = Command(
-    "show", _show, help="Show USER.md, and where it is.", example="ctx profile show", view="markdown.profile"
+    "show",
+    _show,
+    help="Show USER.md, and where it is.",
+    example="ctx profile show",
+    view="memory.views.profile",
 )
 
 command = Group(
@@ -50,7 +54,7 @@ command = Group(
             switch("--stdin", "stdin", "Read the text from stdin."),
             switch("--append", "append", "Keep what is there."),
         ],
-        view="markdown.profile",
+        view="memory.views.profile",
     ),
     help="Say what every conversation is told about you. It is your USER.md.",
     example="ctx profile show",

@@ -94,6 +94,6 @@ command = Command(
         switch("--plan --dry-run", "plan", "List what would go, and give a token."),
         text("--confirm", "confirm", "Remove it.", metavar="TOKEN"),
     ],
-    view="forgetting.purged",
+    view="erasure.views.purged",
     section=STORE,
 )

@@ -14,5 +14,5 @@ command = Remote(
         number("--limit --k", "limit", "At most this many. Default: 10."),
         *MEMORY_FILTERS,
     ],
-    view="memory.recalled",
+    view="memory.views.recalled",
 )

@@ -27,7 +27,7 @@ command = _Reconcile(
     "forget.reconcile",
     help="Finish a `forget` that was interrupted. It covers your own store and your other projects too.",
     example="ctx reconcile",
-    view="forgetting.forgotten",
+    view="erasure.views.forgotten",
     fails=lambda result: result["status"] == "incomplete",
     section=STORE,
 )

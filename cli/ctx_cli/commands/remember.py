@@ -24,5 +24,5 @@ command = Remote(
         *SCOPED,
         *ABOUT_A_MEMORY,
     ],
-    view="memory.record",
+    view="memory.views.record",
 )

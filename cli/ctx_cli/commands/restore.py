@@ -1,9 +1,9 @@
 import os
 from typing import Any
 
-from ctx_cli.commands.init import init_project
 from ctx_cli.declare import STORE, Arguments, Command
 from ctx_cli.flags import switch, text
+from ctx_cli.project.handlers import init_project
 from ctx_ipc.client import StoreClient
 from ctx_runtime.base.errors import NotFound
 from ctx_runtime.store.journal.backup import earlier_backups
@@ -31,6 +31,6 @@ command = Command(
         switch("--list", "list", "Only list this path's backups, newest first."),
         text("--from", "backup", "This backup, and not the newest.", metavar="FOLDER"),
     ],
-    view="upkeep.imported",
+    view="maintenance.views.imported",
     section=STORE,
 )

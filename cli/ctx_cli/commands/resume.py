@@ -8,5 +8,5 @@ command = Remote(
     example="ctx resume --format text",
     section=TASK,
     params=[CONTEXT_ID, MAX_CHARS],
-    view="task.resume",
+    view="tasks.views.resume",
 )

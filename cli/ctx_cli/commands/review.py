@@ -31,8 +31,8 @@ def _review(client: StoreClient, arguments: Arguments) -> Any:
 
 def _walk(client: StoreClient, queue: Any, reason: str | None) -> Any:
     """Questions go to stderr, so stdout stays JSON. Each answer is saved at once; quitting loses none."""
-    from ctx_cli.views.layout import styled
-    from ctx_cli.views.review import card
+    from ctx_cli.review.views import card
+    from ctx_cli.text_layout import styled
 
     given = Counter[str]()
     for place, item in enumerate(queue["items"], 1):
@@ -70,5 +70,5 @@ command = Command(
         switch("--interactive -i", "interactive", "Walk the queue, and ask about each."),
         number("--limit", "limit", "At most this many. Default: 100."),
     ],
-    view="review.outcome",
+    view="review.views.outcome",
 )

@@ -28,10 +28,10 @@ command = Group(
         help="Start the service, and return once it answers. It stays until it is stopped.",
         example="ctx runtime start",
         params=[switch("--foreground", "foreground", "Run it in this process, until interrupted.")],
-        view="project.runtime",
+        view="project.views.runtime",
     ),
     *(
-        Command(name, run, help=help, example=f"ctx runtime {name}", view="project.runtime")
+        Command(name, run, help=help, example=f"ctx runtime {name}", view="project.views.runtime")
         for name, run, help in (
             (
                 "stop",

@@ -10,5 +10,5 @@ command = Remote(
     section=MEMORY,
     stdin_fills="text",
     params=[words("text"), TITLE, *SCOPED, *FINDABLE],
-    view="memory.record",
+    view="memory.views.record",
 )

@@ -24,5 +24,5 @@ command = Remote(
         switch("--explain", "explain", "Say why each hit ranked where it did."),
         items("--paths", "paths", "Rank Memory about these files higher."),
     ],
-    view="search.hits",
+    view="search.views.hits",
 )

@@ -48,7 +48,7 @@ command = Group(
             text("--host", "host", "Only this host's.", metavar="HOST"),
             number("--limit", "limit", "At most this many. Default: 50."),
         ],
-        view="sessions.listing",
+        view="sessions.views.listing",
     ),
     Remote(
         "show",
@@ -60,7 +60,7 @@ command = Group(
             number("--limit", "limit", "This many turns. Default: 50."),
             number("--offset", "offset", "Skip this many. Default: all but the last page."),
         ],
-        view="sessions.page",
+        view="sessions.views.page",
     ),
     Remote(
         "restore",
@@ -72,7 +72,7 @@ command = Group(
             argument("session", "ID"),
             number("--max-chars", "maxChars", "The budget, in characters. Default: pack.max_chars."),
         ],
-        view="task.text",
+        view="tasks.views.text",
     ),
     Remote(
         "stats",
@@ -83,7 +83,7 @@ command = Group(
             argument("id", "ID", required=False),
             number("--window", "window", "The model's window, in tokens. Default: 200000."),
         ],
-        view="sessions.stats",
+        view="sessions.views.stats",
     ),
     Remote(
         "compact",
@@ -91,7 +91,7 @@ command = Group(
         help="Move old turns into the summary. They stay searchable.",
         example="ctx sessions compact ID --dry-run",
         params=[_ID, number("--keep", "keep", "Leave this many turns recent. Default: 20."), _DRY_RUN],
-        view="sessions.compacted",
+        view="sessions.views.compacted",
     ),
     Remote(
         "delete",
@@ -99,7 +99,7 @@ command = Group(
         help="Erase a conversation's turns for good.",
         example="ctx sessions delete ID",
         params=[_ID],
-        view="sessions.deleted",
+        view="sessions.views.deleted",
     ),
     Command(
         "import",
@@ -111,7 +111,7 @@ command = Group(
             text("--host", "host", f"One of {', '.join(hosts_with('transcript'))}.", metavar="HOST"),
             _DRY_RUN,
         ],
-        view="sessions.imported",
+        view="sessions.views.imported",
     ),
     help="List, import and manage stored conversations. ID may be `current`, or the start of an id.",
     example="ctx sessions list",

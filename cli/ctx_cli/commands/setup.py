@@ -2,8 +2,7 @@ import os
 import subprocess
 import sys
 
-from ctx_cli.asking import agrees
-from ctx_cli.commands.init import init_project
+from ctx_cli.confirmation import confirm
 from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import items, switch
 from ctx_cli.hosts.core.installation import Site
@@ -14,7 +13,8 @@ from ctx_cli.hosts.report import scope_of
 from ctx_cli.hosts.survey import survey
 from ctx_cli.hosts.views import setup, setup_plan
 from ctx_cli.output import write
-from ctx_cli.views.layout import styled
+from ctx_cli.project.handlers import init_project
+from ctx_cli.text_layout import styled
 from ctx_ipc.client import StoreClient
 from ctx_runtime.api.handlers.project import feature_statuses
 from ctx_runtime.base.errors import InvalidRequest
@@ -39,7 +39,7 @@ def _run(client: StoreClient, arguments: Arguments) -> Json:
     }
     asking = "yes" not in arguments
     due = bool(combined(every)) or not client.layout.initialized
-    if not (asking and due) or agrees(f"{setup_plan(result)}\n\nApply this?"):
+    if not (asking and due) or confirm(f"{setup_plan(result)}\n\nApply this?"):
         init_project(client.place)
         backup = apply_plans(every, machine)
         result |= {"applied": True, "backup": backup and str(backup)}
@@ -85,7 +85,7 @@ def _host_json(plans: list[InstallPlan]) -> Json:
 def _offer_features(client: StoreClient) -> None:
     settings = SettingsFiles(client.layout).load()
     for feature in (feature for feature in FEATURES if not settings[feature.switch]):
-        if agrees(f"{feature.name} ({feature.offer}). Switch it on?"):
+        if confirm(f"{feature.name} ({feature.offer}). Switch it on?"):
             # Its own command knows what switching on takes, and says on stderr if that failed.
             enable = [sys.executable, "-P", "-m", "ctx_cli", *feature.command, "--path", client.place.cwd]
             subprocess.run(enable, stdout=subprocess.DEVNULL, check=False)

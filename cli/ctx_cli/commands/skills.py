@@ -49,7 +49,7 @@ command = Group(
         help="Find published Skills. With no query, list them.",
         example='ctx skills search "cut a release"',
         params=[words("query", "[QUERY]..."), number("--limit", "limit", "At most this many. Default: 20.")],
-        view="library.skills",
+        view="library.views.skills",
     ),
     Command(
         "fetch",

@@ -31,5 +31,5 @@ command = Command(
     _run,
     help="Say what the store holds, what is off, and what to do next.",
     example="ctx status --format text",
-    view="project.status",
+    view="project.views.status",
 )

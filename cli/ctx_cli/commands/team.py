@@ -1,23 +1,10 @@
-import importlib
-from collections.abc import Callable
-
-from ctx_cli.declare import SWITCH_ON, Arguments, Command, Group, Remote
+from ctx_cli.declare import SWITCH_ON, Command, Group, Remote
 from ctx_cli.flags import argument, arguments, choice, number, switch, text
-from ctx_ipc.client import StoreClient
-
-
-def _lazily(name: str) -> Callable[[StoreClient, Arguments], object]:
-    """A function of `ctx_cli.team`, as `module.function`. `ctx --help` is not to pay for its imports."""
-    module, _, function = name.partition(".")
-    return lambda client, given: getattr(importlib.import_module(f"ctx_cli.team.{module}"), function)(
-        client, given
-    )
-
 
 _PROJECT = text(
     "--project", "project", "Its name in the database (default: the repository's name).", metavar="NAME"
 )
-_LOGGING_IN = [
+_LOGIN = [
     _PROJECT,
     switch("--password-stdin", "passwordStdin", "Read the password from stdin, or ask for it at a terminal."),
     text(
@@ -27,7 +14,7 @@ _LOGGING_IN = [
         metavar="REFERENCE",
     ),
 ]
-_ELSEWHERE = [text("--url", "url", "The database, if not the connected one.", metavar="URL"), *_LOGGING_IN]
+_ELSEWHERE = [text("--url", "url", "The database, if not the connected one.", metavar="URL"), *_LOGIN]
 _USER = switch("--user", "user", "Your own user and global Memory, not the project's.")
 _LIMIT = number("--limit", "limit", "The most records in a list (default: 1,000).")
 
@@ -35,16 +22,16 @@ command = Group(
     "team",
     Command(
         "status",
-        _lazily("syncing.status"),
+        "team.sync.status",
         help="Say what would leave, what stays, and what waits.\n\nIt works before any team is connected.",
         example="ctx team status --format text",
         params=[_LIMIT, _USER],
-        view="team.status",
+        view="team.views.status",
         fails=lambda state: bool(state["problems"]),
     ),
     Command(
         "connect",
-        _lazily("connecting.connect"),
+        "team.connection.connect",
         help="Share through a folder in Git, or through PostgreSQL.\n\n"
         "`git [DIR]` keeps one Markdown file for each shared record in DIR (default: .context/team), for you "
         "to commit. A postgresql:// URL names a database that `ctx team init` has set up. Either way "
@@ -55,14 +42,14 @@ command = Group(
             argument("target", "git|URL"),
             argument("folder", "DIR", required=False),
             switch("--trust", "trust", "Put what the team shares in force at once. Never a rule."),
-            *_LOGGING_IN,
+            *_LOGIN,
             _USER,
         ],
-        view="team.synced",
+        view="team.views.synced",
     ),
     Command(
         "sync",
-        _lazily("syncing.sync"),
+        "team.sync.sync",
         help="Take in the team's changes and send ours, now.\n\n"
         "A running service does this by itself. In Git, this also resolves files that have conflict markers.",
         example="ctx team connect git\nctx team sync --dry-run\nctx team sync",
@@ -72,16 +59,16 @@ command = Group(
             _LIMIT,
             _USER,
         ],
-        view="team.synced",
+        view="team.views.synced",
         fails=lambda state: bool(state["problems"]),
     ),
     Command(
         "trust",
-        _lazily("connecting.trust"),
+        "team.connection.trust",
         help="Put what this team shares in force, now and from now on.\n\nA rule still needs your approval.",
         example="ctx team connect git\nctx team trust",
         params=[switch("--revoke", "revoke", "Hold what arrives from now on for review again.")],
-        view="team.trusted",
+        view="team.views.trusted",
     ),
     Remote(
         "accept",
@@ -89,36 +76,36 @@ command = Group(
         help="Put single records from a team in force.\n\nMemory can also be approved in `ctx review`.",
         example="ctx team accept ID",
         params=[arguments("ids", "ID...")],
-        view="team.accepted",
+        view="team.views.accepted",
     ),
     Command(
         "share",
-        _lazily("syncing.share"),
+        "team.sync.share",
         help="Hand a task to the team, as it now stands.\n\nLater checkpoints stay until you share it again.",
         example="ctx team connect git\nctx team share ID",
         params=[argument("id", "ID")],
-        view="team.handed_over",
+        view="team.views.handed_over",
     ),
     Command(
         "disconnect",
-        _lazily("connecting.disconnect"),
+        "team.connection.disconnect",
         help="Stop sharing. Records stay, here and with the team.",
         example="ctx team disconnect",
         params=[_USER],
-        view="team.status",
+        view="team.views.status",
     ),
     Command(
         "init",
-        _lazily("administering.init"),
+        "team.administration.init",
         help="Set a PostgreSQL database up, and add this project to it.\n\n"
         "Run it as the database's owner, who becomes the project's admin. Running it again changes nothing.",
         example="ctx team init postgresql://owner@db.example/ctx --password-stdin",
-        params=[argument("url", "URL", required=False), *_LOGGING_IN],
-        view="team.members",
+        params=[argument("url", "URL", required=False), *_LOGIN],
+        view="team.views.members",
     ),
     Command(
         "grant",
-        _lazily("administering.grant"),
+        "team.administration.grant",
         help="Give a database login, or a group, a role in the project.",
         example="ctx team grant ci --role reader --url postgresql://owner@db.example/ctx",
         params=[
@@ -126,23 +113,23 @@ command = Group(
             choice("--role", "role", "What it may do.", ("reader", "writer", "admin"), required=True),
             *_ELSEWHERE,
         ],
-        view="team.members",
+        view="team.views.members",
     ),
     Command(
         "revoke",
-        _lazily("administering.grant"),
+        "team.administration.grant",
         help="Take a login out of the project.",
         example="ctx team revoke ci --url postgresql://owner@db.example/ctx",
         params=[argument("login", "LOGIN"), *_ELSEWHERE],
-        view="team.members",
+        view="team.views.members",
     ),
     Command(
         "members",
-        _lazily("administering.members"),
+        "team.administration.members",
         help="List the project's logins and their roles.",
         example="ctx team members --url postgresql://me@db.example/ctx",
         params=_ELSEWHERE,
-        view="team.members",
+        view="team.views.members",
     ),
     help="Share Memory with a team, or between your machines.",
     example="ctx team connect git",

@@ -12,5 +12,5 @@ command = Remote(
         number("--before", "before", "This many earlier turns, up to 100. Default: 3."),
         number("--after", "after", "This many later turns, up to 100. Default: 3."),
     ],
-    view="sessions.timeline",
+    view="sessions.views.timeline",
 )

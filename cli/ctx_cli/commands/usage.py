@@ -30,7 +30,7 @@ command = Group(
             ),
         ],
         formats=("json", "ascii", "text"),
-        view="usage.dashboard",
+        view="usage.views.dashboard",
     ),
     help="See what ctx has done for the project.",
     example=_EXAMPLE,

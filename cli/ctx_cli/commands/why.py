@@ -8,5 +8,5 @@ command = Remote(
     example="ctx why src/pay.py",
     section=GOVERN,
     params=[argument("subject", "ID|PATH")],
-    view="memory.why",
+    view="memory.views.why",
 )

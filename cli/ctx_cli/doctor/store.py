@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ctx_cli.doctor.findings import FIX, Finding
+from ctx_cli.findings import FIX, Finding
 from ctx_runtime.base.errors import StoreDamaged
 from ctx_runtime.base.system import read_file
 from ctx_runtime.erasure.requests import is_unfinished
@@ -30,7 +30,7 @@ def examine_store(layout: Layout) -> Iterator[Finding]:
     project = Project(layout, "v1-fallback")
     yield from (Finding("settings", "warning", p, "mend the file") for p in project.config.load().problems)
     # These are read first, so that while a service writes they may lag the journal, and never lead it.
-    cached, manifest = _Cache(project), _read(layout, "manifest.json")
+    cached, manifest = _CacheState(project), _read(layout, "manifest.json")
     ends: dict[StreamName, Position] = {}
     for name in STREAMS:
         try:
@@ -56,7 +56,7 @@ def examine_store(layout: Layout) -> Iterator[Finding]:
 
 
 @contextmanager
-def look_at_cache(project: Project) -> Iterator[Reader | None]:
+def open_cache_readonly(project: Project) -> Iterator[Reader | None]:
     """It changes no file, whether or not a writer has it open. Raises sqlite3.Error."""
     path = project.layout.index
     if not os.path.exists(path) or not os.path.getsize(path):
@@ -69,11 +69,11 @@ def look_at_cache(project: Project) -> Iterator[Reader | None]:
         yield Reader(project, db, StoredCorpus(db))
 
 
-class _Cache:
+class _CacheState:
     def __init__(self, project: Project) -> None:
         self.end, self.revisions, self.fault = Position(), set[str](), None
         try:
-            with look_at_cache(project) as cache:
+            with open_cache_readonly(project) as cache:
                 if cache is None:
                     return
                 if (verdict := cache.db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":

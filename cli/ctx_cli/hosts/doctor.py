@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from ctx_cli.doctor.findings import Finding
+from ctx_cli.findings import Finding
 from ctx_cli.hosts.core.changes import read_file
 from ctx_cli.hosts.core.config.document import ConfigDocument
 from ctx_cli.hosts.core.config.json_text import JSONC

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from ctx_cli.views.layout import blocks, counted, lines, section, table
+from ctx_cli.text_layout import blocks, counted, lines, section, table
 
 
 def integration(result: Any) -> str:

@@ -5,7 +5,7 @@ from email.utils import format_datetime
 import pytest
 
 from conversations import START, files_holding, store_turns
-from ctx_actors.chat import seconds_asked
+from ctx_actors.extraction.chat import seconds_asked
 from ctx_runtime.api.requests import Origin
 from ctx_runtime.base.clock import seconds_after
 from ctx_runtime.base.errors import Unavailable

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ctx_cli.doctor.surroundings import network_file_system
+from ctx_cli.doctor.environment import network_file_system
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.activity import OPERATION_USED, OperationUse

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ctx_cli.doctor.findings import Finding
+from ctx_cli.findings import Finding
 from ctx_cli.hosts.codex.hook import ADAPTER
 from ctx_cli.hosts.core.changes import read_file
 from ctx_cli.hosts.core.config.document import ConfigDocument

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ctx_cli.doctor.findings import Finding
+from ctx_cli.findings import Finding
 from ctx_cli.hosts.core.config.json_text import JSONC
 from ctx_cli.hosts.core.config.tree import KeyPath
 from ctx_cli.hosts.core.entries import HookEntry, ServerEntry

@@ -1,0 +1,86 @@
+"""Having the model read one window of turns, within the user's allowance."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar, cast
+
+import trio
+
+from ctx_actors.dispatcher import Dispatcher
+from ctx_actors.extraction import chat
+from ctx_runtime.api.requests import Origin
+from ctx_runtime.base import clock
+from ctx_runtime.base.errors import Unavailable
+from ctx_runtime.base.settings import DAILY_CALLS, WINDOW_CHARS
+from ctx_runtime.extraction import prompts, proposals, quota, results, summaries
+from ctx_runtime.extraction.choice import Llm
+from ctx_runtime.extraction.progress import ExtractionJob, unread
+from ctx_runtime.extraction.prompts import Question
+from ctx_runtime.model.extraction import Reading
+from ctx_runtime.operations.execution import Answer, as_refusal, with_sound_store
+from ctx_runtime.store.project import Project
+from ctx_runtime.store.store import Store
+
+T = TypeVar("T")
+
+_LEAST_WINDOW = 500
+
+
+class TurnReader:
+    def __init__(self, project: Project, dispatcher: Dispatcher) -> None:
+        self._project, self._dispatcher = project, dispatcher
+        self._refuses_options: Llm | None = None
+
+    async def read(self, llm: Llm, task: ExtractionJob, passed_over: Sequence[str] = ()) -> Reading | None:
+        """None if there is nothing left to read. Raises Unavailable, and then the turns stay unread."""
+        budget = max(self._project.config.load()[WINDOW_CHARS], _LEAST_WINDOW)
+        root = self._project.layout.root
+        origin = Origin(worktree=root, cwd=root, channel="extractor", session=task.session)
+        turns = await self._dispatcher.consult(
+            lambda store: prompts.window(unread(store, task, passed_over), budget)
+        )
+        if not turns:
+            return None
+        if task.purpose == "memory" and (found := await self._write(partial(results.recover, turns=turns))):
+            return found
+        question = (proposals.question if task.purpose == "memory" else summaries.question)(turns, budget)
+        answer = await self._ask(llm, question, by_hand=task.since is None)
+        # It is paid for, so a service that is stopping stores it first.
+        with trio.CancelScope(shield=True):
+            reading = await self._write(
+                lambda store: results.store_answer(store, origin.caller(), task.purpose, turns, answer)
+            )
+        return reading or Reading(session=task.session, purpose=task.purpose, turns=())
+
+    async def _ask(self, llm: Llm, question: Question, *, by_hand: bool) -> str:
+        try:
+            headers = await trio.to_thread.run_sync(llm.endpoint.headers, abandon_on_cancel=True)
+        except Unavailable as error:
+            raise Unavailable(f"{error}, then run `ctx runtime stop` for the service to have it") from None
+        plain = self._refuses_options == llm
+        while True:
+            cap = self._project.config.load()[DAILY_CALLS]
+            await trio.to_thread.run_sync(partial(quota.spend, clock.now(), cap, by_hand=by_hand))
+            try:
+                answer = await chat.ask(llm, headers, question, plain=plain)
+            except chat.CallFailed as failure:
+                if failure.may_be_the_options and not plain:
+                    plain = True
+                    continue
+                await trio.to_thread.run_sync(
+                    quota.note_failure, clock.now(), str(failure), failure.retry_after
+                )
+                raise
+            self._refuses_options = llm if plain else None
+            await trio.to_thread.run_sync(quota.clear_failures)
+            return answer
+
+    async def _write(self, work: Callable[[Store], T]) -> T:
+        def errand(store: Store) -> Answer:
+            try:
+                return Answer(with_sound_store(store, partial(work, store)))
+            except Exception as error:
+                # The writer must outlive a fault of this optional actor.
+                return Answer(error=as_refusal(error, "extraction"))
+
+        return cast(T, (await (await self._dispatcher.order(errand, "service")).answer()).unwrap())

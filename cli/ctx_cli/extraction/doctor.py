@@ -1,0 +1,47 @@
+"""Whether the language model answers, tried with a conversation that is made up here."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import trio
+
+from ctx_actors.extraction import chat
+from ctx_cli.extraction.handlers import status
+from ctx_cli.findings import Finding
+from ctx_ipc.client import StoreClient
+from ctx_runtime.base import clock
+from ctx_runtime.base.errors import CtxError
+from ctx_runtime.extraction import proposals
+from ctx_runtime.extraction.choice import require_chosen
+from ctx_runtime.extraction.prompts import BadAnswer
+from ctx_runtime.model.turn import Turn
+
+_SECONDS = 120
+_SAID = "Remember for later: the staging database of this project listens on port 5544, not the usual one."
+
+
+def examine_llm(client: StoreClient) -> Iterator[Finding]:
+    now = clock.now()
+    turns = [Turn(turn_id="sample", origin="import", session="sample", at=now, role="user", text=_SAID)]
+    try:
+        llm = require_chosen()
+        question = proposals.question(turns, len(_SAID))
+        ask = partial(chat.ask, llm, llm.endpoint.headers(), question, seconds=_SECONDS)
+        try:
+            answer = trio.run(partial(ask, plain=False))
+        except chat.CallFailed as failure:
+            if not failure.may_be_the_options:
+                raise
+            answer = trio.run(partial(ask, plain=True))
+        if not proposals.proposals_in(answer, turns, now)[0]:
+            message = f"{llm.model} answers, but quoted no fact from a sample that states one"
+            yield Finding("llm", "warning", message, "choose a larger model")
+    except BadAnswer as fault:
+        yield Finding("llm", "problem", str(fault), "choose a larger model, or one that can answer in JSON")
+    except CtxError as error:
+        message, _, remedy = str(error).partition("; ")
+        yield Finding("llm", "problem", message, remedy or "run `ctx llm set` again")
+    else:
+        if problem := status(client)["problem"]:
+            message, _, remedy = problem.partition("; ")
+            yield Finding("llm", "warning", message, remedy or "run `ctx extract` to try now")

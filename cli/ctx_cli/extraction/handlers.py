@@ -1,0 +1,94 @@
+"""What `ctx llm` and `ctx extract` do."""
+
+from contextlib import suppress
+
+from ctx_actors.extraction.extractor import EXTRACT
+from ctx_ipc import control, wire
+from ctx_ipc.client import StoreClient
+from ctx_ipc.connection import Unreachable
+from ctx_ipc.launcher import why_not_wake
+from ctx_runtime.base import clock
+from ctx_runtime.base.endpoint import checked_endpoint
+from ctx_runtime.base.errors import CtxError, InvalidRequest, Unavailable
+from ctx_runtime.base.settings import AUTO_APPROVE, CAPTURE, DAILY_CALLS, EXTRACTION_MODE, MODEL_SUMMARIES
+from ctx_runtime.base.system import remove_file
+from ctx_runtime.extraction.choice import Llm, choice_path, choose, chosen, require_chosen
+from ctx_runtime.extraction.quota import clear_failures, read_quota
+from ctx_runtime.model.convert import Json
+from ctx_runtime.store.config import SettingsFiles
+from ctx_runtime.store.home import known_projects
+from ctx_runtime.workspace.layout import Place
+
+
+def set_llm(client: StoreClient, url: str, model: str, reference: str | None) -> Json:
+    route = "/chat/completions"
+    endpoint = checked_endpoint(url.strip(), route, reference, url_name="URL", key_name="--credential-ref")
+    if endpoint.key and not endpoint.is_local and not endpoint.url.startswith("https:"):
+        raise InvalidRequest("a key is sent only over HTTPS, or to this machine; give an https address")
+    if not (model := model.strip()) or not model.isprintable():
+        raise InvalidRequest("MODEL is the name by which the endpoint knows the model")
+    since = clock.now()
+    with suppress(Unavailable):
+        # What waits for this same endpoint is not to be lost over a new key or model.
+        if (before := chosen()) and before.endpoint.url == endpoint.url:
+            since = before.since
+    try:
+        choose(Llm(model=model, endpoint=endpoint, since=since))
+    except OSError as error:
+        raise Unavailable(f"cannot write {choice_path()}: {error.strerror}") from None
+    clear_failures()
+    if endpoint.key or not endpoint.is_local:
+        for root in {client.layout.root, *known_projects()}:
+            with suppress(CtxError), StoreClient(Place(root, root, root), "cli") as project:
+                control.renew(project)
+    control.reload(client)
+    return status(client)
+
+
+def status(client: StoreClient) -> Json:
+    llm, settings, now = chosen(), SettingsFiles(client.layout).load(), clock.now()
+    allowance, problem = read_quota(), None
+    if llm:
+        problem = allowance.obstacle(now, settings[DAILY_CALLS]) or allowance.problem
+        try:
+            llm.endpoint.headers()
+        except Unavailable as error:
+            problem = str(error)
+        with suppress(Unreachable):
+            problem = problem or client.ask_service(wire.STATUS).get("extractionProblem")
+    return {
+        "enabled": llm is not None,
+        "url": llm and llm.endpoint.url,
+        "model": llm and llm.model,
+        "credentialRef": llm and llm.endpoint.key,
+        "since": llm and llm.since,
+        "capture": settings[CAPTURE],
+        "mode": settings[EXTRACTION_MODE],
+        "autoApprove": settings[AUTO_APPROVE],
+        "summaries": settings[MODEL_SUMMARIES],
+        "callsToday": allowance.calls_on(now),
+        "dailyCalls": settings[DAILY_CALLS],
+        "problem": problem,
+    }
+
+
+def remove(client: StoreClient) -> Json:
+    remove_file(choice_path())
+    control.reload(client)
+    return status(client)
+
+
+def extract(client: StoreClient, name: str) -> Json:
+    client.layout.require()
+    llm = require_chosen()
+    session = client.call("session.show", {"id": name, "limit": 0})["session"]["id"]
+    if not control.status(client)["running"]:
+        if reason := why_not_wake(client.layout):
+            raise Unavailable(f"extraction runs in the service, and {reason}; see `ctx runtime start`")
+        llm.endpoint.headers()
+        control.start(client, stay=False)
+    try:
+        report: Json = client.send(wire.request(EXTRACT, {"session": session}, client.origin), None)
+    except Unreachable as failure:
+        raise Unavailable(f"the service went away ({failure}); run this again for what is left") from None
+    return report

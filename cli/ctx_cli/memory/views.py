@@ -1,0 +1,160 @@
+"""Knowledge and Deadends, for people."""
+
+from typing import Any
+
+from ctx_cli.text_layout import blocks, bullets, lines
+from ctx_runtime.text.notices import describe_staleness
+
+_RELATIONS = {"near_match": "Close to", "contradiction": "May contradict"}
+_LINKS = {
+    ("rests_on", True): "rests on ",
+    ("rests_on", False): "supports ",
+    ("supersedes", True): "supersedes ",
+    ("supersedes", False): "superseded by ",
+}
+
+
+def line(memory: Any) -> str:
+    if "knowledgeId" in memory:
+        key, words = memory["knowledgeId"], memory["statement"]
+    else:
+        key, words = (
+            memory["deadendId"],
+            " — failed: ".join(filter(None, (memory["attempt"], memory["reason"]))),
+        )
+    marks = [memory["kind"]] if memory.get("kind") in ("rule", "intent", "decision") else []
+    if memory["status"] != "verified":
+        marks.append(memory.get("retiredAs") or memory["status"])
+    if "scopeId" in memory or memory["scope"] != "project":
+        marks.append(" ".join(filter(None, (memory["scope"], memory.get("scopeId")))))
+    if memory.get("sensitivity", "normal") != "normal":
+        marks.append(memory["sensitivity"])
+    if memory.get("trust") == "low":
+        marks.append("untrusted source")
+    if "expiresAt" in memory and memory["status"] == "verified":
+        marks.append(f"until {memory['expiresAt'][:10]}")
+    if doubt := memory.get("reviewNeeded"):
+        marks.append(describe_staleness(doubt))
+    if author := memory.get("fromTeam", {}).get("author"):
+        marks.append(f"from {author}")
+    if other := memory.get("conflictsWith"):
+        marks.append(f"a concurrent edit of {other}")
+    words = lines(
+        f"{memory['title']}: {words}" if "title" in memory else words,
+        *(f"because: {reason}" for reason in memory.get("reasons", ())),
+        *(f"rejected: {alternative}" for alternative in memory.get("alternatives", ())),
+        f"on: {', '.join(memory['triggers'])}" if "triggers" in memory else None,
+    )
+    return f"[{key}] ({'; '.join(marks)}) {words}" if marks else f"[{key}] {words}"
+
+
+def record(memory: Any) -> str:
+    kind = "knowledge" if "knowledgeId" in memory else "deadend"
+    verify = f"Agents get it once it is verified: ctx {kind} verify {memory[kind + 'Id']}"
+    return lines(
+        line(memory),
+        "That was known already, and is reinforced." if memory.get("outcome") == "reinforced" else None,
+        *(f"{_RELATIONS[s['relation']]} [{s['id']}] {s['text']}" for s in memory.get("similar", ())),
+        f"To make them one: ctx knowledge merge {memory[kind + 'Id']} ID" if "similar" in memory else None,
+        ignored(memory),
+        f"Warning: {memory['warning']}" if "warning" in memory else None,
+        verify if memory["status"] == "candidate" else None,
+    )
+
+
+def page(result: Any) -> str:
+    inactive = ", ".join(result.get("unapproved", ()))
+    return blocks(
+        records(result["memories"]),
+        inactive and f"Not active until approved in `ctx review`: {inactive}",
+        "There are more; see --limit and --offset." * result["more"],
+    )
+
+
+def recalled(result: Any) -> str:
+    def hit(found: Any) -> str:
+        said = (f"> [{t['id']}] {t['role']}: {' '.join(t['text'].split())}" for t in found["turns"])
+        return lines(line(found["record"]), *said)
+
+    return blocks(bullets(map(hit, result["hits"])) or "Nothing matches.", result.get("notice"))
+
+
+def history(result: Any) -> str:
+    def entry(change: Any) -> str:
+        who = " ".join(filter(None, change["by"].values()))
+        why = f": {change['reason']}" if change["reason"] else ""
+        return lines(
+            f"{change['at'][:19].replace('T', ' ')} UTC  {change['action']}, by {who}{why}",
+            *(_difference(key, sides) for key, sides in change["changes"].items() if key != "approval"),
+        )
+
+    return blocks(line(result["record"]), bullets(map(entry, result["entries"])))
+
+
+def why(result: Any) -> str:
+    nodes, told = {node["id"]: node for node in result["nodes"]}, set()
+
+    def tree(key: str, lead: str = "") -> str:
+        if key in told or "record" not in nodes[key]:
+            return f"{lead}[{key}] ({'see above' if key in told else 'forgotten'})"
+        told.add(key)
+        branches = []
+        for outward in (True, False):
+            for link in result["links"]:
+                near, far = (link["from"], link["to"]) if outward else (link["to"], link["from"])
+                if near == key and (outward or far not in told):
+                    branches.append(tree(far, _LINKS[link["relation"], outward]))
+        return lines(lead + line(nodes[key]["record"]), bullets(branches))
+
+    return (
+        blocks(*map(tree, result["roots"])) or "No decision is about that path; keep one with `ctx decide`."
+    )
+
+
+def judged(result: Any) -> str:
+    if not result["recorded"]:
+        return "That was said before."
+    return "Recorded." if result["verdict"] == "helped" else "It now waits in `ctx review`."
+
+
+def _difference(key: str, sides: Any) -> str:
+    was, now = (", ".join(map(str, v)) if isinstance(v, list) else v for v in (sides["from"], sides["to"]))
+    return f"{key}: {now}" if was is None else f"{key}: {was} -> {'none' if now is None else now}"
+
+
+def records(memories: Any) -> str:
+    return bullets(map(line, memories)) or "None. Candidates are listed with --all."
+
+
+def discovered(result: Any) -> str:
+    more = result["total"] - len(result["hits"])
+    found = bullets(line(hit["knowledge"]) for hit in result["hits"]) or "Nothing matches."
+    return blocks(found, f"{more} more match; raise --limit to see them." if more else None)
+
+
+def used(result: Any) -> str:
+    return "Recorded." if result["recorded"] else "That event was recorded before."
+
+
+def ignored(result: Any) -> str | None:
+    paths = result.get("ignoredFiles")
+    return f"Left out, as ignored or protected: {', '.join(paths)}" if paths else None
+
+
+def profile(result: Any) -> str:
+    return blocks(f"## {result['path']}", result["text"] or "Nothing yet. `ctx profile set` writes it.")
+
+
+def pin(record: Any) -> str:
+    verb = "Pinned" if record["status"] == "verified" else "Unpinned"
+    warning = record.get("warning")
+    return lines(
+        f"{verb} [{record['knowledgeId']}] {record['statement']}", warning and f"Warning: {warning}."
+    )
+
+
+def pins(records: Any) -> str:
+    return (
+        bullets(f"[{record['knowledgeId']}] {record['statement']}" for record in records)
+        or "Nothing is pinned."
+    )

@@ -1,0 +1,67 @@
+"""The usage report as a dashboard, in plain ASCII."""
+
+from typing import Any
+
+from ctx_cli.text_layout import blocks, lines, section, table
+
+_BAR = 30
+
+
+def dashboard(report: Any) -> str:
+    window, assets, reuse = report["window"], report["assets"], report["reuse"]
+    memory = [
+        (name, *(assets[key][count] for count in ("verified", "candidate", "retired", "created")))
+        for name, key in (("Knowledge", "knowledge"), ("Deadends", "deadends"))
+    ]
+    calls = [
+        (
+            name,
+            o["calls"],
+            o["failures"],
+            o["durationMs"]["p50"],
+            o["durationMs"]["p95"],
+            o["estimatedOutputTokens"],
+        )
+        for name, o in report["operations"]["byOperation"].items()
+    ]
+    return blocks(
+        f"## Usage from {window['from'][:10]} to {window['to'][:10]} (UTC)",
+        table([("", "verified", "candidate", "retired", "new"), *memory]),
+        lines(
+            "## Reuse",
+            f"Marked as used: {reuse['recordUsedInWindow']} of {reuse['recordUsedTotal']} times in all",
+            f"Memories ever used: {reuse['usedVerifiedAssetCount']} of {assets['rawVerifiedAssetCount']}",
+        ),
+        lines(
+            "## Calls",
+            table([("", "calls", "failed", "p50 ms", "p95 ms", "tokens"), *calls]) if calls else "None.",
+        ),
+        lines(f"## Calls by {window['granularity']}", _trend(report["trends"])) if calls else None,
+        lines("## Savings", _savings(report)),
+        section("Warnings", report["warnings"]),
+    )
+
+
+def _trend(trends: Any) -> str:
+    first = next(index for index, trend in enumerate(trends) if trend["usageOperations"])
+    most = max(trend["usageOperations"] for trend in trends)
+    return table(
+        [
+            (
+                trend["periodStart"][:10],
+                ("#" * -(-trend["usageOperations"] * _BAR // most)).ljust(_BAR, "."),
+                trend["usageOperations"],
+                f"{trend['estimatedOutputTokens']:,} tokens, {trend['recordsUsed']} reused",
+            )
+            for trend in trends[first:]
+        ]
+    )
+
+
+def _savings(report: Any) -> str:
+    payback = report["payback"]
+    handed = f"About {report['investment']['contextOutputTokens']['value']:,} tokens were handed over."
+    if payback["status"] == "no_baseline":
+        return f"{handed} No savings are claimed without --baseline-tokens."
+    saved = payback["estimatedSavings"]["value"]
+    return f"{handed} Against {payback['baselineTokens']:,} a call, about {saved:,} were saved."
