@@ -1,4 +1,4 @@
-"""What a part of the gateway (REST, the proxy, the panel) is given, and what it gives back."""
+"""What each component of the gateway is built from, and what it provides."""
 
 from collections.abc import Callable, Sequence
 
@@ -12,6 +12,8 @@ from ctx_runtime.base import clock
 
 @frozen
 class Gateway:
+    """The running server."""
+
     port: int
     # For tasks that outlive a request. An error in one ends the gateway.
     nursery: trio.Nursery
@@ -21,7 +23,9 @@ class Gateway:
 
 
 @frozen
-class Part:
+class Component:
+    """The routes of REST, the panel or the proxy."""
+
     routes: Sequence[BaseRoute]
     # Lets a request without the user's token through, to any route. Host and Origin have been checked.
     admits: Callable[[HTTPConnection], bool] = lambda _: False

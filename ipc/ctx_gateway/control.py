@@ -1,4 +1,8 @@
-"""Starting, stopping and asking after the gateway. No process is ever signalled."""
+"""Start, stop and query the gateway from another process.
+
+No process is ever signalled. The gateway is running exactly while its lock is held, and is asked to stop
+over HTTP.
+"""
 
 import json
 import os
@@ -20,7 +24,7 @@ _WAIT_SECONDS = 60
 _ANSWER_SECONDS = 10
 
 
-def ask(method: str, path: str) -> Json | None:
+def request(method: str, path: str) -> Json | None:
     """One request to the running gateway. None if there is none, or if it does not answer with 200."""
     if (port := files.leased_port()) is None:
         return None
@@ -36,7 +40,7 @@ def ask(method: str, path: str) -> Json | None:
 
 
 def status() -> Json:
-    return {**(ask("GET", "/v1/health") or {"running": False}), "log": files.path("gateway.log")}
+    return {**(request("GET", "/v1/health") or {"running": False}), "log": files.path("gateway.log")}
 
 
 def chosen_port(port: int | None = None) -> int:
@@ -83,10 +87,10 @@ def await_answer(process: "subprocess.Popen[bytes] | None" = None) -> Json:
 
 
 def stop() -> Json:
-    """Returns once the gateway has let go of its port."""
+    """Returns once the gateway has released its port."""
     deadline, agreed = time.monotonic() + _WAIT_SECONDS, None
     while files.is_running():
-        agreed = agreed or ask("POST", "/gateway/stop")
+        agreed = agreed or request("POST", "/gateway/stop")
         if time.monotonic() > deadline:
             raise Unavailable(f"the gateway does not stop; see {files.path('gateway.log')}")
         time.sleep(_POLL_SECONDS)

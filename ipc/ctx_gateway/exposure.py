@@ -1,4 +1,4 @@
-"""Which operations REST offers, and where."""
+"""Which operations the gateway exposes, and at which routes."""
 
 import re
 
@@ -6,8 +6,8 @@ from ctx_runtime.api.table import all_operations
 from ctx_runtime.model.convert import json_fields
 from ctx_runtime.operations.table import Operation
 
-_FOR_THE_USER_ALONE = ("journal", "migration", "exchange", "team")
-_NAMES_A_FILE = re.compile(r"(^|_)(file|folder|path|backup)s?$")
+_COMMAND_LINE_ONLY = ("journal", "migration", "exchange", "team")
+_FILE_ARGUMENT = re.compile(r"(^|_)(file|folder|path|backup)s?$")
 
 
 def exposed_operations() -> list[Operation]:
@@ -19,8 +19,8 @@ def route_of(operation: Operation) -> str:
 
 
 def _is_withheld(operation: Operation) -> bool:
-    """The token sits in agents' settings. It must not open a named file, mend a store or pose as a team."""
+    """Agents hold the token, so it must not open an arbitrary file, repair a store or act for a team."""
     return operation.kind == "upkeep" and (
-        operation.name.partition(".")[0] in _FOR_THE_USER_ALONE
-        or any(_NAMES_A_FILE.search(field.name) for field in json_fields(operation.request))
+        operation.name.partition(".")[0] in _COMMAND_LINE_ONLY
+        or any(_FILE_ARGUMENT.search(field.name) for field in json_fields(operation.request))
     )

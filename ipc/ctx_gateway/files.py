@@ -1,4 +1,4 @@
-"""What the gateway keeps in the user's folder. Only the user can read any of it."""
+"""The gateway's files in the user's folder: token, lease, locks and log. Only the user can read them."""
 
 import json
 import os
@@ -36,13 +36,13 @@ def address(port: int) -> str:
 
 def token() -> str:
     """Made on first use. It outlives the process, because connected agents keep it in their settings."""
-    if (kept := read_file(path("token"))) is None:
+    if (stored := read_file(path("token"))) is None:
         with lock("token"):
-            if (kept := read_file(path("token"))) is None:
-                write("token", kept := secrets.token_hex(_SHORTEST_TOKEN).encode())
-    if len(kept := kept.strip()) < _SHORTEST_TOKEN or not kept.isalnum():
+            if (stored := read_file(path("token"))) is None:
+                write("token", stored := secrets.token_hex(_SHORTEST_TOKEN).encode())
+    if len(stored := stored.strip()) < _SHORTEST_TOKEN or not stored.isalnum():
         raise Unavailable(f"{path('token')} holds no token; delete it, and a new one is made")
-    return kept.decode()
+    return stored.decode()
 
 
 def write_lease(port: int) -> None:
@@ -50,7 +50,7 @@ def write_lease(port: int) -> None:
 
 
 def leased_port() -> int | None:
-    """Where the gateway listens. Without its lock held, a lease is a dead one's: the port is anyone's."""
+    """Where the gateway listens. None unless its lock is held: a dead gateway's port may be reused."""
     try:
         port = int(json.loads(read_file(path("lease.json")) or b"")["port"])
     except (ValueError, KeyError, TypeError):

@@ -1,7 +1,8 @@
-"""Who may speak to the gateway.
+"""ASGI middleware that authenticates every request to the gateway.
 
-Any program of any user can reach a loopback port, and so can any web page. The token keeps out the programs.
-The Host check defeats a name that is made to resolve to loopback, and the Origin check a page elsewhere.
+Any local program, of any user, can reach a loopback port, and so can any web page. The token keeps out other
+programs, the Host check defeats DNS rebinding, and the Origin check stops cross-site requests. A component
+may admit a request without the token, but never one that fails the other two checks.
 """
 
 import hmac
@@ -13,7 +14,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ctx_gateway import files
-from ctx_gateway.responses import error_response, refusal
+from ctx_gateway.responses import error_response, failure_response
 from ctx_runtime.base.errors import CtxError
 
 _DRAIN_SECONDS = 2
@@ -26,8 +27,8 @@ class Guard:
         self._origins = {f"http://{host}" for host in self._hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refused = None if scope["type"] == "lifespan" else await self._refusal(HTTPConnection(scope))
-        if refused is None:
+        rejection = None if scope["type"] == "lifespan" else await self._rejection(HTTPConnection(scope))
+        if rejection is None:
             await self._app(scope, receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
@@ -36,21 +37,23 @@ class Guard:
             with trio.move_on_after(_DRAIN_SECONDS):
                 while (await receive()).get("more_body"):
                     pass
-            await refused(scope, receive, send)
+            await rejection(scope, receive, send)
 
-    async def _refusal(self, request: HTTPConnection) -> Response | None:
+    async def _rejection(self, request: HTTPConnection) -> Response | None:
         headers = request.headers
         if headers.get("host", "").lower() not in self._hosts:
-            return refusal(403, "forbidden", f"the Host is not this gateway; use {self._address}")
+            return failure_response(403, "forbidden", f"the Host is not this gateway; use {self._address}")
         if not self._origins.issuperset(headers.getlist("origin")):
-            return refusal(403, "forbidden", "a page from another origin may not use the gateway")
+            return failure_response(403, "forbidden", "a page from another origin may not use the gateway")
         try:
             if has_token(request) or any(admits(request) for admits in self._admits):
                 return None
         except CtxError as error:
             return await error_response(request, error)
-        fault = "wrong" if files.TOKEN_HEADER in headers else "missing"
-        return refusal(401, "unauthorized", f"{files.TOKEN_HEADER} is {fault}; `ctx gateway token` prints it")
+        problem = "wrong" if files.TOKEN_HEADER in headers else "missing"
+        return failure_response(
+            401, "unauthorized", f"{files.TOKEN_HEADER} is {problem}; `ctx gateway token` prints it"
+        )
 
 
 def has_token(request: HTTPConnection) -> bool:

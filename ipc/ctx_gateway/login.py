@@ -1,4 +1,9 @@
-"""The gateway as a login service: a systemd user unit, or a launchd agent."""
+"""Run the gateway at every login, as a systemd user unit or a launchd agent.
+
+A proxied agent cannot work while the gateway is down, so the system has to start it. The service file
+records the interpreter, the port and a few environment variables as they are at installation. A proxy
+address that holds a password is left out, so that no secret is written to the file.
+"""
 
 import os
 import plistlib
@@ -15,7 +20,7 @@ from ctx_runtime.store.home import home
 
 _UNIT, _LABEL = "ctx-gateway.service", "fluffy-context.gateway"
 _COMMAND_SECONDS = 30
-# A login service inherits next to nothing. The gateway needs these to find Git and to trust the upstream.
+# A login service inherits almost nothing. The gateway needs these to find Git and trust the upstream.
 _KEPT_VARIABLES = ("PATH", "PYTHONPATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "NO_PROXY", "no_proxy")
 _PROXY_VARIABLES = ("HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy")
 
@@ -24,6 +29,8 @@ Commands = tuple[tuple[str, ...], ...]
 
 @frozen
 class LoginService:
+    """A service file, and the commands that load and unload it."""
+
     file: str
     content: bytes
     enable: Commands
@@ -31,7 +38,7 @@ class LoginService:
 
 
 def login_service(port: int, platform: str = sys.platform) -> LoginService | None:
-    """None where we know of no way."""
+    """None on a platform that has neither systemd nor launchd."""
     names = (*_KEPT_VARIABLES, *(name for name in _PROXY_VARIABLES if "@" not in os.environ.get(name, "")))
     environment = {name: os.environ[name] for name in names if name in os.environ} | {"CTX_HOME": home()}
     if platform == "darwin":
@@ -59,8 +66,8 @@ def install(port: int | None) -> str:
     try:
         make_folder(os.path.dirname(service.file))
         replace_file(service.file, [service.content], mode=0o600)
-        if fault := next(filter(None, map(_fault_of, service.enable)), None):
-            raise Unavailable(f"{fault}; have your session run `ctx gateway start` at login instead")
+        if problem := next(filter(None, map(_run, service.enable)), None):
+            raise Unavailable(f"{problem}; have your session run `ctx gateway start` at login instead")
         control.await_answer()
     except (Unavailable, OSError):
         uninstall()
@@ -77,7 +84,7 @@ def uninstall() -> str | None:
         return None
     # These fail for a service that is not loaded, and without its file it is gone at the next login anyway.
     for command in service.disable:
-        _fault_of(command)
+        _run(command)
     remove_file(service.file)
     return service.file
 
@@ -134,7 +141,8 @@ def _launchd(command: list[str], environment: dict[str, str]) -> LoginService:
     )
 
 
-def _fault_of(command: tuple[str, ...]) -> str | None:
+def _run(command: tuple[str, ...]) -> str | None:
+    """Return why the command failed, or None if it succeeded."""
     try:
         done = subprocess.run(
             command,

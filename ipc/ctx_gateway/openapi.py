@@ -81,8 +81,8 @@ class _Components:
         return {"description": description, "content": _as_json(schema_of(annotation, self.reference))}
 
 
-def under_every_name() -> list[Operation]:
-    """What REST offers: each operation under its commands' names, and under its own."""
+def rest_operations() -> list[Operation]:
+    """Each exposed operation, once for each of its aliases and once under its own name."""
     return [
         evolve(operation, name=name)
         for operation in exposed_operations()
@@ -120,7 +120,7 @@ def document(address: str) -> Json:
         "/v1/runtime": read(
             "runtime.status", "Show a project's service and its actors.", Json, PROJECT_HEADER
         ),
-        **{route_of(operation): run(operation) for operation in under_every_name()},
+        **{route_of(operation): run(operation) for operation in rest_operations()},
     }
     return {
         "openapi": "3.1.0",

@@ -1,4 +1,7 @@
-"""The life of the gateway's process: the lock, the port, the log and the signals."""
+"""The gateway's process: take the lock, bind the port, serve until stopped.
+
+The lease, which tells clients the port, is written only once the server accepts connections.
+"""
 
 import errno
 import gc
@@ -19,19 +22,19 @@ from ctx_runtime.base.errors import Unavailable
 from ctx_runtime.base.log_file import log_to
 from ctx_runtime.base.system import allow_many_descriptors, remove_file, stop_signals
 
-# Whoever asks whether we are running holds the lock for an instant.
+# `files.is_running` takes the lock for an instant, so a held lock is waited for.
 _LOCK_SECONDS = 1
 _BACKLOG = 512
 
 
-class _Listening(Config):
-    """Hypercorn on a socket that is bound already, so that a taken port is our error to explain."""
+class _BoundConfig(Config):
+    """Hypercorn's settings, with a socket that we bind ourselves so as to explain a port in use."""
 
     def __init__(self, listener: socket.socket) -> None:
         self._listener = listener
         self.backlog = _BACKLOG
         self.errorlog = logging.getLogger("hypercorn")
-        # A proxied response brings its own.
+        # A proxied response has the provider's own.
         self.include_date_header = self.include_server_header = False
         # Longer than the clients keep theirs, so that they never send on one that we are closing.
         self.keep_alive_timeout = 620
@@ -82,7 +85,7 @@ async def _run(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     async def serve_then_end(*, task_status: trio.TaskStatus[list[str]]) -> None:
         await serve_http(
             app,
-            _Listening(listener),
+            _BoundConfig(listener),
             shutdown_trigger=gateway.stopping.wait,
             task_status=task_status,
             mode="asgi",

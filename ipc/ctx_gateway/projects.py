@@ -1,4 +1,8 @@
-"""The projects that the gateway serves, and its way to their services. All but `call` may block."""
+"""Find the project that a request names, and call its service. Everything but `call` may block.
+
+Only projects that the user has initialised on this machine are served, so a request cannot open a store
+that merely lies on the disk.
+"""
 
 import os
 from collections.abc import Iterator
@@ -70,10 +74,12 @@ def project_named_in(request: HTTPConnection) -> str:
 
 
 @contextmanager
-def connected(place: Place, session: str | None = None, host: str | None = None) -> Iterator[StoreClient]:
+def connected(
+    place: Place, session: str | None = None, host: str | None = None, *, channel: str = "gateway"
+) -> Iterator[StoreClient]:
     with _clients.borrow(place) as client:
-        # Left to itself, a client takes the conversation of whoever started the gateway.
-        client.origin.update(session=session, host=host)
+        # By default a client would take the session id from the gateway's own environment.
+        client.origin.update(session=session, host=host, channel=channel)
         yield client
 
 
@@ -84,11 +90,12 @@ async def call(
     *,
     session: str | None = None,
     request_id: str | None = None,
+    channel: str = "gateway",
 ) -> Any:
     """Run one operation, and return its JSON. Raises CtxError. A cancelled write may still be applied."""
 
     def run() -> Any:
-        with connected(find_project(project), session) as client:
+        with connected(find_project(project), session, channel=channel) as client:
             return client.call(operation, arguments, request_id=request_id)
 
     return await trio.to_thread.run_sync(run, abandon_on_cancel=True)

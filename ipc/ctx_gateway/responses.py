@@ -25,19 +25,21 @@ def json_response(value: object, status: int = 200, headers: Mapping[str, str] |
     return Response(compact_json(value), status, {**_HEADERS, **(headers or {})}, "application/json")
 
 
-def refusal(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    # The server drops a connection whose request was answered unread. Told so, no client sends on it again.
+def failure_response(
+    status: int, code: str, message: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    # The server drops a connection whose request body was not read. This keeps a client from reusing it.
     closing = {**(headers or {}), "Connection": "close"}
     return json_response({"error": {"code": code, "message": message}}, status, closing)
 
 
 async def error_response(request: HTTPConnection, error: Exception) -> Response:
     if isinstance(error, CtxError):
-        return refusal(_STATUSES.get(type(error), 500), error.code, str(error))
+        return failure_response(_STATUSES.get(type(error), 500), error.code, str(error))
     if isinstance(error, HTTPException):
         code = NotFound.code if error.status_code == 404 else InvalidRequest.code
         message = error.detail
         if message == HTTPStatus(error.status_code).phrase:
             message += f": {request.scope.get('method')} {request.scope['path'][:200]}; see /openapi.json"
-        return refusal(error.status_code, code, message, error.headers)
-    return refusal(500, CtxError.code, f"unexpected {type(error).__name__}; see the gateway's log")
+        return failure_response(error.status_code, code, message, error.headers)
+    return failure_response(500, CtxError.code, f"unexpected {type(error).__name__}; see the gateway's log")

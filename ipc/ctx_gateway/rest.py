@@ -10,9 +10,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ctx_gateway import files, projects
-from ctx_gateway.component import Gateway, Part
+from ctx_gateway.component import Component, Gateway
 from ctx_gateway.exposure import route_of
-from ctx_gateway.openapi import REQUEST_ID_HEADER, Health, Projects, document, under_every_name
+from ctx_gateway.openapi import REQUEST_ID_HEADER, Health, Projects, document, rest_operations
 from ctx_gateway.responses import json_response
 from ctx_ipc import control
 from ctx_ipc.envelope import parse_json
@@ -24,12 +24,12 @@ from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.text.encoding import decode_saved
 
 
-def rest(gateway: Gateway) -> Part:
-    described = cache(partial(document, files.address(gateway.port)))
+def rest(gateway: Gateway) -> Component:
+    description = cache(partial(document, files.address(gateway.port)))
     state = Health(True, VERSION, os.getpid(), gateway.port, files.address(gateway.port), gateway.started_at)
 
     async def openapi(_: Request) -> Response:
-        return json_response(described())
+        return json_response(description())
 
     async def health(_: Request) -> Response:
         return json_response(to_json(state))
@@ -38,7 +38,7 @@ def rest(gateway: Gateway) -> Part:
         gateway.stopping.set()
         return json_response({"stopping": True})
 
-    return Part(
+    return Component(
         [
             Route("/openapi.json", openapi),
             Route("/gateway/stop", stop, methods=["POST"]),
@@ -47,7 +47,7 @@ def rest(gateway: Gateway) -> Part:
             Route("/v1/runtime", _service_status),
             *(
                 Route(route_of(operation), partial(_run, operation.name), methods=["POST"])
-                for operation in under_every_name()
+                for operation in rest_operations()
             ),
         ]
     )
@@ -57,7 +57,7 @@ async def read_arguments(request: Request) -> Json:
     """The request's JSON object. An empty body is an empty one."""
     body, size = bytearray(), 0
     try:
-        # Read to the end even so, or the client would see a reset in place of the reason.
+        # Read to the end even past the limit, or the client would see a reset in place of the reason.
         async for chunk in request.stream():
             if (size := size + len(chunk)) <= MESSAGE_LIMIT:
                 body += chunk

@@ -1,6 +1,6 @@
 """The Python API of ctx.
 
-Results are the JSON that the `ctx` command prints, as dicts and lists with camelCase keys. A refusal is
+Results are the JSON that the `ctx` command prints, as dicts and lists with camelCase keys. A failure is
 a `CtxError`.
 
     import fluffy_context as ctx
@@ -42,7 +42,7 @@ from fluffy_context.functions import (
     sessions_list,
 )
 
-# Earlier names, most of them the TypeScript tool's. They are kept for good.
+# Aliases, most of them the TypeScript tool's names. They are part of the public API.
 compile_context = compile
 context_expand = expand
 context_orient = orient

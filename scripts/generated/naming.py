@@ -9,7 +9,7 @@ import fluffy_context
 from ctx_cli.declare import Remote, flag_for
 from ctx_cli.mcp_server.tools import TOOLS
 from ctx_gateway.exposure import route_of
-from ctx_gateway.openapi import under_every_name
+from ctx_gateway.openapi import rest_operations
 from ctx_ipc.names import alias_of, names_of
 from ctx_runtime.api.table import all_operations
 from generated import MARK, PROJECT
@@ -92,7 +92,7 @@ def _is_verb(thing: object) -> bool:
 
 
 def _commands() -> str:
-    routes = {operation.name: route_of(operation) for operation in under_every_name()}
+    routes = {operation.name: route_of(operation) for operation in rest_operations()}
     methods = {name: method for method, name in typescript_methods().items()}
     operations, functions, rows = all_operations(), python_functions(), []
     for name in commands():
@@ -106,7 +106,7 @@ def _commands() -> str:
 
 
 def _others() -> str:
-    named, offered = commands(), {operation.name for operation in under_every_name()}
+    named, offered = commands(), {operation.name for operation in rest_operations()}
     rows = [
         f"| `{name}` | {'yes' if name in offered else 'no'} | {operation.summary} |"
         for name, operation in all_operations().items()

@@ -10,7 +10,7 @@ def definition(tool: Tool) -> Json:
     operation = find(tool.operation)
     arguments = _input(request_schema(operation.request), tool, "")
     arguments["properties"]["path"] = {"type": "string"}
-    result = _output(schema_of(operation.result, lambda cls: result_schema(cls, _unopened)))
+    result = _output(schema_of(operation.result, lambda cls: result_schema(cls, _opaque)))
     if "anyOf" in result:
         # MCP needs one object, so it has the keys of every shape that the result may take.
         result = {"properties": {k: v for shape in result["anyOf"] for k, v in shape["properties"].items()}}
@@ -28,7 +28,7 @@ def definition(tool: Tool) -> Json:
 
 
 def _input(schema: Json, tool: Tool, name: str) -> Json:
-    """One plain type each, which every model's function calling takes. What may be null may be left out."""
+    """Reduce each argument to one plain type, which every model accepts. Nullable becomes optional."""
     schema = schema.get("anyOf", [schema])[0]
     kept = {key: schema[key] for key in ("type", "enum", "items", "properties", "required") if key in schema}
     if "items" in kept:
@@ -46,7 +46,7 @@ def _input(schema: Json, tool: Tool, name: str) -> Json:
 
 
 def _output(schema: Json) -> Json:
-    """No key is required and no choice is closed: a write may answer `queued`, and releases add keys."""
+    """No key is required and no enum is closed: a write may answer `queued`, and releases add keys."""
     if "anyOf" in schema:
         return {"anyOf": [_output(member) for member in schema["anyOf"]]}
     kept = {"type": schema["type"]} if "type" in schema else {}
@@ -57,6 +57,6 @@ def _output(schema: Json) -> Json:
     return kept
 
 
-def _unopened(_: type) -> Json:
+def _opaque(_: type) -> Json:
     """Some hosts show output schemas to the model, and a whole Manifest's takes thousands of tokens."""
     return {"type": "object"}

@@ -1,9 +1,15 @@
-"""The MCP server, on stdio. It is a client like any other, so it outlives any one service."""
+"""The MCP server, on stdio.
+
+It holds no store. Each tool call becomes an operation, sent by the same client as a command's, so the
+server outlives a restart of the service and works without one.
+"""
 
 import json
 import logging
+import sys
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
-from typing import Any
+from contextlib import closing, redirect_stdout
+from typing import Any, TextIO
 
 import anyio
 import trio
@@ -25,17 +31,10 @@ log = logging.getLogger(__name__)
 NAME = "fluffy-context"
 
 
-class _QuickResponse(types.JSONRPCResponse):
-    """Its result is plain JSON, which pydantic is several times slower to write out."""
-
-    def model_dump_json(self, **_: Any) -> str:
-        return compact_json(dict(self)).decode()
-
-
 async def serve() -> None:
     """Returns when the host closes stdin."""
     client = ClientPool("mcp")
-    # The latest result, under its text.
+    # The latest result by its JSON text, which saves parsing that text again.
     latest: dict[str, object] = {}
 
     async def call_tool(
@@ -54,29 +53,33 @@ async def serve() -> None:
     server = Server(
         NAME, version=VERSION, instructions=INSTRUCTIONS, on_list_tools=_list_tools, on_call_tool=call_tool
     )
-    try:
-        async with stdio_server() as (incoming, outgoing), outgoing, trio.open_nursery() as nursery:
-            passing, passed = anyio.create_memory_object_stream[SessionMessage | Exception]()
-            nursery.start_soon(_pass_on, incoming, passing, outgoing.send)
-            answering, answered = anyio.create_memory_object_stream[SessionMessage]()
-            nursery.start_soon(_pass_back, answered, latest, outgoing.send)
-            await server.run(passed, answering, server.create_initialization_options())
-    finally:
-        client.close()
+    with (
+        closing(client),
+        open(1, "w", encoding="utf-8", newline="\n", closefd=False) as stdout,  # noqa: ASYNC230
+        # Only the protocol may reach the host.
+        redirect_stdout(sys.stderr),
+    ):
+        stdio = stdio_server(stdout=anyio.wrap_file(stdout))
+        async with stdio as (incoming, outgoing), outgoing, trio.open_nursery() as nursery:
+            send_request, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
+            nursery.start_soon(_forward_requests, incoming, send_request, outgoing.send)
+            send_reply, replies = anyio.create_memory_object_stream[SessionMessage]()
+            nursery.start_soon(_write_replies, replies, latest, stdout, outgoing.send)
+            await server.run(requests, send_reply, server.create_initialization_options())
 
 
-async def _pass_on(
+async def _forward_requests(
     incoming: AsyncIterable[SessionMessage | Exception],
-    passing: ObjectSendStream[SessionMessage | Exception],
+    requests: ObjectSendStream[SessionMessage | Exception],
     reply: Callable[[SessionMessage], Awaitable[None]],
 ) -> None:
-    """Decline a `server/discover` that opens the connection, and pass on all the rest.
+    """Decline a `server/discover` that opens the connection, and forward everything else.
 
-    Answering it would commit the SDK to the newest protocol. A host that tired of waiting for
+    Answering it would commit the SDK to the newest protocol. A host that stopped waiting for
     a slow start has already sent `initialize`, which would then be refused.
     """
     opened = False
-    async with passing:
+    async with requests:
         async for item in incoming:
             request = item.message if isinstance(item, SessionMessage) else None
             if isinstance(request, types.JSONRPCRequest) and not opened:
@@ -84,25 +87,34 @@ async def _pass_on(
                     await reply(_not_found(request))
                     continue
                 opened = True
-            await passing.send(item)
+            await requests.send(item)
 
 
-async def _pass_back(
-    answered: AsyncIterable[SessionMessage],
+async def _write_replies(
+    replies: AsyncIterable[SessionMessage],
     latest: Mapping[str, object],
-    reply: Callable[[SessionMessage], Awaitable[None]],
+    stdout: TextIO,
+    send: Callable[[SessionMessage], Awaitable[None]],
 ) -> None:
-    """Give each tool's result its `structuredContent`, which is its text, parsed.
+    """Write each tool result with its `structuredContent`, and leave every other message to the SDK.
 
-    Handed to the SDK, it would be copied twice on its way, which for a Manifest takes milliseconds.
+    The SDK would copy that content twice and then encode it with pydantic, which makes `context_compile`
+    0.12 B slower (a sixth), and which fails on a lone surrogate in stored text. A line is one write to a
+    buffered file, so it cannot interleave with one of the SDK's.
     """
-    async for item in answered:
+
+    def write(line: bytes) -> None:
+        stdout.buffer.write(line)
+        stdout.buffer.flush()
+
+    async for item in replies:
         result = item.message.result if isinstance(item.message, types.JSONRPCResponse) else {}
         if "content" in result and not result.get("isError"):
             text = result["content"][0]["text"]
             result["structuredContent"] = latest.get(text) or read_json(text.encode())
-            item = SessionMessage(_QuickResponse.model_construct(**dict(item.message)), item.metadata)
-        await reply(item)
+            await trio.to_thread.run_sync(write, compact_json(dict(item.message)) + b"\n")
+        else:
+            await send(item)
 
 
 def _not_found(request: types.JSONRPCRequest) -> SessionMessage:

@@ -10,7 +10,7 @@ from typing import Any
 
 from attrs import field, frozen
 
-# Written ahead, because loading the table of operations would add a third to the server's start.
+# Generated ahead of time, because loading the table of operations would add a third to the server's start.
 TOOL_LIST = os.path.join(os.path.dirname(__file__), "tools.json")
 
 INSTRUCTIONS = (
@@ -55,7 +55,7 @@ _ALL = (
         "context_compile",
         "manifest.compile",
         "Compile the task and relevant Memory into one budgeted `text`, with sources.",
-        notes={"paths": "Files in play"},
+        notes={"paths": "Files being worked on"},
     ),
     Tool(
         "context_expand",

@@ -1,7 +1,8 @@
-"""One-time links into the panel.
+"""One-time sign-in links for the panel.
 
-The panel acts as the user in person, which the gateway's token must not allow: that token sits in agents'
-settings. So a link is not asked of the gateway. It is left in the user's own folder, for the gateway to find.
+The gateway's token must not be enough to sign in, because agents hold it. So no route issues a link.
+`ctx open` writes a file in the user's private folder, named by the hash of the link's code, and the gateway
+redeems the link by deleting that file, which can succeed only once.
 """
 
 import hashlib
@@ -17,7 +18,7 @@ PAGE = "/panel/"
 
 
 def make_link(address: str, project: str) -> str:
-    """The code is in the fragment, which a browser sends to nobody."""
+    """The code is in the fragment, which a browser never sends in a request."""
     make_folder(_folder(), 0o700)
     _drop_expired()
     code = secrets.token_urlsafe(24)

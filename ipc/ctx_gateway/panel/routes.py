@@ -1,7 +1,8 @@
-"""The panel's page, and the one route by which it runs operations as the user in person.
+"""Serve the panel's page, and the route by which it runs operations as a person and not an agent.
 
-A visit is a secret that the page keeps for its origin and sends in a header. A cookie would also go to
-every other port of 127.0.0.1. Visits end with the gateway.
+Signing in gives the page a secret, which it keeps in local storage and sends in a header. It is not a cookie,
+because a cookie would also go to every other port of 127.0.0.1. Secrets are held in memory only, so stopping
+the gateway signs every browser out.
 """
 
 import hmac
@@ -9,7 +10,6 @@ import secrets
 from collections import deque
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import trio
 from starlette.requests import HTTPConnection, Request
@@ -17,18 +17,16 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ctx_gateway import projects
-from ctx_gateway.component import Gateway, Part
+from ctx_gateway.component import Component, Gateway
 from ctx_gateway.exposure import exposed_operations
 from ctx_gateway.panel import links
-from ctx_gateway.responses import json_response, refusal
+from ctx_gateway.responses import failure_response, json_response
 from ctx_gateway.rest import read_arguments
-from ctx_ipc.pool import ClientPool
 from ctx_runtime.base.errors import NotFound
-from ctx_runtime.model.convert import Json
 
-VISIT_HEADER = "X-Ctx-Visit"
+SECRET_HEADER = "X-Ctx-Visit"
 
-_VISITS_KEPT = 64
+_MAX_SIGN_INS = 64
 _ENTER, _CALL = f"{links.PAGE}enter", f"{links.PAGE}call/"
 _SHARED_WITH_REST = ("/v1/projects", "/v1/runtime")
 _STATIC = Path(__file__).with_name("static")
@@ -45,46 +43,49 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_clients = ClientPool("panel")
 
 
-def panel(_: Gateway) -> Part:
-    visits = deque[bytes](maxlen=_VISITS_KEPT)
-    offered = {operation.name for operation in exposed_operations()}
+def panel(_: Gateway) -> Component:
+    signed_in = deque[bytes](maxlen=_MAX_SIGN_INS)
+    exposed = {operation.name for operation in exposed_operations()}
     assets = {
         links.PAGE + file.relative_to(_STATIC).as_posix().removesuffix("index.html"): file
         for file in _STATIC.rglob("*")
         if file.suffix in _TYPES
     }
 
-    def is_visitor(request: HTTPConnection) -> bool:
-        given = request.headers.get(VISIT_HEADER, "").encode()
-        return any(hmac.compare_digest(given, visit) for visit in visits)
+    def is_signed_in(request: HTTPConnection) -> bool:
+        given = request.headers.get(SECRET_HEADER, "").encode()
+        return any(hmac.compare_digest(given, secret) for secret in signed_in)
 
     def admits(request: HTTPConnection) -> bool:
         path = request.scope["path"]
         if path in assets or path == _ENTER:
             return True
-        return (path.startswith(_CALL) or path in _SHARED_WITH_REST) and is_visitor(request)
+        return (path.startswith(_CALL) or path in _SHARED_WITH_REST) and is_signed_in(request)
 
     async def enter(request: Request) -> Response:
-        project = await trio.to_thread.run_sync(links.redeem, request.headers.get(VISIT_HEADER, ""))
+        project = await trio.to_thread.run_sync(links.redeem, request.headers.get(SECRET_HEADER, ""))
         if project is None:
-            return refusal(401, "unauthorized", "this link is used up or too old; run `ctx open` again")
-        visit = secrets.token_urlsafe(32)
-        visits.append(visit.encode())
-        return json_response({"visit": visit, "project": project})
+            return failure_response(
+                401, "unauthorized", "this link is used up or too old; run `ctx open` again"
+            )
+        secret = secrets.token_urlsafe(32)
+        signed_in.append(secret.encode())
+        return json_response({"visit": secret, "project": project})
 
     async def call(request: Request) -> Response:
         arguments, operation = await read_arguments(request), request.path_params["operation"]
-        if not is_visitor(request):
-            return refusal(401, "unauthorized", "this route is the panel's; run `ctx open`, or use /v1/")
-        if operation not in offered:
+        if not is_signed_in(request):
+            return failure_response(
+                401, "unauthorized", "this route is the panel's; run `ctx open`, or use /v1/"
+            )
+        if operation not in exposed:
             raise NotFound(f"the panel has no operation {operation[:80]!r}")
-        run = partial(_in_person, projects.project_named_in(request), operation, arguments)
-        return json_response(await trio.to_thread.run_sync(run, abandon_on_cancel=True))
+        project = projects.project_named_in(request)
+        return json_response(await projects.call(project, operation, arguments, channel="panel"))
 
-    return Part(
+    return Component(
         [
             Route(_ENTER, enter, methods=["POST"]),
             Route(_CALL + "{operation}", call, methods=["POST"]),
@@ -96,10 +97,3 @@ def panel(_: Gateway) -> Part:
 
 async def _asset(file: Path, _: Request) -> Response:
     return Response(await trio.Path(file).read_bytes(), headers=_HEADERS, media_type=_TYPES[file.suffix])
-
-
-def _in_person(project: str, operation: str, arguments: Json) -> Any:
-    with _clients.borrow(projects.find_project(project)) as client:
-        # Not the conversation of whoever started the gateway.
-        client.origin["session"] = None
-        return client.call(operation, arguments)

@@ -1,4 +1,8 @@
-"""Putting Memory into one model request. What is given is decided by the hooks' operations. It all blocks."""
+"""Add Memory to one model request. Every function here may block.
+
+New prompts and tool results are sent to the same operations that hooks call, so a proxied agent is given
+what a hooked one would be. Earlier entries get the text that they got before, from `conversations`.
+"""
 
 import json
 import logging
@@ -11,7 +15,7 @@ from contextlib import contextmanager
 from attrs import frozen
 
 from ctx_gateway import projects
-from ctx_gateway.proxy.conversations import Conversation, Visit, Visits, anchor, anchors_of
+from ctx_gateway.proxy.conversations import AnchorCache, AnchorState, Conversation, anchor, anchors_of
 from ctx_gateway.proxy.dialects import Dialect, Entry, Prompt, Transcript
 from ctx_ipc import wire
 from ctx_ipc.client import StoreClient
@@ -35,12 +39,12 @@ from ctx_runtime.workspace.layout import Place
 log = logging.getLogger(__name__)
 
 # After this long a request goes upstream as it came.
-PATIENCE_SECONDS = 6.0
+ADVICE_SECONDS = 6.0
 _SERVICE_SECONDS = 4.0
 _POLL_SECONDS = 0.02
-_MOST_RESULTS = 32
+_MAX_RESULTS = 32
 _RECORD_ID = re.compile(r"\b(?:know|dead|ctx)-[\w-]+")
-# As Claude Code, Codex, OpenClaw, OpenCode, Qwen Code and their kin word it.
+# As Claude Code, Codex, OpenClaw, OpenCode, Qwen Code and similar hosts word it.
 _NAMED_FOLDER = re.compile(
     r"(?:<cwd>|orking directory(?: is)?:|working in the directory:)"
     r"[ \t`*\"']*((?:/|[A-Za-z]:[\\/])[^\n<`]{0,1000})"
@@ -48,14 +52,14 @@ _NAMED_FOLDER = re.compile(
 
 
 @frozen(kw_only=True)
-class Asker:
+class RequestSource:
     """What the request's address and headers say."""
 
     agent: str
     project: str | None
-    # The caller's own word that this is one conversation.
+    # A conversation id that the caller chose.
     session: str | None
-    # A host's id, which its subagents and its errands, such as making a title, send too.
+    # A host's id, which its subagents and its side requests, such as for a title, send too.
     host_session: str | None
 
 
@@ -67,110 +71,113 @@ class Advice:
     place: Place
     conversation: Conversation
     scope: bytes
-    # The provider's own id of a conversation that it keeps.
-    kept_as: object
+    # The provider's id for the conversation, if the provider stores it.
+    provider_id: object
     captures: bool
     # Whether the response is worth reading as it passes.
-    listens: bool
+    reads_reply: bool
 
 
 class Adviser:
     def __init__(self) -> None:
-        self._visits = Visits()
+        self._anchors = AnchorCache()
         self._journals_seen = Recent[object](1024)
 
-    def advise(self, asker: Asker, dialect: Dialect, content: bytes) -> Advice | None:
+    def advise(self, source: RequestSource, dialect: Dialect, content: bytes) -> Advice | None:
         """None if the request is for no project of the user's, or is not understood."""
         try:
             body = object_of(read_json(content, _with_finite_numbers))
         except (ValueError, RecursionError):
             return None
         transcript = dialect.read(body)
-        if not transcript.entries or (place := _place_of(asker, transcript)) is None:
+        if not transcript.entries or (place := _place_of(source, transcript)) is None:
             return None
-        scope = anchor(b"", asker.agent, place.worktree, asker.session or asker.host_session)
-        kept_as = object_of(body.get("conversation")).get("id") or body.get("conversation")
-        seed = anchor(scope, kept_as or body.get("previous_response_id"))
+        scope = anchor(b"", source.agent, place.worktree, source.session or source.host_session)
+        provider_id = object_of(body.get("conversation")).get("id") or body.get("conversation")
+        seed = anchor(scope, provider_id or body.get("previous_response_id"))
         anchors = anchors_of(seed, transcript.entries)
 
-        conversation = self._continued(seed, anchors, transcript.answered)
+        conversation = self._known_conversation(seed, anchors, transcript.answered)
         is_new, is_agent = conversation is None, bool(body.get("tools"))
-        conversation = conversation or self._begun(asker, scope, is_agent)
+        conversation = conversation or self._new_conversation(source, scope, is_agent)
         keeps_earlier = not is_new and bool(transcript.answered or not conversation.is_answered)
         conversation.tip, conversation.is_answered = anchors[-1], False
         rules, captures = "", False
-        with _surviving(asker.agent), projects.connected(place, conversation.session, asker.agent) as client:
+        with (
+            _logging_errors(source.agent),
+            projects.connected(place, conversation.session, source.agent) as client,
+        ):
             task, captures = "", SettingsFiles(place.layout).load()[CAPTURE]
             # First, because a read waits until the traces of the one before it are on disk.
             rules = _ask(client, "hook.rules", {})
             self._drop_forgotten(client, conversation, anchors)
-            if is_new and (is_agent or asker.session):
+            if is_new and (is_agent or source.session):
                 # `clear`, because a session that has been here before no longer holds what it was given.
                 task = _ask(client, "hook.start", {"source": "clear"})
-            self._visit(client, conversation, transcript, anchors, task if is_agent else "", keeps_earlier)
+            self._recall(client, conversation, transcript, anchors, task if is_agent else "", keeps_earlier)
 
-        visits = zip(transcript.entries, map(self._visits.get, anchors), strict=True)
-        additions = [(entry.slot, visit.added) for entry, visit in visits if visit and visit.added]
+        states = zip(transcript.entries, map(self._anchors.get, anchors), strict=True)
+        additions = [(entry.slot, state.added) for entry, state in states if state and state.added]
         for slot, added in additions:
             slot.append(added)
         if rules:
             transcript.add_to_system(rules)
         return Advice(
             body=compact_json(body) if additions or rules else None,
-            agent=asker.agent,
+            agent=source.agent,
             place=place,
             conversation=conversation,
             scope=scope,
-            kept_as=kept_as,
+            provider_id=provider_id,
             captures=captures,
-            listens=captures or ("input" in body and body.get("store") is not False),
+            reads_reply=captures or ("input" in body and body.get("store") is not False),
         )
 
     def note_reply(self, advice: Advice, response_id: object) -> None:
-        """The provider has taken the request. The client may go on before the response has quite ended."""
+        """Record that the provider accepted the request. The next request may come before this reply ends."""
         conversation = advice.conversation
         conversation.is_answered = True
-        if kept_as := advice.kept_as or response_id:
-            self._visits.put(anchor(advice.scope, kept_as), Visit(conversation))
+        if provider_id := advice.provider_id or response_id:
+            self._anchors.put(anchor(advice.scope, provider_id), AnchorState(conversation))
 
     def capture(self, advice: Advice, answer: str) -> None:
         session = advice.conversation.session
-        with _surviving(advice.agent), projects.connected(advice.place, session, advice.agent) as client:
+        with _logging_errors(advice.agent), projects.connected(advice.place, session, advice.agent) as client:
             _ask(client, "hook.answer", HookEvent(TURN_END, None, None, answer=answer).fields)
 
     def _drop_forgotten(self, client: StoreClient, conversation: Conversation, anchors: list[bytes]) -> None:
         """An addition that holds a forgotten record is not repeated, though that costs a cache miss."""
-        # Each forgetting makes and removes a file in its store's journal folder.
+        # Each erasure makes and removes a file in its store's journal folder.
         journals = [file_stamp(layout.journal) for layout in (client.layout, user_layout())]
         if self._journals_seen.get(conversation.session) == journals:
             return
-        for key, visit in zip(anchors, map(self._visits.get, anchors), strict=True):
+        for key, state in zip(anchors, map(self._anchors.get, anchors), strict=True):
             if (
-                visit
-                and (ids := _RECORD_ID.findall(visit.added))
+                state
+                and (ids := _RECORD_ID.findall(state.added))
                 and client.call("forget.among", {"ids": ids})
             ):
-                self._visits.put(key, Visit(visit.conversation))
+                self._anchors.put(key, AnchorState(state.conversation))
         self._journals_seen.put(conversation.session, journals)
 
-    def _continued(self, seed: bytes, anchors: list[bytes], answered: int) -> Conversation | None:
-        if (last := self._visits.get(anchors[-1])) and (answered or not last.conversation.is_answered):
+    def _known_conversation(self, seed: bytes, anchors: list[bytes], answered: int) -> Conversation | None:
+        if (last := self._anchors.get(anchors[-1])) and (answered or not last.conversation.is_answered):
             return last.conversation
         for key in reversed(anchors[:answered] or [seed]):
-            if visit := self._visits.get(key):
-                return visit.conversation if key in (seed, visit.conversation.tip) else None
+            if state := self._anchors.get(key):
+                return state.conversation if key in (seed, state.conversation.tip) else None
         return None
 
-    def _begun(self, asker: Asker, scope: bytes, is_agent: bool) -> Conversation:
-        if asker.session:
-            return Conversation(asker.session)
+    def _new_conversation(self, source: RequestSource, scope: bytes, is_agent: bool) -> Conversation:
+        if source.session:
+            return Conversation(source.session)
         # Commands that the agent runs name the host's session, so its first real conversation takes that id.
-        if asker.host_session and is_agent and self._visits.get(scope) is None:
-            self._visits.put(scope, Visit(conversation := Conversation(asker.host_session)))
+        if source.host_session and is_agent and self._anchors.get(scope) is None:
+            self._anchors.put(scope, AnchorState(conversation := Conversation(source.host_session)))
             return conversation
-        return Conversation(f"{asker.host_session or asker.agent}-{os.urandom(6).hex()}")
+        return Conversation(f"{source.host_session or source.agent}-{os.urandom(6).hex()}")
 
-    def _visit(
+    def _recall(
         self,
         client: StoreClient,
         conversation: Conversation,
@@ -180,19 +187,19 @@ class Adviser:
         keeps_earlier: bool,
     ) -> None:
         """Ask about each entry that the model has not answered. One that is sent again keeps what it got."""
-        fresh = list(zip(transcript.entries, anchors, strict=True))[transcript.answered :][-_MOST_RESULTS:]
+        fresh = list(zip(transcript.entries, anchors, strict=True))[transcript.answered :][-_MAX_RESULTS:]
         for entry, key in fresh:
-            earlier = self._visits.get(key)
+            earlier = self._anchors.get(key)
             if earlier and earlier.added and keeps_earlier:
                 continue
-            self._visits.put(key, Visit(conversation))
+            self._anchors.put(key, AnchorState(conversation))
             added = [task if key == anchors[-1] else "", _ask(client, *_event_of(entry, key))]
-            self._visits.put(key, Visit(conversation, "\n".join(filter(None, added))))
+            self._anchors.put(key, AnchorState(conversation, "\n".join(filter(None, added))))
 
 
-def _place_of(asker: Asker, transcript: Transcript) -> Place | None:
-    if asker.project:
-        return projects.find_project(asker.project)
+def _place_of(source: RequestSource, transcript: Transcript) -> Place | None:
+    if source.project:
+        return projects.find_project(source.project)
     # Only the first counts. A later one may have been pasted, and must not open another project's Memory.
     for text in (*transcript.system_texts, *transcript.user_texts[:8]):
         if ("orking " in text or "<cwd>" in text) and (named := _NAMED_FOLDER.search(text)):
@@ -237,7 +244,7 @@ def _answer(client: StoreClient, operation: str, fields: Json) -> Json:
 
 
 @contextmanager
-def _surviving(agent: str) -> Iterator[None]:
+def _logging_errors(agent: str) -> Iterator[None]:
     """What was added earlier must be repeated even while nothing new can be recalled."""
     try:
         yield
@@ -246,5 +253,5 @@ def _surviving(agent: str) -> Iterator[None]:
 
 
 def _with_finite_numbers(content: bytes) -> object:
-    """Any other could not be written back as it came."""
+    """NaN or infinity could not be written back as it came."""
     return json.loads(content, parse_float=finite, parse_constant=finite)

@@ -1,8 +1,8 @@
-"""Recognising a conversation from one request to the next, and what was added to it where.
+"""Recognise a conversation from one request to the next, and remember what was added to it where.
 
 A client never sees what the proxy adds, and sends its own history again each time. So each entry of that
 history has an anchor, a hash of the prompts and tool call ids up to it, under which the addition is kept.
-Anchors ignore what hosts rewrite as they go: cache marks, their own notes, old tool output and reasoning.
+Anchors ignore what hosts rewrite: cache breakpoints, their own notes, old tool output and reasoning.
 
 Additions are kept in memory only, so that no file holds a copy of a Memory that is later forgotten.
 """
@@ -16,7 +16,7 @@ from attrs import define, frozen
 
 from ctx_gateway.proxy.dialects import Entry, Prompt
 
-_MOST_CHARS = 16_000_000
+_MAX_CHARS = 16_000_000
 # Roughly what an anchor costs when nothing was added at it.
 _ANCHOR_CHARS = 300
 
@@ -32,7 +32,9 @@ class Conversation:
 
 
 @frozen
-class Visit:
+class AnchorState:
+    """The conversation that last reached an anchor, and the text that was added there."""
+
     conversation: Conversation
     added: str = ""
 
@@ -51,27 +53,27 @@ def anchors_of(seed: bytes, entries: Sequence[Entry]) -> list[bytes]:
     return anchors
 
 
-class Visits:
-    """Threads may share it. When it is full, the anchors that have gone unseen for longest are dropped."""
+class AnchorCache:
+    """An LRU cache, bounded by the size of the added text. Threads may share it."""
 
-    def __init__(self, most_chars: int = _MOST_CHARS) -> None:
-        self._visits: OrderedDict[bytes, Visit] = OrderedDict()
-        self._room = most_chars
+    def __init__(self, max_chars: int = _MAX_CHARS) -> None:
+        self._states: OrderedDict[bytes, AnchorState] = OrderedDict()
+        self._room = max_chars
         self._lock = threading.Lock()
 
-    def get(self, key: bytes) -> Visit | None:
+    def get(self, key: bytes) -> AnchorState | None:
         with self._lock:
-            if key in self._visits:
-                self._visits.move_to_end(key)
-            return self._visits.get(key)
+            if key in self._states:
+                self._states.move_to_end(key)
+            return self._states.get(key)
 
-    def put(self, key: bytes, visit: Visit) -> None:
+    def put(self, key: bytes, state: AnchorState) -> None:
         with self._lock:
-            self._room += _cost(self._visits.pop(key, None)) - _cost(visit)
-            self._visits[key] = visit
+            self._room += _cost(self._states.pop(key, None)) - _cost(state)
+            self._states[key] = state
             while self._room < 0:
-                self._room += _cost(self._visits.popitem(last=False)[1])
+                self._room += _cost(self._states.popitem(last=False)[1])
 
 
-def _cost(visit: Visit | None) -> int:
-    return _ANCHOR_CHARS + len(visit.added) if visit else 0
+def _cost(state: AnchorState | None) -> int:
+    return _ANCHOR_CHARS + len(state.added) if state else 0

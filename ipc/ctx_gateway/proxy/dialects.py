@@ -25,7 +25,7 @@ _ERROR = re.compile(
     r"""|^Traceback \(most recent call last\)|"status"\s*:\s*"(?:error|failed)"|"is_?error"\s*:\s*true""",
     re.I | re.M,
 )
-_VERDICT_CHARS = 500
+_INSPECTED_CHARS = 500
 
 
 @frozen
@@ -41,10 +41,10 @@ class Slot:
         return [holder[key] for holder, key in self._places()]
 
     def append(self, text: str) -> None:
-        """Joined to text that is there: hosts turn a string into a block and back to move cache marks."""
+        """Extend existing text, since hosts switch between string and block to move cache breakpoints."""
         places = self._places()
-        if spoken := [(holder, key) for holder, key in places if _typed(holder[key])] or places:
-            holder, key = spoken[-1]
+        if typed := [(holder, key) for holder, key in places if _typed(holder[key])] or places:
+            holder, key = typed[-1]
             holder[key] = f"{holder[key]}\n\n{text}" if holder[key] else text
         elif isinstance(blocks := self.holder.get(self.key), list):
             blocks.append({"type": self.block_type, "text": text})
@@ -81,7 +81,7 @@ class ToolResult:
     def failed(self) -> bool:
         if self.is_error is not None:
             return self.is_error is True
-        ends = f"{self.output[:_VERDICT_CHARS]}\n{self.output[-_VERDICT_CHARS:]}"
+        ends = f"{self.output[:_INSPECTED_CHARS]}\n{self.output[-_INSPECTED_CHARS:]}"
         code = _EXIT_CODE.search(ends)
         return code[1] != "0" if code else _ERROR.search(ends) is not None
 
@@ -234,6 +234,7 @@ DIALECTS = {
 
 
 def _typed(text: str) -> str:
+    """What a person typed: the text without the notes that the host put before it."""
     start = 0
     while (note := _HOST_NOTE.match(text, start)) and (end := text.find(f"</{note[1]}>", note.end())) >= 0:
         start = end + len(f"</{note[1]}>")

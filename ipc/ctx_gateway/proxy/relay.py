@@ -1,4 +1,9 @@
-"""`/a/AGENT[/p/PROJECT]/v1/...`: a request goes to the agent's upstream, and its response comes back."""
+"""Forward `/a/AGENT[/p/PROJECT]/v1/...` to the agent's provider, and stream the response back.
+
+The provider's key passes through and is never stored or logged; the gateway's own token is removed from the
+headers and the query. If the client disconnects, the upstream request is cancelled, and if the upstream
+stream breaks, the client's breaks too, so neither side mistakes a partial answer for a whole one.
+"""
 
 import logging
 import re
@@ -16,15 +21,15 @@ from starlette.routing import Mount
 from starlette.types import Receive, Scope, Send
 
 from ctx_gateway import files
-from ctx_gateway.component import Gateway, Part
+from ctx_gateway.component import Component, Gateway
 from ctx_gateway.guard import has_token
 from ctx_gateway.projects import PROJECT_HEADER, SESSION_HEADER, header_text
-from ctx_gateway.proxy.adviser import PATIENCE_SECONDS, Advice, Adviser, Asker
+from ctx_gateway.proxy.adviser import ADVICE_SECONDS, Advice, Adviser, RequestSource
 from ctx_gateway.proxy.dialects import DIALECTS, Dialect
-from ctx_gateway.proxy.reply_reader import EITHER_HEADER, READABLE_ENCODINGS, Listener
+from ctx_gateway.proxy.reply_reader import EITHER_HEADER, READABLE_ENCODINGS, ReplyReader
 from ctx_gateway.proxy.upstreams import checked_upstream, is_loopback, read_connections
-from ctx_gateway.responses import refusal
 from ctx_ipc.host_variables import SESSION_HEADERS
+from ctx_gateway.responses import failure_response
 from ctx_runtime.base.errors import CtxError, InvalidRequest, NotFound, Unavailable
 
 log = logging.getLogger(__name__)
@@ -34,25 +39,25 @@ Headers = list[tuple[bytes, bytes]]
 # Anthropic's clients add /v1 to whatever they are given, so it may come twice.
 _ADDRESS = re.compile(r"/a/([^/]+)(?:/p/([^/]+))?(?:/v1){1,2}(/.*)?")
 _HOST_SESSION_HEADERS = (*SESSION_HEADERS, "session-id", "session_id", "x-session-id")
-_OF_ONE_HOP = {
+_HOP_BY_HOP = {
     *(b"connection", b"keep-alive", b"proxy-authenticate", b"proxy-authorization", b"proxy-connection"),
     *(b"te", b"trailer", b"transfer-encoding", b"upgrade", b"host", b"expect", b"http2-settings"),
 }
 # A larger request is passed on unread.
-_MOST_READ = 64 * 1024 * 1024
+_MAX_READ = 64 * 1024 * 1024
 # A model may think for many minutes, and it is the client that decides when to give up.
 _TIMEOUT = httpx2.Timeout(None, connect=30)
 
 
 @frozen
 class _Destination:
-    asker: Asker
+    source: RequestSource
     url: str
     dialect: Dialect | None
 
 
-def proxy(gateway: Gateway) -> Part:
-    return Part([Mount("/a", _Relay(gateway))])
+def proxy(gateway: Gateway) -> Component:
+    return Component([Mount("/a", _Relay(gateway))])
 
 
 class _Relay:
@@ -71,56 +76,56 @@ class _Relay:
             return
 
     async def _relay(self, request: Request, send: Send) -> None:
-        chunks, held, size = request.stream(), [], 0
+        chunks, buffered, size = request.stream(), [], 0
         async for chunk in chunks:
-            held.append(chunk)
-            if (size := size + len(chunk)) > _MOST_READ:
+            buffered.append(chunk)
+            if (size := size + len(chunk)) > _MAX_READ:
                 break
         destination = _destination_of(request)
-        headers, advice, is_read = _passed_on(request), None, trio.Event()
-        if is_whole := size <= _MOST_READ:
+        headers, advice, is_read = _forwarded_headers(request), None, trio.Event()
+        if is_whole := size <= _MAX_READ:
             is_read.set()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(_cancel_on_disconnect, request, is_read, nursery.cancel_scope)
             if destination.dialect and is_whole:
-                held = [b"".join(held)]
-                advice = await self._advice(destination.asker, destination.dialect, request, held[0])
+                buffered = [b"".join(buffered)]
+                advice = await self._advice(destination.source, destination.dialect, request, buffered[0])
             if advice and advice.body:
                 headers = _without(headers, b"content-encoding")
-                held, size, advice = [advice.body], len(advice.body), evolve(advice, body=None)
+                buffered, size, advice = [advice.body], len(advice.body), evolve(advice, body=None)
             if is_whole and size:
                 headers = [*_without(headers, b"content-length"), (b"content-length", b"%d" % size)]
-            if advice and advice.listens:
+            if advice and advice.reads_reply:
                 headers = _only_readable_encodings(headers)
-            body = _body(held, None if is_whole else chunks, is_read) if size else None
+            body = _body(buffered, None if is_whole else chunks, is_read) if size else None
             outgoing = httpx2.Request(request.method, destination.url, headers=headers, content=body)
             await self._exchange(outgoing, destination, advice, request, send)
             nursery.cancel_scope.cancel()
 
     async def _advice(
-        self, asker: Asker, dialect: Dialect, request: Request, content: bytes
+        self, source: RequestSource, dialect: Dialect, request: Request, content: bytes
     ) -> Advice | None:
         encoding = request.headers.get("content-encoding", "identity").lower()
 
         def advise() -> Advice | None:
             if encoding == "identity":
-                return self._adviser.advise(asker, dialect, content)
+                return self._adviser.advise(source, dialect, content)
             return self._adviser.advise(
-                asker, dialect, zlib.decompressobj(EITHER_HEADER).decompress(content, _MOST_READ)
+                source, dialect, zlib.decompressobj(EITHER_HEADER).decompress(content, _MAX_READ)
             )
 
         if encoding not in READABLE_ENCODINGS:
             log.warning(
-                "nothing was recalled for %s: it compresses requests with %.20s", asker.agent, encoding
+                "nothing was recalled for %s: it compresses requests with %.20s", source.agent, encoding
             )
             return None
         try:
-            with trio.fail_after(PATIENCE_SECONDS):
+            with trio.fail_after(ADVICE_SECONDS):
                 return await trio.to_thread.run_sync(advise, abandon_on_cancel=True)
         except Exception as error:
             # Whatever went wrong with recall, the agent's work goes on.
             is_expected = isinstance(error, CtxError | trio.TooSlowError | zlib.error)
-            log.warning("nothing was recalled for %s: %r", asker.agent, error, exc_info=not is_expected)
+            log.warning("nothing was recalled for %s: %r", source.agent, error, exc_info=not is_expected)
             return None
 
     async def _exchange(
@@ -139,40 +144,40 @@ class _Relay:
             # An ImportError names the package that the user's SOCKS proxy needs.
             message = f"the ctx gateway got no answer from {outgoing.url.netloc.decode()}: {_cause(error)}"
             log.warning("%s", message)
-            await refusal(502, Unavailable.code, message)(request.scope, request.receive, send)
+            await failure_response(502, Unavailable.code, message)(request.scope, request.receive, send)
             return
-        listener = None
+        reader = None
         if advice and destination.dialect and response.is_success:
             self._adviser.note_reply(advice, None)
-            if advice.listens:
+            if advice.reads_reply:
                 described = (response.headers.get(name, "") for name in ("content-type", "content-encoding"))
-                listener = Listener(destination.dialect, *described)
+                reader = ReplyReader(destination.dialect, *described)
         try:
             headers = _end_to_end(response.headers.raw)
             await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
             async for chunk in response.aiter_raw():
-                if advice and listener:
-                    listener.hear(chunk)
-                    self._adviser.note_reply(advice, listener.response_id)
+                if advice and reader:
+                    reader.feed(chunk)
+                    self._adviser.note_reply(advice, reader.response_id)
                 await send({"type": "http.response.body", "body": chunk, "more_body": True})
         except httpx2.HTTPError as error:
             # With no last chunk the connection is dropped, and the client sees the break as it was.
-            log.warning("the response for %s broke off: %s", destination.asker.agent, _cause(error))
-            listener = None
+            log.warning("the response for %s broke off: %s", destination.source.agent, _cause(error))
+            reader = None
             return
         finally:
             # Many clients hang up as soon as they have seen the last event.
-            if advice and listener:
-                self._conclude(advice, listener)
+            if advice and reader:
+                self._conclude(advice, reader)
             with trio.CancelScope(shield=True):
                 await response.aclose()
         await send({"type": "http.response.body"})
 
-    def _conclude(self, advice: Advice, listener: Listener) -> None:
-        listener.finish()
-        self._adviser.note_reply(advice, listener.response_id)
-        if advice.captures and listener.answer.strip() and not listener.calls_tool:
-            self._nursery.start_soon(self._capture, advice, listener.answer)
+    def _conclude(self, advice: Advice, reader: ReplyReader) -> None:
+        reader.finish()
+        self._adviser.note_reply(advice, reader.response_id)
+        if advice.captures and reader.answer.strip() and not reader.calls_tool:
+            self._nursery.start_soon(self._capture, advice, reader.answer)
 
     async def _capture(self, advice: Advice, answer: str) -> None:
         try:
@@ -199,14 +204,14 @@ def _destination_of(request: Request) -> _Destination:
     query = "&".join(
         part for part in request.scope["query_string"].decode("latin-1").split("&") if token not in part
     )
-    asker = Asker(
+    source = RequestSource(
         agent=agent,
         project=unquote(project) if project else header_text(request, PROJECT_HEADER),
         session=header_text(request, SESSION_HEADER),
         host_session=next(filter(None, map(request.headers.get, _HOST_SESSION_HEADERS)), None),
     )
     dialect = DIALECTS.get(path.rstrip("/")) if request.method == "POST" else None
-    return _Destination(asker, base + path + (query and f"?{query}"), dialect)
+    return _Destination(source, base + path + (query and f"?{query}"), dialect)
 
 
 @cache
@@ -219,11 +224,11 @@ def _client(loopback: bool) -> httpx2.AsyncClient:
 
 
 async def _body(
-    held: list[bytes], rest: AsyncIterator[bytes] | None, is_read: trio.Event
+    buffered: list[bytes], rest: AsyncIterator[bytes] | None, is_read: trio.Event
 ) -> AsyncIterator[bytes]:
-    """Lets go of each part as it is sent, since the response may go on for minutes."""
-    while held:
-        yield held.pop(0)
+    """Releases each chunk as it is sent, since the response may go on for minutes."""
+    while buffered:
+        yield buffered.pop(0)
     if rest:
         async for chunk in rest:
             yield chunk
@@ -237,7 +242,7 @@ async def _cancel_on_disconnect(request: Request, is_read: trio.Event, scope: tr
     scope.cancel()
 
 
-def _passed_on(request: Request) -> Headers:
+def _forwarded_headers(request: Request) -> Headers:
     token = files.token().encode()
     headers = _end_to_end(request.headers.raw)
     return [(name, value) for name, value in headers if not name.startswith(b"x-ctx-") and token not in value]
@@ -248,7 +253,7 @@ def _end_to_end(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
     named = [
         word.strip() for name, value in lowered if name == b"connection" for word in value.lower().split(b",")
     ]
-    return _without(lowered, *_OF_ONE_HOP, *named)
+    return _without(lowered, *_HOP_BY_HOP, *named)
 
 
 def _without(headers: Headers, *names: bytes) -> Headers:
@@ -269,7 +274,7 @@ def _only_readable_encodings(headers: Headers) -> Headers:
 
 
 def _cause(error: Exception) -> str:
-    # A complaint about the request quotes it, key and all.
+    # An error about the request quotes it, including the API key.
     return type(error).__name__ + (
         "" if isinstance(error, httpx2.LocalProtocolError) else f" {error}".rstrip()
     )

@@ -1,4 +1,4 @@
-"""Reading the model's answer from a response as it passes, in bounded memory."""
+"""Collect the model's answer from a response while it streams past, in bounded memory."""
 
 import zlib
 
@@ -8,12 +8,12 @@ from ctx_ipc.host_event import object_of
 READABLE_ENCODINGS = ("gzip", "deflate", "identity")
 # zlib's way to say "gzip or deflate, whichever the header names".
 EITHER_HEADER = 32 + zlib.MAX_WBITS
-_MOST_HELD = 4 * 1024 * 1024
-_MOST_CHARS = 64_000
+_MAX_BUFFERED = 4 * 1024 * 1024
+_MAX_CHARS = 64_000
 
 
-class Listener:
-    """What cannot be read is passed over. It is the client's response, and reaches the client regardless."""
+class ReplyReader:
+    """Reads JSON or server-sent events. What it cannot read is skipped, and still reaches the client."""
 
     def __init__(self, dialect: Dialect, content_type: str, encoding: str) -> None:
         self.answer = ""
@@ -21,32 +21,32 @@ class Listener:
         self.response_id: object = None
         self._dialect, self._is_stream = dialect, "json" not in content_type
         self._inflater = zlib.decompressobj(EITHER_HEADER) if encoding not in ("", "identity") else None
-        self._held = bytearray()
-        self._is_deaf = False
+        self._buffer = bytearray()
+        self._gave_up = False
 
-    def hear(self, chunk: bytes) -> None:
-        if self._is_deaf:
+    def feed(self, chunk: bytes) -> None:
+        if self._gave_up:
             return
         try:
-            chunk = self._inflater.decompress(chunk, _MOST_HELD + 1) if self._inflater else chunk
+            chunk = self._inflater.decompress(chunk, _MAX_BUFFERED + 1) if self._inflater else chunk
         except zlib.error:
-            self._is_deaf = True
+            self._gave_up = True
             return
-        self._held += chunk
-        if len(self._held) > _MOST_HELD:
-            self._is_deaf, self._held = True, bytearray()
+        self._buffer += chunk
+        if len(self._buffer) > _MAX_BUFFERED:
+            self._gave_up, self._buffer = True, bytearray()
         elif self._is_stream and b"\n" in chunk:
-            *lines, self._held = self._held.split(b"\n")
+            *lines, self._buffer = self._buffer.split(b"\n")
             for line in lines:
                 if line.startswith(b"data:"):
                     self._read(line.removeprefix(b"data:"))
 
     def finish(self) -> None:
-        self._read(self._held.removeprefix(b"data:"))
-        self._held = bytearray()
+        self._read(self._buffer.removeprefix(b"data:"))
+        self._buffer = bytearray()
 
     def _read(self, data: bytearray) -> None:
         reply = self._dialect.reply(object_of(data.decode(errors="replace")))
-        self.answer += reply.text[: _MOST_CHARS - len(self.answer)]
+        self.answer += reply.text[: _MAX_CHARS - len(self.answer)]
         self.calls_tool |= reply.calls_tool
         self.response_id = self.response_id or reply.response_id

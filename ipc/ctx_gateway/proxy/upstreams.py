@@ -20,7 +20,7 @@ _AGENT = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 
 @frozen
 class AgentConnection:
-    # What stands for `/a/AGENT/v1`.
+    # The provider's base URL, which replaces `/a/AGENT/v1`.
     upstream: str
     # The port of the address that the agent was given.
     port: int
@@ -37,11 +37,11 @@ def read_connections() -> dict[str, AgentConnection]:
     except FileNotFoundError:
         return {}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise Unavailable(f"{files.path(FILE)} is not valid ({error}); mend it or delete it") from None
+        raise Unavailable(f"{files.path(FILE)} is not valid ({error}); fix it or delete it") from None
 
 
 def record_connection(agent: str, connection: AgentConnection | None) -> None:
-    """None takes the agent out."""
+    """None removes the agent."""
     with files.lock("connections"):
         agents = {
             name: to_json(kept) for name, kept in (read_connections() | {agent: connection}).items() if kept

@@ -136,7 +136,7 @@ export class Ctx {
     return this.call("sessions.list", options);
   }
 
-  // Earlier names, most of them those of the TypeScript tool. They are kept for good.
+  // Aliases, most of them the TypeScript tool's names. They are part of the public API.
 
   compileContext(...args: Parameters<Ctx["compile"]>) {
     return this.compile(...args);

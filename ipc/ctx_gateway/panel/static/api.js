@@ -1,34 +1,34 @@
-// The way to the gateway.
+// Requests to the gateway.
 
 import { route } from "./route.js";
 
-const VISIT = "ctx.visit";
+const SECRET_KEY = "ctx.visit";
 
-export class Refusal extends Error {
+export class ApiError extends Error {
   constructor({ code, message }) {
     super(message.charAt(0).toUpperCase() + message.slice(1));
     this.code = code;
   }
 }
 
-async function request(path, options = {}, secret = localStorage.getItem(VISIT) ?? "") {
+async function request(path, options = {}, secret = localStorage.getItem(SECRET_KEY) ?? "") {
   let response, body;
   try {
     response = await fetch(path, { ...options, headers: { "X-Ctx-Visit": secret } });
     body = await response.json();
   } catch {
-    throw new Refusal({ code: "offline", message: "the gateway does not answer; run `ctx open` to start it" });
+    throw new ApiError({ code: "offline", message: "the gateway does not answer; run `ctx open` to start it" });
   }
-  if (!response.ok) throw new Refusal(body.error);
+  if (!response.ok) throw new ApiError(body.error);
   return body;
 }
 
 const inProject = (path) => `${path}?${new URLSearchParams({ project: route().project })}`;
 
-/** Trade a one-time link for a visit. Returns the project that the link was made for. */
+/** Sign in with a one-time link. Returns the project that the link was made for. */
 export async function enter(link) {
   const { visit, project } = await request("enter", { method: "POST" }, link);
-  localStorage.setItem(VISIT, visit);
+  localStorage.setItem(SECRET_KEY, visit);
   return project;
 }
 

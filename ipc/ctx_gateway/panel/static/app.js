@@ -1,6 +1,6 @@
-// The frame: entering, choosing a view, drawing it, and keeping it current.
+// The frame: signing in, choosing a view, drawing it, and keeping it current.
 //
-// A view has a title, a lead, an icon, the parts of the pulse that it `follows`, an optional `toolbar`, and
+// A view has a title, a lead, an icon, the change counters that it `follows`, an optional `toolbar`, and
 // `draw(route)`, which returns elements. Drawing never changes the store.
 
 import { call, enter, listProjects } from "./api.js";
@@ -20,8 +20,8 @@ import usage from "./views/usage.js";
 
 const VIEWS = { task, review, search, memories, decisions, sessions, injections, usage, health };
 const THEMES = ["system", "light", "dark"];
-const [PULSE_MS, RETRY_MS, TYPING_MS] = [1000, 4000, 150];
-// An edit to a file can make a Memory stale, and leaves no mark in the store.
+const [POLL_MS, RETRY_MS, TYPING_MS] = [1000, 4000, 150];
+// An edit to a file can make a Memory stale, and does not change the store.
 const REDRAW_MS = 30000;
 
 const byId = (id) => document.getElementById(id);
@@ -30,14 +30,14 @@ const body = h("div.body", {});
 const outage = h("div", {});
 let projects = null;
 let shown = {};
-let pulse = null;
+let counters = null;
 let drawing = 0;
 let drawnAt = 0;
 let drawnTree = null;
 let advancing = false;
 let waiting = 0;
 
-function turnAway(title, advice, command) {
+function showBlocked(title, advice, command) {
   projects = null;
   shown = {};
   byId("side").hidden = true;
@@ -46,7 +46,7 @@ function turnAway(title, advice, command) {
 
 function failure(error) {
   if (error.code === "unauthorized") {
-    turnAway("Open the panel from your terminal", "A link works once, and a visit ends with the gateway.", "ctx open");
+    showBlocked("Open the panel from your terminal", "A link works once, and stopping the gateway signs you out.", "ctx open");
   }
   return notice("bad", prose(error.message));
 }
@@ -55,7 +55,7 @@ async function navigate() {
   const link = location.hash.match(/^#link=([\w-]+)/)?.[1];
   if (link) {
     history.replaceState(null, "", "#/task");
-    // A used link is no fault if the visit that it began is still good.
+    // A used link is no error if this browser is still signed in.
     amend({ project: await enter(link).catch(() => "") });
   }
   if (link || !projects) {
@@ -67,13 +67,13 @@ async function navigate() {
       return;
     }
   }
-  if (!projects.length) return turnAway("No projects yet", "Run this in a project, and then `ctx open`.", "ctx init");
+  if (!projects.length) return showBlocked("No projects yet", "Run this in a project, and then `ctx open`.", "ctx init");
   amend({ project: route().project || projects[0].id, view: Object.hasOwn(VIEWS, route().view) ? route().view : "task" });
   const [before, now] = [shown, route()];
   shown = now;
   const arrived = ["view", "project", "id"].some((key) => before[key] !== now[key]);
   if (before.project !== now.project) {
-    [pulse, waiting] = [null, 0];
+    [counters, waiting] = [null, 0];
     countWaiting();
   }
   drawSide();
@@ -161,25 +161,25 @@ function showLive(error) {
   outage.replaceChildren(...present(error && failure(error)));
 }
 
-/** Returns how long to wait before the next one. */
-async function takePulse() {
+/** Redraw if the store has changed. Returns how long to wait before the next poll. */
+async function poll() {
   // A dialog hands the focus back to the element that opened it, which must still be there.
-  if (!projects || !shown.view || document.hidden || document.querySelector("dialog")) return PULSE_MS;
+  if (!projects || !shown.view || document.hidden || document.querySelector("dialog")) return POLL_MS;
   let fresh;
   try {
     fresh = await call("panel.pulse");
   } catch (error) {
-    pulse = null;
+    counters = null;
     showLive(error);
     return RETRY_MS;
   }
   showLive();
-  const { follows, everyPulse } = VIEWS[shown.view] ?? { follows: [] };
-  const [last, overdue] = [pulse, Date.now() - drawnAt > REDRAW_MS];
+  const { follows, everyPoll } = VIEWS[shown.view] ?? { follows: [] };
+  const [last, overdue] = [counters, Date.now() - drawnAt > REDRAW_MS];
   const moved = (part) => overdue || last?.[part] !== fresh[part];
-  pulse = fresh;
-  await Promise.all([moved("records") && countWaiting(), (everyPulse || overdue || follows.some(moved)) && draw()]);
-  return PULSE_MS;
+  counters = fresh;
+  await Promise.all([moved("records") && countWaiting(), (everyPoll || overdue || follows.some(moved)) && draw()]);
+  return POLL_MS;
 }
 
 function setTheme(theme) {
@@ -204,6 +204,6 @@ listenForKeys(Object.keys(VIEWS));
 
 await navigate();
 for (;;) {
-  const pause = await takePulse();
+  const pause = await poll();
   await new Promise((resume) => setTimeout(resume, pause));
 }

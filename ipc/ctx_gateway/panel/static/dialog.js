@@ -1,4 +1,4 @@
-// Asking, and telling.
+// Dialogs and toasts.
 
 import { h } from "./dom.js";
 import { notice, prose } from "./parts.js";

@@ -36,9 +36,9 @@ function edge(relation, start, end) {
 function box({ id, state, record }, style, isRoot) {
   if (!record) return h("div.node.past", { style }, h("p.soft", {}, "A record that was forgotten"));
   const tone = isRoot ? ".root" : state === "verified" ? "" : ".past";
-  const standing = record.reviewNeeded ? tag("needs review", "warn") : state !== "verified" && stateTag(record);
+  const statusTag = record.reviewNeeded ? tag("needs review", "warn") : state !== "verified" && stateTag(record);
   return h(`a.node${tone}`, { style, href: memoryHref(id), title: textOf(record), "data-key": `node-${id}` },
-    h("p", {}, textOf(record)), meta(standing || typeTag(typeOf(record))));
+    h("p", {}, textOf(record)), meta(statusTag || typeTag(typeOf(record))));
 }
 
 export function graph({ nodes, links, roots, truncated }) {

@@ -19,15 +19,15 @@ export const typeTag = (type) => toned(TYPE_TONES, type);
 export const stateTag = (record) =>
   toned(STATE_TONES, isOpen(record) ? record.status : (record.retiredAs ?? record.status));
 
-const aside = (label, text) => h("p.text.soft", {}, h("b", {}, `${label} `), text);
+const labelled = (label, text) => h("p.text.soft", {}, h("b", {}, `${label} `), text);
 
 export const wording = (record) =>
   h("div.wording", {},
     record.title && h("p.text", {}, h("b", {}, record.title)),
     h("p.text", {}, textOf(record)),
-    record.reason && aside("Failed:", record.reason),
-    record.reasons?.length > 0 && aside("Because:", record.reasons.join("; ")),
-    record.alternatives?.length > 0 && aside("Turned down:", record.alternatives.join("; ")));
+    record.reason && labelled("Failed:", record.reason),
+    record.reasons?.length > 0 && labelled("Because:", record.reasons.join("; ")),
+    record.alternatives?.length > 0 && labelled("Turned down:", record.alternatives.join("; ")));
 
 export const origin = (record) => [
   record.fromTeam?.author
@@ -48,7 +48,7 @@ export const memoryRow = (record, target = memoryHref(idOf(record))) =>
     ));
 
 /** Why a verified record is flagged, or nothing if it is not. */
-export function doubt({ reviewNeeded, dispute }) {
+export function reviewNotice({ reviewNeeded, dispute }) {
   if (!reviewNeeded) return null;
   const { reason, paths, sinceCommit, premises = [] } = reviewNeeded;
   const files = joined(paths.map(code));

@@ -2,7 +2,7 @@ import { call } from "../api.js";
 import { h } from "../dom.js";
 import { graph } from "../graph.js";
 import { empty, pageSize, showMore } from "../parts.js";
-import { doubt, idOf, memoryRow, wording } from "../record.js";
+import { reviewNotice, idOf, memoryRow, wording } from "../record.js";
 import { href } from "../route.js";
 
 export default {
@@ -25,7 +25,7 @@ export default {
       return link;
     });
     return h("div.split", {},
-      h("section.card.pinned", {}, h("div.large", {}, wording(record)), doubt(record), graph(why)),
+      h("section.card.pinned", {}, h("div.large", {}, wording(record)), reviewNotice(record), graph(why)),
       h("div.stack", {}, h("div.card.rows", {}, rows), more && showMore()));
   },
 };

@@ -20,7 +20,7 @@ export default {
   lead: "This project's service, and each of its actors.",
   icon: "M3 12h4l3-8l4 16l3-8h4",
   follows: [],
-  everyPulse: true,
+  everyPoll: true,
   async draw() {
     const [service, store] = await Promise.all([serviceStatus(), call("project.status")]);
     const { running, enabled, lease, actors, watcher, warnings = [] } = service;

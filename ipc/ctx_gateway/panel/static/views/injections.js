@@ -13,7 +13,7 @@ const WHY = {
   error: "Matched the error",
   profile: "Part of your profile",
   document: "A document matched the prompt",
-  rule: "A standing rule",
+  rule: "An active rule",
   trigger: "Its trigger fired",
 };
 const NOT_MEMORY = ["context", "snapshot", "note", "passage", "turn"];

@@ -5,7 +5,7 @@ import { graph } from "../graph.js";
 import {
   action, back, capital, choice, code, empty, facts, joined, meta, pageSize, section, showMore, when, words,
 } from "../parts.js";
-import { doubt, evidenceOf, isOpen, memoryRow, stateTag, typeOf, typeTag, wording } from "../record.js";
+import { reviewNotice, evidenceOf, isOpen, memoryRow, stateTag, typeOf, typeTag, wording } from "../record.js";
 
 const named = (...names) => Object.fromEntries(names.map((name) => [name, capital(name)]));
 const TYPES = { "": "Every type", ...named("fact", "lesson", "skill", "rule", "intent", "decision", "deadend") };
@@ -45,7 +45,7 @@ async function one(id) {
     h("section.card", { "data-page-keys": true },
       meta(typeTag(typeOf(record)), stateTag(record), code(id)),
       h("div.large", {}, wording(record)),
-      doubt(record),
+      reviewNotice(record),
       facts([
         ["Evidence", codes(evidenceOf(record))],
         ["Scope", present([record.scope, record.scopeId]).join(" ")],

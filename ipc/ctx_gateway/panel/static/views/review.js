@@ -2,7 +2,7 @@ import { call } from "../api.js";
 import { approve, edit, reject } from "../changes.js";
 import { h } from "../dom.js";
 import { action, code, empty, meta, notice, number, pageSize, showMore } from "../parts.js";
-import { doubt, evidenceOf, memoryHref, origin, typeOf, typeTag, wording } from "../record.js";
+import { reviewNotice, evidenceOf, memoryHref, origin, typeOf, typeTag, wording } from "../record.js";
 
 const GROUPS = {
   "May be stale": ["evidence_changed", "evidence_deleted", "reported_wrong", "premise_retired"],
@@ -15,7 +15,7 @@ function card({ id, kind, reason, record, other }, isFirst) {
   const isMemory = kind !== "note";
   return h("article.card", { tabindex: 0, "data-key": id, "data-stop": true, "data-first": isFirst },
     wording(record),
-    doubt(record),
+    reviewNotice(record),
     reason === "unapproved_rule" && notice("warn", "This rule came from elsewhere. It binds no agent until you approve it."),
     other && notice("plain", h("b", {}, "The other version"), wording(other)),
     h("footer", {},

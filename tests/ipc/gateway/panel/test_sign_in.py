@@ -22,7 +22,7 @@ def enter(stranger, url):
     return stranger.post("/panel/enter", headers={"X-Ctx-Visit": url.partition("#link=")[2]})
 
 
-def test_a_link_begins_one_visit_which_acts_in_person(shop, gateway, stranger):
+def test_a_link_signs_in_once_and_acts_as_a_person(shop, gateway, stranger):
     opened = shop.ctx("open", "--no-browser")
     assert not opened["opened"] and gateway.token not in opened["url"]
     entered = enter(stranger, opened["url"]).json()

@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from ctx_gateway.proxy.conversations import Conversation, Visit, Visits, anchors_of
+from ctx_gateway.proxy.conversations import AnchorCache, AnchorState, Conversation, anchors_of
 from ctx_gateway.proxy.dialects import DIALECTS, Slot, ToolResult
-from ctx_gateway.proxy.reply_reader import Listener
+from ctx_gateway.proxy.reply_reader import ReplyReader
 from hosts.mock_model import _PROTOCOLS, ANSWER, ToolCall, _server_sent
 
 
@@ -16,11 +16,11 @@ def test_an_answer_is_heard_however_it_is_cut_or_packed(path, call):
     stream = "".join(map(_server_sent, events)).replace("\n", "\r\n").encode()
     for content, kind in ((json.dumps(whole).encode(), "application/json"), (stream, "text/event-stream")):
         for encoding, sent in (("", content), ("gzip", gzip.compress(content))):
-            listener = Listener(DIALECTS[path], kind, encoding)
+            reader = ReplyReader(DIALECTS[path], kind, encoding)
             for start in range(0, len(sent), 7):
-                listener.hear(sent[start : start + 7])
-            listener.finish()
-            assert (listener.answer, listener.calls_tool) == ("" if call else ANSWER, bool(call))
+                reader.feed(sent[start : start + 7])
+            reader.finish()
+            assert (reader.answer, reader.calls_tool) == ("" if call else ANSWER, bool(call))
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_message_is_recognised_whatever_notes_and_cache_marks_its_host_adds():
 
 
 def test_the_additions_that_have_gone_unseen_longest_make_room():
-    visits, visit = Visits(25_000), Visit(Conversation("one"), "x" * 10_000)
+    visits, visit = AnchorCache(25_000), AnchorState(Conversation("one"), "x" * 10_000)
     for key in (b"a", b"b"):
         visits.put(key, visit)
     visits.get(b"a")
