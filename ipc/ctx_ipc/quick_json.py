@@ -13,6 +13,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# The backslash comes first, so that no escape is escaped again.
+_ESCAPES = {"\\": "\\\\", '"': '\\"'} | {chr(code): f"\\u{code:04x}" for code in range(0x20)} | {"\n": "\\n"}
+
 
 def loads(data: bytes, *, strict: bool = True) -> Any:
     """Parse as `json.loads` does. Without `strict`, control characters and invalid bytes are accepted."""
@@ -27,9 +30,11 @@ def loads(data: bytes, *, strict: bool = True) -> Any:
 
 
 def dumps(value: object) -> str:
-    """Encode objects, strings, integers, booleans and None, in ASCII. Any other type is a TypeError."""
+    """Encode objects, strings, integers, booleans and None. Any other type is a TypeError."""
     if isinstance(value, str):
-        return f'"{value.translate(_ESCAPES)}"'
+        for character, escape in _ESCAPES.items():
+            value = value.replace(character, escape)
+        return f'"{value}"'
     if isinstance(value, dict):
         return "{" + ",".join(f"{dumps(str(key))}:{dumps(item)}" for key, item in value.items()) + "}"
     if isinstance(value, int):
@@ -39,12 +44,10 @@ def dumps(value: object) -> str:
     raise TypeError(f"a hook cannot send a {type(value).__name__}")
 
 
-class _Escapes(dict[int, str]):
-    """A table for `str.translate`. A character that it lacks becomes the escapes of its UTF-16 code units."""
-
-    def __missing__(self, code: int) -> str:
-        units = chr(code).encode("utf-16-be", "surrogatepass").hex(" ", 2)
-        return self.setdefault(code, "\\u" + units.replace(" ", "\\u"))
-
-
-_ESCAPES = _Escapes({code: chr(code) for code in range(0x20, 0x7F)} | {10: "\\n", 34: '\\"', 92: "\\\\"})
+def to_ascii(text: str) -> bytes:
+    """Escape the non-ASCII characters of JSON text, for a host that may not read its pipe as UTF-8."""
+    for character in set(text):
+        if not character.isascii():
+            units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2)
+            text = text.replace(character, "\\u" + units.replace(" ", "\\u"))
+    return text.encode()

@@ -29,8 +29,9 @@ def test_it_reads_what_the_standard_library_does(value, ascii_only):
 @given(hook_values)
 def test_it_writes_what_the_standard_library_does(value):
     text = quick_json.dumps(value)
-    assert text.isascii() and text.isprintable()
-    assert repr(json.loads(text)) == repr(json.loads(json.dumps(value)))
+    assert repr(json.loads(text)) == repr(value)
+    escaped = quick_json.to_ascii(text)
+    assert escaped.isascii() and repr(json.loads(escaped)) == repr(json.loads(json.dumps(value)))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32"])

@@ -28,8 +28,8 @@ from ctx_gateway.proxy.adviser import ADVICE_SECONDS, Advice, Adviser, RequestSo
 from ctx_gateway.proxy.dialects import DIALECTS, Dialect
 from ctx_gateway.proxy.reply_reader import EITHER_HEADER, READABLE_ENCODINGS, ReplyReader
 from ctx_gateway.proxy.upstreams import checked_upstream, is_loopback, read_connections
-from ctx_ipc.host_variables import SESSION_HEADERS
 from ctx_gateway.responses import failure_response
+from ctx_ipc.host_variables import SESSION_HEADERS
 from ctx_runtime.base.errors import CtxError, InvalidRequest, NotFound, Unavailable
 
 log = logging.getLogger(__name__)

@@ -96,6 +96,9 @@ async def test_bad_calls_and_a_lost_service_leave_the_server_running(served, scr
 
 
 def test_only_protocol_reaches_stdout_and_the_server_ends_with_its_input(project):
+    project.call("note.add", message="HALF")
+    notes = project.store / "notes.json"
+    notes.write_text(notes.read_text().replace("HALF", "\\ud83c"))
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
     with subprocess.Popen(
         [CTX, "agent", "serve"], cwd=project.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -117,9 +120,12 @@ def test_only_protocol_reaches_stdout_and_the_server_ends_with_its_input(project
         started = ask(1, "initialize", **hello)
         server.stdin.write(b'{"jsonrpc":"2.0","method":"notifications/initialized"}\nnot json \xff\n')
         tools = {tool["name"]: tool for tool in ask(2, "tools/list")["tools"]}
+        listed = ask(3, "tools/call", name="context_note_list", arguments={})
         server.stdin.close()
         assert (server.stdout.read(), server.wait()) == (b"", 0)
     assert started["serverInfo"]["name"] == "fluffy-context" and "data" in started["instructions"]
+    # Half a character, which a JavaScript program can store, is beyond the SDK's own encoder.
+    assert listed["structuredContent"]["notes"][0]["message"] == "\ud83c"
     assert tools == {name: definition(tool) for name, tool in TOOLS.items()}
     writing = {name for name, tool in tools.items() if not tool["annotations"]["readOnlyHint"]}
     assert {"context_checkpoint", "context_note_add"} <= writing and "context_orient" not in writing

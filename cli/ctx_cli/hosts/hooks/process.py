@@ -50,7 +50,7 @@ def run(arguments: list[str]) -> NoReturn:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         _within(deadline - time.monotonic(), answer)
         with open(1, "wb", closefd=False) as stdout:
-            stdout.write(quick_json.dumps(replies[-1]).encode() + b"\n")
+            stdout.write(quick_json.to_ascii(quick_json.dumps(replies[-1])) + b"\n")
         relay.wake_service()
     finally:
         # A thread may still be blocked, and tidying up the interpreter would only cost time.
