@@ -6,15 +6,14 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ruamel.yaml import YAML
+from ruamel import yaml
 
 from ctx_cli.hosts.core.config.document import ConfigDocument
-from ctx_cli.hosts.core.config.json_text import JsonText
-from ctx_cli.hosts.core.config.toml_text import TomlText
-from ctx_cli.hosts.core.config.yaml_text import YamlText
+from ctx_cli.hosts.core.config.json_text import JSON, JSON5, JSONC
+from ctx_cli.hosts.core.config.toml_text import TOML
+from ctx_cli.hosts.core.config.yaml_text import YAML
 from ctx_runtime.base.errors import InvalidRequest
 
-JSON, JSONC, JSON5, TOML, YML = JsonText("json"), JsonText("jsonc"), JsonText("json5"), TomlText(), YamlText()
 PATH, VALUE = ("servers", "ours"), {"command": 'a "b" # c', "args": ["x"]}
 
 
@@ -45,20 +44,23 @@ def add_then_remove(syntax, saved):
         (JSON, '{\r\n  "a": 1,\n  "b": 2\r\n}\r\n'),
         (JSONC, '{\n  "servers": {\n    "b": 1, // mine\n  },\n}\n'),
         (JSON5, "{\n  servers: { b: 'it\\'s', $c: 0x1F, d: .5, e: NaN },\n}\n"),
+        (JSON, '{\n  "😀 茶": "\\ud83d \u2028", // é\n  "serv\\u0065rs": {"b": -1e+5}\n}\n'),
+        (JSON, '{"servers": {"a": 1}, "servers": {"b": 2}}'),
+        (JSON5, "{ größe: +1, /* a */ 'servers' /* b */ : /* c */ { class: [1,], } /* d */ , }"),
         (TOML, ""),
         (TOML, "# mine\nmodel   = 'x' # aligned\n\n[servers.b]\nargs = [\n  'x',\n]\n\n# tail\n"),
         (TOML, "[servers]\n"),
         (TOML, "servers = {b = {x = 1}}\n"),
         (TOML, "servers.b.x = 1\n"),
-        (YML, ""),
-        (YML, "# only a comment\n"),
-        (YML, "---\nservers:\n    b:\n        - 1   # one\n\n# about c\nc: 'x'\n...\n"),
-        (YML, "servers:\n  b: |\n    text\n    more\nc: yes\n"),
-        (YML, "servers: {}  # none\nc: 1\n"),
-        (YML, "servers:\nc: 1\n"),
-        (YML, "servers: {b: 1}\n"),
-        (YML, "base: &base {x: 1}\nservers:\n  b: *base\nwhen: 2026-01-01\nface: 😀\n"),
-        (YML, "a:\n  b:\n\n# note\n"),
+        (YAML, ""),
+        (YAML, "# only a comment\n"),
+        (YAML, "---\nservers:\n    b:\n        - 1   # one\n\n# about c\nc: 'x'\n...\n"),
+        (YAML, "servers:\n  b: |\n    text\n    more\nc: yes\n"),
+        (YAML, "servers: {}  # none\nc: 1\n"),
+        (YAML, "servers:\nc: 1\n"),
+        (YAML, "servers: {b: 1}\n"),
+        (YAML, "base: &base {x: 1}\nservers:\n  b: *base\nwhen: 2026-01-01\nface: 😀\n"),
+        (YAML, "a:\n  b:\n\n# note\n"),
     ],
 )
 def test_adding_then_removing_an_entry_gives_back_every_byte(syntax, text):
@@ -77,7 +79,7 @@ def test_adding_then_removing_an_entry_gives_back_every_byte(syntax, text):
     ],
 )
 @pytest.mark.parametrize(
-    ("syntax", "text"), [(JSON, '{\n  "a": "café"\n}\n'), (TOML, 'a = "café"\n'), (YML, "a: café\n")]
+    ("syntax", "text"), [(JSON, '{\n  "a": "café"\n}\n'), (TOML, 'a = "café"\n'), (YAML, "a: café\n")]
 )
 def test_encoding_and_line_ends_are_kept(syntax, text, mark, codec, newline):
     saved = mark + text.replace("\n", newline).encode(codec)
@@ -99,8 +101,11 @@ def test_a_new_json_entry_takes_the_indentation_of_the_file():
     [
         (JSON, '{"servers": {\n// mine\n"ours": 1\n}, "b": 2}'),
         (JSON, '{"servers": {"ours": 1, // mine\n"c": 1}, "b": 2}'),
+        (JSON, '{"servers": {"ours": {\n"x": 1 // mine\n}}, "b": 2}'),
+        (TOML, "b = 2\n[servers.ours]\n# mine\nx = 1\n"),
+        (YAML, "servers:\n  ours:\n    # mine\n    x: 1\nb: 2\n"),
         (TOML, "b = 2\n[servers.ours]\nx = 1\n\n# mine\n[next]\ny = 1\n"),
-        (YML, "servers:\n  # mine\n  ours: 1\nb: 2\n"),
+        (YAML, "servers:\n  # mine\n  ours: 1\nb: 2\n"),
     ],
 )
 def test_a_comment_put_beside_our_entry_outlives_it(syntax, text):
@@ -114,18 +119,24 @@ def test_a_comment_put_beside_our_entry_outlives_it(syntax, text):
 @pytest.mark.parametrize(
     ("syntax", "text", "cause"),
     [
-        (JSON, '{\n"a": 1,\n}', "line 3"),
-        (JSON, '{"a": 1} {', "end of the file"),
-        (JSON, '{"a": "open', "expected a value"),
+        (JSON, '{\n"a": 1,\n}', "line [23] column"),
+        (JSON, '{"a": 1} {', "Extra data"),
+        (JSON, '{"a": "open', "Unterminated string"),
         (JSON, "{a: 1}", "double quotes"),
-        (JSON, '{"a": 1 /* open', "expected ','"),
+        (JSON, '{"a": 1 /* open', "Expecting ','"),
+        (JSON, '// one\n{\n  /* two\n  three */ "a": oops\n}', "line 4 column 17"),
+        (JSONC, '{"a": [,]}', "Expecting value"),
+        (JSONC, '{"a": 1,,}', "line 1 column"),
+        (JSONC, '{"a": 1}) + ({"b": 2}', "Extra data"),
+        (JSON5, "{\n  a: run(),\n}", ":2 Unexpected"),
+        (JSON, '{"a":' * 5000 + "1" + "}" * 5000 + " // deep", "nesting"),
         (JSON, "[]", "top level"),
         (JSON, "[" * 5000, "nesting"),
         (JSON, '{"servers": []}', "servers is not"),
         (TOML, "a = \n", "line 1"),
-        (YML, "a: [1\nb: 2\n", "not valid YAML"),
-        (YML, "a: 1\na: 2\n", "duplicate"),
-        (YML, "base: &base {x: 1}\nservers: *base\n", "aliases"),
+        (YAML, "a: [1\nb: 2\n", "not valid YAML"),
+        (YAML, "a: 1\na: 2\n", "duplicate"),
+        (YAML, "base: &base {x: 1}\nservers: *base\n", "aliases"),
     ],
 )
 def test_a_file_that_cannot_be_edited_safely_is_refused_with_its_name_and_the_cause(syntax, text, cause):
@@ -158,7 +169,7 @@ def test_any_json_comes_back_as_it_was(config, indent):
 @settings(max_examples=50, derandomize=True, deadline=None)
 @given(configs, st.sampled_from([2, 4]))
 def test_any_yaml_comes_back_as_it_was(config, indent):
-    writer = YAML()
+    writer = yaml.YAML()
     writer.indent(mapping=indent, sequence=indent, offset=indent - 2)
     writer.dump(config, text := io.StringIO())
-    assert add_then_remove(YML, text.getvalue())[1].decode() == text.getvalue()
+    assert add_then_remove(YAML, text.getvalue())[1].decode() == text.getvalue()

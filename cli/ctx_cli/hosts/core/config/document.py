@@ -1,4 +1,9 @@
-"""One configuration file in memory. An edit that would change anything but its own entry is refused."""
+"""One configuration file of another program, in memory.
+
+The file is the user's, so an edit must change nothing but its own entry. A `ConfigSyntax` splices the text,
+and every result is parsed again and compared with the values that were expected. An edit that fails this
+check is refused, so a form that the splice does not understand costs an error and never a setting.
+"""
 
 import codecs
 from pathlib import Path
@@ -8,10 +13,12 @@ from ctx_cli.hosts.core.config.tree import ABSENT, KeyPath, dotted, is_empty, lo
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.text.encoding import detect_encoding
 
-_MARK = "\ufeff"
+_BOM = "\ufeff"
 
 
 class ConfigSyntax(Protocol):
+    """A file format. `put` and `remove` return the new text, with every other character as it was."""
+
     @property
     def name(self) -> str: ...
 
@@ -32,17 +39,20 @@ class ConfigDocument:
         self._codec = _exact_codec(saved or b"")
         try:
             text = (saved or b"").decode(self._codec, "surrogateescape")
-            self._mark = _MARK if text.startswith(_MARK) else ""
+            self._bom = _BOM if text.startswith(_BOM) else ""
             self._newline = _uniform_newline(text)
-            self.text = text.removeprefix(_MARK).replace(self._newline, "\n")
+            self.text = text.removeprefix(_BOM).replace(self._newline, "\n")
             self.data = syntax.parse(self.text)
+            # Also finds nesting that is too deep for the comparison after an edit.
+            _comparable(self.data)
         except (ValueError, RecursionError) as error:
-            raise InvalidRequest(f"{path} is not valid {syntax.name} ({error}); repair it first") from error
+            cause = "its nesting is too deep" if isinstance(error, RecursionError) else error
+            raise InvalidRequest(f"{path} is not valid {syntax.name} ({cause}); repair it first") from error
         if not isinstance(self.data, dict):
             raise InvalidRequest(f"{path} does not hold keys and values at its top level; repair it first")
 
     def encoded(self) -> bytes:
-        return (self._mark + self.text.replace("\n", self._newline)).encode(self._codec, "surrogateescape")
+        return (self._bom + self.text.replace("\n", self._newline)).encode(self._codec, "surrogateescape")
 
     def get(self, path: KeyPath) -> Any:
         """Return the value or `ABSENT`. Refuses a file that has another kind of value on the way."""
@@ -81,9 +91,10 @@ class ConfigDocument:
     def _accept(self, text: str, path: KeyPath, value: Any) -> None:
         try:
             data = self._syntax.parse(text)
-        except ValueError:
-            data = ABSENT
-        if _meaning(data) != _meaning(replaced(self.data, path, value)):
+            as_expected = _comparable(data) == _comparable(replaced(self.data, path, value))
+        except (ValueError, RecursionError):
+            as_expected = False
+        if not as_expected:
             raise InvalidRequest(
                 f"{dotted(path)} in {self.path} cannot be changed without changing other settings; "
                 "write its parent out plainly, once and without aliases, and try again"
@@ -91,13 +102,13 @@ class ConfigDocument:
         self.text, self.data = text, data
 
 
-def _meaning(value: Any) -> Any:
+def _comparable(value: Any) -> Any:
     # An emptied container reads as null in YAML and vanishes in TOML; NaN does not equal itself.
     if isinstance(value, dict):
-        meanings = {key: _meaning(item) for key, item in value.items()}
-        return {key: item for key, item in meanings.items() if not is_empty(item)}
+        items = {key: _comparable(item) for key, item in value.items()}
+        return {key: item for key, item in items.items() if not is_empty(item)}
     if isinstance(value, list):
-        return [_meaning(item) for item in value]
+        return [_comparable(item) for item in value]
     return repr(value) if isinstance(value, float) else value
 
 

@@ -1,61 +1,132 @@
-"""Splice one value into or out of a JSON text, in the style of its neighbours."""
+"""Add, replace or remove one value in a JSON text that may have comments, in the style of its neighbours.
+
+The values are read by `json` and `json5`. Tree-sitter says where each one stands, with its grammar for
+JavaScript, because the one for JSON knows neither trailing commas nor JSON5. Only the splice is by hand:
+json-five, the library that can write comments back, leaves an entry's indentation to its caller too, and
+takes 2 s to parse a megabyte, which Claude Code's `.claude.json` can reach.
+"""
 
 import json
 import re
-from typing import Any
+from contextlib import suppress
+from typing import Any, Literal
 
+import tree_sitter_javascript
 from attrs import frozen
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-from ctx_cli.hosts.core.config.json_syntax import COMMENT, STRING, Dialect, Member, Node, parse
 from ctx_cli.hosts.core.config.tree import KeyPath, line_start, nest
 
-_INDENT = re.compile(r"[ \t]*")
+_JAVASCRIPT = Language(tree_sitter_javascript.language())
+# Braces alone are a block in JavaScript, so the text is parsed and edited inside parentheses.
+_FRAME = "(\n{}\n)"
 _FIRST_INDENT = re.compile(r"^([ \t]+)[\"'\w]", re.MULTILINE)
-_STRING_OR_COMMENT = re.compile(rf"{STRING}|({COMMENT})")
 
 
 @frozen
 class JsonText:
-    dialect: Dialect
+    # All three may have comments. "jsonc" adds trailing commas; "json5" adds bare keys, and more.
+    dialect: Literal["json", "jsonc", "json5"]
     name: str = "JSON"
 
     def parse(self, text: str) -> Any:
-        root = parse(text, self.dialect)
-        return root.value if root else {}
+        # Most files are plain JSON, whatever their host allows.
+        with suppress(ValueError):
+            return json.loads(text)
+        plain = self._without_comments(text)
+        if not plain.strip():
+            return {}
+        if self.dialect != "json5":
+            return json.loads(plain)
+        import json5
+
+        # `json5` leaves an escaped surrogate pair as two characters, which `json` joins.
+        return json.loads(json.dumps(json5.loads(text)))
 
     def put(self, text: str, path: KeyPath, value: Any) -> str:
-        node = parse(text, self.dialect)
-        if node is None:
+        framed = _FRAME.format(text)
+        if (node := _root(framed)) is None:
             separator = "\n" if text and not text.endswith("\n") else ""
             return f"{text}{separator}{json.dumps(nest(path, value), indent=2)}\n"
-        compact = bool(node.members) and "\n" not in text[node.start : node.end]
-        while path and (member := _member(node, path[0])):
-            node, path = member.node, path[1:]
-        if not path or node.value is None:
-            rendered = _render(text, nest(path, value), None if compact else _indent_at(text, node.start))
-            return text[: node.start] + rendered + text[node.end :]
-        return _insert(text, node, path[0], nest(path[1:], value), compact=compact)
+        compact = bool(_members(node)) and "\n" not in framed[node.start_byte : node.end_byte]
+        while path and (member := _member(framed, node, path[0])):
+            node, path = member.child_by_field_name("value") or member, path[1:]
+        if path and node.type != "null":
+            return _insert(framed, node, path[0], nest(path[1:], value), compact=compact)[2:-2]
+        indent = None if compact else _indent_at(framed, node.start_byte)
+        return (
+            framed[2 : node.start_byte]
+            + _render(text, nest(path, value), indent)
+            + framed[node.end_byte : -2]
+        )
 
     def remove(self, text: str, path: KeyPath) -> str:
-        parent = node = parse(text, self.dialect)
+        parent = node = _root(framed := _FRAME.format(text))
         member = None
         for step in path:
-            member = _member(node, step) if node else None
-            parent, node = node, member.node if member else None
-        return _cut(text, parent, member) if parent and member else text
+            member = node and _member(framed, node, step)
+            parent, node = node, member and (member.child_by_field_name("value") or member)
+        return _cut(framed, parent, member)[2:-2] if parent and member else text
+
+    def _without_comments(self, text: str) -> str:
+        """Comments and allowed trailing commas become spaces, so that an error names the right line."""
+        characters = list(framed := _FRAME.format(text))
+        tree = _tree(framed)
+        blanked = _find(tree, "(comment)")
+        if self.dialect != "json":
+            containers = filter(_members, _find(tree, "[(object) (array)]"))
+            blanked += filter(None, (_comma_after(_members(each)[-1]) for each in containers))
+        for node in blanked:
+            span = slice(node.start_byte, node.end_byte)
+            characters[span] = re.sub(".", " ", framed[span])
+        return "".join(characters[2:-2])
 
 
 JSON, JSONC, JSON5 = JsonText("json"), JsonText("jsonc"), JsonText("json5")
 
 
-def _member(node: Node, key: str | int) -> Member | None:
+def _tree(framed: str) -> Node:
+    # One byte for each character, so that a node's byte offsets are also indexes into the text.
+    narrowed = re.sub(r"[^\0-\x7f]", lambda wide: " " if wide[0].isspace() else "_", framed)
+    return Parser(_JAVASCRIPT).parse(narrowed.encode()).root_node
+
+
+def _find(node: Node, pattern: str) -> list[Node]:
+    found = QueryCursor(Query(_JAVASCRIPT, f"{pattern} @found")).captures(node).get("found", [])
+    return sorted(found, key=lambda each: each.start_byte)
+
+
+def _root(framed: str) -> Node | None:
+    """The outermost object, or None for a text that has only comments."""
+    return next(iter(_find(_tree(framed), "(object)")), None)
+
+
+def _members(container: Node) -> list[Node]:
+    """The pairs of an object, or the items of an array."""
+    return [child for child in container.named_children if child.type != "comment"]
+
+
+def _member(text: str, container: Node, key: str | int) -> Node | None:
+    members = _members(container)
+    if isinstance(key, int):
+        return members[key] if key < len(members) else None
     # Of two equal keys, hosts read the last.
-    return next((member for member in reversed(node.members) if member.key == key), None)
+    for pair in reversed(members):
+        if key in JSON5.parse(f"{{{text[pair.start_byte : pair.children[0].end_byte]}: 0}}"):
+            return pair
+    return None
+
+
+def _comma_after(member: Node) -> Node | None:
+    after = member.next_sibling
+    while after and after.type == "comment":
+        after = after.next_sibling
+    return after if after and after.type == "," else None
 
 
 def _indent_at(text: str, position: int) -> str:
-    found = _INDENT.match(text, line_start(text, position))
-    return found[0] if found else ""
+    head = text[line_start(text, position) : position]
+    return head.removesuffix(head.lstrip(" \t"))
 
 
 def _indent_unit(text: str) -> str:
@@ -70,39 +141,40 @@ def _render(text: str, value: Any, indent: str | None) -> str:
 
 
 def _insert(text: str, parent: Node, key: str | int, value: Any, *, compact: bool) -> str:
+    """Add a last member. It gets a trailing comma if the one before it had one."""
     label = f"{json.dumps(key)}: " if isinstance(key, str) else ""
-    last = parent.members[-1] if parent.members else None
-    trailing = "," if last and last.comma is not None else ""
+    last = next(reversed(_members(parent)), None)
+    trailing = "," if last and _comma_after(last) else ""
     # After any comment that follows the last member, which belongs to that member.
-    at = len(text[: parent.end - 1].rstrip())
-    if compact or ("\n" not in text[parent.start : parent.end] and last):
+    at = len(text[: parent.end_byte - 1].rstrip())
+    if compact or ("\n" not in text[parent.start_byte : parent.end_byte] and last):
         entry = f"{' ' if last else ''}{label}{_render(text, value, None)}{trailing}"
-        text = text[:at] + entry + text[at:]
     else:
-        outer = _indent_at(text, parent.start)
-        alone = last is not None and not text[line_start(text, last.start) : last.start].strip()
-        indent = _indent_at(text, last.start) if last and alone else outer + _indent_unit(text)
-        closing = "" if last or "\n" in text[at : parent.end] else f"\n{outer}"
-        text = f"{text[:at]}\n{indent}{label}{_render(text, value, indent)}{trailing}{closing}{text[at:]}"
-    if last and last.comma is None:
-        text = f"{text[: last.node.end]},{text[last.node.end :]}"
-    return text
+        outer = _indent_at(text, parent.start_byte)
+        alone = last and not text[line_start(text, last.start_byte) : last.start_byte].strip()
+        indent = _indent_at(text, last.start_byte) if last and alone else outer + _indent_unit(text)
+        closing = "" if last or "\n" in text[at : parent.end_byte] else f"\n{outer}"
+        entry = f"\n{indent}{label}{_render(text, value, indent)}{trailing}{closing}"
+    text = text[:at] + entry + text[at:]
+    return f"{text[: last.end_byte]},{text[last.end_byte :]}" if last and not trailing else text
 
 
-def _cut(text: str, parent: Node, member: Member) -> str:
-    end = member.node.end if member.comma is None else member.comma + 1
-    before, after = text[: member.start], text[end:]
-    comments = [found[1] for found in _STRING_OR_COMMENT.finditer(text, member.start, end) if found[1]]
-    if comments:
-        before += "".join(f"{comment}\n{_indent_at(text, member.start)}" for comment in comments)
-    if len(before.rstrip()) == parent.start + 1 and not text[end : parent.end - 1].strip():
+def _cut(text: str, parent: Node, member: Node) -> str:
+    """Remove a member with its comma and its line, exactly undoing `_insert`. Comments in it stay."""
+    comma = _comma_after(member)
+    start, end = member.start_byte, (comma or member).end_byte
+    before, after = text[:start], text[end:]
+    for comment in _find(parent, "(comment)"):
+        if start <= comment.start_byte < end:
+            before += f"{text[comment.start_byte : comment.end_byte]}\n{_indent_at(text, start)}"
+    if len(before.rstrip()) == parent.start_byte + 1 and not text[end : parent.end_byte - 1].strip():
         before, after = before.rstrip(), after.lstrip()
     elif after.lstrip(" \t\r").startswith("\n"):
         before = before.rstrip(" \t").removesuffix("\n")
-    elif member.comma is not None:
+    elif comma:
         after = after.lstrip(" \t")
     else:
         before = before.rstrip(" \t")
-    if member.comma is None and len(parent.members) > 1 and (comma := parent.members[-2].comma):
-        before = before[:comma] + before[comma + 1 :]
+    if not comma and len(members := _members(parent)) > 1 and (earlier := _comma_after(members[-2])):
+        before = before[: earlier.start_byte] + before[earlier.end_byte :]
     return before + after

@@ -1,7 +1,9 @@
-"""Add or remove one table or value in a TOML text.
+"""Add, replace or remove one table or value in a TOML text.
 
-A table is added at the end and cut out line by line, because tomlkit counts the comments that follow a table
-as part of it and would delete them. tomlkit takes over where the parent is written inline.
+tomlkit writes the new table, and edits single values and inline tables in place. A whole table is appended
+and cut out by hand, because no library gives the other bytes back. tomlkit deletes the comments that follow
+a table along with it, and leaves a blank line. tomlrt deletes the comments inside it, and rewrites a parent
+that is written inline.
 """
 
 import re

@@ -1,7 +1,8 @@
-"""Splice one value into or out of a YAML text.
+"""Add, replace or remove one value in a YAML text.
 
-ruamel.yaml says where things are. It does not write the file: a round trip through it re-indents and
-re-wraps lines that are not ours.
+ruamel.yaml reads the values, says where each stands, and writes the new entry. Only the splice is by hand,
+because no library gives the other bytes back. A round trip through ruamel.yaml re-indents the whole file
+and drops `---`. yamltrip and yaml-edit delete comments in or after a removed entry.
 """
 
 import io
