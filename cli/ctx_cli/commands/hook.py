@@ -1,4 +1,4 @@
-"""The help of `ctx hook`. A host's call goes from the entry point straight to `hooks.process`."""
+"""The help of `ctx hook`. A host's call goes from the entry point straight to `hosts.hooks.process`."""
 
 import asyncclick as click
 

@@ -1,4 +1,9 @@
-"""What connecting or disconnecting one agent would change, and carrying that out."""
+"""Plan and apply `ctx connect` and `ctx disconnect`, which put the proxy between an agent and its model.
+
+The gateway's list of connections gets the agent's upstream. For a host that has a `proxy.py`, its settings
+are edited too, and the connection stores how to undo that. Connecting again first undoes the earlier
+edits, so that the proxy is never mistaken for the upstream.
+"""
 
 import re
 from pathlib import Path
@@ -26,9 +31,8 @@ from ctx_runtime.model.convert import Json, from_json, to_json
 
 WIRINGS: dict[str, ProxyWiring] = load_from_hosts("proxy", "WIRING")
 
-_HEADERS_IN_A_DIFF = re.compile(
-    rf"((?:CUSTOM_HEADERS|{files.TOKEN_HEADER})[\"']? *[:=] *)\"(?:[^\"\\]|\\.)*\""
-)
+# A setting that holds header lines may hold the user's own keys beside our token.
+_HEADERS_IN_A_DIFF = re.compile(rf"((?:(?i:headers)|{files.TOKEN_HEADER})[\"']? *[:=] *)\"(?:[^\"\\]|\\.)*\"")
 
 
 @frozen
@@ -37,10 +41,12 @@ class ConnectionPlan:
     # None to disconnect.
     connection: AgentConnection | None
     changes: tuple[FileChange, ...] = ()
+    # The permissions to give the changed file.
     mode: int | None = None
 
 
 def agent_named(name: str) -> str:
+    """The usual name of a host that can be configured. Any other valid name is taken as it is."""
     try:
         return host if (host := host_named(name).name) in WIRINGS else checked_agent(name)
     except InvalidRequest:

@@ -1,4 +1,7 @@
-"""Putting our values into an agent's settings in such a way that they can be taken out again."""
+"""Edit an agent's settings for the proxy, and record what is needed to undo it.
+
+The record is stored with the connection, so the field names of these classes are a stored format.
+"""
 
 import stat
 from typing import Any

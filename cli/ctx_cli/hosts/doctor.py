@@ -1,4 +1,4 @@
-"""What is wrong with the host integrations, and the remedy for each: the `--host` part of `ctx doctor`."""
+"""The checks of `ctx doctor` for installations in hosts and for agents that are connected to the proxy."""
 
 import os
 from collections.abc import Iterator
@@ -37,14 +37,16 @@ def _check(host: Host, project: Path, machine: Machine, *, asked: bool) -> list[
     surveys = [survey(host, Site(machine, project, user)) for user in scopes]
     installed = [found for found in surveys if found.is_installed]
     if not installed:
-        missing = Finding("hosts", "warning", f"{host.title} does not use ctx.", _run(surveys[0], "install"))
+        missing = Finding(
+            "hosts", "warning", f"{host.title} does not use ctx.", _remedy(surveys[0], "install")
+        )
         return [missing] if asked or host.is_present(machine) else []
     faults = [finding for found in installed for finding in _faults(found)]
-    return [*faults, *_unreachable(installed[0])]
+    return [*faults, *_launcher_faults(installed[0])]
 
 
 def _faults(found: Survey) -> Iterator[Finding]:
-    refresh = _run(found, "refresh")
+    refresh = _remedy(found, "refresh")
     for part in found.having(PartState.CONFLICT):
         yield Finding(
             "hosts", "problem", f"{part} is taken by something else.", f"Rename or remove it. {refresh}"
@@ -65,7 +67,7 @@ def _faults(found: Survey) -> Iterator[Finding]:
     yield from found.host.examine(found.site, found.installation)
 
 
-def _unreachable(found: Survey) -> Iterator[Finding]:
+def _launcher_faults(found: Survey) -> Iterator[Finding]:
     machine = found.site.machine
     if machine.windows:
         if not machine.which("ctx"):
@@ -73,11 +75,11 @@ def _unreachable(found: Survey) -> Iterator[Finding]:
     elif not os.access(machine.launcher, os.X_OK):
         message = f"{machine.launcher} does not lead to ctx, so the host finds ctx only through its PATH."
         yield Finding(
-            "hosts", "warning" if machine.which("ctx") else "problem", message, _run(found, "refresh")
+            "hosts", "warning" if machine.which("ctx") else "problem", message, _remedy(found, "refresh")
         )
 
 
-def _run(found: Survey, action: str) -> str:
+def _remedy(found: Survey, action: str) -> str:
     scope = " --user" if found.site.user and not found.host.user_only else ""
     return f"Run `ctx integrate {found.host.name} {action}{scope} --apply`."
 
@@ -102,7 +104,7 @@ def examine_connections(project: Path, machine: Machine) -> Iterator[Finding]:
 
 
 def served_twice(agent: str, project: Path, machine: Machine) -> Iterator[Finding]:
-    """For a connected agent: whether it has our hooks too."""
+    """Warn if a connected agent has our hooks too."""
     try:
         host = host_named(agent)
         surveys = [survey(host, Site(machine, project, user)) for user in (False, True)]

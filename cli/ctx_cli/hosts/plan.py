@@ -1,4 +1,9 @@
-"""Decide which files installing, refreshing or uninstalling would change, and carry that out."""
+"""Plan an installation, a refresh or an uninstallation as a list of file changes, and apply it.
+
+Only parts that are missing, or ours and unchanged, are ever written or removed. If nobody has touched a
+configuration since ctx wrote it, uninstalling restores its exact bytes from the receipt; otherwise our
+entries are cut out of the text as it is.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -32,11 +37,12 @@ Action = Literal["install", "refresh", "uninstall"]
 class InstallPlan:
     found: Survey
     changes: tuple[FileChange, ...]
+    # Changes to ctx's own records, which are neither shown nor backed up.
     receipts: tuple[FileChange, ...]
 
 
 def plan(found: Survey, action: Action) -> InstallPlan:
-    """Raises `InvalidRequest` for a name conflict. Refreshing is installing, where we already are."""
+    """Raises `InvalidRequest` for a name conflict. A refresh installs only where a part already is."""
     steps: list[FileChange] = []
     if action == "uninstall":
         steps += _uninstall(found)
@@ -147,6 +153,7 @@ def _removal(path: Path, saved: bytes | None, left: bytes | None, site: Site) ->
 def _without_our_entries(
     config: ConfigFile, saved: bytes | None, receipt: InstallReceipt | None
 ) -> bytes | None:
+    """The content to leave in the file, or None if it would hold nothing and is to be deleted."""
     document = ConfigDocument(config.path, config.syntax, saved)
     ours = [entry for entry in entries_for(config, document) if entry.state(document).is_ours]
     if not ours:

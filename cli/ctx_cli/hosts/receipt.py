@@ -1,7 +1,7 @@
-"""How things were before the first installation, kept in the user's store so that uninstalling can be exact.
+"""A receipt records a file as it was before the first installation, so that uninstalling can be exact.
 
-A receipt never decides what is ours; the markers do. Without one, as in a fresh clone, uninstalling works,
-and only cannot know whether an empty container or folder was there before.
+Receipts are kept in the user's store. They never decide what is ours; the markers do. Without one, as in a
+fresh clone, uninstalling works, and only cannot know whether an empty container or folder was there before.
 """
 
 import base64

@@ -1,23 +1,25 @@
-"""Read a host's files and judge each part of our installation. Writes nothing."""
+"""Compare a host's files with what this release would install, and give each part a state. Writes nothing.
+
+`ctx integrate`, `ctx setup`, `ctx doctor` and `ctx purge` all start from a survey.
+"""
 
 from pathlib import Path
-from typing import Literal
 
 from attrs import evolve, frozen
 
 from ctx_cli.hosts.core.changes import read_file
 from ctx_cli.hosts.core.config.document import ConfigDocument
-from ctx_cli.hosts.core.entries import ConfigEntry, HookEntry, ListEntry, ServerEntry
+from ctx_cli.hosts.core.entries import ConfigEntry, HookEntry, ListEntry, PartRole
 from ctx_cli.hosts.core.host import Host
 from ctx_cli.hosts.core.installation import ConfigFile, Installation, OwnedFile, Site
 from ctx_cli.hosts.core.marker import PartState, is_marked, state_of
 from ctx_runtime.text.encoding import decode_saved
 
-PartRole = Literal["hook", "mcp", "setting", "plugin", "skill"]
-
 
 @frozen
 class InstalledPart:
+    """One entry in a configuration, or one whole file."""
+
     role: PartRole
     name: str
     path: Path
@@ -43,7 +45,7 @@ class Survey:
 
     @property
     def is_installed(self) -> bool:
-        """Whether any of it is there."""
+        """Whether any part is there."""
         return any(part.state.is_present for part in self.parts)
 
     @property
@@ -55,6 +57,7 @@ class Survey:
         return bool(parts) and all(part.state.is_present for part in parts)
 
     def fires(self, event: str) -> bool:
+        """Whether what is installed runs `ctx hook` for this neutral event."""
         if self.installation.plugin:
             return all(part.state.is_present for part in self.parts if part.role in ("plugin", "setting"))
         return all(part.state.is_present for part in self.parts if part.event == event)
@@ -72,15 +75,8 @@ def survey(host: Host, site: Site) -> Survey:
     for config in installation.configs:
         document = ConfigDocument(config.path, config.syntax, read_file(config.path))
         for entry in entries_for(config, document):
-            role: PartRole = (
-                "hook"
-                if isinstance(entry, HookEntry)
-                else "mcp"
-                if isinstance(entry, ServerEntry)
-                else "setting"
-            )
             event = entry.event if isinstance(entry, HookEntry) else None
-            parts.append(InstalledPart(role, entry.name, config.path, entry.state(document), event))
+            parts.append(InstalledPart(entry.role, entry.name, config.path, entry.state(document), event))
     skill = installation.skill()
     parts += [
         InstalledPart("plugin", file.path.name, file.path, file_state(file)) for file in installation.plugin
@@ -92,6 +88,7 @@ def survey(host: Host, site: Site) -> Survey:
 
 
 def entries_for(config: ConfigFile, document: ConfigDocument) -> list[ConfigEntry]:
+    """The entries that belong in this file: all but those of an allow-list that is not in use."""
     return [
         entry
         for entry in config.entries

@@ -72,12 +72,12 @@ def import_files(
         turns = filter(None, (cleaned(said) for path in paths for said in _read(path, host, report, advance)))
         for batch in _batches(turns):
             sessions.update(said.session for said in batch)
-            taken = client.call("turn.import", {"turns": to_json(batch), "dryRun": dry_run})
-            if taken.get("status") == "queued":
+            answer = client.call("turn.import", {"turns": to_json(batch), "dryRun": dry_run})
+            if answer.get("status") == "queued":
                 report.queued += len(batch)
             else:
-                report.imported += taken["recorded"]
-                report.known += taken["known"]
+                report.imported += answer["recorded"]
+                report.known += answer["known"]
     report.sessions = len(sessions)
     return report
 
@@ -111,7 +111,7 @@ def _read(
 
 
 def _lines(path: Path, advance: Callable[[int], None]) -> Iterator[str]:
-    """Those that are not blank. One over the limit on a message comes cut, and so is no JSON."""
+    """The lines that are not blank. One that is too long to send is replaced by one that is not JSON."""
     try:
         with io.BufferedReader(io.FileIO(path), _SAMPLE_BYTES) as raw:
             text = io.TextIOWrapper(raw, _encoding(raw.peek(_SAMPLE_BYTES)), "replace")

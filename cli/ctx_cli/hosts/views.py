@@ -1,4 +1,4 @@
-"""Installations in agent hosts, for people."""
+"""What `setup`, `integrate`, `connect` and `disconnect` print with `--format text`."""
 
 import os
 from typing import Any

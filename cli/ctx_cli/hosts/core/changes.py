@@ -1,4 +1,8 @@
-"""Changes to files: shown as a diff, or applied all together or not at all."""
+"""Changes to files, which are shown as a diff or applied all together or not at all.
+
+A change holds the whole content before and after. So planning writes nothing, a file that another program
+changed since the plan is noticed and left alone, and a failure is undone by writing the old content back.
+"""
 
 import difflib
 import os
@@ -31,11 +35,12 @@ Content = bytes | Symlink | None
 
 @frozen
 class FileChange:
-    """None stands for no file. Deleting one also removes the folders below `keep` that it leaves empty."""
+    """A content of None means no file. A deletion also removes the folders below `keep` that it empties."""
 
     path: Path
     before: Content
     after: Content
+    # A new file is readable by its owner alone.
     private: bool = False
     keep: Path | None = None
 
@@ -64,6 +69,7 @@ def read_link(path: Path) -> Content:
 
 
 def existing_folder(path: Path) -> Path:
+    """The nearest folder above `path` that exists."""
     return next(folder for folder in path.parents if folder.exists())
 
 
@@ -103,6 +109,7 @@ def apply_all(changes: Sequence[FileChange]) -> None:
 
 
 def _roll_back(done: Sequence[tuple[FileChange, Path]]) -> list[str]:
+    """Return the files that could not be restored. The last change is the one that was never made."""
     stuck = []
     for change, keep in reversed(done):
         try:

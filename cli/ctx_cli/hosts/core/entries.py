@@ -1,13 +1,20 @@
-"""The kinds of entry that we put in a host's configuration: how each is judged, added and taken out."""
+"""The kinds of entry that ctx puts in a host's configuration.
+
+Each can tell its `state` in a document, `install` itself and `uninstall` itself. `uninstall` is given the
+file's values from before the installation, so that it restores what it replaced and removes only the
+containers that it made.
+"""
 
 import re
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 from attrs import frozen
 
 from ctx_cli.hosts.core.config.document import ConfigDocument
 from ctx_cli.hosts.core.config.tree import ABSENT, KeyPath, dotted, lookup
 from ctx_cli.hosts.core.marker import PartState, is_marked, state_of
+
+PartRole = Literal["hook", "mcp", "setting", "plugin", "skill"]
 
 _RUNS_HOOK = re.compile(r"""\bctx(?:\.exe)?["']? hook ([\w-]+ [\w-]+)""")
 _RUNS_SERVER = re.compile(r"\b(?:ctx|fluffy-context)\b.*\bagent\W+serve\b")
@@ -16,6 +23,8 @@ _RUNS_SERVER = re.compile(r"\b(?:ctx|fluffy-context)\b.*\bagent\W+serve\b")
 @frozen
 class HookEntry:
     """One element of the list `hooks.<host event>`: a handler, or a group that holds one."""
+
+    role: ClassVar[PartRole] = "hook"
 
     host_event: str
     event: str
@@ -71,6 +80,8 @@ def _handlers(element: Any) -> list[Any]:
 
 @frozen
 class _KeyedEntry:
+    role: ClassVar[PartRole] = "setting"
+
     path: KeyPath
     value: Any
 
@@ -86,6 +97,8 @@ class _KeyedEntry:
 class ServerEntry(_KeyedEntry):
     """Our MCP server, under its name."""
 
+    role: ClassVar[PartRole] = "mcp"
+
     def state(self, document: ConfigDocument) -> PartState:
         if (found := document.get(self.path)) is ABSENT:
             return PartState.MISSING
@@ -100,6 +113,7 @@ class ServerEntry(_KeyedEntry):
 class SettingEntry(_KeyedEntry):
     """A value with no room for a marker. It may displace the host's default, which uninstalling puts back."""
 
+    # The values that may be replaced, and the state that any other value has.
     defaults: tuple[Any, ...] = (None,)
     otherwise: PartState = PartState.CONFLICT
 

@@ -1,4 +1,4 @@
-"""What a complete installation for one host consists of."""
+"""What a complete installation in one host consists of: entries in shared files, and files of our own."""
 
 from collections.abc import Mapping
 from importlib.resources import files
@@ -41,12 +41,16 @@ class ConfigFile:
 
 @frozen
 class OwnedFile:
+    """A file that is wholly ours, such as a plugin. Its text has the owner marker."""
+
     path: Path
     text: str
 
 
 @frozen
 class Installation:
+    """The Skill is not listed, since every host gets the same one."""
+
     # The host's settings folder at this site.
     folder: Path
     # The file that holds the hooks: a configuration, or the code of a plugin.

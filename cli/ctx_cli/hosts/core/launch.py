@@ -1,4 +1,8 @@
-"""The commands by which a host starts ctx. They are the same text on every POSIX machine."""
+"""The commands by which a host starts ctx.
+
+They go into files that a team commits, so they are the same text on every POSIX machine. They find ctx
+through a link in the home folder, since a host that was started from the desktop has a short PATH.
+"""
 
 import shlex
 

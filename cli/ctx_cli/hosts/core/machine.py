@@ -1,4 +1,4 @@
-"""What an installation depends on outside the project."""
+"""What an installation depends on outside the project: the home folder, the environment, and ctx itself."""
 
 import os
 import shutil
@@ -20,6 +20,7 @@ class Machine:
     home: Path
     user_store: Path
     environ: Mapping[str, str]
+    # The running `ctx` executable, if there is one.
     program: Path | None
     windows: bool = False
 

@@ -1,7 +1,7 @@
-"""The owner marker. It carries the hash of the entry or file that it sits in.
+"""The owner marker, `fluffy-context:1:<hash>`, which is in each entry and file that ctx installs.
 
-So a fresh clone and a later release can tell ours from somebody else's, and unchanged from edited, with no
-record of the installation.
+The hash is that of the entry or file itself, with the marker blanked. So a fresh clone or a later release
+can tell ours from somebody else's, and unchanged from edited, with no record of the installation.
 """
 
 import hashlib
@@ -42,6 +42,7 @@ def is_marked(value: Any) -> bool:
 
 
 def state_of(found: Any, wanted: Any) -> PartState:
+    """The state of a part that exists, given what this release would write in its place."""
     if found == wanted:
         return PartState.CURRENT
     if not is_marked(found):

@@ -25,7 +25,7 @@ _EVENTS = {
 
 class GeminiAdapter(ShellReportAdapter):
     def read(self, event: str, payload: Payload) -> HookEvent | None:
-        # It fires before every request to the model, so the transcript must say when it really compressed.
+        # The automatic kind fires before every request to the model, whether it compresses or not.
         if event == COMPACT and payload.get("trigger") != "manual":
             return None
         return super().read(event, payload)
@@ -34,6 +34,7 @@ class GeminiAdapter(ShellReportAdapter):
         prompt = text_of(payload.get("prompt"))
         while prompt.startswith("<hook_context>") and "</hook_context>" in prompt:
             prompt = prompt.partition("</hook_context>")[2].lstrip()
+        # Where the last summary stands changes with each compaction, which is how the service notices one.
         offset, tail = file_tail(payload.get("transcript_path"))
         summary = tail.rfind(b"<state_snapshot>")
         return super().fields(event, payload) | {

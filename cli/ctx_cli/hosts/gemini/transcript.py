@@ -20,7 +20,7 @@ from ctx_runtime.sessions.redaction import cleaned
 
 
 class GeminiReader(TranscriptReader):
-    """Any later line may rewrite a message or take it back, so the turns are held until the file ends."""
+    """Any later line may rewrite a message or undo it, so the turns are held until the file ends."""
 
     host = "gemini"
     pattern = "tmp/*/chats/session-*.jsonl"
@@ -65,15 +65,15 @@ class GeminiReader(TranscriptReader):
         turns = self._messages.setdefault(said.source_id, {})
         turns[said.source_id] = said
         for call in line.get("toolCalls", ()):
-            taken = [*self.open_call(call["id"], call.get("timestamp", at), call["name"], call.get("args"))]
+            calls = [*self.open_call(call["id"], call.get("timestamp", at), call["name"], call.get("args"))]
             if call.get("status") in ("success", "error", "cancelled"):
                 parts = call.get("result") or ()
                 result = [part.get("functionResponse", {}).get("response") for part in parts]
-                taken += self.close_call(call["id"], result, call["status"] != "success")
-            taken += self._open.values()
+                calls += self.close_call(call["id"], result, call["status"] != "success")
+            calls += self._open.values()
             self._open.clear()
             # Cleaning cuts a result short, which is what keeps a long session small.
-            turns |= {turn.source_id: turn for turn in map(cleaned, taken) if turn}
+            turns |= {turn.source_id: turn for turn in map(cleaned, calls) if turn}
 
     def _rewind(self, first_undone: str) -> None:
         while first_undone in self._messages:

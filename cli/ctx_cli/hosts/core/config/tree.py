@@ -1,4 +1,4 @@
-"""Parsed configuration, and paths into it."""
+"""Look up and replace values in parsed configuration, by a path of keys and list indexes."""
 
 from typing import Any, Final
 
