@@ -11,7 +11,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from ctx_cli.hosts.connection_undo import ConnectionUndo, apply_edits, undo_edits
-from ctx_cli.hosts.core.changes import FileChange, apply_all, back_up, read_file
+from ctx_cli.hosts.core.changes import FileEdit, apply_all, back_up, read_file
 from ctx_cli.hosts.core.config.document import ConfigDocument
 from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.core.proxy import ProxyWiring
@@ -40,7 +40,7 @@ class ConnectionPlan:
     agent: str
     # None to disconnect.
     connection: AgentConnection | None
-    changes: tuple[FileChange, ...] = ()
+    changes: tuple[FileEdit, ...] = ()
     # The permissions to give the changed file.
     mode: int | None = None
 
@@ -73,9 +73,7 @@ def plan_connect(agent: str, upstream: str | None, port: int, machine: Machine) 
     undo = apply_edits(settings, edits)
     if undone:
         undo = evolve(undo, mode=undone.mode, existing_folder=undone.existing_folder)
-    changes = (
-        () if settings.data == as_found else (FileChange(path, saved, settings.encoded(), private=True),)
-    )
+    changes = () if settings.data == as_found else (FileEdit(path, saved, settings.encoded(), private=True),)
     # The file now holds the token, which other users must not read.
     return ConnectionPlan(agent, AgentConnection(upstream, port, to_json(undo)), changes, 0o600)
 
@@ -87,7 +85,7 @@ def plan_disconnect(agent: str) -> ConnectionPlan:
         return ConnectionPlan(agent, None)
     undo_edits(settings := ConfigDocument(path, WIRINGS[agent].syntax, saved), undo)
     holds_nothing = undo.mode is None and not settings.text.strip("{} \t\r\n")
-    change = FileChange(
+    change = FileEdit(
         path, saved, None if holds_nothing else settings.encoded(), keep=Path(undo.existing_folder)
     )
     return ConnectionPlan(agent, None, (change,) if change.after != saved else (), undo.mode)

@@ -12,7 +12,7 @@ from typing import Literal
 from attrs import frozen
 
 from ctx_cli.hosts.core.changes import (
-    FileChange,
+    FileEdit,
     Symlink,
     apply_all,
     back_up,
@@ -36,14 +36,14 @@ Action = Literal["install", "refresh", "uninstall"]
 @frozen
 class InstallPlan:
     found: Survey
-    changes: tuple[FileChange, ...]
+    changes: tuple[FileEdit, ...]
     # Changes to ctx's own records, which are neither shown nor backed up.
-    receipts: tuple[FileChange, ...]
+    receipts: tuple[FileEdit, ...]
 
 
 def plan(found: Survey, action: Action) -> InstallPlan:
     """Raises `InvalidRequest` for a name conflict. A refresh installs only where a part already is."""
-    steps: list[FileChange] = []
+    steps: list[FileEdit] = []
     if action == "uninstall":
         steps += _uninstall(found)
     elif action == "install" or found.is_installed:
@@ -67,9 +67,9 @@ def worktrees_of(place: Place) -> list[Path]:
     ]
 
 
-def combined(plans: Sequence[InstallPlan]) -> list[FileChange]:
+def combined(plans: Sequence[InstallPlan]) -> list[FileEdit]:
     """Each file once: plans share the launcher, and hosts or worktrees may share a linked folder."""
-    unique: dict[Path, FileChange] = {}
+    unique: dict[Path, FileEdit] = {}
     for change in (change for each in plans for change in each.changes):
         real = change.path if isinstance(change.after, Symlink) else change.path.resolve()
         if (first := unique.setdefault(real, change)).after != change.after:
@@ -86,29 +86,29 @@ def apply_plans(plans: Sequence[InstallPlan], machine: Machine) -> Path | None:
     return backup
 
 
-def _install(found: Survey) -> Iterator[FileChange]:
+def _install(found: Survey) -> Iterator[FileEdit]:
     if conflicts := found.having(PartState.CONFLICT):
         names = "; ".join(map(str, conflicts))
         raise InvalidRequest(f"already taken by something else: {names}; rename or remove that first")
     machine, installation = found.site.machine, found.installation
     if machine.program and not machine.windows and machine.program != machine.launcher:
-        yield FileChange(machine.launcher, read_link(machine.launcher), Symlink(machine.program))
+        yield FileEdit(machine.launcher, read_link(machine.launcher), Symlink(machine.program))
     # Files come first, so that a host which reloads its settings never meets a plugin that is not there.
     for file in (*installation.plugin, *installation.skill()):
         if (state := file_state(file)) in (PartState.MISSING, PartState.OUTDATED):
-            yield FileChange(file.path, read_file(file.path), file.text.encode())
+            yield FileEdit(file.path, read_file(file.path), file.text.encode())
         if state is PartState.MISSING:
             yield receipt_change(
                 machine.user_store, file.path, InstallReceipt(None, "", existing_folder(file.path))
             )
     yield from (
-        FileChange(path, read_file(path), None, keep=installation.skill_folder) for path in found.leftovers
+        FileEdit(path, read_file(path), None, keep=installation.skill_folder) for path in found.leftovers
     )
     for config in installation.configs:
         yield from _install_config(config, found.site)
 
 
-def _install_config(config: ConfigFile, site: Site) -> Iterator[FileChange]:
+def _install_config(config: ConfigFile, site: Site) -> Iterator[FileEdit]:
     saved = read_file(config.path)
     document = ConfigDocument(config.path, config.syntax, saved)
     states = [(entry, entry.state(document)) for entry in entries_for(config, document)]
@@ -120,7 +120,7 @@ def _install_config(config: ConfigFile, site: Site) -> Iterator[FileChange]:
             document.put((key,), value)
     for entry in due:
         entry.install(document)
-    yield FileChange(config.path, saved, document.encoded(), private=site.user)
+    yield FileEdit(config.path, saved, document.encoded(), private=site.user)
 
     written = content_hash(document.encoded())
     receipt = InstallReceipt(saved, written, existing_folder(config.path))
@@ -131,7 +131,7 @@ def _install_config(config: ConfigFile, site: Site) -> Iterator[FileChange]:
     yield receipt_change(site.machine.user_store, config.path, receipt)
 
 
-def _uninstall(found: Survey) -> Iterator[FileChange]:
+def _uninstall(found: Survey) -> Iterator[FileEdit]:
     site, installation = found.site, found.installation
     for config in installation.configs:
         receipt = read_receipt(site.machine.user_store, config.path)
@@ -142,11 +142,11 @@ def _uninstall(found: Survey) -> Iterator[FileChange]:
         yield from _removal(path, read_file(path), None, site)
 
 
-def _removal(path: Path, saved: bytes | None, left: bytes | None, site: Site) -> Iterator[FileChange]:
+def _removal(path: Path, saved: bytes | None, left: bytes | None, site: Site) -> Iterator[FileEdit]:
     if left != saved:
         receipt = read_receipt(site.machine.user_store, path)
         top = site.machine.home if site.user else site.project
-        yield FileChange(path, saved, left, keep=receipt.existing_folder if receipt else top)
+        yield FileEdit(path, saved, left, keep=receipt.existing_folder if receipt else top)
         yield receipt_change(site.machine.user_store, path, None)
 
 

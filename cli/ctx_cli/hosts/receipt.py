@@ -12,7 +12,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from ctx_cli.hosts.core.changes import FileChange, read_file
+from ctx_cli.hosts.core.changes import FileEdit, read_file
 
 _FORMAT = 1
 
@@ -40,7 +40,7 @@ def read_receipt(user_store: Path, subject: Path) -> InstallReceipt | None:
         return None
 
 
-def receipt_change(user_store: Path, subject: Path, receipt: InstallReceipt | None) -> FileChange:
+def receipt_change(user_store: Path, subject: Path, receipt: InstallReceipt | None) -> FileEdit:
     path, content = _path(user_store, subject), None
     if receipt:
         stored = {
@@ -51,7 +51,7 @@ def receipt_change(user_store: Path, subject: Path, receipt: InstallReceipt | No
             "existingFolder": str(receipt.existing_folder),
         }
         content = json.dumps(stored).encode()
-    return FileChange(path, read_file(path), content, private=True, keep=user_store)
+    return FileEdit(path, read_file(path), content, private=True, keep=user_store)
 
 
 def _path(user_store: Path, subject: Path) -> Path:

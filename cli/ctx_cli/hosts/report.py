@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctx_cli.hosts.core.changes import FileChange
+from ctx_cli.hosts.core.changes import FileEdit
 from ctx_cli.hosts.core.marker import PartState
 from ctx_cli.hosts.survey import Survey
 from ctx_runtime.model.convert import Json
@@ -35,7 +35,7 @@ def survey_json(found: Survey, project: Layout) -> Json:
     }
 
 
-def outcome_json(changes: Sequence[FileChange], *, applied: bool, backup: Path | None) -> Json:
+def outcome_json(changes: Sequence[FileEdit], *, applied: bool, backup: Path | None) -> Json:
     return {
         "applied": applied,
         "targetFiles": [str(change.path) for change in changes],

@@ -34,7 +34,7 @@ Content = bytes | Symlink | None
 
 
 @frozen
-class FileChange:
+class FileEdit:
     """A content of None means no file. A deletion also removes the folders below `keep` that it empties."""
 
     path: Path
@@ -73,7 +73,7 @@ def existing_folder(path: Path) -> Path:
     return next(folder for folder in path.parents if folder.exists())
 
 
-def back_up(changes: Sequence[FileChange], backups: Path) -> Path | None:
+def back_up(changes: Sequence[FileEdit], backups: Path) -> Path | None:
     """Copy each file that is about to change into a new private folder, under its whole path."""
     saved = {change.path: change.before for change in changes if isinstance(change.before, bytes)}
     if not saved:
@@ -89,9 +89,9 @@ def back_up(changes: Sequence[FileChange], backups: Path) -> Path | None:
     return folder
 
 
-def apply_all(changes: Sequence[FileChange]) -> None:
+def apply_all(changes: Sequence[FileEdit]) -> None:
     """On any failure, an interrupt included, every file gets its old content back."""
-    done: list[tuple[FileChange, Path]] = []
+    done: list[tuple[FileEdit, Path]] = []
     try:
         for change in changes:
             found = read_link(change.path) if isinstance(change.after, Symlink) else read_file(change.path)
@@ -108,7 +108,7 @@ def apply_all(changes: Sequence[FileChange]) -> None:
         raise
 
 
-def _roll_back(done: Sequence[tuple[FileChange, Path]]) -> list[str]:
+def _roll_back(done: Sequence[tuple[FileEdit, Path]]) -> list[str]:
     """Return the files that could not be restored. The last change is the one that was never made."""
     stuck = []
     for change, keep in reversed(done):
@@ -120,7 +120,7 @@ def _roll_back(done: Sequence[tuple[FileChange, Path]]) -> list[str]:
     return stuck
 
 
-def _set(change: FileChange, content: Content, keep: Path | None) -> None:
+def _set(change: FileEdit, content: Content, keep: Path | None) -> None:
     # Writing to what a link points at is what keeps a linked configuration a link.
     path = change.path if isinstance(change.after, Symlink) else Path(os.path.realpath(change.path))
     if isinstance(content, bytes):
