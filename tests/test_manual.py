@@ -56,7 +56,8 @@ def test_the_readme_leads_to_every_page():
 
 def test_the_architecture_page_has_every_actor_and_every_package_of_the_runtime():
     page = (ROOT / "docs/architecture.md").read_text("utf-8").lower()
-    actors = re.findall(r'Actor\(\s*"([\w-]+)"', (ROOT / "actors/ctx_actors/service.py").read_text("utf-8"))
+    source = "".join(path.read_text("utf-8") for path in ROOT.glob("actors/ctx_actors/**/*.py"))
+    actors = re.findall(r'(?:Actor\(\s*|\n    name = )"([\w-]+)"', source)
     assert actors and [actor for actor in actors if f"| {actor.replace('-', ' ')} |" not in page] == []
     packages = (path.parent.name for path in ROOT.glob("runtime/ctx_runtime/*/__init__.py"))
     assert [package for package in packages if f"`{package}/`" not in page] == []

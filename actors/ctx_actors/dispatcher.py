@@ -1,10 +1,20 @@
-"""Where a checked request goes: a write to the writer, a read to a thread with a reader of its own."""
+"""Route each validated request: a write to the journal writer, a read to a worker thread.
+
+Reads run beside the writer, each on its own SQLite connection from a small pool, so they do not queue behind
+writes. Three rules keep their answers right:
+
+- If another program has changed the v1 files, the writer imports the change before the request runs.
+- A read of what only the index holds, such as activity, first flushes the rate limiter.
+- A rebuild of the index raises the store's `generation`. Connections of an older generation are closed,
+  and a read that overlapped the rebuild is repeated. A read that meets corruption starts one rebuild.
+"""
 
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import trio
 
@@ -30,62 +40,80 @@ _CHANNELS = ("cli", "hook", "mcp", "api", "inbox", "gateway")
 
 
 class Dispatcher:
-    def __init__(self, desk: WriterState, inlets: LimiterInputs) -> None:
-        self._desk = desk
-        self._inlets = inlets
+    def __init__(self, writer: WriterState, inputs: LimiterInputs) -> None:
+        self._writer = writer
+        self._inputs = inputs
         self._threads = trio.CapacityLimiter(_READS_AT_ONCE)
         self._idle_readers: list[tuple[int, Reader]] = []
-        # A conversation's next request must see the traces of its last, though nobody waited for them.
+        # A read may emit trace events, such as what a conversation was given. Its caller does not wait for
+        # them to be written, but that conversation's next read must see them.
         self._last_traces: WriteRequest | None = None
 
     async def run(self, request: Request) -> Answer:
         """Never raises for a fault of the request or of the store: the Answer holds the error."""
         if request.operation.kind == "read":
-            return await self._read(request)
+            return await self._run_read(request)
         return await (await self.submit(request)).answer()
 
     async def submit(self, request: Request) -> WriteRequest:
-        if not self._desk.is_current():
-            await self.order(self._desk.look, "service")
+        """Queue a write without waiting for its answer. Writes are applied in the order of submission."""
+        if not self._writer.is_current():
+            await self.enqueue(self._writer.import_changes)
         source = request.caller.channel if request.caller.channel in _CHANNELS else "api"
         if request.operation.kind == "write":
-            return await self.order(request, source)
-        return await self.order(partial(run_upkeep, request=request), source, flushes=True)
+            return await self.enqueue(request, source)
+        return await self.enqueue(partial(run_upkeep, request=request), source, flushes=True)
 
-    async def order(self, work: Job | ExclusiveJob, source: str, *, flushes: bool = False) -> WriteRequest:
-        await self._inlets.writes.send(order := WriteRequest(work, source, flushes))
-        return order
+    async def enqueue(
+        self, work: Job | ExclusiveJob, source: str = "service", *, flushes: bool = False
+    ) -> WriteRequest:
+        await self._inputs.writes.send(write := WriteRequest(work, source, flushes))
+        return write
 
-    async def settle(self) -> None:
+    async def run_exclusive(self, work: Callable[[Store], T], doing: str) -> T:
+        """Run `work` in the writer, between batches. Raises CtxError, which says what we were `doing`.
+
+        No exception from `work` reaches the writer, so a bug in an optional feature cannot crash it.
+        """
+
+        def job(store: Store) -> Answer:
+            try:
+                return Answer(with_sound_store(store, partial(work, store)))
+            except Exception as error:
+                return Answer(error=as_refusal(error, doing))
+
+        return cast(T, (await (await self.enqueue(job)).answer()).unwrap())
+
+    async def flush(self) -> None:
         """Returns once everything sent or observed before now is in the index."""
-        await (await self.order((), "service", flushes=True)).answer()
+        await (await self.enqueue((), flushes=True)).answer()
 
     def close(self) -> None:
         while self._idle_readers:
             self._idle_readers.pop()[1].db.close()
 
-    async def _read(self, request: Request) -> Answer:
+    async def _run_read(self, request: Request) -> Answer:
         began = time.perf_counter()
         if request.operation.needs_index:
-            await self.settle()
+            await self.flush()
         elif self._last_traces and (request.caller.session or request.operation.prefers_index):
             await self._last_traces.answer()
         try:
-            answer = await self.consult(partial(run_read, request=request))
+            answer = await self.read(partial(run_read, request=request))
         except Exception as error:
             answer = Answer(error=as_refusal(error, request.operation.name))
         if answer.traces:
-            self._last_traces = await self.order(answer.traces, "service")
+            self._last_traces = await self.enqueue(answer.traces)
         if name := request.operation.counted_as:
-            self._inlets.usage.offer(_usage(name, request, answer, time.perf_counter() - began))
+            self._inputs.usage.offer(_usage(name, request, answer, time.perf_counter() - began))
         return answer
 
-    async def consult(self, read: Callable[[Reader], T]) -> T:
-        """Run `read` on a thread, against an index that is current and sound."""
-        store, rebuilt = self._desk.store, False
+    async def read(self, read: Callable[[Reader], T]) -> T:
+        """Run `read` on a worker thread, against an index that is up to date and not corrupt."""
+        store, rebuilt = self._writer.store, False
         while True:
-            if not self._desk.is_current():
-                await (await self.order(self._desk.look, "service")).answer()
+            if not self._writer.is_current():
+                await (await self.enqueue(self._writer.import_changes)).answer()
             generation = store.generation
             try:
                 answer = await trio.to_thread.run_sync(
@@ -95,41 +123,33 @@ class Dispatcher:
                 if rebuilt or not is_corruption(error):
                     raise
                 rebuilt = True
-                await (await self.order(partial(_rebuild, generation), "service")).answer()
+                with suppress(CtxError):
+                    await self.run_exclusive(partial(_rebuild, generation), "rebuilding the index")
                 continue
             # A read that overlapped a rebuild may have seen half an index.
             if generation == store.generation:
                 return answer
 
     def _read_now(self, read: Callable[[Reader], T], generation: int) -> T:
-        reader = self._borrow(generation)
+        reader = self._borrow_reader(generation)
         try:
             return read(reader)
         finally:
             self._idle_readers.append((generation, reader))
 
-    def _borrow(self, generation: int) -> Reader:
+    def _borrow_reader(self, generation: int) -> Reader:
         while True:
             try:
                 opened_in, reader = self._idle_readers.pop()
             except IndexError:
-                return open_reader(self._desk.store.project)
+                return open_reader(self._writer.store.project)
             if opened_in == generation:
                 return reader
             reader.db.close()
 
 
-def _rebuild(generation: int, store: Store) -> Answer:
-    try:
-        if store.generation == generation:
-            with_sound_store(store, store.rebuild)
-    except CtxError as error:
-        return Answer(error=error)
-    return Answer()
-
-
 def _usage(name: str, request: Request, answer: Answer, seconds: float) -> Event:
-    """The output is what a model would read: the text where there is one, else the JSON."""
+    """The event behind `ctx usage`. It measures what a model reads: the text if any, else the JSON."""
     asked = compact_json(to_json(request.arguments))
     text = (answer.json or {}).get("text")
     given = (
@@ -144,3 +164,9 @@ def _usage(name: str, request: Request, answer: Answer, seconds: float) -> Event
         output_bytes=len(given),
     )
     return observed(OPERATION_USED, name, use)
+
+
+def _rebuild(generation: int, store: Store) -> None:
+    """Several reads may meet the same corruption. Only the first rebuilds."""
+    if store.generation == generation:
+        store.rebuild()

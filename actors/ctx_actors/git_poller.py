@@ -1,4 +1,4 @@
-"""The Git poller: notices each change of branch or commit in the worktrees that are in use."""
+"""The actor that reports each change of branch or commit in the worktrees that are in use."""
 
 import trio
 

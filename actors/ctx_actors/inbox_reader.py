@@ -1,4 +1,8 @@
-"""Taking the writes that clients left in the inbox because they could not connect."""
+"""The actor that applies the writes of clients that cannot connect, as in a sandbox with no network.
+
+Such a client leaves its request as a file in the inbox of its worktree. The file stays until its write is
+answered, so a crash loses none.
+"""
 
 from collections.abc import Callable
 from itertools import count
@@ -25,7 +29,7 @@ async def read_inbox(
         if poll % _POLLS_PER_WORKTREE_SCAN == 0:
             folders = inbox.folders(layout)
         if inbox.has_files(folders):
-            # A letter that the store cannot take must not keep an idle service up for ever.
+            # A write that the store cannot accept must not keep an idle service up for ever.
             if await drain(layout, dispatcher):
                 on_use()
             else:
@@ -34,13 +38,13 @@ async def read_inbox(
 
 
 async def drain(layout: Layout, dispatcher: Dispatcher) -> bool:
-    """False if something had to stay, because the store cannot be written now."""
-    while letters := await trio.to_thread.run_sync(inbox.collect, layout):
-        orders = [await dispatcher.submit(letter.request) for letter in letters]
-        taken = [
-            await trio.to_thread.run_sync(inbox.answer, letter, await order.answer())
-            for letter, order in zip(letters, orders, strict=True)
+    """Apply all that waits. False if some of it had to stay, because the store cannot be written now."""
+    while messages := await trio.to_thread.run_sync(inbox.collect, layout):
+        writes = [await dispatcher.submit(message.request) for message in messages]
+        applied = [
+            await trio.to_thread.run_sync(inbox.answer, message, await write.answer())
+            for message, write in zip(messages, writes, strict=True)
         ]
-        if not all(taken):
+        if not all(applied):
             return False
     return True

@@ -1,4 +1,9 @@
-"""The door of the service: it authenticates, validates and dispatches. No connection can harm another."""
+"""The actor that serves clients over a WebSocket on loopback.
+
+Both sides prove that they can read the lease: the client sends its token, and the server answers with its
+proof. A connection then carries one request at a time. Each connection has its own task and its own time
+limits, and its errors end with it, so a slow or malformed client affects no other.
+"""
 
 import gc
 import hmac
@@ -40,19 +45,19 @@ class _PendingRequest:
 
 @define
 class ServerState:
-    """What outlives the server, so that a restart keeps the port and the lease."""
+    """What survives a restart of the actor, so that the port and the lease stay valid."""
 
     listener: trio.SocketListener
     lease: Lease
     handle: Callable[[Envelope], Awaitable[Answer]]
-    requests_under_way: Latest[int] = field(factory=lambda: Latest(0))
-    # When a client last connected or asked, by `time.monotonic`, so that work on other threads can give way.
-    asked_at: float = 0
+    in_flight: Latest[int] = field(factory=lambda: Latest(0))
+    # When a client last connected or asked, by `time.monotonic`. Background threads pause just after it.
+    last_request_at: float = 0
     _handling: dict[tuple[str, str], _PendingRequest] = field(factory=dict)
     _last_slow: dict[tuple[str, str], _PendingRequest] = field(factory=dict)
 
     async def handle_once(self, envelope: Envelope) -> Answer:
-        """A client that tires of waiting asks again under the same id. A long job must not run twice."""
+        """Deduplicate by id: a client that times out asks again, and a long job must not run twice."""
         key = envelope.id, envelope.op
         if earlier := self._handling.get(key) or self._last_slow.get(key):
             await earlier.done.wait()
@@ -72,30 +77,30 @@ class ServerState:
         return pending.answer
 
 
-async def serve_ipc(door: ServerState, *, task_status: trio.TaskStatus[None]) -> None:
+async def serve_ipc(server: ServerState, *, task_status: trio.TaskStatus[None]) -> None:
     """Accept connections until cancelled. The listener is the caller's to close."""
     async with trio.open_nursery() as nursery:
         task_status.started()
         while True:
             try:
-                stream = await door.listener.accept()
+                stream = await server.listener.accept()
             except OSError:
                 await trio.sleep(_OUT_OF_DESCRIPTORS_SECONDS)
             else:
-                door.asked_at = time.monotonic()
-                nursery.start_soon(_serve_connection, door, stream)
+                server.last_request_at = time.monotonic()
+                nursery.start_soon(_serve_connection, server, stream)
 
 
-async def _serve_connection(door: ServerState, stream: trio.SocketStream) -> None:
+async def _serve_connection(server: ServerState, stream: trio.SocketStream) -> None:
     try:
         async with stream, trio.open_nursery() as nursery:
             nursery.cancel_scope.relative_deadline = HANDSHAKE_SECONDS
             handshake = await wrap_server_stream(
                 nursery, stream, max_message_size=wire.MESSAGE_LIMIT, receive_buffer_size=1 << 16
             )
-            if connection := await _authenticate(door.lease, handshake):
+            if connection := await _authenticate(server.lease, handshake):
                 nursery.cancel_scope.deadline = float("inf")
-                await _answer_requests(door, connection, nursery.cancel_scope)
+                await _answer_requests(server, connection, nursery.cancel_scope)
             nursery.cancel_scope.cancel()
     except Exception as error:
         log.debug("a connection ended badly: %r", error)
@@ -114,20 +119,20 @@ async def _authenticate(lease: Lease, handshake: WebSocketRequest) -> WebSocketC
 
 
 async def _answer_requests(
-    door: ServerState, connection: WebSocketConnection, scope: trio.CancelScope
+    server: ServerState, connection: WebSocketConnection, scope: trio.CancelScope
 ) -> None:
-    under_way = door.requests_under_way
+    in_flight = server.in_flight
     try:
         while isinstance(text := await connection.get_message(), str):
-            door.asked_at = time.monotonic()
-            under_way.set(under_way.value + 1)
+            server.last_request_at = time.monotonic()
+            in_flight.set(in_flight.value + 1)
             try:
-                if (reply := await _reply_to(door, text)) is None:
+                if (reply := await _reply_to(server, text)) is None:
                     return
                 with trio.fail_after(SEND_SECONDS):
                     await connection.send_message(reply)
             finally:
-                under_way.set(under_way.value - 1)
+                in_flight.set(in_flight.value - 1)
             if len(text) > _LARGE_MESSAGE:
                 # A refusal's traceback holds copies of it, and the collector counts objects, not bytes.
                 del text
@@ -138,13 +143,13 @@ async def _answer_requests(
         return
 
 
-async def _reply_to(door: ServerState, text: str) -> str | None:
-    """None for a read that is better answered from the v1 files, as a client that is hung up on does."""
+async def _reply_to(server: ServerState, text: str) -> str | None:
+    """None means to hang up. The client then answers the read itself, from the v1 files."""
     request_id = None
     try:
         envelope = envelope_of(parse_json(text))
         request_id = envelope.id
-        answer = await door.handle_once(envelope)
+        answer = await server.handle_once(envelope)
         if isinstance(answer.error, SystemRefused):
             operation = find(envelope.op)
             if operation.kind == "read" and not operation.needs_index:

@@ -1,4 +1,15 @@
-"""The only writer. It takes what is queued as one batch, and in quiet moments rewrites the v1 files."""
+"""The actor that performs every write to the store.
+
+It uses group commit: all that waits in its mailbox becomes one batch with one fsync, and each sender is
+answered only once that batch is durable. A job that needs the store to itself, such as an erasure, splits the
+batch and runs alone, in its place in the queue. The work runs on a worker thread, one step at a time, so the
+event loop goes on serving reads.
+
+The v1 JSON files are a copy of the journal for other programs, and rewriting them costs time in proportion to
+the store. So the rewrite is debounced: it follows a quiet period, which grows with the store, and has a
+deadline, so that steady writing cannot defer it for ever. In the other direction, an outside edit of those
+files is noticed by their stamps and imported.
+"""
 
 import logging
 import math
@@ -11,6 +22,7 @@ import trio
 from attrs import define, field
 
 from ctx_actors.mailbox import Mailbox
+from ctx_actors.problem import OngoingProblem
 from ctx_actors.write_request import WriteRequest, answer_on_failure
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import CtxError
@@ -23,67 +35,68 @@ from ctx_runtime.store.v1 import file_format
 log = logging.getLogger(__name__)
 
 BATCH_SIZE = 256
-# How often the v1 files are looked at for changes by others, when no read has prompted it.
+# How often the v1 files are checked for outside changes, when no request prompts a check.
 POLL_SECONDS = 2
 _RETIRE_SECONDS = 3600
 _QUIET_SECONDS, _RECORDS_PER_QUIET_SECOND = 0.05, 20_000
-# A steady stream of writes puts the rewrite off by at most this many quiet spells.
+# A steady stream of writes defers the rewrite by at most this many quiet periods.
 _MOST_DEFERRALS = 40
 
 
 @define
 class WriterState:
-    """What outlives the writer: its store and mailbox, and what it last saw of the files."""
+    """What survives a restart of the writer: its store, its mailbox, and the last stamps of the v1 files."""
 
     store: Store
     mailbox: Mailbox[WriteRequest] = field(factory=lambda: Mailbox(1024))
-    # Why the files cannot be kept level, while they cannot.
-    complaint: str | None = None
+    # Why the v1 files cannot be imported or rewritten.
+    problem: OngoingProblem = field(factory=lambda: OngoingProblem(log))
     _seen: tuple[int, list[str | None]] | None = None
     _in_long_rewrite: bool = False
     _retire_at: float = 0
 
     def is_current(self) -> bool:
-        """Whether a read can go ahead, with no change by anyone else to take in first. A few stats."""
+        """Whether the v1 files hold no outside change that must be imported first. It costs a few stats."""
         if self._in_long_rewrite and self._seen:
             return self._seen[0] == self.store.generation
         return self._seen == self._stamps()
 
-    def look(self, store: Store) -> Answer:
+    def import_changes(self, store: Store) -> Answer:
         self._attempt(store.take_in_v1_files)
         return Answer()
 
-    def keep_up(self) -> None:
-        """What is done every few seconds, whether or not anything was written."""
-        self.look(self.store)
+    def maintain(self) -> None:
+        """Import outside changes and, once an hour, apply the retention settings."""
+        self.import_changes(self.store)
         if time.monotonic() >= self._retire_at:
             self._retire_at = time.monotonic() + _RETIRE_SECONDS
             self._attempt(lambda: retire_old(self.store, clock.now()))
 
     def rewrite(self, *, is_long: bool) -> bool:
-        """Says whether the v1 files are level with the journal."""
-        # Our own writing looks like anyone's. Reads wait for a short rewrite, and not for a long one.
+        """Write the v1 files, and return whether they are in sync with the journal."""
+        # Our own writing changes the stamps as an outside edit does, which makes reads wait for the writer.
+        # That is acceptable for a short rewrite. During a long one, reads ignore the stamps.
         self._in_long_rewrite = is_long
         try:
-            level = self._attempt(self.store.write_v1_files) is True
+            in_sync = self._attempt(self.store.write_v1_files) is True
             if self._seen != self._stamps():
-                complaint = self.complaint
-                self.look(self.store)
-                self.complaint = complaint or self.complaint
-            return level
+                failure = self.problem.message
+                self.import_changes(self.store)
+                self.problem.message = failure or self.problem.message
+            return in_sync
         finally:
             self._in_long_rewrite = False
 
     def _attempt(self, work: Callable[[], object]) -> object:
+        """The result of `work`, or None if it failed."""
         before = self._stamps()
         try:
             outcome = with_sound_store(self.store, work)
-            self.complaint = None
+            self.problem.clear()
         except CtxError as error:
-            if str(error) != self.complaint:
-                log.warning("%s", error)
-            outcome, self.complaint = None, str(error)
-        # A file that changed while we looked must still seem changed afterwards.
+            outcome = None
+            self.problem.report(error)
+        # The stamps from before the work, so that a file that changed meanwhile still counts as changed.
         self._seen = before
         return outcome
 
@@ -99,36 +112,36 @@ class WriterState:
         return self.store.generation, stamps
 
 
-async def write_journal(desk: WriterState, *, task_status: trio.TaskStatus[None]) -> None:
-    """Answer each order once it is durable. Errors go to the supervisor, and to the orders in hand."""
-    await trio.to_thread.run_sync(desk.look, desk.store)
+async def write_journal(state: WriterState, *, task_status: trio.TaskStatus[None]) -> None:
+    """Answer each write once it is durable. An error goes to the supervisor, and to the batch's senders."""
+    await trio.to_thread.run_sync(state.import_changes, state.store)
     task_status.started()
     quiet = _QUIET_SECONDS
     rewrite_at = rewrite_by = trio.current_time() + quiet
-    look_at = trio.current_time() + POLL_SECONDS
+    poll_at = trio.current_time() + POLL_SECONDS
     while True:
-        orders: list[WriteRequest] = []
-        with trio.move_on_at(min(look_at, rewrite_at, rewrite_by)):
-            orders = [await desk.mailbox.receive(), *desk.mailbox.take_waiting(BATCH_SIZE - 1)]
-        if orders:
-            with answer_on_failure(orders, "journal writer"):
-                answers = await trio.to_thread.run_sync(_run_batch, desk.store, orders)
-            for order, answer in zip(orders, answers, strict=True):
-                order.finish(answer)
+        writes: list[WriteRequest] = []
+        with trio.move_on_at(min(poll_at, rewrite_at, rewrite_by)):
+            writes = [await state.mailbox.receive(), *state.mailbox.take_waiting(BATCH_SIZE - 1)]
+        if writes:
+            with answer_on_failure(writes, "journal writer"):
+                answers = await trio.to_thread.run_sync(_run_batch, state.store, writes)
+            for write, answer in zip(writes, answers, strict=True):
+                write.finish(answer)
             rewrite_at = trio.current_time() + quiet
             rewrite_by = min(rewrite_by, trio.current_time() + quiet * _MOST_DEFERRALS)
-        if trio.current_time() >= look_at:
-            await trio.to_thread.run_sync(desk.keep_up)
-            look_at = trio.current_time() + POLL_SECONDS
+        if trio.current_time() >= poll_at:
+            await trio.to_thread.run_sync(state.maintain)
+            poll_at = trio.current_time() + POLL_SECONDS
             rewrite_by = min(rewrite_by, trio.current_time() + quiet * _MOST_DEFERRALS)
         if trio.current_time() >= min(rewrite_at, rewrite_by):
-            quiet, level = await trio.to_thread.run_sync(_rewrite, desk, quiet)
-            rewrite_at = rewrite_by = math.inf if level else trio.current_time() + POLL_SECONDS
+            quiet, in_sync = await trio.to_thread.run_sync(_rewrite, state, quiet)
+            rewrite_at = rewrite_by = math.inf if in_sync else trio.current_time() + POLL_SECONDS
 
 
-def _run_batch(store: Store, orders: list[WriteRequest]) -> list[Answer]:
+def _run_batch(store: Store, writes: list[WriteRequest]) -> list[Answer]:
     answers: list[Answer] = []
-    for _, run in groupby((order.work for order in orders), key=callable):
+    for _, run in groupby((write.work for write in writes), key=callable):
         works = list(run)
         answers += [work(store) for work in works if callable(work)]
         if jobs := [work for work in works if not callable(work)]:
@@ -136,8 +149,8 @@ def _run_batch(store: Store, orders: list[WriteRequest]) -> list[Answer]:
     return answers
 
 
-def _rewrite(desk: WriterState, quiet: float) -> tuple[float, bool]:
-    """Also gives the quiet spell to wait for next time, which grows with the store."""
-    level = desk.rewrite(is_long=quiet > 2 * _QUIET_SECONDS)
-    records = sum(map(desk.store.index.count, file_format.LIST_FILES)) if level else 0
-    return _QUIET_SECONDS + records / _RECORDS_PER_QUIET_SECOND, level
+def _rewrite(state: WriterState, quiet: float) -> tuple[float, bool]:
+    """Return the next quiet period, and whether the v1 files are in sync."""
+    in_sync = state.rewrite(is_long=quiet > 2 * _QUIET_SECONDS)
+    records = sum(map(state.store.index.count, file_format.LIST_FILES)) if in_sync else 0
+    return _QUIET_SECONDS + records / _RECORDS_PER_QUIET_SECOND, in_sync

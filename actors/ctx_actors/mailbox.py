@@ -1,5 +1,6 @@
 """How actors hear from each other: a bounded queue, and a value that they can wait on."""
 
+from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
 import trio
@@ -58,3 +59,11 @@ class Latest(Generic[T]):
         while self._value == seen:
             await self._changed.wait()
         return self._value
+
+    async def follow(self, task: Callable[[T], Awaitable[None]]) -> None:
+        """Run `task` with the current value, and at each change cancel it and start it again."""
+        while True:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(task, value := self._value)
+                await self.differs_from(value)
+                nursery.cancel_scope.cancel()

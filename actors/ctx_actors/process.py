@@ -1,4 +1,8 @@
-"""The life of the service's process: the lock, the log, the signals, and leaving nothing behind."""
+"""The process around the service: the writer lock, the log, signals and cleanup.
+
+The lock is taken before the store is opened, and released after it is closed and the lease removed. So a
+successor never finds a store that is still being written, and we never remove a successor's lease.
+"""
 
 import gc
 import logging
@@ -33,7 +37,7 @@ def serve(layout: Layout, *, exits_when_idle: bool, on_ready: Callable[[], None]
     allow_many_descriptors()
     share_one_heap()
     lock = WriterLock(layout)
-    if not _take(layout, lock):
+    if not _acquire_lock(layout, lock):
         return False
     try:
         _open_log(layout)
@@ -55,7 +59,7 @@ def serve(layout: Layout, *, exits_when_idle: bool, on_ready: Callable[[], None]
     return True
 
 
-def _take(layout: Layout, lock: WriterLock) -> bool:
+def _acquire_lock(layout: Layout, lock: WriterLock) -> bool:
     """Wait out a command that is writing in process, or a service that is stopping, but not a live one."""
     began = time.monotonic()
     while not lock.acquire():

@@ -1,7 +1,14 @@
-"""All that flows to the writer passes here, through one token bucket for each source.
+"""The actor in front of the journal writer, which keeps any one source from crowding out the others.
 
-An explicit write is slowed at worst. Observations wait for a token, and are merged meanwhile, so a
-storm of any size costs a few small events.
+Each source has a token bucket, and there are two kinds of traffic:
+
+- A client's write is never dropped or reordered. Beyond its bucket's rate it is delayed.
+- Observations (file changes, Git moves, usage) collect in a backlog until their bucket has a token. File
+  changes are merged by path meanwhile, and beyond PATHS_IN_AN_EVENT only counted, so that a checkout of any
+  size costs a few small events. A backlog that is full drops further events.
+
+A write that is marked `flushes` releases every backlog ahead of itself. That is how a read of activity, and
+the shutdown, get to see all that was observed before them.
 """
 
 from collections import defaultdict
@@ -51,15 +58,15 @@ class _MergedChanges:
     """Each path's net change. Beyond what one event holds, paths are only counted."""
 
     sample: dict[str, FileChange] = field(factory=dict)
-    beyond: set[int] = field(factory=set)
+    overflow: set[int] = field(factory=set)
     received: int = 0
 
     def add(self, change: FileChange) -> None:
         self.received += 1
         earlier = self.sample.get(change.path)
         if earlier is None and len(self.sample) >= PATHS_IN_AN_EVENT:
-            if len(self.beyond) < _PATHS_COUNTED:
-                self.beyond.add(hash(change.path))
+            if len(self.overflow) < _PATHS_COUNTED:
+                self.overflow.add(hash(change.path))
             return
         kind = change.kind
         if earlier and kind != "deleted":
@@ -70,7 +77,7 @@ class _MergedChanges:
         changes = tuple(self.sample.values())
         paths = tuple(change.path for change in changes)
         return FileActivity(
-            paths, changes, len(paths) + len(self.beyond), self.received > 1, bool(self.beyond)
+            paths, changes, len(paths) + len(self.overflow), self.received > 1, bool(self.overflow)
         )
 
 
@@ -121,39 +128,39 @@ class LimiterInputs:
 
 
 async def limit_rates(
-    inlets: LimiterInputs, writer: Mailbox[WriteRequest], *, task_status: trio.TaskStatus[None]
+    inputs: LimiterInputs, writer: Mailbox[WriteRequest], *, task_status: trio.TaskStatus[None]
 ) -> None:
-    """Errors go to the supervisor. A restart loses the observations in hand, and never a write."""
+    """Errors go to the supervisor. A restart loses the backlog of observations, and never a write."""
     sources: dict[str, tuple[Mailbox[Observation] | Mailbox[Event], _Backlog]] = {
-        "files": (inlets.files, _Backlog()),
-        "git": (inlets.git, _Backlog()),
-        "usage": (inlets.usage, _Backlog()),
+        "files": (inputs.files, _Backlog()),
+        "git": (inputs.git, _Backlog()),
+        "usage": (inputs.usage, _Backlog()),
     }
 
     async def release(name: str) -> WriteRequest:
-        mailbox, held = sources[name]
+        mailbox, backlog = sources[name]
         # What has just been handed to `gather` is in neither place until that task has run.
         await trio.lowlevel.checkpoint()
         for seen in mailbox.take_waiting(mailbox.depth):
-            held.add(seen)
-        order = WriteRequest(events := held.take(), name)
+            backlog.add(seen)
+        write = WriteRequest(events := backlog.take(), name)
         if events:
-            await writer.send(order)
+            await writer.send(write)
         else:
-            order.finish(Answer())
-        return order
+            write.finish(Answer())
+        return write
 
     async def gather(name: str) -> None:
-        mailbox, held = sources[name]
+        mailbox, backlog = sources[name]
         while True:
-            held.add(await mailbox.receive())
+            backlog.add(await mailbox.receive())
 
     async def trickle(name: str) -> None:
         bucket = TokenBucket(OBSERVATIONS_PER_SECOND, OBSERVATION_BURST)
         while True:
             await sources[name][1].waiting.wait()
             await bucket.take()
-            # With one order of each source under way at most, explicit writes never queue behind many.
+            # Waiting for the answer keeps one write per source in flight, so clients never queue behind many.
             await (await release(name)).answer()
 
     async with trio.open_nursery() as nursery:
@@ -165,12 +172,12 @@ async def limit_rates(
             lambda: TokenBucket(WRITES_PER_SECOND, WRITE_BURST)
         )
         while True:
-            orders = [await inlets.writes.receive(), *inlets.writes.take_waiting(256)]
-            with answer_on_failure(orders, "rate limiter"):
-                while orders:
-                    await buckets[orders[0].source].take()
-                    for name in sources if orders[0].flushes else ():
+            writes = [await inputs.writes.receive(), *inputs.writes.take_waiting(256)]
+            with answer_on_failure(writes, "rate limiter"):
+                while writes:
+                    await buckets[writes[0].source].take()
+                    for name in sources if writes[0].flushes else ():
                         await release(name)
-                    if not writer.offer(orders[0]):
-                        await writer.send(orders[0])
-                    del orders[0]
+                    if not writer.offer(writes[0]):
+                        await writer.send(writes[0])
+                    del writes[0]

@@ -1,4 +1,16 @@
-"""Keeping actors alive: each is restarted alone, with back-off, while the others go on."""
+"""Restart a failed actor alone, with exponential back-off, while the others go on.
+
+An actor is a coroutine. What must survive its failure, such as its mailbox, is kept outside it and passed in,
+so a restart loses no waiting message.
+
+    starting -> running -> restarting -> running     after FIRST_DELAY, doubled at each failure in a row
+                        -> degraded   -> running     after more than FAILURES_TOLERATED failures in a row
+
+Only an optional actor becomes degraded: it is retried every DEGRADED_RETRY_SECONDS, and logs no more. An
+essential one raises instead, which ends the service and frees the store for clients to write in their own
+process. For the same reason the service's start waits for an essential actor to run, but for an optional one
+only to have been tried.
+"""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -36,7 +48,7 @@ class Actor:
         """Run the actor until `stop`. Raises Unavailable if an essential one cannot be kept up."""
         try:
             with self._scope:
-                await self._keep_up(_Once(task_status))
+                await self._run_with_restarts(_Once(task_status))
         finally:
             self.state = "stopped"
             self._ended.set()
@@ -45,7 +57,7 @@ class Actor:
         self._scope.cancel()
         await self._ended.wait()
 
-    async def _keep_up(self, ready: "_Once") -> None:
+    async def _run_with_restarts(self, ready: "_Once") -> None:
         failures = 0
         while True:
             began = trio.current_time()
@@ -79,6 +91,8 @@ class Actor:
 
 
 class _Once:
+    """Calls `started()` for the first start only, since trio forbids a second call."""
+
     def __init__(self, task_status: trio.TaskStatus[None]) -> None:
         self._task_status: trio.TaskStatus[None] | None = task_status
 

@@ -1,4 +1,4 @@
-"""What is sent to the journal writer, and how its sender hears back."""
+"""A message to the journal writer, with the slot in which its sender awaits the answer."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ class WriteRequest:
     work: Job | ExclusiveJob
     # The token bucket that it draws on.
     source: str
-    # Whether all that the rate limiter is holding back must be written first.
+    # Whether the observations that the rate limiter is holding back must be written first.
     flushes: bool = False
     _answer: Answer | None = None
     _answered: trio.Event = field(factory=trio.Event)
@@ -36,13 +36,13 @@ class WriteRequest:
 
 
 @contextmanager
-def answer_on_failure(orders: Iterable[WriteRequest], actor: str) -> Iterator[None]:
-    """If the actor fails while it holds these orders, their senders get an error and not a hang."""
+def answer_on_failure(writes: Iterable[WriteRequest], actor: str) -> Iterator[None]:
+    """If the actor fails while it holds these writes, their senders get an error and not a hang."""
     try:
         yield
     except BaseException:
-        for order in orders:
-            order.finish(
+        for write in writes:
+            write.finish(
                 Answer(error=Unavailable(f"the {actor} failed during this request; check, and try again"))
             )
         raise

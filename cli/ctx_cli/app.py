@@ -10,15 +10,13 @@ from typing import Any, TypeVar
 import asyncclick as click
 
 from ctx_cli import commands
-from ctx_cli.declare import SECTIONS, Group, Styled
+from ctx_cli.declare import COMPLETING, SECTIONS, Group, Styled
 from ctx_cli.output import write
 from ctx_runtime.base.errors import CtxError
 from ctx_runtime.base.version import VERSION
 
 T = TypeVar("T")
 
-# Set by a shell that asks for completions.
-COMPLETING = "_CTX_COMPLETE"
 # These come before all the groups, in the order in which a newcomer meets them.
 DAILY = ("setup", "status", "checkpoint", "orient", "remember", "search", "review", "open")
 

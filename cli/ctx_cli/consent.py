@@ -10,16 +10,14 @@ from ctx_runtime.base.settings import Setting, T
 from ctx_runtime.store.config import SettingsFiles
 
 
-def switch(client: StoreClient, setting: Setting[bool], on: bool) -> None:
-    choose(client, setting, on)
-
-
 def choose(client: StoreClient, setting: Setting[T], value: T) -> None:
     control.require_migrated(client.layout)
     config = SettingsFiles(client.layout)
     config.set(setting, value)
     if config.load()[setting] != value:
-        raise InvalidRequest(f"{client.layout.config} switches {setting.key} off, or is not valid; mend it")
+        raise InvalidRequest(
+            f"{client.layout.config} switches {setting.key} off, or is not valid; fix that file"
+        )
 
 
 def own_folder(client: StoreClient, given: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -10,6 +10,7 @@ import asyncclick as click
 
 from ctx_cli.output import load, show
 from ctx_ipc.client import StoreClient
+from ctx_runtime.base.errors import did_you_mean
 from ctx_runtime.workspace.layout import locate
 
 Arguments = dict[str, Any]
@@ -168,7 +169,9 @@ class Group(Styled, click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name = args[0]
         if not (ctx.resilient_parsing or name.startswith("-") or self.get_command(ctx, name)):
-            raise click.UsageError(f"No such command {name!r}.{_guess(name, self.list_commands(ctx))}", ctx)
+            raise click.UsageError(
+                f"No such command {name!r}.{did_you_mean(name, self.list_commands(ctx))}", ctx
+            )
         return await super().resolve_command(ctx, args)
 
     def _is_for_a_member(self, args: list[str], default: click.Command) -> bool:
@@ -178,7 +181,7 @@ class Group(Styled, click.Group):
         words = list(takewhile(lambda arg: not arg.startswith("-"), args))
         taken = [param.nargs for param in default.params if isinstance(param, click.Argument)]
         surplus = -1 not in taken and len(words) > sum(taken)
-        return surplus and (not taken or bool(_guess(words[0], self.commands)))
+        return surplus and (not taken or bool(did_you_mean(words[0], list(self.commands))))
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         click.Command.format_options(self.default or self, ctx, formatter)
@@ -197,13 +200,6 @@ def flag_for(key: str) -> str:
     return "--" + "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in key)
 
 
-def _guess(typed: str, names: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
-    close = get_close_matches(typed.lower(), names, n=2)
-    return f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
-
-
 def _after_common_flags(args: list[str]) -> int:
     start = 0
     while start < len(args) and args[start].partition("=")[0] in ("--path", "--format", "--json"):
@@ -217,3 +213,7 @@ def _subcommand_first(args: list[str]) -> list[str]:
     if not 0 < start < len(args) or args[start].startswith("-"):
         return args
     return [args[start], *args[:start], *args[start + 1 :]]
+
+
+# Set by a shell that asks for completions.
+COMPLETING = "_CTX_COMPLETE"

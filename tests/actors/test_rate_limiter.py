@@ -13,7 +13,7 @@ class Limiter:
     """The rate limiter, in front of a writer that keeps what it is sent."""
 
     def __init__(self):
-        self.inlets, self.mailbox, self.written = LimiterInputs(), Mailbox(8), []
+        self.inputs, self.mailbox, self.written = LimiterInputs(), Mailbox(8), []
 
     async def write(self):
         while True:
@@ -21,10 +21,10 @@ class Limiter:
             order.finish(Answer())
 
     async def observe(self, *paths, kind="modified"):
-        await self.inlets.files.send(FilesChanged("/tree", tuple(FileChange(path, kind) for path in paths)))
+        await self.inputs.files.send(FilesChanged("/tree", tuple(FileChange(path, kind) for path in paths)))
 
     async def flush(self):
-        await self.inlets.writes.send(order := WriteRequest((), "service", flushes=True))
+        await self.inputs.writes.send(order := WriteRequest((), "service", flushes=True))
         await order.answer()
 
     def activity(self):
@@ -35,14 +35,14 @@ class Limiter:
 async def limiter(nursery):
     limiter = Limiter()
     nursery.start_soon(limiter.write)
-    await nursery.start(limit_rates, limiter.inlets, limiter.mailbox)
+    await nursery.start(limit_rates, limiter.inputs, limiter.mailbox)
     return limiter
 
 
 async def test_writes_beyond_the_burst_are_slowed_and_all_arrive_in_order(limiter, autojump_clock):
     orders = [WriteRequest((), "cli") for _ in range(rate_limiter.WRITE_BURST + 500)]
     for order in orders:
-        await limiter.inlets.writes.send(order)
+        await limiter.inputs.writes.send(order)
     await orders[-1].answer()
     assert limiter.written == orders
     assert trio.current_time() == pytest.approx(500 / rate_limiter.WRITES_PER_SECOND, rel=0.05)
@@ -64,7 +64,7 @@ async def test_while_observations_wait_writes_pass_and_changes_merge_by_path(lim
         await trio.sleep(0.001)
     for kind in ("created", "modified", "modified"):
         await limiter.observe("a.py", kind=kind)
-    await limiter.inlets.writes.send(write := WriteRequest((), "cli"))
+    await limiter.inputs.writes.send(write := WriteRequest((), "cli"))
     await write.answer()
     await trio.sleep(10)
     assert limiter.written[-2] is write

@@ -154,12 +154,12 @@ async def test_a_long_request_that_is_asked_again_runs_once(project, autojump_cl
 
     async def ask_after(seconds):
         await trio.sleep(seconds)
-        answers.append((await door.handle_once(envelope)).json)
+        answers.append((await server.handle_once(envelope)).json)
 
-    door = ServerState(None, None, handle)
+    server = ServerState(None, None, handle)
     envelope = envelope_of(wire.request("index.rebuild", {}, project.client().origin))
     async with trio.open_nursery() as nursery:
         for seconds in (0, 30, 46):
             nursery.start_soon(ask_after, seconds)
     assert answers == [1, 1, 1]
-    assert (await door.handle_once(evolve(envelope, id="another"))).json == 2
+    assert (await server.handle_once(evolve(envelope, id="another"))).json == 2

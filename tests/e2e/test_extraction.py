@@ -20,7 +20,7 @@ KEY = "dummy-chat-key"
 def model(project):
     SettingsFiles(project.layout).set(CAPTURE, True)
     with MockChat() as server, project.client("cli") as client:
-        handlers.set_llm(client, server.url, "small", None)
+        handlers.set_llm(client, {"url": server.url, "model": "small"})
         yield server
 
 
@@ -37,7 +37,7 @@ def converse(project, session, prompt=SAID):
 
 def extract(project, session="chat"):
     with project.client("cli") as client:
-        return handlers.extract(client, session)
+        return handlers.extract(client, {"session": session})
 
 
 def states(project):
@@ -158,5 +158,5 @@ def test_the_doctor_tries_the_model(project, model):
 )
 def test_an_unsafe_choice_is_refused_without_being_repeated(project, url, reference, cause):
     with project.client("cli") as client, pytest.raises(InvalidRequest, match=cause) as refusal:
-        handlers.set_llm(client, url, "small", reference)
+        handlers.set_llm(client, {"url": url, "model": "small", "reference": reference})
     assert "hunter2" not in str(refusal.value)

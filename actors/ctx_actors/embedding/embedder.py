@@ -4,26 +4,21 @@ It works in the background, so no write and no prompt waits for it. A record tha
 found by keywords alone. Its progress is stored with the vectors, and a restart goes on from there.
 """
 
-import logging
 from functools import partial
 from typing import TYPE_CHECKING
 
 import trio
-from attrs import define, field
 
-from ctx_actors.dispatcher import Dispatcher
+from ctx_actors.feature import FeatureActor, ServiceContext
 from ctx_actors.mailbox import Latest
 from ctx_runtime.base.errors import CtxError, Unavailable
-from ctx_runtime.base.settings import SEMANTIC
 from ctx_runtime.base.system import file_stamp
 from ctx_runtime.search.embedding import backlog, vector_file
 from ctx_runtime.search.embedding.card import NEEDS_EXTRA, ModelCard, card_path, installed
-from ctx_runtime.store.project import Project
 
 if TYPE_CHECKING:
     from ctx_actors.embedding.semantic_index import SemanticIndex
 
-log = logging.getLogger(__name__)
 
 LINES_IN_A_BATCH = 32
 # A burst of writes becomes one batch.
@@ -31,124 +26,106 @@ _DEBOUNCE_SECONDS = 0.02
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 1, 60
 
 
-@define
-class EmbedderState:
-    """What the service shares with the embedder, and what survives the embedder's restarts."""
+class Embedder(FeatureActor):
+    name = "embedder"
+    problem_key, problem_prefix = "semanticProblem", "semantic recall is held up: "
 
-    project: Project
-    # Whether semantic recall is on, and the stamp of the model's card.
-    choice: Latest[tuple[bool, str | None]] = field(factory=lambda: Latest((False, None)))
-    # The choice for which the vectors are loaded, or have failed to load. A reload waits for it.
-    acted_on: Latest[object] = field(factory=lambda: Latest(None))
-    # A counter that goes up whenever the journal may have grown.
-    changes: Latest[int] = field(factory=lambda: Latest(0))
-    # Why embedding is failing, for as long as it is.
-    problem: str | None = None
-    _index_stamp: str | None = None
+    def __init__(self, service: ServiceContext, setting: str | None) -> None:
+        super().__init__(service, setting)
+        # Whether semantic recall is on, and the stamp of the model's card.
+        self._choice = Latest[tuple[bool, str | None]]((False, None))
+        # The choice for which the vectors are loaded, or have failed to load.
+        self._acted_on = Latest[object](None)
+        # A counter that goes up whenever the journal may have grown.
+        self._changes = Latest(0)
+        self._index_stamp: str | None = None
+
+    async def run(self, *, task_status: trio.TaskStatus[None]) -> None:
+        """Embed with the user's current model, and start over whenever the model or the setting changes."""
+        task_status.started()
+        await self._choice.follow(self._serve_choice)
 
     def poll(self) -> None:
-        """Notice a change of the setting, the model or the index. The service calls this on each tick."""
-        enabled = self.project.config.load()[SEMANTIC]
+        enabled = self.is_enabled()
         try:
-            self.choice.set((enabled, file_stamp(card_path())))
-            # Records from the inbox and the v1 files come with no call to `notify`, but change this file.
+            self._choice.set((enabled, file_stamp(card_path())))
+            # Records from the inbox and the v1 files come with no `after_write`, but change this file.
             stamp = file_stamp(f"{self.project.layout.index}-wal") if enabled else None
         except OSError:
             return
         if stamp != self._index_stamp:
             self._index_stamp = stamp
-            self.notify()
+            self.after_write()
 
-    def notify(self) -> None:
-        self.changes.set(self.changes.value + 1)
+    def after_write(self) -> None:
+        self._changes.set(self._changes.value + 1)
 
-    def report(self, error: CtxError) -> None:
-        problem = f"semantic recall is held up: {error}"
-        if problem != self.problem:
-            log.warning("%s", problem)
-        self.problem = problem
+    async def wait_configured(self) -> None:
+        while (acted_on := self._acted_on.value) != self._choice.value:
+            await self._acted_on.differs_from(acted_on)
 
-
-async def embed_records(
-    state: EmbedderState, dispatcher: Dispatcher, *, task_status: trio.TaskStatus[None]
-) -> None:
-    """Embed with the user's current model, and start over whenever the model or the setting changes.
-
-    A failure of the model is reported in `state.problem` and retried. Any other goes to the supervisor.
-    """
-    task_status.started()
-    while True:
-        choice = state.choice.value
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(_serve_choice, state, dispatcher, choice)
-            await state.choice.differs_from(choice)
-            nursery.cancel_scope.cancel()
-
-
-async def _serve_choice(
-    state: EmbedderState, dispatcher: Dispatcher, choice: tuple[bool, str | None]
-) -> None:
-    enabled, has_card = choice
-    state.problem, index = None, None
-    try:
-        if not has_card:
-            # `ctx model remove` deletes only the vectors of the project in which it is run.
-            vector_file.delete(state.project.layout)
-        if enabled:
-            if (card := installed()) is None:
-                raise Unavailable("no model is installed; run `ctx model install`")
-            index = await _open(state, dispatcher, card)
-    except CtxError as error:
-        state.report(error)
-    state.project.meaning = index
-    state.acted_on.set(choice)
-    if index:
+    async def _serve_choice(self, choice: tuple[bool, str | None]) -> None:
+        enabled, has_card = choice
+        self.problem.clear()
+        index = None
         try:
-            await _follow_journal(state, dispatcher, index)
-        finally:
-            state.project.meaning = None
-            index.close()
-
-
-async def _open(state: EmbedderState, dispatcher: Dispatcher, card: ModelCard) -> "SemanticIndex":
-    def open_now() -> "SemanticIndex":
-        try:
-            from ctx_actors.embedding.semantic_index import SemanticIndex
-        except ModuleNotFoundError:
-            raise Unavailable(NEEDS_EXTRA) from None
-        return SemanticIndex(state.project.layout, card)
-
-    index = await trio.to_thread.run_sync(open_now)
-    if await dispatcher.consult(partial(backlog.is_other_journal, cursors=index.cursors)):
-        index.close()
-        vector_file.delete(state.project.layout)
-        index = await trio.to_thread.run_sync(open_now)
-    return index
-
-
-async def _follow_journal(state: EmbedderState, dispatcher: Dispatcher, index: "SemanticIndex") -> None:
-    warm, delay = False, FIRST_RETRY_SECONDS
-    while True:
-        seen = state.changes.value
-        try:
-            if not warm:
-                # A service starts because someone has begun to work, so a prompt is about to come.
-                await trio.to_thread.run_sync(index.warm, abandon_on_cancel=True)
-                warm = True
-            while batch := await dispatcher.consult(
-                partial(backlog.next_batch, cursors=index.cursors, limit=LINES_IN_A_BATCH)
-            ):
-                texts = await trio.to_thread.run_sync(index.changed_texts, batch)
-                # Only the wait for the model may be abandoned. The other steps use the vector file, which
-                # is closed on cancellation.
-                vectors = await trio.to_thread.run_sync(index.embed, texts, abandon_on_cancel=True)
-                await trio.to_thread.run_sync(index.save, batch, vectors)
-                state.problem, delay = None, FIRST_RETRY_SECONDS
+            if not has_card:
+                # `ctx model remove` deletes only the vectors of the project in which it is run.
+                vector_file.delete(self.project.layout)
+            if enabled:
+                if (card := installed()) is None:
+                    raise Unavailable("no model is installed; run `ctx model install`")
+                index = await self._open(card)
         except CtxError as error:
-            state.report(error)
-            await trio.sleep(delay)
-            delay = min(delay * 2, LAST_RETRY_SECONDS)
-            continue
-        state.problem = None
-        await state.changes.differs_from(seen)
-        await trio.sleep(_DEBOUNCE_SECONDS)
+            self.problem.report(error)
+        self.project.meaning = index
+        self._acted_on.set(choice)
+        if index:
+            try:
+                await self._follow_journal(index)
+            finally:
+                self.project.meaning = None
+                index.close()
+
+    async def _open(self, card: ModelCard) -> "SemanticIndex":
+        def open_now() -> "SemanticIndex":
+            try:
+                from ctx_actors.embedding.semantic_index import SemanticIndex
+            except ModuleNotFoundError:
+                raise Unavailable(NEEDS_EXTRA) from None
+            return SemanticIndex(self.project.layout, card)
+
+        index = await trio.to_thread.run_sync(open_now)
+        if await self.dispatcher.read(partial(backlog.is_other_journal, cursors=index.cursors)):
+            index.close()
+            vector_file.delete(self.project.layout)
+            index = await trio.to_thread.run_sync(open_now)
+        return index
+
+    async def _follow_journal(self, index: "SemanticIndex") -> None:
+        warm, delay = False, FIRST_RETRY_SECONDS
+        while True:
+            seen = self._changes.value
+            try:
+                if not warm:
+                    # A service starts because someone has begun to work, so a prompt is about to come.
+                    await trio.to_thread.run_sync(index.warm, abandon_on_cancel=True)
+                    warm = True
+                while batch := await self.dispatcher.read(
+                    partial(backlog.next_batch, cursors=index.cursors, limit=LINES_IN_A_BATCH)
+                ):
+                    texts = await trio.to_thread.run_sync(index.changed_texts, batch)
+                    # Only the wait for the model may be abandoned. The other steps use the vector file,
+                    # which is closed on cancellation.
+                    vectors = await trio.to_thread.run_sync(index.embed, texts, abandon_on_cancel=True)
+                    await trio.to_thread.run_sync(index.save, batch, vectors)
+                    self.problem.clear()
+                    delay = FIRST_RETRY_SECONDS
+            except CtxError as error:
+                self.problem.report(error)
+                await trio.sleep(delay)
+                delay = min(delay * 2, LAST_RETRY_SECONDS)
+                continue
+            self.problem.clear()
+            await self._changes.differs_from(seen)
+            await trio.sleep(_DEBOUNCE_SECONDS)

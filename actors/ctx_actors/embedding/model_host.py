@@ -12,15 +12,17 @@ switch yet gets no vectors from the wrong model.
 
 import logging
 from base64 import b64encode
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import trio
 from attrs import frozen
 
+from ctx_actors.feature import FeatureActor, ServiceContext
 from ctx_actors.mailbox import Latest
+from ctx_actors.problem import OngoingProblem
 from ctx_runtime.base.errors import CtxError, InvalidRequest, Unavailable
+from ctx_runtime.base.settings import MODEL_IDLE
 from ctx_runtime.model.convert import Json, Malformed, Strict, from_json
 from ctx_runtime.search.embedding.card import NEEDS_EXTRA, ModelCard, files_of, installed
 
@@ -71,13 +73,18 @@ def load_encoder(card: ModelCard, folder: str) -> "Encoder":
     return encoder
 
 
-class ModelHost:
-    def __init__(self, idle_seconds: Callable[[], float]) -> None:
-        self._idle_seconds = idle_seconds
+class ModelHost(FeatureActor):
+    name = "model-host"
+    user_service_only = True
+
+    def __init__(self, service: ServiceContext, setting: str | None) -> None:
+        super().__init__(service, setting)
+        self.controls = {EMBED: self.embed, MODEL_STATE: self.state}
         self._state = Latest[ModelState]("unloaded")
         self._card: ModelCard | None = None
         self._encoder: Encoder | None = None
-        self._problem: str | None = None
+        # Apart from `problem`, since the embedder of each project that it affects warns of it.
+        self._failure = OngoingProblem(log)
         self._last_use = 0.0
         # Keyed by `queries`: a query has threads of its own, so it never waits behind a batch.
         self._threads = {True: trio.CapacityLimiter(4), False: trio.CapacityLimiter(1)}
@@ -92,11 +99,9 @@ class ModelHost:
             assert card is not None
             try:
                 self._encoder = await trio.to_thread.run_sync(load_encoder, card, files_of(card))
-                self._problem = None
+                self._failure.clear()
             except CtxError as error:
-                if str(error) != self._problem:
-                    log.warning("%s", error)
-                self._problem = str(error)
+                self._failure.report(error)
             if card is self._card:
                 await self._hold()
             self._encoder = None
@@ -114,11 +119,15 @@ class ModelHost:
             if not self._encoder or trio.current_time() >= self._last_use + self._idle_seconds():
                 self._state.set("unloaded")
 
+    def _idle_seconds(self) -> float:
+        return self.project.config.load()[MODEL_IDLE]
+
     async def state(self, _: Json) -> Json:
-        return {"state": self._state.value, "problem": self._problem}
+        return {"state": self._state.value, "problem": self._failure.message}
 
     async def embed(self, arguments: Json) -> Json:
         """Rows of little-endian floats, in base64. Raises Unavailable unless the model is ready."""
+        self.service.note_use()
         try:
             request = from_json(arguments, _EmbedRequest)
         except Malformed as fault:
@@ -128,7 +137,7 @@ class ModelHost:
             await self._state.differs_from("loading")
         encoder, card = self._encoder, self._card
         if self._state.value != "loaded" or not encoder or not card or card.id != request.model:
-            raise Unavailable(self._problem or "the model is still loading")
+            raise Unavailable(self._failure.message or "the model is still loading")
         if not request.texts:
             return {"vectors": ""}
         try:
@@ -138,9 +147,9 @@ class ModelHost:
                 abandon_on_cancel=True,
             )
         except Unavailable as error:
-            self._problem = str(error)
+            self._failure.message = str(error)
             raise
-        self._problem = None
+        self._failure.clear()
         return {"vectors": b64encode(vectors.astype("<f4").tobytes()).decode()}
 
     def _request_model(self, model_id: str) -> None:

@@ -1,4 +1,4 @@
-"""One question to an OpenAI-compatible chat endpoint. No message quotes its answer: it can echo the key."""
+"""One call to an OpenAI-compatible chat endpoint. No error quotes the response, which can echo the key."""
 
 import json
 import math

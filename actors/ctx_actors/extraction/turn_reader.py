@@ -1,8 +1,8 @@
-"""Having the model read one window of turns, within the user's allowance."""
+"""Send one window of turns to the model, within the user's daily quota, and store what it answers."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import trio
 
@@ -17,7 +17,6 @@ from ctx_runtime.extraction.choice import Llm
 from ctx_runtime.extraction.progress import ExtractionJob, unread
 from ctx_runtime.extraction.prompts import Question
 from ctx_runtime.model.extraction import Reading
-from ctx_runtime.operations.execution import Answer, as_refusal, with_sound_store
 from ctx_runtime.store.project import Project
 from ctx_runtime.store.store import Store
 
@@ -31,13 +30,13 @@ class TurnReader:
         self._project, self._dispatcher = project, dispatcher
         self._refuses_options: Llm | None = None
 
-    async def read(self, llm: Llm, task: ExtractionJob, passed_over: Sequence[str] = ()) -> Reading | None:
+    async def read(self, llm: Llm, task: ExtractionJob, skipped: Sequence[str] = ()) -> Reading | None:
         """None if there is nothing left to read. Raises Unavailable, and then the turns stay unread."""
         budget = max(self._project.config.load()[WINDOW_CHARS], _LEAST_WINDOW)
         root = self._project.layout.root
         origin = Origin(worktree=root, cwd=root, channel="extractor", session=task.session)
-        turns = await self._dispatcher.consult(
-            lambda store: prompts.window(unread(store, task, passed_over), budget)
+        turns = await self._dispatcher.read(
+            lambda store: prompts.window(unread(store, task, skipped), budget)
         )
         if not turns:
             return None
@@ -45,7 +44,7 @@ class TurnReader:
             return found
         question = (proposals.question if task.purpose == "memory" else summaries.question)(turns, budget)
         answer = await self._ask(llm, question, by_hand=task.since is None)
-        # It is paid for, so a service that is stopping stores it first.
+        # The answer is paid for, so a service that is stopping stores it first.
         with trio.CancelScope(shield=True):
             reading = await self._write(
                 lambda store: results.store_answer(store, origin.caller(), task.purpose, turns, answer)
@@ -76,11 +75,4 @@ class TurnReader:
             return answer
 
     async def _write(self, work: Callable[[Store], T]) -> T:
-        def errand(store: Store) -> Answer:
-            try:
-                return Answer(with_sound_store(store, partial(work, store)))
-            except Exception as error:
-                # The writer must outlive a fault of this optional actor.
-                return Answer(error=as_refusal(error, "extraction"))
-
-        return cast(T, (await (await self._dispatcher.order(errand, "service")).answer()).unwrap())
+        return await self._dispatcher.run_exclusive(work, "extraction")

@@ -1,4 +1,4 @@
-"""The system's change notifications for a set of folders. They say where to look, and nothing more."""
+"""The system's change notifications for a set of folders, reduced to hints of where to scan."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""The file observer: one watching thread for each worktree in use, and none while it is switched off."""
+"""The actor that runs one watching thread for each worktree in use, and none while the feature is off."""
 
 import threading
 from collections.abc import Callable
@@ -9,9 +9,11 @@ from typing import Literal
 import trio
 from attrs import frozen
 
+from ctx_actors.feature import FeatureActor, ServiceContext
 from ctx_actors.file_activity.worktree_watch import WorktreeWatch
 from ctx_actors.mailbox import Latest, Mailbox
 from ctx_runtime.model.activity import FilesChanged, Observation
+from ctx_runtime.model.convert import Json
 
 _CHANGES_PER_MESSAGE = 1000
 
@@ -26,17 +28,40 @@ class WatchReport:
     """Why the mode is `polling`."""
 
 
+class FileObserver(FeatureActor):
+    name = "file-observer"
+
+    def __init__(self, service: ServiceContext, setting: str | None) -> None:
+        super().__init__(service, setting)
+        self._wanted, self._report = Latest(frozenset[str]()), Latest(WatchReport())
+
+    async def run(self, *, task_status: trio.TaskStatus[None]) -> None:
+        sink, last_request_at = self.service.inputs.files, self.service.last_request_at
+        await observe_files(self._wanted, sink, self._report, last_request_at, task_status=task_status)
+
+    def poll(self) -> None:
+        self._wanted.set(self.service.worktrees.value if self.is_enabled() else frozenset())
+
+    async def wait_configured(self) -> None:
+        while (report := self._report.value).worktrees != self._wanted.value:
+            await self._report.differs_from(report)
+
+    def status(self) -> Json:
+        report = self._report.value
+        return {"watcher": {"mode": report.mode, "folders": report.folders, "reason": report.reason}}
+
+
 async def observe_files(
     worktrees: Latest[frozenset[str]],
     sink: Mailbox[Observation],
     report: Latest[WatchReport],
-    asked_at: Callable[[], float] = lambda: 0,
+    last_request_at: Callable[[], float] = lambda: 0,
     *,
     task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
 ) -> None:
     """Report changed files in each worktree of the set. Errors go to the supervisor, which restarts us.
 
-    `asked_at` gives the time of the latest request, to which the watching threads give way.
+    `last_request_at` tells the threads when to pause, so that they do not slow a request down.
     """
     running: dict[str, trio.CancelScope] = {}
     parts: dict[str, WatchReport] = {}
@@ -57,7 +82,7 @@ async def observe_files(
                 for worktree in wanted - running.keys():
                     scope = running[worktree] = trio.CancelScope()
                     tell = partial(publish, worktree, scope)
-                    nursery.start_soon(_observe, worktree, sink, tell, asked_at, scope)
+                    nursery.start_soon(_observe, worktree, sink, tell, last_request_at, scope)
                 report.set(_combined(list(parts.values())))
                 await worktrees.differs_from(wanted)
     finally:
@@ -68,7 +93,7 @@ async def _observe(
     worktree: str,
     sink: Mailbox[Observation],
     publish: Callable[[WatchReport], None],
-    asked_at: Callable[[], float],
+    last_request_at: Callable[[], float],
     scope: trio.CancelScope,
 ) -> None:
     stopping = threading.Event()
@@ -78,7 +103,7 @@ async def _observe(
             raise _Stopped
 
     def follow() -> None:
-        with closing(WorktreeWatch(worktree, sleep, asked_at)) as watch:
+        with closing(WorktreeWatch(worktree, sleep, last_request_at)) as watch:
             watch.start()
             published = None
             while True:
@@ -107,7 +132,7 @@ async def _observe(
 
 
 class _Stopped(Exception):
-    """Unwinds a watching thread from wherever it rests."""
+    """Unwinds a watching thread from wherever it sleeps."""
 
 
 def _report_of(worktree: str, watch: WorktreeWatch) -> WatchReport:

@@ -1,4 +1,10 @@
-"""Follow the files of one worktree: wait for hints, let them settle, look, and report. Blocking."""
+"""Follow the files of one worktree, on a thread of its own: wait for hints, debounce them, scan, report.
+
+A new folder is watched before it is scanned, so a file made in between is seen by one or the other. The whole
+tree is swept after a burst, when the kernel's queue may have overflowed, and continually if the system has no
+watches left. Scanning holds the interpreter lock that requests need too, so `_pace` interrupts it every few
+milliseconds.
+"""
 
 import os
 import time
@@ -19,7 +25,7 @@ _TICK_PER_SHARD, _SHORTEST_TICK, _LONGEST_TICK = 0.025, 0.2, 1.0
 _WORK_SECONDS = _REST_SECONDS = 0.002
 # A request loses the interpreter to us at each of its many system calls. So work stops for about as long as
 # a hook's request takes, though for no more than half of the time.
-_GIVE_WAY_SECONDS = 0.012
+_REQUEST_PAUSE_SECONDS = 0.012
 
 # watchfiles does not tell when the kernel's queue overflowed, so a burst is followed by a full sweep.
 _BURST = 200
@@ -31,11 +37,13 @@ _POLLING_SHARE_OF_A_CORE = 0.05
 class WorktreeWatch:
     """`sleep` raises to end the watch. The owner calls `close`."""
 
-    def __init__(self, worktree: str, sleep: Callable[[float], None], asked_at: Callable[[], float]) -> None:
+    def __init__(
+        self, worktree: str, sleep: Callable[[float], None], last_request_at: Callable[[], float]
+    ) -> None:
         self.polling_because: str | None = None
         self._sleep = sleep
-        self._asked_at = asked_at
-        self._rest_at = self._give_way_from = 0.0
+        self._last_request_at = last_request_at
+        self._rest_at = self._may_pause_from = 0.0
         self._tree = FileTree(worktree, self._pace)
         self._watches = FolderWatches(self._tree.top, self._pace)
         self._top_identity = self._identify_top()
@@ -50,7 +58,7 @@ class WorktreeWatch:
 
     def start(self) -> None:
         """Any edit made after this returns will be seen."""
-        self._settle(set())
+        self._watch_new_folders(set())
 
     def next_changes(self) -> list[FileChange]:
         """Wait for one tick, and return what changed in it, often nothing."""
@@ -68,7 +76,7 @@ class WorktreeWatch:
         for folder in sorted(hints.replaced):
             if folder not in renew:
                 renew.update(self._tree.below(folder))
-        self._settle(renew)
+        self._watch_new_folders(renew)
         return self._tree.take_changes()
 
     def close(self) -> None:
@@ -83,7 +91,7 @@ class WorktreeWatch:
             self._sleep(_QUIET_SECONDS)
         return hints
 
-    def _settle(self, renew: set[str]) -> None:
+    def _watch_new_folders(self, renew: set[str]) -> None:
         """Watch each new or replaced folder and then read it, until reading finds no further one."""
         while True:
             self._tree.follow_rules()
@@ -122,10 +130,10 @@ class WorktreeWatch:
             self._sweep_at = time.monotonic() + max(_SWEEP_GAP_SECONDS, cost / _POLLING_SHARE_OF_A_CORE)
 
     def _pace(self) -> None:
-        now, busy_until = time.monotonic(), self._asked_at() + _GIVE_WAY_SECONDS
-        if self._give_way_from <= now < busy_until:
+        now, busy_until = time.monotonic(), self._last_request_at() + _REQUEST_PAUSE_SECONDS
+        if self._may_pause_from <= now < busy_until:
             self._sleep(busy_until - now)
-            self._give_way_from = time.monotonic() + (busy_until - now)
+            self._may_pause_from = time.monotonic() + (busy_until - now)
         elif now >= self._rest_at:
             self._sleep(_REST_SECONDS)
             self._rest_at = time.monotonic() + _WORK_SECONDS

@@ -1,4 +1,4 @@
-"""Setting a team's database up, and saying who is in a project."""
+"""Create the schema and a project in a team's database, and manage the project's members."""
 
 from importlib.resources import files
 from typing import NamedTuple

@@ -78,7 +78,7 @@ BEGIN
     END IF;
 END $$;
 
--- An action is `send`, `withdraw` or `forget`. A change whose base is not the revision held is passed over, and
+-- An action is `send`, `withdraw` or `forget`. A change whose base is not the revision held is skipped, and
 -- its sender merges first. A tombstone needs no base, and nothing replaces one. What was withdrawn is
 -- sent again only by whoever withdrew it. Returns the actions taken.
 CREATE FUNCTION ctx_team.write(

@@ -1,6 +1,6 @@
-"""One connection to a team's PostgreSQL: where it may go, under what protection, and what its faults mean.
+"""A connection to a team's PostgreSQL: checking its URL, requiring TLS, timeouts, and translating errors.
 
-Everything here blocks. No error repeats the address as it was typed, since that may hold a password.
+Everything here blocks. No error repeats the URL as it was typed, since that may hold a password.
 """
 
 import ipaddress
@@ -46,9 +46,8 @@ def parameters_for(url: str) -> dict[str, Any]:
     except (psycopg.Error, ValueError):
         given = {}
     # A password with a slash or an @ in it is taken for part of some other field.
-    if {"password", "sslpassword"} & given.keys() or ":" in url.partition("://")[2].partition("?")[
-        0
-    ].rpartition("@")[0]:
+    user_info = url.partition("://")[2].partition("?")[0].rpartition("@")[0]
+    if {"password", "sslpassword"} & given.keys() or ":" in user_info:
         raise InvalidRequest(
             "the URL holds a password, which others can see in a process list; "
             "leave it out, and use --password-stdin or --credential-ref"

@@ -1,4 +1,8 @@
-"""One space of a team's database, as a member sees it. `schema.sql` has the other side."""
+"""A space of a team's database: the records of one project, or of one user's own Memory.
+
+Reads are plain queries, which the server limits to the login's spaces. Writes go through the functions of
+`schema.sql`, which check the role and assign the sequence numbers.
+"""
 
 from hashlib import sha256
 from typing import NamedTuple

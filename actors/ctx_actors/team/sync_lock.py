@@ -1,6 +1,7 @@
-"""A sync that the user runs goes before the service's, so that its counts and its progress bar are whole.
+"""A file lock by which the service's sync pauses while the user runs `ctx team sync`.
 
-Nothing rests on this: two syncs of one store at once only repeat each other's work.
+It only keeps the command's counts and progress bar complete. Correctness does not depend on it: two syncs of
+one store at once merely repeat each other's work.
 """
 
 import os
@@ -23,7 +24,7 @@ def hold_sync_lock(layout: Layout) -> Iterator[None]:
 
 
 def wait_for_manual_sync(layout: Layout) -> None:
-    """It blocks, though not for ever: the command may have been suspended."""
+    """Block while a command holds the lock, but with a timeout, since the command may be suspended."""
     if os.path.exists((lock := _lock(layout)).lock_file):
         with suppress(OSError), lock.acquire(timeout=_TIMEOUT_SECONDS):
             pass

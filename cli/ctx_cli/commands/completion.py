@@ -1,14 +1,14 @@
 import asyncclick as click
 from asyncclick.shell_completion import get_completion_class
 
-from ctx_cli.app import COMPLETING, root
-from ctx_cli.declare import OPERATE, Styled
+from ctx_cli.declare import COMPLETING, OPERATE, Styled
 from ctx_cli.output import write
 
 
 def _run(shell: str) -> None:
     completion = get_completion_class(shell)
     assert completion is not None
+    root = click.get_current_context().find_root().command
     write(completion(root, {}, "ctx", COMPLETING).source())
 
 

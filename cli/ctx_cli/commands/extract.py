@@ -1,17 +1,9 @@
-from ctx_cli.declare import MEMORY, Arguments, Command
+from ctx_cli.declare import MEMORY, Command
 from ctx_cli.flags import text
-from ctx_ipc.client import StoreClient
-
-
-def _run(client: StoreClient, arguments: Arguments) -> object:
-    from ctx_cli.extraction.handlers import extract
-
-    return extract(client, arguments.get("session", "current"))
-
 
 command = Command(
     "extract",
-    _run,
+    "extraction.handlers.extract",
     help="Have the language model propose Memory from a session, now.\n\n"
     "It reads the turns that it has not read yet, and those on which it failed. See `ctx llm set`.",
     example="ctx extract --session current",

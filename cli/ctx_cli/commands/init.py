@@ -1,19 +1,9 @@
-from ctx_cli.declare import AGENTS, Arguments, Command
+from ctx_cli.declare import AGENTS, Command
 from ctx_cli.flags import argument, switch
-from ctx_cli.project.handlers import init_project
-from ctx_ipc.client import StoreClient
-from ctx_runtime.model.convert import Json
-from ctx_runtime.workspace.layout import locate
-
-
-def _run(client: StoreClient, arguments: Arguments) -> Json:
-    place = locate(arguments["folder"]) if "folder" in arguments else client.place
-    return init_project(place, here="here" in arguments)
-
 
 command = Command(
     "init",
-    _run,
+    "project.creation.init",
     help="Make the project's store, at the top of its Git repository.",
     example="ctx init",
     section=AGENTS,

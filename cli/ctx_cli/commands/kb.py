@@ -1,26 +1,10 @@
-from ctx_cli.declare import MEMORY, Arguments, Command, Group, Remote
+from ctx_cli.declare import MEMORY, Command, Group, Remote
 from ctx_cli.flags import argument, items, number, switch, text, words
-from ctx_ipc.client import StoreClient
 
 _IMPORT = (
     'echo "Refunds take five days." | ctx kb import --source handbook --create-source --stdin --name faq.md'
 )
 _SOURCE = text("--source", "source", "Only in this source.", metavar="NAME")
-
-
-def _import(client: StoreClient, arguments: Arguments) -> object:
-    from ctx_cli.library.documents import import_documents
-
-    return import_documents(client, arguments)
-
-
-def _prompts(client: StoreClient, names: list[str] | None) -> object:
-    from ctx_cli.consent import choose
-    from ctx_runtime.base.settings import PROMPT_SOURCES
-
-    chosen = [] if names is None else client.call("kb.choose", {"sources": names})["sources"]
-    choose(client, PROMPT_SOURCES, ",".join(source["name"] for source in chosen))
-    return client.call("kb.sources")
 
 
 command = Group(
@@ -46,7 +30,7 @@ command = Group(
     ),
     Command(
         "import",
-        _import,
+        "library.documents.import_documents",
         help="Import Markdown or text. A second import replaces only what changed.",
         example=_IMPORT,
         params=[
@@ -102,7 +86,7 @@ command = Group(
     ),
     Command(
         "enable",
-        lambda client, arguments: _prompts(client, arguments.get("sources", [])),
+        "library.prompt_sources.enable",
         help="Let prompts draw on the named sources, and on no others.",
         example=f"{_IMPORT}\nctx kb enable --source handbook",
         params=[items("--source", "sources", "The sources.")],
@@ -110,7 +94,7 @@ command = Group(
     ),
     Command(
         "disable",
-        lambda client, _: _prompts(client, None),
+        "library.prompt_sources.disable",
         help="Keep every knowledge base out of prompts.",
         example="ctx kb disable",
         view="library.views.sources",

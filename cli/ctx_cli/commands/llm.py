@@ -1,31 +1,11 @@
-from ctx_cli.declare import SWITCH_ON, Arguments, Command, Group
+from ctx_cli.declare import SWITCH_ON, Command, Group
 from ctx_cli.flags import argument, text
-from ctx_ipc.client import StoreClient
-
-
-def _set(client: StoreClient, arguments: Arguments) -> object:
-    from ctx_cli.extraction.handlers import set_llm
-
-    return set_llm(client, arguments.get("url", ""), arguments.get("model", ""), arguments.get("reference"))
-
-
-def _status(client: StoreClient, _: Arguments) -> object:
-    from ctx_cli.extraction.handlers import status
-
-    return status(client)
-
-
-def _remove(client: StoreClient, _: Arguments) -> object:
-    from ctx_cli.extraction.handlers import remove
-
-    return remove(client)
-
 
 command = Group(
     "llm",
     Command(
         "set",
-        _set,
+        "extraction.handlers.set_llm",
         help="Turn extraction on, with an OpenAI-compatible chat API.\n\n"
         "Turns captured from now on, in any of your projects, are sent to it.",
         example="ctx llm set http://localhost:8080/v1 local\n"
@@ -44,14 +24,14 @@ command = Group(
     ),
     Command(
         "status",
-        _status,
+        "extraction.handlers.status",
         help="Say which model extracts, how many calls it had today, and what holds it up.",
         example="ctx llm status --format text",
         view="extraction.views.llm",
     ),
     Command(
         "remove",
-        _remove,
+        "extraction.handlers.remove",
         help="Turn extraction off. What was extracted stays.",
         example="ctx llm remove",
         view="extraction.views.llm",

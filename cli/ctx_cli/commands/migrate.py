@@ -1,26 +1,11 @@
-from typing import Any
-
-import asyncclick as click
-
-from ctx_cli.declare import STORE, Arguments, Command, Group
+from ctx_cli.declare import STORE, Command, Group
 from ctx_cli.flags import switch
-from ctx_ipc.client import StoreClient
-from ctx_runtime.api.handlers import migration
-from ctx_runtime.model.convert import to_json
-
-
-def _migrate(client: StoreClient, arguments: Arguments) -> Any:
-    if len(arguments) != 1:
-        raise click.UsageError("Give exactly one of --dry-run and --apply.")
-    plan = to_json(migration.plan(client.layout))
-    return plan | client.call("migration.apply") | {"v2Present": True} if "apply" in arguments else plan
-
 
 command = Group(
     "migrate",
     Command(
         "v1",
-        _migrate,
+        "maintenance.migration.migrate",
         help="Take a store over from the TypeScript tool. It keeps ids and times, and changes no v1 file.",
         example="ctx migrate v1 --dry-run",
         params=[
@@ -31,7 +16,7 @@ command = Group(
     ),
     Command(
         "verify",
-        lambda client, _: to_json(migration.compare(client.layout)),
+        "maintenance.migration.verify",
         help="Check that the journal holds all that the v1 files do.",
         example="ctx migrate verify",
         fails=lambda result: not result["verified"],

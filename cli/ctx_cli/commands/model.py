@@ -1,31 +1,11 @@
-from ctx_cli.declare import SWITCH_ON, Arguments, Command, Group
+from ctx_cli.declare import SWITCH_ON, Command, Group
 from ctx_cli.flags import argument, text
-from ctx_ipc.client import StoreClient
-
-
-def _install(client: StoreClient, arguments: Arguments) -> object:
-    from ctx_cli.embedding.handlers import install
-
-    return install(client, arguments.get("source"), arguments.get("endpoint"), arguments.get("key"))
-
-
-def _status(client: StoreClient, _: Arguments) -> object:
-    from ctx_cli.embedding.handlers import status
-
-    return status(client)
-
-
-def _remove(client: StoreClient, _: Arguments) -> object:
-    from ctx_cli.embedding.handlers import remove
-
-    return remove(client)
-
 
 command = Group(
     "model",
     Command(
         "install",
-        _install,
+        "embedding.handlers.install",
         help="Install an embedding model, and turn semantic recall on for all your projects.",
         example="ctx model install\nctx model install nomic-embed-text --endpoint http://localhost:11434/v1",
         params=[
@@ -47,14 +27,14 @@ command = Group(
     ),
     Command(
         "status",
-        _status,
+        "embedding.handlers.status",
         help="Show which model is installed, whether it is loaded, and what is left to embed.",
         example="ctx model status --format text",
         view="embedding.views.model",
     ),
     Command(
         "remove",
-        _remove,
+        "embedding.handlers.remove",
         help="Delete the model and its vectors. Search then uses keywords only.",
         example="ctx model remove",
         view="embedding.views.model",

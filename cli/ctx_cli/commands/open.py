@@ -1,53 +1,10 @@
-import os
-import sys
-import webbrowser
-
-from ctx_cli.declare import GOVERN, Arguments, Command
+from ctx_cli.declare import GOVERN, Command
 from ctx_cli.flags import number, switch
-from ctx_gateway import control, files, projects
-from ctx_gateway.panel import links
-from ctx_ipc.client import StoreClient
-from ctx_ipc.control import require_migrated
-from ctx_runtime.base.system import spawn_detached
-from ctx_runtime.model.convert import Json
-from ctx_runtime.model.identity import path_id
-
-# What `webbrowser` falls back on where there is no desktop. None of them runs scripts.
-_TEXT_BROWSERS = ("www-browser", "links", "elinks", "lynx", "w3m")
-
-
-def _open(client: StoreClient, arguments: Arguments) -> Json:
-    project = _project(client)
-    url = links.make_link(control.start(arguments.get("port"))["url"], project)
-    opened = "noBrowser" not in arguments and _show(url)
-    return {"url": url, "opened": opened, "expiresInSeconds": links.LINK_SECONDS}
-
-
-def _project(client: StoreClient) -> str:
-    """Empty outside any project. A linked worktree goes by its path, since it has a task of its own."""
-    layout, worktree = client.layout, client.origin["worktree"]
-    if not layout.initialized:
-        return ""
-    require_migrated(layout)
-    projects.find_project(layout.root)
-    return path_id(layout.root) if worktree == layout.root else str(worktree)
-
-
-def _show(url: str) -> bool:
-    """In a process of its own, since a browser may hold on to ours, and write into its output."""
-    try:
-        browser = webbrowser.get()
-    except webbrowser.Error:
-        return False
-    if browser.name in _TEXT_BROWSERS:
-        return False
-    spawn_detached([sys.executable, "-P", "-m", "webbrowser", "-t", url], dict(os.environ))
-    return True
-
+from ctx_gateway import files
 
 command = Command(
     "open",
-    _open,
+    "gateway.panel.open_panel",
     help="Open the panel in your browser, to see and review Memory. It starts the gateway if need be.",
     example="ctx open\nctx open --no-browser",
     section=GOVERN,

@@ -1,41 +1,9 @@
-import os
-
-from ctx_cli.declare import MEMORY, Arguments, Command, Group, read_stdin
+from ctx_cli.declare import MEMORY, Command, Group
 from ctx_cli.flags import switch, words
-from ctx_ipc.client import StoreClient
-from ctx_runtime.base.errors import InvalidRequest
-
-
-def _show(_client: StoreClient, _: Arguments) -> object:
-    from ctx_runtime.store.profile import profile_memories, profile_path, read_profile
-
-    return {"path": profile_path(), "text": read_profile(), "memories": len(profile_memories())}
-
-
-def _set(client: StoreClient, arguments: Arguments) -> object:
-    from ctx_runtime.base.system import make_folder, replace_file
-    from ctx_runtime.store.profile import PROFILE_LIMIT, profile_path, read_profile
-    from ctx_runtime.text.strings import well_formed
-
-    if ("text" in arguments) == ("stdin" in arguments):
-        raise InvalidRequest("give the text as an argument or with --stdin, one of the two")
-    text = well_formed(arguments["text"] if "text" in arguments else read_stdin()).strip()
-    if not text:
-        raise InvalidRequest(f"the text is empty; to have no profile, delete {profile_path()}")
-    before = read_profile().strip()
-    data = (f"{before}\n\n{text}\n" if before and "append" in arguments else f"{text}\n").encode()
-    if len(data) > PROFILE_LIMIT:
-        raise InvalidRequest(f"the profile is over the limit of {PROFILE_LIMIT // 1024} KiB; shorten it")
-    # It may be a link into the user's dotfiles.
-    path = os.path.realpath(profile_path())
-    make_folder(os.path.dirname(path), 0o700)
-    replace_file(path, [data], mode=0o600)
-    return _show(client, arguments)
-
 
 _SHOW = Command(
     "show",
-    _show,
+    "memory.profile.show",
     help="Show USER.md, and where it is.",
     example="ctx profile show",
     view="memory.views.profile",
@@ -46,7 +14,7 @@ command = Group(
     _SHOW,
     Command(
         "set",
-        _set,
+        "memory.profile.set_text",
         help="Replace USER.md, or add to it.",
         example='ctx profile set "I prefer short answers, in British English" --append',
         params=[

@@ -7,6 +7,9 @@ from ctx_ipc.client import StoreClient
 from ctx_ipc.connection import Unreachable
 from ctx_runtime.base.errors import CtxError
 
+# The rest of the service's status comes from features. Their problems are among its warnings already.
+_ABOUT_THE_SERVICE = ("running", "lease", "actors", "warnings")
+
 
 def _run(client: StoreClient, _: Arguments) -> Any:
     if not client.layout.initialized:
@@ -17,7 +20,7 @@ def _run(client: StoreClient, _: Arguments) -> Any:
             service = client.ask_service(wire.STATUS)
         except Unreachable:
             return status
-        status["watcher"] = service["watcher"]
+        status |= {k: v for k, v in service.items() if not (k in _ABOUT_THE_SERVICE or k.endswith("Problem"))}
         status["warnings"] += service["warnings"]
     elif "team" in status:
         # The v1 files hold no documents, skills or handoffs.

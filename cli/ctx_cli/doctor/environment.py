@@ -1,4 +1,4 @@
-"""Examining what the store depends on: its service, the watch limit, permissions and the file system."""
+"""Check what the store depends on: its service, its backups, permissions and the file system."""
 
 import os
 import stat
@@ -10,6 +10,7 @@ from ctx_ipc import control
 from ctx_ipc.client import StoreClient
 from ctx_ipc.launcher import start_failure
 from ctx_ipc.lease import read_lease
+from ctx_runtime.base.features import FEATURES
 from ctx_runtime.base.system import list_folder, read_file
 from ctx_runtime.store.journal.backup import earlier_backups
 from ctx_runtime.workspace.layout import Layout
@@ -27,7 +28,6 @@ _NETWORK_FILE_SYSTEMS = (
     "fuse.sshfs",
     "fuse.rclone",
 )
-_RAISE_WATCHES = "raise fs.inotify.max_user_watches with sysctl, or list large folders in .contextignored"
 
 
 def examine_environment(client: StoreClient) -> Iterator[Finding]:
@@ -87,15 +87,9 @@ def _service(client: StoreClient) -> Iterator[Finding]:
         if waiting := [name for name in list_folder(layout.inbox) if name.endswith(".json")]:
             yield Finding("service", "warning", f"{len(waiting)} queued writes wait in the inbox", FIX)
         return
+    reported_elsewhere = {
+        status.get(f.check.problem_key) for f in FEATURES if f.check and f.check.problem_key
+    }
     for warning in status["warnings"]:
-        if warning != status.get("teamProblem"):
+        if warning not in reported_elsewhere:
             yield Finding("service", "warning", warning, see_log)
-    watcher = status["watcher"]
-    limit = (read_file("/proc/sys/fs/inotify/max_user_watches") or b"").strip()
-    if watcher["mode"] == "polling":
-        yield Finding("watch limits", "warning", f"files are polled: {watcher['reason']}", _RAISE_WATCHES)
-    elif limit.isdigit() and watcher["folders"] * 2 > int(limit):
-        message = (
-            f"{watcher['folders']} folders are watched, of the {int(limit)} that all your programs share"
-        )
-        yield Finding("watch limits", "warning", message, _RAISE_WATCHES)

@@ -1,4 +1,8 @@
-"""Examining the store: the journal, the v1 files, the Snapshot chains and the cache. Only reads."""
+"""Check the store: the journal, the v1 files, the Snapshot chains and the cached index.
+
+It takes no lock and changes no file, so it works beside a running service and on a store that cannot be
+opened. The reference is an index built in memory from the journal, with which the rest is compared.
+"""
 
 import os
 import sqlite3
@@ -28,7 +32,7 @@ _CHECK_OF = {"context": "contexts", "snapshot": "snapshot chains", "note": "note
 
 def examine_store(layout: Layout) -> Iterator[Finding]:
     project = Project(layout, "v1-fallback")
-    yield from (Finding("settings", "warning", p, "mend the file") for p in project.config.load().problems)
+    yield from (Finding("settings", "warning", p, "fix the file") for p in project.config.load().problems)
     # These are read first, so that while a service writes they may lag the journal, and never lead it.
     cached, manifest = _CacheState(project), _read(layout, "manifest.json")
     ends: dict[StreamName, Position] = {}
@@ -46,10 +50,10 @@ def examine_store(layout: Layout) -> Iterator[Finding]:
         yield from _chains(found.index)
         if cached.fault:
             yield Finding("index rebuild", "problem", f"the cache is corrupt: {cached.fault}", FIX)
-        elif cached.is_level_with(found) and cached.revisions != _revisions(found.index):
+        elif cached.is_in_sync_with(found) and cached.revisions != _revisions(found.index):
             yield Finding("index rebuild", "problem", "the cache does not agree with the journal", FIX)
     if is_unfinished(layout):
-        yield Finding("journal", "problem", "a forgetting was not finished", "run `ctx reconcile`")
+        yield Finding("journal", "problem", "a `ctx forget` was not finished", "run `ctx reconcile`")
     for kept in quarantine.reports(layout):
         remedy = f"take what you need from .context/{kept.kept_at}, then delete it"
         yield Finding("set aside", "warning", f"{kept.source}: {kept.reason}", remedy)
@@ -82,7 +86,7 @@ class _CacheState:
         except sqlite3.Error as error:
             self.fault = " ".join(str(error).split())
 
-    def is_level_with(self, found: DryRun) -> bool:
+    def is_in_sync_with(self, found: DryRun) -> bool:
         return self.end == position(found.index, "records") and not found.unjournalled
 
 
@@ -91,17 +95,21 @@ def _revisions(store: Reader) -> set[str]:
 
 
 def _v1_files(layout: Layout, found: DryRun, manifest: Json | str) -> Iterator[Finding]:
-    mend = FIX if layout.migrated else f"mend the file, or {FIX}, which migrates the store and sets it aside"
+    repair = (
+        FIX
+        if layout.migrated
+        else f"fix the file, or {FIX}, which migrates the store and quarantines the file"
+    )
     for check, name, content in (
         ("manifest", "manifest.json", manifest),
         ("index", "index.json", _read(layout, "index.json")),
     ):
         if isinstance(content, str):
-            yield Finding(check, "problem", f"{name}: {content}", mend)
+            yield Finding(check, "problem", f"{name}: {content}", repair)
     if not os.path.isdir(layout.path("contexts")):
         yield Finding("context directory", "problem", "contexts/ is missing", FIX)
     for fault in found.faults:
-        yield Finding(_check_of(fault.path), "problem", str(fault), mend)
+        yield Finding(_check_of(fault.path), "problem", str(fault), repair)
     if not layout.migrated:
         remedy = "run `ctx migrate v1 --apply`, or just write to it"
         yield Finding("v2 migration readiness", "warning", "the store has not been migrated", remedy)

@@ -8,6 +8,7 @@ import shutil
 import time
 
 from ctx_actors.embedding.model_host import EMBED, MODEL_STATE
+from ctx_cli.declare import Arguments
 from ctx_cli.progress import progress_bar
 from ctx_ipc import control, wire
 from ctx_ipc.client import StoreClient
@@ -28,7 +29,8 @@ _POLL_SECONDS = 0.1
 _STALL_SECONDS = 5
 
 
-def install(client: StoreClient, source: str | None, endpoint: str | None, key: str | None) -> Json:
+def install(client: StoreClient, arguments: Arguments) -> Json:
+    source, endpoint, key = map(arguments.get, ("source", "endpoint", "key"))
     if key and not endpoint:
         raise InvalidRequest("--key goes with --endpoint")
     notice = None
@@ -54,7 +56,7 @@ def install(client: StoreClient, source: str | None, endpoint: str | None, key: 
     return status(client) | ({"notice": notice} if notice else {})
 
 
-def status(client: StoreClient) -> Json:
+def status(client: StoreClient, *_: object) -> Json:
     card = cards.installed()
     result: Json = {
         "installed": card is not None,
@@ -82,7 +84,7 @@ def status(client: StoreClient) -> Json:
     return result
 
 
-def remove(client: StoreClient) -> Json:
+def remove(client: StoreClient, *_: object) -> Json:
     """Delete the model and this project's vectors. Other projects delete theirs on noticing it is gone."""
     with StoreClient(user_place(), "cli") as user:
         config = SettingsFiles(user.layout)

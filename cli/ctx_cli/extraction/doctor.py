@@ -7,7 +7,7 @@ import trio
 
 from ctx_actors.extraction import chat
 from ctx_cli.extraction.handlers import status
-from ctx_cli.findings import Finding
+from ctx_cli.findings import Finding, finding_from
 from ctx_ipc.client import StoreClient
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import CtxError
@@ -39,9 +39,7 @@ def examine_llm(client: StoreClient) -> Iterator[Finding]:
     except BadAnswer as fault:
         yield Finding("llm", "problem", str(fault), "choose a larger model, or one that can answer in JSON")
     except CtxError as error:
-        message, _, remedy = str(error).partition("; ")
-        yield Finding("llm", "problem", message, remedy or "run `ctx llm set` again")
+        yield finding_from("llm", "problem", error, "run `ctx llm set` again")
     else:
         if problem := status(client)["problem"]:
-            message, _, remedy = problem.partition("; ")
-            yield Finding("llm", "warning", message, remedy or "run `ctx extract` to try now")
+            yield finding_from("llm", "warning", problem, "run `ctx extract` to try now")

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from ctx_actors.extraction.extractor import EXTRACT
+from ctx_cli.declare import Arguments
 from ctx_ipc import control, wire
 from ctx_ipc.client import StoreClient
 from ctx_ipc.connection import Unreachable
@@ -20,7 +21,8 @@ from ctx_runtime.store.home import known_projects
 from ctx_runtime.workspace.layout import Place
 
 
-def set_llm(client: StoreClient, url: str, model: str, reference: str | None) -> Json:
+def set_llm(client: StoreClient, arguments: Arguments) -> Json:
+    url, model, reference = arguments.get("url", ""), arguments.get("model", ""), arguments.get("reference")
     route = "/chat/completions"
     endpoint = checked_endpoint(url.strip(), route, reference, url_name="URL", key_name="--credential-ref")
     if endpoint.key and not endpoint.is_local and not endpoint.url.startswith("https:"):
@@ -29,7 +31,7 @@ def set_llm(client: StoreClient, url: str, model: str, reference: str | None) ->
         raise InvalidRequest("MODEL is the name by which the endpoint knows the model")
     since = clock.now()
     with suppress(Unavailable):
-        # What waits for this same endpoint is not to be lost over a new key or model.
+        # Turns that are waiting for this endpoint stay due when only its key or model changes.
         if (before := chosen()) and before.endpoint.url == endpoint.url:
             since = before.since
     try:
@@ -45,11 +47,11 @@ def set_llm(client: StoreClient, url: str, model: str, reference: str | None) ->
     return status(client)
 
 
-def status(client: StoreClient) -> Json:
+def status(client: StoreClient, *_: object) -> Json:
     llm, settings, now = chosen(), SettingsFiles(client.layout).load(), clock.now()
-    allowance, problem = read_quota(), None
+    quota, problem = read_quota(), None
     if llm:
-        problem = allowance.obstacle(now, settings[DAILY_CALLS]) or allowance.problem
+        problem = quota.obstacle(now, settings[DAILY_CALLS]) or quota.problem
         try:
             llm.endpoint.headers()
         except Unavailable as error:
@@ -66,22 +68,24 @@ def status(client: StoreClient) -> Json:
         "mode": settings[EXTRACTION_MODE],
         "autoApprove": settings[AUTO_APPROVE],
         "summaries": settings[MODEL_SUMMARIES],
-        "callsToday": allowance.calls_on(now),
+        "callsToday": quota.calls_on(now),
         "dailyCalls": settings[DAILY_CALLS],
         "problem": problem,
     }
 
 
-def remove(client: StoreClient) -> Json:
+def remove(client: StoreClient, *_: object) -> Json:
     remove_file(choice_path())
     control.reload(client)
     return status(client)
 
 
-def extract(client: StoreClient, name: str) -> Json:
+def extract(client: StoreClient, arguments: Arguments) -> Json:
     client.layout.require()
     llm = require_chosen()
-    session = client.call("session.show", {"id": name, "limit": 0})["session"]["id"]
+    session = client.call("session.show", {"id": arguments.get("session", "current"), "limit": 0})["session"][
+        "id"
+    ]
     if not control.status(client)["running"]:
         if reason := why_not_wake(client.layout):
             raise Unavailable(f"extraction runs in the service, and {reason}; see `ctx runtime start`")

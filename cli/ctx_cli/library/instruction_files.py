@@ -6,8 +6,11 @@ from pathlib import Path
 
 from attrs import define, field
 
+from ctx_cli.declare import Arguments
 from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.registry import HOSTS
+from ctx_ipc.client import StoreClient
+from ctx_runtime.model.convert import to_json
 from ctx_runtime.text.encoding import decode_saved, detect_encoding
 from ctx_runtime.text.secrets import looks_secret
 from ctx_runtime.text.strings import estimate_tokens
@@ -110,3 +113,8 @@ def _measured(entry: InstructionFile, path: Path) -> str:
 def _warn(entry: InstructionFile, warning: str) -> None:
     if warning not in entry.warnings:
         entry.warnings.append(warning)
+
+
+def list_files(client: StoreClient, _: Arguments) -> object:
+    root, here = Path(client.place.worktree).resolve(), Path(client.place.cwd).resolve()
+    return {"files": [to_json(file) for file in instruction_files(Machine.current(), root, here)]}

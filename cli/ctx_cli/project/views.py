@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from ctx_cli.file_activity.views import watcher_line
-from ctx_cli.team.views import status_line
+from ctx_cli.output import load
 from ctx_cli.text_layout import age, blocks, counted, lines, section, table
+from ctx_runtime.base.features import FEATURES
 
 
 def initialized(result: Any) -> str:
@@ -30,16 +30,14 @@ def status(result: Any) -> str:
     steps = (
         not result["migrated"] and "Take this store over from the TypeScript tool: ctx migrate v1 --apply",
         not active and 'Save a task: ctx checkpoint --title "..." --progress "..."',
-        result.get("hasTeamFolder")
-        and "team" not in result
-        and "Join this repository's team: ctx team connect git",
-        result["candidateMemories"] and "Settle the candidates: ctx review",
+        *_feature_lines(result, next_steps=True),
+        result["candidateMemories"] and "Review the candidates: ctx review",
         result["warnings"] and "Look into the warnings: ctx doctor",
         not result["contexts"] and "Check that your agent is connected: ctx doctor --host",
     )
     off = (feature for feature in result["features"] if not feature["enabled"])
     return blocks(
-        lines(f"## {result['projectRoot']}", ", ".join(holdings), status_line(result), watcher_line(result)),
+        lines(f"## {result['projectRoot']}", ", ".join(holdings), *_feature_lines(result)),
         section("Tasks", (f"{c['title']} [{c['contextId']}], {age(c['updatedAt'])}" for c in active[:10])),
         section("Warnings", result["warnings"]),
         section("Off", (f"{f['name']} ({f['description']}): {f['enableWith']}" for f in off)),
@@ -56,11 +54,16 @@ def runtime(result: Any) -> str:
     return blocks(
         f"The service is running: version {lease['version']}, pid {lease['pid']}, port {lease['port']}.",
         table([("actor", "state", "restarts", "queued"), *actors]),
-        watcher_line(result),
+        *_feature_lines(result),
         section("Warnings", result["warnings"]),
     )
 
 
 def settings(result: Any) -> str:
     rows = [(key, json.dumps(value), result["sources"][key]) for key, value in result["settings"].items()]
-    return blocks(table([("setting", "value", "from"), *rows]), section("Passed over", result["problems"]))
+    return blocks(table([("setting", "value", "from"), *rows]), section("Ignored", result["problems"]))
+
+
+def _feature_lines(result: Any, *, next_steps: bool = False) -> list[str | None]:
+    declared = (line for f in FEATURES for line in f.status_lines if line.is_next_step == next_steps)
+    return [load(line.view)(result) for line in declared if result.get(line.key)]

@@ -5,7 +5,7 @@ import os
 
 from attrs import evolve
 
-from ctx_cli.consent import own_folder, switch
+from ctx_cli.consent import choose, own_folder
 from ctx_cli.declare import Arguments
 from ctx_cli.team import sync
 from ctx_cli.team.login import login_from, project_name
@@ -36,9 +36,9 @@ def connect(client: StoreClient, given: Arguments) -> Json:
             raise InvalidRequest(f"{before.name} is connected; run `ctx team disconnect` first")
         team = evolve(team, trusted=team.trusted or team.is_own or bool(given.get("trust")))
         try:
-            switch(client, TEAM, True)
+            choose(client, TEAM, True)
         except CtxError:
-            switch(client, TEAM, False)
+            choose(client, TEAM, False)
             raise
         connection.save(client.layout, team, password)
         if team.trusted:
@@ -53,7 +53,7 @@ def disconnect(client: StoreClient, given: Arguments) -> Json:
     with sync.store_for(client, given) as client:
         control.require_migrated(client.layout)
         connection.remove(client.layout)
-        switch(client, TEAM, False)
+        choose(client, TEAM, False)
         control.reload(client)
         return sync.report(client, limit=0)
 

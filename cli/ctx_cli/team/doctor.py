@@ -44,8 +44,8 @@ def _examine(client: StoreClient, flag: str) -> Iterator[Finding]:
     except CtxError as error:
         found.append(_problem(error))
     yield from found
-    if complaint := control.status(client).get("teamProblem"):
-        message, _, remedy = complaint.partition("; ")
+    if problem := control.status(client).get("teamProblem"):
+        message, _, remedy = problem.partition("; ")
         if all(finding.message != message for finding in found):
             retry = f"work goes on without it, and `ctx team sync{flag}` tries again"
             yield Finding("team", "warning", f"the service cannot sync: {message}", remedy or retry)
@@ -79,10 +79,10 @@ def _record_faults(cache: Reader, team: Team) -> Iterator[Finding]:
     faults = _file_faults(cache, resolved(cache.root, team.folder), is_known) if team.folder else {}
     for name, fault in list(faults.items())[:_FILES_NAMED]:
         message, _, remedy = fault.partition("; ")
-        mend = "mend the file, then run `ctx team sync`"
+        default = "fix the file, then run `ctx team sync`"
         if "conflict markers" in message:
-            mend = "run `ctx team sync`, which keeps both edits"
-        yield Finding("team", "warning", f"{team.folder}/{name}: {message}", remedy or mend)
+            default = "run `ctx team sync`, which keeps both edits"
+        yield Finding("team", "warning", f"{team.folder}/{name}: {message}", remedy or default)
     if more := len(faults) - min(len(faults), _FILES_NAMED):
         yield Finding("team", "warning", f"{more} more files have faults", "`ctx team sync` lists them")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ctx_actors.team.exchange import DatabaseSync, Tally, sync_folder
+from ctx_actors.team.exchange import DatabaseSync, sync_folder
 from ctx_actors.team.sync_lock import hold_sync_lock
 from ctx_cli.declare import Arguments
 from ctx_cli.progress import progress_bar
@@ -19,6 +19,7 @@ from ctx_runtime.store.creation import initialize
 from ctx_runtime.store.home import user_place
 from ctx_runtime.store.project import Project
 from ctx_runtime.team.connection import Team, password_of, require_connection
+from ctx_runtime.team.sync_state import SyncCounts
 
 _READER = "you are a reader of this project, so what you change stays on this machine"
 
@@ -97,7 +98,7 @@ def keep_syncing(client: StoreClient, *, renewed: bool) -> None:
         control.start(client, stay=False)
 
 
-def _with_database(client: StoreClient, team: Team, url: str) -> tuple[Tally, Json]:
+def _with_database(client: StoreClient, team: Team, url: str) -> tuple[SyncCounts, Json]:
     from ctx_actors.team.session import DatabaseSession
     from ctx_actors.team.space import Space
 

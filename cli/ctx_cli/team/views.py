@@ -118,11 +118,12 @@ def _record(listed: Any) -> str:
     return f"[{listed['id']}] ({marks}) {' '.join(listed['text'].split())}"
 
 
-def status_line(result: Any) -> str | None:
-    if not (team := result.get("team")):
-        return None
-    if not (waiting := team["waitingCount"]):
-        return f"Sharing with {team['name']}; none of its records wait."
-    return (
-        f"Sharing with {team['name']}; {waiting:,} of its records wait{'s' * (waiting == 1)}: ctx team status"
-    )
+def status_line(result: Any) -> str:
+    name, waiting = result["team"]["name"], result["team"]["waitingCount"]
+    if not waiting:
+        return f"Sharing with {name}; none of its records wait."
+    return f"Sharing with {name}; {waiting:,} of its records wait{'s' * (waiting == 1)}: ctx team status"
+
+
+def join_step(result: Any) -> str | None:
+    return None if "team" in result else "Join this repository's team: ctx team connect git"

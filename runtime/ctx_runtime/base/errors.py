@@ -33,3 +33,11 @@ def error_for(code: str, message: str) -> CtxError:
     """Rebuild on the client the error that the service raised."""
     kinds = {kind.code: kind for kind in CtxError.__subclasses__()}
     return kinds.get(code, CtxError)(message)
+
+
+def did_you_mean(typed: str, names: list[str], cutoff: float = 0.6) -> str:
+    """A question that offers the one or two names nearest to a mistyped one. Empty if none is near."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(typed.lower(), names, n=2, cutoff=cutoff)
+    return f" Did you mean {' or '.join(map(repr, close))}?" if close else ""

@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from attrs import frozen
 
-from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest, did_you_mean
 
 T = TypeVar("T", bool, int, float, str)
 
@@ -33,16 +33,6 @@ class Setting(Generic[T]):
         if self.choices and value not in self.choices:
             raise InvalidRequest(f"{self.key} must be one of {', '.join(self.choices)}, not {value!r}")
         return value
-
-
-@frozen
-class Feature:
-    """Something that stays off until the user asks for it."""
-
-    name: str
-    offer: str
-    switch: Setting[bool]
-    command: tuple[str, ...]
 
 
 _EXPECTED = {
@@ -126,32 +116,9 @@ SETTINGS: dict[str, Setting[Any]] = {
     setting.key: setting for setting in list(globals().values()) if isinstance(setting, Setting)
 }
 
-FEATURES = (
-    Feature(
-        "File activity",
-        "tells the agent which files changed; paths only, never content",
-        FILE_ACTIVITY,
-        ("filesystem", "enable"),
-    ),
-    Feature(
-        "Capture",
-        "keeps conversations, scrubbed of secrets, for search and the Context Pack",
-        CAPTURE,
-        ("capture", "enable"),
-    ),
-    Feature(
-        "Semantic recall",
-        "finds Memory by meaning too; downloads a model of 220 MB, once for all projects",
-        SEMANTIC,
-        ("model", "install"),
-    ),
-)
-
 
 def setting_named(key: str) -> Setting[Any]:
     if key not in SETTINGS:
-        import difflib
-
-        guess = "".join(f"did you mean {near}? " for near in difflib.get_close_matches(key, SETTINGS, 1, 0.8))
-        raise InvalidRequest(f"there is no setting {key!r}; {guess}`ctx config show` lists them")
+        guess = did_you_mean(key, list(SETTINGS), cutoff=0.8).lower()
+        raise InvalidRequest(f"there is no setting {key!r};{guess} `ctx config show` lists them")
     return SETTINGS[key]

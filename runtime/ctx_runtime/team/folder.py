@@ -29,12 +29,7 @@ _BY_SYNC = "`ctx team sync` settles it"
 
 
 @frozen(kw_only=True)
-class Round:
-    received: int = 0
-    erased: int = 0
-    sent: int = 0
-    withdrawn: int = 0
-    forgotten: int = 0
+class Round(sync_state.SyncCounts):
     # How many files are still to be read, and whether another round has work.
     unread: int = 0
     more: bool = False

@@ -97,3 +97,13 @@ def count_live(store: Reader) -> int:
         "WHERE state = 'live' AND +kind != 'passage' AND +status != 'removed'"
     )
     return int(store.db.execute(query).fetchone()[0])
+
+
+@frozen(kw_only=True)
+class SyncCounts:
+    received: int = 0
+    # Records that the team had forgotten, and that are now erased here.
+    erased: int = 0
+    sent: int = 0
+    withdrawn: int = 0
+    forgotten: int = 0

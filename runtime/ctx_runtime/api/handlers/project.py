@@ -4,7 +4,8 @@ import os
 
 from attrs import field, frozen
 
-from ctx_runtime.base.settings import FEATURES
+from ctx_runtime.base.features import FEATURES
+from ctx_runtime.base.settings import SETTINGS
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context
 from ctx_runtime.model.convert import OPTIONAL, Json
@@ -62,7 +63,9 @@ class Reindexed:
 
 def feature_statuses(settings: Settings) -> tuple[FeatureStatus, ...]:
     return tuple(
-        FeatureStatus(f.name, settings[f.switch], f.offer, " ".join(("ctx", *f.command))) for f in FEATURES
+        FeatureStatus(f.name, settings[SETTINGS[f.setting]], f.offer.description, f"ctx {f.offer.command}")
+        for f in FEATURES
+        if f.offer and f.setting
     )
 
 

@@ -1,0 +1,86 @@
+"""The handler of `ctx purge`, which removes a store and everything that ctx installed for it."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import asyncclick as click
+
+from ctx_cli.declare import Arguments
+from ctx_cli.hosts.core.changes import apply_all
+from ctx_cli.hosts.core.installation import Site
+from ctx_cli.hosts.core.machine import Machine
+from ctx_cli.hosts.plan import InstallPlan, combined, plan, worktrees_of
+from ctx_cli.hosts.registry import HOSTS
+from ctx_cli.hosts.survey import survey
+from ctx_ipc import control
+from ctx_ipc.client import StoreClient
+from ctx_runtime.base.errors import CtxError, InvalidRequest, Unavailable
+from ctx_runtime.erasure.owned_files import owned_files
+from ctx_runtime.model.convert import Json
+from ctx_runtime.model.identity import content_hash
+from ctx_runtime.store.identity import read_identity
+from ctx_runtime.store.lock import WriterLock
+from ctx_runtime.workspace.layout import Layout
+
+
+def purge(client: StoreClient, arguments: Arguments) -> Json:
+    if len(arguments) != 1:
+        raise click.UsageError("Give --plan, and then its token to --confirm.")
+    layout = client.layout
+    layout.require()
+    owned = owned_files(layout)
+    integrations, unreadable = _integrations(client)
+    identity = read_identity(layout)
+    token = content_hash([layout.root, identity and identity.store_id])[:12]
+    result = {
+        "projectRoot": layout.root,
+        "paths": owned.ours,
+        "hostFiles": [str(change.path) for change in combined(integrations)],
+        "kept": [*owned.others, *unreadable],
+    }
+    if "plan" in arguments:
+        return {"status": "planned", **result, "confirmToken": token}
+    if arguments["confirm"] != token:
+        raise InvalidRequest("that token is not for this store; get one with `ctx purge --plan`")
+    for each in integrations:
+        # Planned again, since hosts share files and the one before may have changed this one's.
+        fresh = plan(survey(each.found.host, each.found.site), "uninstall")
+        apply_all([*fresh.changes, *fresh.receipts])
+    control.stop(client)
+    lock = WriterLock(layout)
+    if not lock.acquire():
+        raise Unavailable("something began to write to the store just now; run this again")
+    try:
+        _remove([path for path in owned_files(layout).ours if path != layout.run])
+    finally:
+        lock.release()
+    _remove([layout.run])
+    for worktree in worktrees_of(client.place):
+        with suppress(OSError):
+            os.rmdir(Layout(str(worktree)).folder)
+    return {"status": "purged", **result}
+
+
+def _integrations(client: StoreClient) -> tuple[list[InstallPlan], list[str]]:
+    """What takes us out of this project's own host settings. The user's serve other projects too."""
+    plans, unreadable = [], []
+    for folder in worktrees_of(client.place):
+        for host in HOSTS.values():
+            try:
+                removal = plan(survey(host, Site(Machine.current(), folder, False)), "uninstall")
+            except CtxError as error:
+                unreadable.append(str(error))
+                continue
+            if removal.changes and all(change.path.is_relative_to(folder) for change in removal.changes):
+                plans.append(removal)
+    return plans, unreadable
+
+
+def _remove(paths: list[str]) -> None:
+    for path in map(Path, paths):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)

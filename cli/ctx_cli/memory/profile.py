@@ -1,0 +1,31 @@
+"""The handlers of `ctx profile`, which reads and writes the user's USER.md."""
+
+import os
+
+from ctx_cli.declare import Arguments, read_stdin
+from ctx_ipc.client import StoreClient
+from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.system import make_folder, replace_file
+from ctx_runtime.store.profile import PROFILE_LIMIT, profile_memories, profile_path, read_profile
+from ctx_runtime.text.strings import well_formed
+
+
+def show(_client: StoreClient, _: Arguments) -> object:
+    return {"path": profile_path(), "text": read_profile(), "memories": len(profile_memories())}
+
+
+def set_text(client: StoreClient, arguments: Arguments) -> object:
+    if ("text" in arguments) == ("stdin" in arguments):
+        raise InvalidRequest("give the text as an argument or with --stdin, one of the two")
+    text = well_formed(arguments["text"] if "text" in arguments else read_stdin()).strip()
+    if not text:
+        raise InvalidRequest(f"the text is empty; to have no profile, delete {profile_path()}")
+    before = read_profile().strip()
+    data = (f"{before}\n\n{text}\n" if before and "append" in arguments else f"{text}\n").encode()
+    if len(data) > PROFILE_LIMIT:
+        raise InvalidRequest(f"the profile is over the limit of {PROFILE_LIMIT // 1024} KiB; shorten it")
+    # It may be a link into the user's dotfiles.
+    path = os.path.realpath(profile_path())
+    make_folder(os.path.dirname(path), 0o700)
+    replace_file(path, [data], mode=0o600)
+    return show(client, arguments)
