@@ -17,7 +17,7 @@ from namespaces import OWN_NETWORK, needs_namespaces
 from projects import eventually, services_under
 
 
-def drop(project, operation, **arguments):
+def enqueue(project, operation, **arguments):
     client = project.client()
     message = wire.request(operation, arguments, client.origin)
     return Path(inbox.enqueue(client.place, message, envelope_of(message).request().caller))
@@ -67,12 +67,12 @@ def test_a_queued_write_is_applied_by_the_next_writer_before_its_own(project, im
 
 
 def test_a_letter_that_outlives_its_answer_is_not_applied_again(project):
-    letter = drop(project, "note.add", message="once")
-    data = letter.read_bytes()
+    queued = enqueue(project, "note.add", message="once")
+    data = queued.read_bytes()
     project.start()
-    letter.with_name("whole").write_bytes(data)
-    letter.with_name("whole").rename(letter)
-    eventually(lambda: not letter.exists())
+    queued.with_name("whole").write_bytes(data)
+    queued.with_name("whole").rename(queued)
+    eventually(lambda: not queued.exists())
     assert notes(project) == ["once"]
 
 
@@ -91,7 +91,10 @@ def test_a_write_is_never_called_refused_once_its_letter_is_on_disk(project, imp
 
 
 def test_a_refusal_reaches_a_client_that_waits_and_is_kept_for_one_that_did_not(project):
-    waited, abandoned = drop(project, "note.resolve", id="note-a"), drop(project, "note.resolve", id="note-b")
+    waited, abandoned = (
+        enqueue(project, "note.resolve", id="note-a"),
+        enqueue(project, "note.resolve", id="note-b"),
+    )
     project.call("note.add", message="x")
     with pytest.raises(NotFound):
         wire.result_of(inbox.take_receipt(str(waited)))
@@ -103,8 +106,8 @@ def test_a_refusal_reaches_a_client_that_waits_and_is_kept_for_one_that_did_not(
 
 @pytest.mark.parametrize("change", [{"storeId": "another"}, {"op": "note.list", "args": {}}, {"caller": 7}])
 def test_a_letter_that_cannot_be_run_is_set_aside(project, change):
-    letter = drop(project, "note.add", message="foreign")
-    letter.write_text(json.dumps(json.loads(letter.read_text()) | change))
+    queued = enqueue(project, "note.add", message="foreign")
+    queued.write_text(json.dumps(json.loads(queued.read_text()) | change))
     project.call("note.add", message="own")
     assert notes(project) == ["own"] and len(quarantine.reports(project.layout)) == 1
 
@@ -112,7 +115,7 @@ def test_a_letter_that_cannot_be_run_is_set_aside(project, change):
 def test_letters_arrive_in_a_store_that_is_a_link(project, scratch):
     project.store.rename(scratch / "elsewhere")
     project.store.symlink_to(scratch / "elsewhere")
-    drop(project, "note.add", message="linked")
+    enqueue(project, "note.add", message="linked")
     project.call("note.add", message="own")
     assert notes(project) == ["linked", "own"]
 
@@ -128,7 +131,7 @@ def test_an_inbox_that_leads_to_the_users_files_touches_none(project, scratch):
 def test_a_client_that_cannot_write_the_shared_inbox_uses_its_worktrees(project, repository, scratch):
     linked = type(project)(repository.add_worktree(scratch / "linked", "topic").top)
     Path(project.layout.inbox).write_text("in the way")
-    assert drop(linked, "note.add", message="from afar").is_relative_to(linked.root)
+    assert enqueue(linked, "note.add", message="from afar").is_relative_to(linked.root)
     project.start()
     assert notes(project) == ["from afar"]
 
@@ -139,9 +142,12 @@ def test_a_search_takes_the_index_once_there_are_turns_and_the_v1_files_if_it_ca
     monkeypatch.setitem(table.DECLARED, "search.query", evolve(find("search.query"), prefers_index=True))
     project.verified("Verify the signature")
     (project.store / "journal/turns").mkdir()
-    letter, lock = drop(project, "note.add", message="waiting"), WriterLock(project.layout)
+    queued, lock = enqueue(project, "note.add", message="waiting"), WriterLock(project.layout)
     assert lock.acquire()
-    assert "Verify the signature" in str(project.call("search.query", query="signature")) and letter.exists()
+    assert (
+        "Verify the signature" in str(project.call("search.query", query="signature"))
+        and queued.exists()
+    )
     lock.release()
     assert "Verify the signature" in str(project.call("search.query", query="signature"))
-    assert not letter.exists()
+    assert not queued.exists()

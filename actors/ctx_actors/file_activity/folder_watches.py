@@ -2,15 +2,11 @@
 
 import os
 import sys
-from collections.abc import Callable, Collection, Set
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Generator, Set
 
 from attrs import Factory, define
 
 from ctx_runtime.workspace.path_rules import path_below
-
-if TYPE_CHECKING:
-    from watchfiles._rust_notify import RustNotify
 
 # Linux needs a watch for each folder, so ignored ones are left out. Elsewhere one watch covers a tree.
 WATCH_EACH_FOLDER = sys.platform == "linux"
@@ -36,14 +32,16 @@ class ChangeHints:
 @define(eq=False)
 class _Shard:
     folders: frozenset[str]
-    notifier: "RustNotify"
+    batches: Generator[Set[tuple[int, str]], None, None]
+    # The first batch, which had to be taken to start the watches.
+    unread: Set[tuple[int, str]]
 
 
 class FolderWatches:
     """watchfiles cannot add a watch to a notifier, so folders are kept in shards that are replaced whole.
 
-    Its `watch` generator starts only at the first wait and blocks for one notifier. We have to know when
-    watches are in place and serve all shards from one thread, hence the notifier beneath it.
+    Each shard is a `watchfiles.watch` generator that waits a millisecond at most, so that one thread can
+    serve them all. A generator sets its watches only when its first batch is taken, so that is done at once.
     """
 
     def __init__(self, top: str, pace: Callable[[], None]) -> None:
@@ -72,7 +70,7 @@ class FolderWatches:
         ordered = sorted(missing)
         for start in range(0, len(ordered), _SHARD_FOLDERS):
             part = ordered[start : start + _SHARD_FOLDERS]
-            self._shards.append(_Shard(frozenset(part), self._start(part)))
+            self._shards.append(self._start(part))
             self._pace()
 
     def collect(self, folders: Set[str], hints: ChangeHints) -> bool:
@@ -80,22 +78,22 @@ class FolderWatches:
         before = hints.count
         for shard in (*self._retiring, *self._shards):
             try:
-                events = shard.notifier.watch(1, 1, 1, None)
-            except (OSError, RuntimeError):
+                events, shard.unread = next(shard.batches) | shard.unread, set()
+            except (OSError, RuntimeError, StopIteration):
                 # One name that is not Unicode is enough to put a notifier out of action for good.
                 hints.replaced |= shard.folders
                 hints.count += 1
                 continue
-            for kind, absolute in () if isinstance(events, str) else events:
+            for kind, absolute in events:
                 self._pace()
                 self._note(kind, path_below(self._top, absolute), folders, hints)
         while self._retiring:
-            self._retiring.pop().notifier.close()
+            self._retiring.pop().batches.close()
         return hints.count > before
 
     def close(self) -> None:
         for shard in (*self._retiring, *self._shards):
-            shard.notifier.close()
+            shard.batches.close()
         self._retiring, self._shards = [], []
 
     def _note(self, kind: int, path: str | None, folders: Set[str], hints: ChangeHints) -> None:
@@ -113,15 +111,27 @@ class FolderWatches:
             if path in folders and (WATCH_EACH_FOLDER or kind != _MODIFIED):
                 hints.replaced.add(path)
 
-    def _start(self, folders: Collection[str]) -> "RustNotify":
-        from watchfiles._rust_notify import RustNotify
+    def _start(self, folders: Collection[str]) -> _Shard:
+        import watchfiles
 
         paths = [os.path.normpath(os.path.join(self._top, folder)) for folder in folders]
         for _ in range(_ATTEMPTS):
             paths = [path for path in paths if os.access(path, os.R_OK)]
-            try:
+            batches = watchfiles.watch(
+                *paths,
+                watch_filter=None,
+                debounce=1,
+                step=1,
+                rust_timeout=1,
+                yield_on_timeout=True,
+                debug=False,
+                force_polling=False,
+                recursive=not WATCH_EACH_FOLDER,
                 # Asked to ignore denied folders, watchfiles would also hide that watches have run out.
-                return RustNotify(paths, False, False, 1000, not WATCH_EACH_FOLDER, False)
+                ignore_permission_denied=False,
+            )
+            try:
+                return _Shard(frozenset(folders), batches, next(batches))
             except (FileNotFoundError, PermissionError):
                 self._pace()
             except UnicodeError as error:
