@@ -144,10 +144,7 @@ def test_a_search_takes_the_index_once_there_are_turns_and_the_v1_files_if_it_ca
     (project.store / "journal/turns").mkdir()
     queued, lock = enqueue(project, "note.add", message="waiting"), WriterLock(project.layout)
     assert lock.acquire()
-    assert (
-        "Verify the signature" in str(project.call("search.query", query="signature"))
-        and queued.exists()
-    )
+    assert "Verify the signature" in str(project.call("search.query", query="signature")) and queued.exists()
     lock.release()
     assert "Verify the signature" in str(project.call("search.query", query="signature"))
     assert not queued.exists()

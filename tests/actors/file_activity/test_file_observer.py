@@ -203,7 +203,7 @@ async def test_no_file_of_a_storm_is_missed(repo, observer):
 
 def observe_in_a_user_namespace(repo, prefix):
     """There the limits are the namespace's own, and root has no power over an unreadable folder."""
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
     command = [*prefix, sys.executable, __file__, repo.top]
     return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
 
