@@ -20,7 +20,7 @@ _MEMORY_TARGETS = {10_000: 70, 100_000: 120}
 _WRITER = """
 import sys
 from ctx_ipc.client import StoreClient
-from ctx_runtime.store.layout import locate
+from ctx_runtime.workspace.layout import locate
 client = StoreClient(locate(sys.argv[1]), "api")
 client.call("project.status")
 print(flush=True)

@@ -16,7 +16,7 @@ CORE_ACTORS = {"journal-writer", "rate-limiter", "ipc-server", "inbox-reader", "
 SAVE_25 = """
 import sys
 from ctx_ipc.client import StoreClient
-from ctx_runtime.store.layout import locate
+from ctx_runtime.workspace.layout import locate
 
 sys.stdin.read()
 for number in range(25):
