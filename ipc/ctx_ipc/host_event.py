@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    Payload = dict[str, Any]
+Payload = dict[str, "Any"]
 
 START, PROMPT, TOOL, COMPACT, TURN_END, END = EVENTS = (
     "session-start",

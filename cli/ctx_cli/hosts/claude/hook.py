@@ -1,15 +1,7 @@
 """Claude Code's hooks. The base adapter implements its protocol."""
 
-from __future__ import annotations
-
-from ctx_cli.hosts.hooks.adapters import (
-    Adapter,
-)
-from ctx_ipc.host_event import HookEvent
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctx_ipc.host_event import Payload
+from ctx_cli.hosts.hooks.adapters import Adapter
+from ctx_ipc.host_event import HookEvent, Payload
 
 
 class ClaudeAdapter(Adapter):

@@ -1,17 +1,7 @@
 """Codex's hooks. They follow Claude Code's, but a tool's result does not say whether it failed."""
 
-from __future__ import annotations
-
-from ctx_cli.hosts.hooks.adapters import (
-    STANDARD_EVENTS,
-    Adapter,
-    file_tail,
-)
-from ctx_ipc.host_event import TOOL, object_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctx_ipc.host_event import Payload
+from ctx_cli.hosts.hooks.adapters import STANDARD_EVENTS, Adapter, file_tail
+from ctx_ipc.host_event import TOOL, Payload, object_of
 
 
 class CodexAdapter(Adapter):

@@ -1,18 +1,20 @@
 """Cursor's hooks, which have their own field names and reply shape."""
 
-from __future__ import annotations
-
 import os
 
-from ctx_cli.hosts.hooks.adapters import (
-    Adapter,
+from ctx_cli.hosts.hooks.adapters import Adapter
+from ctx_ipc.host_event import (
+    COMPACT,
+    END,
+    PROMPT,
+    START,
+    TOOL,
+    TURN_END,
+    HookEvent,
+    Payload,
+    object_of,
+    text_of,
 )
-from ctx_ipc.host_event import COMPACT, END, PROMPT, START, TOOL, TURN_END, HookEvent, object_of, text_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctx_ipc.host_event import Payload
-
 
 _EVENTS = {
     "sessionStart": START,

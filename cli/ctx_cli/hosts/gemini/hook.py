@@ -1,17 +1,7 @@
-"""Gemini CLI's hooks. It has no event for a compaction, so that is detected in its transcript."""
+"""Gemini CLI's hooks. An automatic compaction is detected in its transcript."""
 
-from __future__ import annotations
-
-from ctx_cli.hosts.hooks.adapters import (
-    ShellReportAdapter,
-    file_tail,
-)
-from ctx_ipc.host_event import COMPACT, END, PROMPT, START, TOOL, TURN_END, HookEvent, text_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctx_ipc.host_event import Payload
-
+from ctx_cli.hosts.hooks.adapters import ShellReportAdapter, file_tail
+from ctx_ipc.host_event import COMPACT, END, PROMPT, START, TOOL, TURN_END, HookEvent, Payload, text_of
 
 _EVENTS = {
     "SessionStart": START,

@@ -6,13 +6,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from ctx_cli.hosts.core.transcript import (
-    ROLES,
-    TranscriptReader,
-    first_lines,
-    identifier,
-    spoken_text,
-)
+from ctx_cli.hosts.core.transcript import ROLES, TranscriptReader, first_lines, identifier, spoken_text
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import sha256
 from ctx_runtime.model.turn import Said

@@ -1,16 +1,7 @@
 """The calls that `plugin.py` makes, and those of Hermes's own shell hooks if a user sets them up."""
 
-from __future__ import annotations
-
-from ctx_cli.hosts.hooks.adapters import (
-    PluginAdapter,
-)
-from ctx_ipc.host_event import END, PROMPT, START, TOOL, TURN_END, HookEvent, object_of, text_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctx_ipc.host_event import Payload
-
+from ctx_cli.hosts.hooks.adapters import PluginAdapter
+from ctx_ipc.host_event import END, PROMPT, START, TOOL, TURN_END, HookEvent, Payload, object_of, text_of
 
 _EVENTS = {
     "on_session_start": START,

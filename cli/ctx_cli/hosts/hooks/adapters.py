@@ -4,8 +4,6 @@ Each host folder has one in its `hook.py`. The classes here are the protocols th
 A payload is untrusted and may hold any type under any key; `HookEvent` drops what is not text.
 """
 
-from __future__ import annotations
-
 import os
 
 from ctx_ipc.host_event import (
@@ -16,13 +14,10 @@ from ctx_ipc.host_event import (
     TOOL,
     TURN_END,
     HookEvent,
+    Payload,
     object_of,
     text_of,
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctx_ipc.host_event import Payload
 
 # The event names of Claude Code, which most hosts have adopted.
 STANDARD_EVENTS = {
