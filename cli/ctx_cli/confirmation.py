@@ -1,4 +1,4 @@
-"""A yes or a no, from a terminal or a pipe."""
+"""Ask a yes-or-no question, and read the answer from a terminal or a pipe."""
 
 import os
 import select

@@ -1,4 +1,7 @@
-"""Giving and withdrawing consent to a feature, for one project."""
+"""Change a setting that needs the user's consent, for one project.
+
+A project's own settings file can still refuse a feature, so the effective value is checked afterwards.
+"""
 
 import os
 from pathlib import Path
@@ -21,7 +24,7 @@ def choose(client: StoreClient, setting: Setting[T], value: T) -> None:
 
 
 def own_folder(client: StoreClient, given: str) -> str:
-    """A folder for Markdown records. One in the project is kept relative, so no link leads it out unseen."""
+    """Check a folder for Markdown files. One in the project stays relative, and is checked at each use."""
     folder, worktree = Path(os.path.abspath(given)), Path(client.place.worktree)
     if folder.exists() and not folder.is_dir():
         raise InvalidRequest(f"{given} is a file; name a folder")

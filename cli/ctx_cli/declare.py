@@ -1,4 +1,10 @@
-"""How a command is declared. Most are one operation, and say only which, and with what flags."""
+"""The classes with which a command is declared.
+
+`Remote` is one operation, and gives only its name and its flags. `Command` runs a handler, for what takes
+several steps or local files. `Group` holds subcommands. `Styled` is their base, and serves directly for a
+command that works on no store. A flag is named for the JSON key that it fills, so the flags that were given
+are the request.
+"""
 
 import os
 import sys
@@ -24,12 +30,12 @@ SECTIONS = TASK, CONTEXT, MEMORY, GOVERN, AGENTS, SWITCH_ON, OPERATE, STORE = (
     "Connect agents",
     "Switch on",
     "Operate",
-    "Move and mend the store",
+    "Move and repair the store",
 )
 
 
 class Styled(click.Command):
-    """The help that all commands share: the other tool's `usage:` line, and an example."""
+    """The help that all commands share: a `usage:` line as the TypeScript tool prints it, and an example."""
 
     def __init__(self, name: str, *, example: str, section: str = OPERATE, **settings: Any) -> None:
         super().__init__(
@@ -49,12 +55,12 @@ class Styled(click.Command):
 
 
 class Command(Styled):
-    """`run` gets the caller's StoreClient and the flags that were given, and returns what to print.
+    """A command with a handler, `run`: a function, or its dotted path below `ctx_cli`.
 
-    If it returns None, it has printed for itself. With `fails`, the command gains `--check`, under
-    which a result that `fails` judges a fault exits with status 1.
-
-    A flag that is shorter than its JSON key, as `--progress` is, also answers to the key's own spelling.
+    The handler gets a StoreClient and the flags that were given, and returns what to print, or None if it has
+    printed by itself. With `fails`, the command gains `--check`, which exits with status 1 if `fails` is true
+    of the result. A flag that is shorter than its JSON key, as `--progress` is, also answers to the key's own
+    spelling.
     """
 
     def __init__(

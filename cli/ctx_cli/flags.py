@@ -26,11 +26,11 @@ class _Argument(click.Argument):
 
 
 def text(flags: str, field: str, help: str, *, metavar: str = "TEXT", required: bool = False) -> click.Option:
-    """As in the other tool, the first of repeated values wins."""
+    """As in the TypeScript tool, the first of repeated values wins."""
     return _Option(
         flags,
         field,
-        lambda given: _typed(given[0]),
+        lambda given: _as_utf8(given[0]),
         multiple=True,
         help=help,
         metavar=metavar,
@@ -61,7 +61,7 @@ def items(flags: str, field: str, help: str) -> click.Option:
     """Split on commas, with `\\,` for a comma itself. Repeats append, and an empty value clears."""
 
     def read(given: tuple[str, ...]) -> list[str]:
-        parts = (part for value in given for part in re.split(r"(?<!\\),", _typed(value)))
+        parts = (part for value in given for part in re.split(r"(?<!\\),", _as_utf8(value)))
         return [item for part in parts if (item := part.replace("\\,", ",").strip())]
 
     return _Option(flags, field, read, multiple=True, help=help, metavar="A,B")
@@ -70,13 +70,13 @@ def items(flags: str, field: str, help: str) -> click.Option:
 def repeated(flags: str, field: str, help: str, *, metavar: str = "TEXT") -> click.Option:
     """Each value is one item, commas and all. An empty value clears."""
     return _Option(
-        flags, field, lambda given: list(map(_typed, given)), multiple=True, help=help, metavar=metavar
+        flags, field, lambda given: list(map(_as_utf8, given)), multiple=True, help=help, metavar=metavar
     )
 
 
 def arguments(field: str, metavar: str) -> click.Argument:
     """Several arguments, as a list."""
-    return _Argument(field, lambda given: list(map(_typed, given)), nargs=-1, metavar=metavar)
+    return _Argument(field, lambda given: list(map(_as_utf8, given)), nargs=-1, metavar=metavar)
 
 
 def switch(flags: str, field: str, help: str) -> click.Option:
@@ -84,15 +84,15 @@ def switch(flags: str, field: str, help: str) -> click.Option:
 
 
 def argument(field: str, metavar: str, *, required: bool = True) -> click.Argument:
-    return _Argument(field, _typed, metavar=metavar if required else f"[{metavar}]", required=required)
+    return _Argument(field, _as_utf8, metavar=metavar if required else f"[{metavar}]", required=required)
 
 
 def words(field: str, metavar: str = "TEXT...") -> click.Argument:
     """Several arguments, joined with spaces."""
-    return _Argument(field, lambda given: _typed(" ".join(given)), nargs=-1, metavar=metavar)
+    return _Argument(field, lambda given: _as_utf8(" ".join(given)), nargs=-1, metavar=metavar)
 
 
-def _typed(value: str) -> str:
+def _as_utf8(value: str) -> str:
     """Text is UTF-8 whatever the locale claims, unless its bytes are not."""
     if value.isascii() or sys.getfilesystemencoding() == "utf-8":
         return value

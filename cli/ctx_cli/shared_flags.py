@@ -27,7 +27,7 @@ COMPILE = (
         "Shifts what comes first. Default: guessed from the query.",
         ("resume", "implementation", "debugging", "verification", "handoff", "exploration", "unknown"),
     ),
-    items("--paths", "paths", "The files in play. Memory that is tied to other paths is left out."),
+    items("--paths", "paths", "The files being worked on. Memory that is tied to other paths is left out."),
     number("--activity-limit", "activityLimit", "At most this many file events; 0 for none. Default: 20."),
 )
 EVIDENCE = items("--evidence", "evidence", "What shows it: a path, path:10-30, or any text.")

@@ -1,4 +1,4 @@
-"""The look of `--format text`. Views return plain text, in which `## ` begins a heading."""
+"""The building blocks of `--format text`. A view returns plain text, in which `## ` begins a heading."""
 
 import os
 import re

@@ -28,7 +28,7 @@ _SETTINGS_HEAD = f"""# Settings
 
 `ctx config show` lists the values in force, and `ctx config set KEY VALUE [--user]` changes one. The
 project's `.context/config.toml` wins over the user's `config.toml`, and is the one file in `.context/` that
-is meant for Git. A value that cannot be used is passed over, and `ctx status` says so.
+is meant for Git. A value that cannot be used is ignored, and `ctx status` says so.
 
 A project's file arrives with a clone, so it is untrusted. It can switch a *consent* setting off and never
 on: consent is kept in the user's folder, for one store at one path. It cannot touch a *user* setting.

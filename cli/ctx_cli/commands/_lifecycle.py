@@ -1,4 +1,4 @@
-"""The subcommands that Knowledge and Deadends have alike."""
+"""The subcommands that `ctx knowledge` and `ctx deadend` share: listing, and changes of status."""
 
 from ctx_cli.declare import GOVERN, Remote
 from ctx_cli.flags import argument, text
@@ -17,7 +17,7 @@ def transitions(kind: str, retire_as: str) -> list[Remote]:
             ' --reason "The API changed"',
         ),
         ("reject", "reject", "Turn a candidate down.", ' --reason "Not so"'),
-        ("archive", "archive", "Put a verified record aside. It can be restored.", ""),
+        ("archive", "archive", "Archive a verified record. It can be restored.", ""),
         ("restore", "restore", "Bring an archived record back.", ""),
         *([("done", "finish", "Mark an intent as done.", "")] if kind == "knowledge" else []),
     )

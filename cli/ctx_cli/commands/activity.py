@@ -13,7 +13,7 @@ def _run(client: StoreClient, arguments: Arguments) -> Any:
 command = Command(
     "activity",
     _run,
-    help="List what happened lately, newest first.",
+    help="List recent activity, newest first.",
     example="ctx activity --files --since 2026-08-01",
     section=CONTEXT,
     params=[

@@ -18,7 +18,7 @@ command = Group(
         params=[switch("--dry-run", "dryRun", "Only say what would be retired.")],
         view="maintenance.views.compacted",
     ),
-    help="Check or compact the journal, which is the store's truth.",
+    help="Check or compact the journal, the store's source of truth.",
     example="ctx journal verify",
     section=STORE,
 )

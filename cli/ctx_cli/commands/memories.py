@@ -5,7 +5,7 @@ from ctx_cli.shared_flags import MEMORY_FILTERS
 command = Remote(
     "memories",
     "memory.browse",
-    help="List living Memory, the project's and your own, newest first.",
+    help="List active Memory, the project's and your own, newest first.",
     example="ctx memories --type rule",
     section=GOVERN,
     params=[

@@ -9,7 +9,7 @@ command = Group(
         help="Take a store over from the TypeScript tool. It keeps ids and times, and changes no v1 file.",
         example="ctx migrate v1 --dry-run",
         params=[
-            switch("--dry-run", "dryRun", "Only say what would be taken in."),
+            switch("--dry-run", "dryRun", "Only say what would be imported."),
             switch("--apply", "apply", "Do it."),
         ],
         view="maintenance.views.migration",

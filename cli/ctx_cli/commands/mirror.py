@@ -6,7 +6,7 @@ command = Group(
     Command(
         "enable",
         "mirror.handlers.enable",
-        help="Keep one Markdown file for each Memory in DIR (default: .context/memory), and take edits in.",
+        help="Keep one Markdown file for each Memory in DIR (default: .context/memory), and import edits.",
         example="ctx mirror enable docs/memory",
         params=[argument("folder", "DIR", required=False)],
         view="mirror.views.mirror",
@@ -21,7 +21,7 @@ command = Group(
     Remote(
         "status",
         "mirror.sync",
-        help="Take in waiting edits, and say where the mirror is and which files are broken.",
+        help="Import pending edits, and say where the mirror is and which files are broken.",
         example="ctx mirror status",
         view="mirror.views.mirror",
         fails=lambda state: bool(state["broken"]),

@@ -50,7 +50,7 @@ command = Group(
     Command(
         "sync",
         "team.sync.sync",
-        help="Take in the team's changes and send ours, now.\n\n"
+        help="Pull the team's changes and push ours, now.\n\n"
         "A running service does this by itself. In Git, this also resolves files that have conflict markers.",
         example="ctx team connect git\nctx team sync --dry-run\nctx team sync",
         params=[

@@ -1,0 +1,1 @@
+"""`ctx purge`, and the text output of `ctx forget` and `ctx reconcile`."""

@@ -64,7 +64,7 @@ def purge(client: StoreClient, arguments: Arguments) -> Json:
 
 
 def _integrations(client: StoreClient) -> tuple[list[InstallPlan], list[str]]:
-    """What takes us out of this project's own host settings. The user's serve other projects too."""
+    """The plans that uninstall ctx from the project's host settings. The user's own serve other projects."""
     plans, unreadable = [], []
     for folder in worktrees_of(client.place):
         for host in HOSTS.values():

@@ -1,4 +1,4 @@
-"""What was forgotten or purged, or would be, for people."""
+"""The text output of `ctx forget`, `ctx reconcile` and `ctx purge`."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ def forgotten(result: Any) -> str:
     places = ", ".join(r["place"] for r in result["receipts"] if r["status"] == "erased")
     return blocks(
         f"Erased {what} from: {places or 'nowhere'}." if result["receipts"] else "Nothing was left to erase.",
-        section("Not yet erased; mend the cause and run `ctx reconcile`", failed),
+        section("Not yet erased; fix the cause and run `ctx reconcile`", failed),
         section("The same text is also in", result["alsoIn"]),
         section("Beyond the reach of ctx", result["beyondReach"]),
     )

@@ -1,4 +1,4 @@
-"""Whether the language model answers, tried with a conversation that is made up here."""
+"""`ctx doctor --llm`: try the language model on a fixed sample, so that no text of the user is sent."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""What `ctx llm` and `ctx extract` do."""
+"""The handlers of `ctx llm` and `ctx extract`."""
 
 from contextlib import suppress
 

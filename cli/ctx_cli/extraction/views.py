@@ -1,4 +1,4 @@
-"""Extraction, for people."""
+"""The text output of `ctx llm` and `ctx extract`."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from ctx_cli.text_layout import bullets, counted, lines
 def llm(status: Any) -> str:
     if not status["enabled"]:
         return "Extraction is off; `ctx llm set URL MODEL` turns it on."
-    fate = "approved at once, rules aside" if status["autoApprove"] else "left for `ctx review`"
+    fate = "approved at once, except for rules" if status["autoApprove"] else "left for `ctx review`"
     return lines(
         f"{status['model']} at {status['url']} reads each captured {status['mode']}.",
         f"What it finds is {fate}. Calls today: {status['callsToday']:,} of {status['dailyCalls']:,}.",

@@ -1,0 +1,1 @@
+"""Switch the file observer on and off, and report on it. It runs in the service."""

@@ -1,4 +1,4 @@
-"""The link into the panel, for people."""
+"""The text output of `ctx open`."""
 
 from typing import Any
 

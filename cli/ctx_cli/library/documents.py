@@ -37,7 +37,7 @@ def import_documents(client: StoreClient, arguments: Arguments) -> Json:
 
 
 def _import_folder(client: StoreClient, target: Json, folder: Path, *, prune: bool) -> Json:
-    """One file that cannot be used costs only itself."""
+    """A file that cannot be imported is skipped and reported."""
     if not folder.is_dir():
         raise InvalidRequest(f"{folder} is not a folder")
     prefix = _name(client, folder)

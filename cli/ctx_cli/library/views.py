@@ -1,4 +1,4 @@
-"""Knowledge bases and managed skills, for people."""
+"""The text output of `ctx kb`, `ctx skills` and `ctx memory files`."""
 
 from typing import Any
 

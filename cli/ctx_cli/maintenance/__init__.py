@@ -1,0 +1,1 @@
+"""Export, import, restore and migrate a store."""

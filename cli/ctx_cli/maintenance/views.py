@@ -1,4 +1,4 @@
-"""The doctor's findings and the results of upkeep, for people."""
+"""The text output of `ctx migrate`, `ctx import`, `ctx restore` and `ctx journal compact`."""
 
 from typing import Any
 
@@ -10,16 +10,16 @@ def migration(result: Any) -> str:
     outcome = (
         f"Migrated: {held}." if result.get("applied") else f"The store holds {held}. Nothing was written."
     )
-    return blocks(outcome, section("Not taken in", result["issues"]))
+    return blocks(outcome, section("Not imported", result["issues"]))
 
 
 def imported(result: Any) -> str:
     if "backups" in result:
         return bullets(result["backups"]) or "There is no backup of an earlier store at this path."
     outcome = (
-        f"Took in {counted(result['imported'], 'event')}; {result['alreadyPresent']:,} were here already."
+        f"Imported {counted(result['imported'], 'event')}; {result['alreadyPresent']:,} were here already."
     )
-    return blocks(outcome, section("Not taken in", result["issues"]))
+    return blocks(outcome, section("Not imported", result["issues"]))
 
 
 def compacted(result: Any) -> str:

@@ -1,4 +1,4 @@
-"""Letting a person change a text in their own editor."""
+"""Open a text in the user's editor, and return what was saved."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""Knowledge and Deadends, for people."""
+"""The text output for Knowledge, Deadends, pins and the profile."""
 
 from typing import Any
 
@@ -22,30 +22,30 @@ def line(memory: Any) -> str:
             memory["deadendId"],
             " — failed: ".join(filter(None, (memory["attempt"], memory["reason"]))),
         )
-    marks = [memory["kind"]] if memory.get("kind") in ("rule", "intent", "decision") else []
+    labels = [memory["kind"]] if memory.get("kind") in ("rule", "intent", "decision") else []
     if memory["status"] != "verified":
-        marks.append(memory.get("retiredAs") or memory["status"])
+        labels.append(memory.get("retiredAs") or memory["status"])
     if "scopeId" in memory or memory["scope"] != "project":
-        marks.append(" ".join(filter(None, (memory["scope"], memory.get("scopeId")))))
+        labels.append(" ".join(filter(None, (memory["scope"], memory.get("scopeId")))))
     if memory.get("sensitivity", "normal") != "normal":
-        marks.append(memory["sensitivity"])
+        labels.append(memory["sensitivity"])
     if memory.get("trust") == "low":
-        marks.append("untrusted source")
+        labels.append("untrusted source")
     if "expiresAt" in memory and memory["status"] == "verified":
-        marks.append(f"until {memory['expiresAt'][:10]}")
-    if doubt := memory.get("reviewNeeded"):
-        marks.append(describe_staleness(doubt))
+        labels.append(f"until {memory['expiresAt'][:10]}")
+    if staleness := memory.get("reviewNeeded"):
+        labels.append(describe_staleness(staleness))
     if author := memory.get("fromTeam", {}).get("author"):
-        marks.append(f"from {author}")
+        labels.append(f"from {author}")
     if other := memory.get("conflictsWith"):
-        marks.append(f"a concurrent edit of {other}")
+        labels.append(f"a concurrent edit of {other}")
     words = lines(
         f"{memory['title']}: {words}" if "title" in memory else words,
         *(f"because: {reason}" for reason in memory.get("reasons", ())),
         *(f"rejected: {alternative}" for alternative in memory.get("alternatives", ())),
         f"on: {', '.join(memory['triggers'])}" if "triggers" in memory else None,
     )
-    return f"[{key}] ({'; '.join(marks)}) {words}" if marks else f"[{key}] {words}"
+    return f"[{key}] ({'; '.join(labels)}) {words}" if labels else f"[{key}] {words}"
 
 
 def record(memory: Any) -> str:

@@ -1,0 +1,1 @@
+"""Switch the Markdown mirror on and off, and show its state."""

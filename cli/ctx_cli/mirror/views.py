@@ -1,4 +1,4 @@
-"""The mirror, the profile and instruction files, for people."""
+"""The text output of `ctx mirror`."""
 
 from typing import Any
 

@@ -1,0 +1,1 @@
+"""Create, set up and configure a project, and show its status."""

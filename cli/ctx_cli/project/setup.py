@@ -35,14 +35,14 @@ def set_up(client: StoreClient, arguments: Arguments) -> Json:
         "skipped": skipped,
         "approvals": [approval for first, *_ in plans for approval in first.found.approvals],
     }
-    asking = "yes" not in arguments
+    interactive = "yes" not in arguments
     due = bool(combined(every)) or not client.layout.initialized
-    if not (asking and due) or confirm(f"{setup_plan(result)}\n\nApply this?"):
+    if not (interactive and due) or confirm(f"{setup_plan(result)}\n\nApply this?"):
         init_project(client.place)
         backup = apply_plans(every, machine)
         result |= {"applied": True, "backup": backup and str(backup)}
         # A piped yes that was meant for the plan must not answer an offer instead.
-        if asking and (due or os.isatty(0)):
+        if interactive and (due or os.isatty(0)):
             _offer_features(client)
     result["features"] = to_json(feature_statuses(SettingsFiles(client.layout).load()))
     if not result["applied"]:
@@ -53,7 +53,7 @@ def set_up(client: StoreClient, arguments: Arguments) -> Json:
 def _plan_hosts(
     client: StoreClient, machine: Machine, arguments: Arguments
 ) -> tuple[list[list[InstallPlan]], list[Json]]:
-    """A host that was merely found must not keep the others from being set up. One asked for by name does."""
+    """A detected host that cannot be set up is skipped. One that was named with --host is an error."""
     named = [host_named(name) for name in arguments.get("hosts", ())]
     sites = [Site(machine, folder, "user" in arguments) for folder in worktrees_of(client.place)]
     if not sites:

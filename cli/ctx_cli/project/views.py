@@ -1,4 +1,4 @@
-"""The store, its service and its settings, for people."""
+"""The text output of `ctx init`, `ctx status`, `ctx runtime` and `ctx config`."""
 
 import json
 from typing import Any

@@ -1,0 +1,1 @@
+"""The review queue, as text and as an interactive dialogue."""

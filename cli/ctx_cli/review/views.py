@@ -1,4 +1,4 @@
-"""The review queue, for people."""
+"""The text output of `ctx review`."""
 
 from typing import Any
 
@@ -49,7 +49,7 @@ def _queue(result: Any) -> str:
             for heading, reasons in _HEADINGS.items()
         ),
         f"{more:,} more wait; raise --limit to see them." if more else None,
-        "Settle them with `ctx review ID... approve|reject`, or `ctx review --interactive`.",
+        "Decide with `ctx review ID... approve|reject`, or `ctx review --interactive`.",
     )
 
 

@@ -1,0 +1,1 @@
+"""The text output of `ctx search` and `ctx get`."""

@@ -1,4 +1,4 @@
-"""Search results and the embedding model, for people."""
+"""The text output for search hits and whole records."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def whole(result: Any) -> str:
 
 
 def _hit(hit: Any) -> str:
-    doubt = "(may be stale) " if "reviewNeeded" in hit else ""
+    stale = "(may be stale) " if "reviewNeeded" in hit else ""
     why = f"{hit['score']:.2f}: {hit['explain']['why']}" if "explain" in hit else None
     said = f"{hit['at'][:10]} {hit.get('speaker', hit['role'])}: " if hit["kind"] == "turn" else ""
-    return lines(f"[{hit['id']}] {doubt}{said}{hit['preview']}", why)
+    return lines(f"[{hit['id']}] {stale}{said}{hit['preview']}", why)

@@ -1,0 +1,1 @@
+"""Switch capture on and off, import transcripts, and show stored conversations."""

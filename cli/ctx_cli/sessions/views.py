@@ -1,4 +1,4 @@
-"""Conversations, pins and capture, for people."""
+"""The text output of `ctx sessions`, `ctx timeline` and `ctx capture`."""
 
 from typing import Any
 

@@ -1,0 +1,1 @@
+"""The text output for Contexts, Snapshots, Notes and activity."""

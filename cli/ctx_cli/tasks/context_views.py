@@ -1,4 +1,4 @@
-"""Several tasks, and the Snapshots of one, for people."""
+"""The text output of `ctx context`."""
 
 from typing import Any
 

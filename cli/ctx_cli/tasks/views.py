@@ -1,4 +1,4 @@
-"""The task, its Notes and its activity, for people."""
+"""The text output for the current task, its Notes and its activity."""
 
 from typing import Any
 

@@ -15,7 +15,7 @@ from ctx_runtime.team.connection import password_of, saved_connection
 
 
 def init(client: StoreClient, given: Arguments) -> Json:
-    with _entered(client, given, "URL") as (session, project):
+    with _connected(client, given, "URL") as (session, project):
         made = administration.initialize(session, project)
         created = {"schemaCreated": made.schema, "projectCreated": made.project}
         return {"schemaVersion": SCHEMA_VERSION, **created, **_members(Space(session, project), project)}
@@ -23,19 +23,19 @@ def init(client: StoreClient, given: Arguments) -> Json:
 
 def grant(client: StoreClient, given: Arguments) -> Json:
     """With no role, it revokes."""
-    with _entered(client, given, "--url") as (session, project):
+    with _connected(client, given, "--url") as (session, project):
         space = Space(session, project)
         administration.set_role(space, given["login"], given.get("role"))
         return _members(space, project)
 
 
 def members(client: StoreClient, given: Arguments) -> Json:
-    with _entered(client, given, "--url") as (session, project):
+    with _connected(client, given, "--url") as (session, project):
         return _members(Space(session, project), project)
 
 
 @contextmanager
-def _entered(client: StoreClient, given: Arguments, url_name: str) -> Iterator[tuple[DatabaseSession, str]]:
+def _connected(client: StoreClient, given: Arguments, url_name: str) -> Iterator[tuple[DatabaseSession, str]]:
     if "url" in given:
         url, _, password = login_from(given["url"], given)
     elif (team := saved_connection(client.layout)) and team.url:

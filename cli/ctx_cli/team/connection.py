@@ -25,7 +25,7 @@ _OF_A_DATABASE = ("project", "passwordStdin", "reference", "user")
 
 
 def connect(client: StoreClient, given: Arguments) -> Json:
-    with sync.store_for(client, given, making=True) as client:
+    with sync.store_for(client, given, create=True) as client:
         control.require_migrated(client.layout)
         in_git = given["target"].strip().lower() == "git"
         team, password = (_in_git(client, given), None) if in_git else _in_database(client, given)
@@ -109,6 +109,5 @@ def _in_database(client: StoreClient, given: Arguments) -> tuple[Team, str | Non
     project = None if given.get("user") else project_name(client.layout.root, given)
     with DatabaseSession(url, password) as session:
         Space(session, project)
-    return Team(
-        url=url, project=project, credential=credential
-    ), password if credential == KEPT_PASSWORD else None
+    team = Team(url=url, project=project, credential=credential)
+    return team, password if credential == KEPT_PASSWORD else None

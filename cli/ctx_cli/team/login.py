@@ -1,4 +1,4 @@
-"""From a command's flags to a database and its password."""
+"""Turn a command's flags into a database's URL, password and project name."""
 
 import getpass
 import os
@@ -20,7 +20,7 @@ class Login(NamedTuple):
 
 
 def login_from(url: str, given: Arguments) -> Login:
-    """The address is judged before anyone is asked for a password."""
+    """The URL is validated before anyone is asked for a password."""
     from ctx_actors.team.session import parameters_for
 
     parameters_for(url := url.strip())

@@ -25,14 +25,14 @@ _READER = "you are a reader of this project, so what you change stays on this ma
 
 
 @contextmanager
-def store_for(client: StoreClient, given: Arguments, *, making: bool = False) -> Iterator[StoreClient]:
+def store_for(client: StoreClient, given: Arguments, *, create: bool = False) -> Iterator[StoreClient]:
     """The project's client, or with `--user` the user's own."""
     if not given.get("user"):
         client.layout.require()
         yield client
         return
     place = user_place()
-    if making:
+    if create:
         make_folder(place.layout.root, 0o700)
         initialize(place.layout)
     elif not place.layout.initialized:
@@ -75,12 +75,12 @@ def sync_now(client: StoreClient, team: Team, *, restore: bool = False) -> Json:
         with (
             hold_sync_lock(client.layout),
             as_the_writer(client) as call,
-            progress_bar("Syncing") as watcher,
+            progress_bar("Syncing") as on_progress,
         ):
-            tally = sync_folder(call, team, watcher, asked=True, restore=restore)
+            counts = sync_folder(call, team, on_progress, asked=True, restore=restore)
     else:
-        tally, about = _with_database(client, team, team.url)
-    return {**to_json(tally), **about, **client.call_here("team.summary")}
+        counts, about = _with_database(client, team, team.url)
+    return {**to_json(counts), **about, **client.call_here("team.summary")}
 
 
 def report(client: StoreClient, limit: int | None = None) -> Json:
@@ -89,7 +89,7 @@ def report(client: StoreClient, limit: int | None = None) -> Json:
 
 
 def keep_syncing(client: StoreClient, *, renewed: bool) -> None:
-    """Have a service take over. It is `renewed` if it needs a variable that it was not started with."""
+    """Leave further syncs to the service. `renewed` restarts it, so that it sees a password's variable."""
     if renewed:
         control.renew(client)
     if why_not_wake(client.layout):
@@ -107,8 +107,8 @@ def _with_database(client: StoreClient, team: Team, url: str) -> tuple[SyncCount
         with (
             hold_sync_lock(client.layout),
             as_the_writer(client) as call,
-            progress_bar("Syncing") as watcher,
+            progress_bar("Syncing") as on_progress,
         ):
-            tally = DatabaseSync(call, team, space, watcher).run()
+            counts = DatabaseSync(call, team, space, on_progress).run()
         role = space.role()
-    return tally, {"login": space.login, "role": role} | ({"warning": _READER} if role == "reader" else {})
+    return counts, {"login": space.login, "role": role} | ({"warning": _READER} if role == "reader" else {})

@@ -1,4 +1,4 @@
-"""A team, for people."""
+"""The text output of `ctx team`, and the lines in `ctx status`."""
 
 from typing import Any
 
@@ -49,7 +49,7 @@ def synced(result: Any) -> str:
     wrote = folder and any(result[word] for word in _DONE[2:])
     return blocks(
         lines(
-            f"Synced: {done}." if done else "Level with the team.",
+            f"Synced: {done}." if done else "Up to date with the team.",
             f"Commit and push {folder} to share it; ctx never does." if wrote else None,
             f"Warning: {result['warning']}." if "warning" in result else None,
         ),
@@ -114,8 +114,8 @@ def _problems(state: Any) -> str:
 def _record(listed: Any) -> str:
     if "text" not in listed:
         return f"[{listed['id']}] {'its tombstone' if listed['action'] == 'forget' else 'its withdrawal'}"
-    marks = "; ".join(filter(None, (listed["kind"], listed.get("author") and f"from {listed['author']}")))
-    return f"[{listed['id']}] ({marks}) {' '.join(listed['text'].split())}"
+    labels = "; ".join(filter(None, (listed["kind"], listed.get("author") and f"from {listed['author']}")))
+    return f"[{listed['id']}] ({labels}) {' '.join(listed['text'].split())}"
 
 
 def status_line(result: Any) -> str:
