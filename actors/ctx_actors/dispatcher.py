@@ -9,7 +9,6 @@ writes. Three rules keep their answers right:
   and a read that overlapped the rebuild is repeated. A read that meets corruption starts one rebuild.
 """
 
-import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,11 +25,19 @@ from ctx_runtime.model.activity import OPERATION_USED, OperationUse
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.events import Event, observed
 from ctx_runtime.model.identity import compact_json
-from ctx_runtime.operations.execution import Answer, Job, as_refusal, run_read, run_upkeep, with_sound_store
+from ctx_runtime.operations.execution import (
+    Answer,
+    Job,
+    as_refusal,
+    run_maintenance,
+    run_read,
+    with_sound_store,
+)
 from ctx_runtime.operations.table import Request
+from ctx_runtime.store.index.connections import open_reader
+from ctx_runtime.store.index.failures import IndexFailure, is_corruption
 from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.index.writer import open_reader
-from ctx_runtime.store.store import Store, is_corruption
+from ctx_runtime.store.store import Store
 from ctx_runtime.text.strings import chars
 
 T = TypeVar("T")
@@ -62,7 +69,7 @@ class Dispatcher:
         source = request.caller.channel if request.caller.channel in _CHANNELS else "api"
         if request.operation.kind == "write":
             return await self.enqueue(request, source)
-        return await self.enqueue(partial(run_upkeep, request=request), source, flushes=True)
+        return await self.enqueue(partial(run_maintenance, request=request), source, flushes=True)
 
     async def enqueue(
         self, work: Job | ExclusiveJob, source: str = "service", *, flushes: bool = False
@@ -90,7 +97,7 @@ class Dispatcher:
 
     def close(self) -> None:
         while self._idle_readers:
-            self._idle_readers.pop()[1].db.close()
+            self._idle_readers.pop()[1].close()
 
     async def _run_read(self, request: Request) -> Answer:
         began = time.perf_counter()
@@ -119,7 +126,7 @@ class Dispatcher:
                 answer = await trio.to_thread.run_sync(
                     self._read_now, read, generation, limiter=self._threads
                 )
-            except sqlite3.Error as error:
+            except IndexFailure as error:
                 if rebuilt or not is_corruption(error):
                     raise
                 rebuilt = True
@@ -145,7 +152,7 @@ class Dispatcher:
                 return open_reader(self._writer.store.project)
             if opened_in == generation:
                 return reader
-            reader.db.close()
+            reader.close()
 
 
 def _usage(name: str, request: Request, answer: Answer, seconds: float) -> Event:

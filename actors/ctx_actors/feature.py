@@ -5,7 +5,6 @@ so switching a feature needs no restart: the actor notices the setting in `poll`
 """
 
 import logging
-import os
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from typing import ClassVar
@@ -19,7 +18,7 @@ from ctx_actors.problem import OngoingProblem
 from ctx_actors.rate_limiter import LimiterInputs
 from ctx_runtime.base.settings import SETTINGS
 from ctx_runtime.model.convert import Json
-from ctx_runtime.store.home import user_layout
+from ctx_runtime.store import home
 from ctx_runtime.store.project import Project
 
 # Answers a request that is addressed to the service itself, and is not an operation on the store.
@@ -44,7 +43,7 @@ class ServiceContext:
 
     @property
     def is_user_service(self) -> bool:
-        return os.path.realpath(self.project.layout.root) == os.path.realpath(user_layout().root)
+        return home.is_user_store(self.project.layout.root)
 
 
 class FeatureActor:

@@ -20,7 +20,7 @@ def route_of(operation: Operation) -> str:
 
 def _is_withheld(operation: Operation) -> bool:
     """Agents hold the token, so it must not open an arbitrary file, repair a store or act for a team."""
-    return operation.kind == "upkeep" and (
+    return operation.kind == "maintenance" and (
         operation.name.partition(".")[0] in _COMMAND_LINE_ONLY
         or any(_FILE_ARGUMENT.search(field.name) for field in json_fields(operation.request))
     )

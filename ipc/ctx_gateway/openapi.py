@@ -111,7 +111,7 @@ def document(address: str) -> Json:
             described["x-operation"] = alias.operation
         return {
             "post": described
-            | {"x-kind": operation.kind, "requestBody": body, "responses": responses | failure}
+            | {"x-kind": published_kind(operation), "requestBody": body, "responses": responses | failure}
         }
 
     paths = {
@@ -163,3 +163,8 @@ def _without(schema: Json, keys: Container[str]) -> Json:
 
 def _as_json(schema: Json) -> Json:
     return {"application/json": {"schema": schema}}
+
+
+def published_kind(operation: Operation) -> str:
+    """Released clients know maintenance by another name."""
+    return "upkeep" if operation.kind == "maintenance" else operation.kind

@@ -10,7 +10,7 @@ from ctx_ipc.envelope import envelope_of
 from ctx_ipc.in_process import apply_inbox, opened_store
 from ctx_ipc.launcher import why_not_wake
 from ctx_runtime.model.convert import Json
-from ctx_runtime.operations.execution import run_upkeep, unwritable
+from ctx_runtime.operations.execution import run_maintenance, unwritable
 from ctx_runtime.store.lock import WriterLock
 
 
@@ -29,7 +29,7 @@ def as_the_writer(client: StoreClient) -> Iterator[Callable[[str, Json], Any]]:
     def call(operation: str, arguments: Json) -> Any:
         apply_inbox(store)
         request = envelope_of(wire.request(operation, arguments, client.origin)).request()
-        return run_upkeep(store, request).unwrap()
+        return run_maintenance(store, request).unwrap()
 
     with opened_store(layout, lock) as store:
         yield call

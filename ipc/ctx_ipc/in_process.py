@@ -5,15 +5,21 @@ earlier writes keep their order, and then the request runs through the same hand
 """
 
 import logging
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from ctx_ipc import inbox
 from ctx_runtime.mirror.sync import sync_or_log
-from ctx_runtime.operations.execution import run_read, run_upkeep, run_writes, unwritable, with_sound_store
+from ctx_runtime.operations.execution import (
+    run_maintenance,
+    run_read,
+    run_writes,
+    unwritable,
+    with_sound_store,
+)
 from ctx_runtime.operations.table import Request
+from ctx_runtime.store.index.failures import STORAGE_FAILURES
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
 from ctx_runtime.workspace.layout import Layout
@@ -26,8 +32,8 @@ def run_in_process(layout: Layout, lock: WriterLock, request: Request) -> Any:
     with opened_store(layout, lock) as store:
         if request.operation.kind == "write":
             return run_writes(store, [request])[0].unwrap()
-        if request.operation.kind == "upkeep":
-            return run_upkeep(store, request).unwrap()
+        if request.operation.kind == "maintenance":
+            return run_maintenance(store, request).unwrap()
         answer = with_sound_store(store, lambda: run_read(store.index, request))
         run_writes(store, [answer.traces])
         return answer.unwrap()
@@ -42,7 +48,7 @@ def drain_inbox(layout: Layout, lock: WriterLock) -> None:
 def open_store(layout: Layout, lock: WriterLock) -> Store:
     try:
         return Store(layout, lock)
-    except (OSError, sqlite3.Error) as error:
+    except STORAGE_FAILURES as error:
         raise unwritable(layout.folder, error) from error
 
 

@@ -22,6 +22,7 @@ from ctx_ipc.client import StoreClient
 from ctx_runtime.base import clock
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.identity import new_id
+from ctx_runtime.model.kinds import KNOWLEDGE
 from ctx_runtime.model.memory import Applicability, Knowledge
 from ctx_runtime.store.creation import initialize
 from ctx_runtime.store.home import user_layout
@@ -150,7 +151,7 @@ class Bench:
             for text in texts.memories(size):
                 at = clock.now()
                 memory = Knowledge(
-                    knowledge_id=new_id("know", at),
+                    knowledge_id=new_id(KNOWLEDGE.prefix, at),
                     statement=text,
                     status="verified",
                     confidence=0.8,

@@ -20,6 +20,7 @@ from ctx_ipc.client import StoreClient
 from ctx_runtime.base import clock
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.identity import new_id
+from ctx_runtime.model.kinds import KNOWLEDGE
 from ctx_runtime.model.memory import Knowledge
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
@@ -99,7 +100,7 @@ def _stock(root: str, files: list[str]) -> None:
     with closing(Store(layout, lock)) as store, store.batch() as batch:
         for text, name in zip(texts.memories(_MEMORIES), cycle(files)):
             memory = Knowledge(
-                knowledge_id=new_id("know", at),
+                knowledge_id=new_id(KNOWLEDGE.prefix, at),
                 statement=text,
                 status="verified",
                 supporting_evidence=(name,),

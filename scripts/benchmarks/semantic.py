@@ -21,7 +21,7 @@ from ctx_runtime.search.embedding.card import installed
 from ctx_runtime.search.embedding.encoder import unit_length
 from ctx_runtime.search.embedding.vectors import VectorTable, VectorUpdate
 from ctx_runtime.store.home import user_place
-from ctx_runtime.store.index.writer import open_reader
+from ctx_runtime.store.index.connections import open_reader
 from ctx_runtime.store.project import Project
 from ctx_runtime.workspace.layout import Layout
 

@@ -32,6 +32,7 @@ from ctx_runtime.base import clock
 from ctx_runtime.base.errors import NotFound
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.identity import new_id
+from ctx_runtime.model.kinds import KNOWLEDGE
 from ctx_runtime.model.memory import Knowledge
 from ctx_runtime.team.connection import saved_connection
 from ctx_runtime.team.rows import PAGE_ROWS, Push
@@ -85,7 +86,11 @@ def _at_size(bench: Bench, database: Database, size: int, *, is_largest: bool) -
 def _pushes(statements: Iterator[str]) -> list[Push]:
     records = (
         Knowledge(
-            knowledge_id=new_id("know", at), statement=text, status="verified", created_at=at, updated_at=at
+            knowledge_id=new_id(KNOWLEDGE.prefix, at),
+            statement=text,
+            status="verified",
+            created_at=at,
+            updated_at=at,
         ).sealed()
         for text, at in zip(statements, iter(clock.now, None), strict=False)
     )

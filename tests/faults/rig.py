@@ -19,7 +19,7 @@ from ctx_ipc.lease import read_lease
 from ctx_runtime import operations
 from ctx_runtime.store import quarantine
 from ctx_runtime.store.creation import initialize
-from ctx_runtime.store.index.writer import open_reader
+from ctx_runtime.store.index.connections import open_reader
 from ctx_runtime.store.project import Project as OpenProject
 from ctx_runtime.store.v1 import file_format
 from ctx_runtime.store.v1.fallback import open_fallback

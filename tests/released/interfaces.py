@@ -18,6 +18,7 @@ import asyncclick as click
 
 import fluffy_context
 from ctx_cli.app import root
+from ctx_gateway.openapi import published_kind
 from ctx_runtime.api.table import all_operations
 from ctx_runtime.model.json_schema import request_schema, result_schema, schema_of
 from released.listing import ALWAYS, REQUIRED, SELF, literal, schema_members
@@ -146,7 +147,7 @@ def operations(folder):
         listing[name] = {}
         if "/v1/" + name.replace(".", "/") not in paths:
             listing[name] = {
-                SELF: [operation.kind, "not in REST"],
+                SELF: [published_kind(operation), "not in REST"],
                 **schema_members(request_schema(operation.request), "args", REQUIRED),
                 **schema_members(schema_of(operation.result, in_place), "result", ALWAYS),
             }

@@ -9,17 +9,20 @@ import trio
 
 from ctx_actors.feature import FeatureActor, ServiceContext
 from ctx_actors.mailbox import Latest
+from ctx_runtime.api.requests import Origin
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import CtxError, InvalidRequest
 from ctx_runtime.base.settings import DAILY_CALLS, MODEL_SUMMARIES
 from ctx_runtime.base.system import file_stamp
 from ctx_runtime.extraction.choice import choice_path, chosen, require_chosen
-from ctx_runtime.extraction.progress import ExtractionJob, due, progress_of
+from ctx_runtime.extraction.progress import due, progress_of
 from ctx_runtime.extraction.quota import FIRST_RETRY_SECONDS, read_quota
+from ctx_runtime.memory.access import Memories
 from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.model.extraction import Purpose, Reading
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
+from ctx_runtime.store.index.unread_turns import ExtractionJob
 
 if TYPE_CHECKING:
     from ctx_actors.extraction.turn_reader import TurnReader
@@ -108,6 +111,7 @@ def _report(session: str, readings: list[Reading], store: Reader) -> Json:
     if not Turns(store).has(session):
         raise InvalidRequest(f"there is no session {session[:80]!r}; `ctx sessions list` lists them")
     ids = dict.fromkeys(memory_id for reading in readings for memory_id in reading.memories)
+    caller = Origin(worktree=store.root, cwd=store.root, channel="extractor", session=session).caller()
     errors = [reading.error for reading in readings if reading.error]
     read = {
         p: sum(len(r.turns) for r in readings if r.purpose == p and not r.error)
@@ -118,7 +122,7 @@ def _report(session: str, readings: list[Reading], store: Reader) -> Json:
         "session": session,
         "readTurns": read["memory"],
         "summarisedTurns": read["summary"],
-        "memories": [to_json(m) for m in map(store.memory, ids) if m and m.may_go("injection")],
+        "memories": list(map(to_json, Memories(store, caller).for_lookup().among(ids))),
         "dropped": sum(reading.dropped for reading in readings),
         "extraction": to_json(progress_of(store, session, clock.now())),
     }

@@ -14,9 +14,9 @@ from ctx_runtime.base.errors import Unavailable
 from ctx_runtime.base.settings import DAILY_CALLS, WINDOW_CHARS
 from ctx_runtime.extraction import prompts, proposals, quota, results, summaries
 from ctx_runtime.extraction.choice import Llm
-from ctx_runtime.extraction.progress import ExtractionJob, unread
 from ctx_runtime.extraction.prompts import Question
 from ctx_runtime.model.extraction import Reading
+from ctx_runtime.store.index.unread_turns import ExtractionJob, unread
 from ctx_runtime.store.project import Project
 from ctx_runtime.store.store import Store
 

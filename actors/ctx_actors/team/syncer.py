@@ -25,7 +25,7 @@ from ctx_runtime.api.requests import Origin, prepare
 from ctx_runtime.base.errors import CtxError
 from ctx_runtime.model.convert import Json
 from ctx_runtime.store.home import user_layout, user_place
-from ctx_runtime.store.index.writer import LAST_CHANGE
+from ctx_runtime.store.index.reader import LAST_CHANGE
 from ctx_runtime.store.project import Project
 from ctx_runtime.team import folder
 from ctx_runtime.team.connection import Team, connection, connection_or_none, password_of

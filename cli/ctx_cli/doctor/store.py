@@ -5,10 +5,8 @@ opened. The reference is an index built in memory from the journal, with which t
 """
 
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing
 
 from ctx_cli.findings import FIX, Finding
 from ctx_runtime.base.errors import StoreDamaged
@@ -18,12 +16,13 @@ from ctx_runtime.model.context import Context, state_hash
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import STREAMS, StreamName
 from ctx_runtime.store import quarantine
-from ctx_runtime.store.index.corpus import StoredCorpus
-from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.index.writer import position
+from ctx_runtime.store.index.connections import inspect_index
+from ctx_runtime.store.index.failures import IndexFailure
+from ctx_runtime.store.index.reader import Reader, position
 from ctx_runtime.store.journal.stream import Position, Stream
 from ctx_runtime.store.project import Project
 from ctx_runtime.store.v1 import file_format
+from ctx_runtime.store.v1.exporter import stale_files
 from ctx_runtime.store.v1.fallback import DryRun, dry_run
 from ctx_runtime.workspace.layout import Layout
 
@@ -45,7 +44,7 @@ def examine_store(layout: Layout) -> Iterator[Finding]:
         missing = f"the records journal ends at line {end.seq}, but {cached.end.seq} were acknowledged"
         yield Finding("journal", "problem", missing, FIX)
     found = dry_run(project)
-    with closing(found.index.db):
+    with closing(found.index):
         yield from _v1_files(layout, found, manifest)
         yield from _chains(found.index)
         if cached.fault:
@@ -59,31 +58,16 @@ def examine_store(layout: Layout) -> Iterator[Finding]:
         yield Finding("set aside", "warning", f"{kept.source}: {kept.reason}", remedy)
 
 
-@contextmanager
-def open_cache_readonly(project: Project) -> Iterator[Reader | None]:
-    """It changes no file, whether or not a writer has it open. Raises sqlite3.Error."""
-    path = project.layout.index
-    if not os.path.exists(path) or not os.path.getsize(path):
-        yield None
-        return
-    # With no write-ahead log there is no writer, and `immutable` keeps SQLite from making one.
-    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
-    with closing(sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True, isolation_level=None)) as db:
-        db.execute("BEGIN")
-        yield Reader(project, db, StoredCorpus(db))
-
-
 class _CacheState:
     def __init__(self, project: Project) -> None:
         self.end, self.revisions, self.fault = Position(), set[str](), None
         try:
-            with open_cache_readonly(project) as cache:
+            with inspect_index(project) as cache:
                 if cache is None:
                     return
-                if (verdict := cache.db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                    raise sqlite3.DatabaseError(verdict)
+                cache.check_integrity()
                 self.end, self.revisions = position(cache, "records"), _revisions(cache)
-        except sqlite3.Error as error:
+        except IndexFailure as error:
             self.fault = " ".join(str(error).split())
 
     def is_in_sync_with(self, found: DryRun) -> bool:
@@ -91,7 +75,7 @@ class _CacheState:
 
 
 def _revisions(store: Reader) -> set[str]:
-    return {revision for (revision,) in store.db.execute("SELECT revision FROM records")}
+    return {revision for _, revision in store.revisions()}
 
 
 def _v1_files(layout: Layout, found: DryRun, manifest: Json | str) -> Iterator[Finding]:
@@ -116,7 +100,7 @@ def _v1_files(layout: Layout, found: DryRun, manifest: Json | str) -> Iterator[F
     elif (
         isinstance(manifest, dict) and manifest.get("journalPosition") == position(found.index, "records").seq
     ):
-        for (path,) in found.index.db.execute("SELECT path FROM v1_files WHERE state = 'stale'"):
+        for path in stale_files(found.index):
             kind, record_id = file_format.contents_of(path)
             held = not found.index.is_forgotten(record_id) if record_id else found.index.count(kind)
             if held and not os.path.exists(layout.path(path)):

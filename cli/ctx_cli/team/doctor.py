@@ -1,19 +1,21 @@
 """What `ctx doctor` says about a team. It reads files and asks the local service, and reaches no database."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ctx_cli.doctor.store import open_cache_readonly
 from ctx_cli.findings import Finding
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
 from ctx_runtime.base.errors import CtxError
 from ctx_runtime.mirror.changed_files import ChangedFiles, read_memory
-from ctx_runtime.mirror.folder import last_seen, resolved
+from ctx_runtime.mirror.folder import resolved
 from ctx_runtime.store.home import user_place
+from ctx_runtime.store.index.connections import inspect_index
+from ctx_runtime.store.index.failures import IndexFailure
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.team_copies import unreadable_ids
+from ctx_runtime.store.index.tracked_files import last_seen
 from ctx_runtime.store.project import Project
 from ctx_runtime.team import files, sync_state
 from ctx_runtime.team.connection import Team, connection, password_of
@@ -39,7 +41,7 @@ def _examine(client: StoreClient, flag: str) -> Iterator[Finding]:
         if team.url:
             found += _login_faults(project, team, team.url)
         # A cache that cannot be read is a finding of its own.
-        with suppress(sqlite3.Error), open_cache_readonly(project) as cache:
+        with suppress(IndexFailure), inspect_index(project) as cache:
             found += _record_faults(cache, team) if cache else ()
     except CtxError as error:
         found.append(_problem(error))
@@ -73,7 +75,7 @@ def _problem(error: CtxError) -> Finding:
 
 def _record_faults(cache: Reader, team: Team) -> Iterator[Finding]:
     is_known = sync_state.progress(cache, team) is not None
-    if is_known and (unreadable := len(sync_state.unreadable_ids(cache))):
+    if is_known and (unreadable := len(unreadable_ids(cache))):
         message = f"{unreadable} of the team's records cannot be read by this release"
         yield Finding("team", "warning", message, "upgrade ctx; `ctx team status` lists them")
     faults = _file_faults(cache, resolved(cache.root, team.folder), is_known) if team.folder else {}
@@ -89,7 +91,7 @@ def _record_faults(cache: Reader, team: Team) -> Iterator[Finding]:
 
 def _file_faults(cache: Reader, folder: str, is_known: bool) -> dict[str, str]:
     """What the last sync found, and what is wrong with the files that have changed since."""
-    seen, present = last_seen(cache.db, "team_files") if is_known else {}, files.all_stamps(folder)
+    seen, present = last_seen(cache, "team") if is_known else {}, files.all_stamps(folder)
     changes = ChangedFiles(folder, present, seen)
     for row in changes.rows:
         if row.stamp != present[row.name]:

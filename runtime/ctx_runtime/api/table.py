@@ -41,19 +41,26 @@ MODULES = {
     "turn": ("sessions.handlers.turns",),
     "usage": ("api.handlers.usage",),
 }
+# Features that keep copies of records, and register them with the eraser when they are imported.
+_COPY_HOLDERS = ("mirror.erasure", "team.erasure")
 
 
 def find(name: str) -> Operation:
     for module in MODULES.get(name.partition(".")[0], ()):
         if name not in DECLARED:
-            importlib.import_module(f"ctx_runtime.{module}")
+            _load(module)
     if name not in DECLARED:
         raise InvalidRequest(f"there is no operation {name[:80]!r}")
+    for module in _COPY_HOLDERS if DECLARED[name].kind == "maintenance" else ():
+        _load(module)
     return DECLARED[name]
 
 
 def all_operations() -> dict[str, Operation]:
-    for modules in MODULES.values():
-        for module in modules:
-            importlib.import_module(f"ctx_runtime.{module}")
+    for module in (*(module for modules in MODULES.values() for module in modules), *_COPY_HOLDERS):
+        _load(module)
     return dict(sorted(DECLARED.items()))
+
+
+def _load(module: str) -> None:
+    importlib.import_module(f"ctx_runtime.{module}")

@@ -24,7 +24,7 @@ class Claim:
 
 def allocate(claims: Sequence[Claim], budget: int, headings: Mapping[str, int] | None = None) -> list[int]:
     """The chars granted to each claim, given in priority order. A heading is paid for once, if used."""
-    ledger = _Ledger(claims, budget, headings or {})
+    allocation = _Allocation(claims, budget, headings or {})
     sections = list(dict.fromkeys(claim.section for claim in claims))
     for section in sections:
         members = [i for i, claim in enumerate(claims) if claim.section == section]
@@ -33,20 +33,20 @@ def allocate(claims: Sequence[Claim], budget: int, headings: Mapping[str, int] |
         for waiting, i in zip(
             range(len(vital), 0, -1), sorted(vital, key=lambda i: claims[i].size), strict=True
         ):
-            share -= ledger.grant(i, share // waiting, whole=False)
+            share -= allocation.grant(i, share // waiting, whole=False)
         for i in members:
-            share -= ledger.grant(i, share, whole=True)
+            share -= allocation.grant(i, share, whole=True)
     for i in range(len(claims)):
-        ledger.grant(i, ledger.left, whole=True)
+        allocation.grant(i, allocation.left, whole=True)
     # Cut items first; False sorts before True.
-    for i in sorted(range(len(claims)), key=lambda i: not ledger.granted[i]):
-        ledger.grant(i, ledger.left, whole=False)
-    if claims and not any(ledger.granted):
-        ledger.grant(0, budget, whole=False, floor=1)
-    return ledger.granted
+    for i in sorted(range(len(claims)), key=lambda i: not allocation.granted[i]):
+        allocation.grant(i, allocation.left, whole=False)
+    if claims and not any(allocation.granted):
+        allocation.grant(0, budget, whole=False, floor=1)
+    return allocation.granted
 
 
-class _Ledger:
+class _Allocation:
     def __init__(self, claims: Sequence[Claim], budget: int, headings: Mapping[str, int]) -> None:
         self._claims = claims
         self._unpaid_headings = dict(headings)

@@ -46,7 +46,11 @@ class Candidate:
     words: str
     fields: tuple[str, ...]
     suffix: str
+    # Why it is offered, as the injection log records it.
+    reason: str
     vital: bool = False
+    # Stands first, with no heading, and is served before all else.
+    is_headline: bool = False
     score: float = 0
     matched_terms: tuple[str, ...] = ()
 
@@ -79,6 +83,7 @@ def from_task(task: Task) -> Iterator[Candidate]:
             words=words,
             fields=(name,),
             suffix=name if index is None else f"{name}:{index}",
+            reason="task",
             vital=index is None,
         )
 
@@ -118,15 +123,16 @@ def from_note(note: Note) -> Candidate:
         words=note.message,
         fields=("kind", "message"),
         suffix=note.note_id,
+        reason="note",
     )
 
 
-def from_hit(hit: MemoryHit) -> Candidate:
-    found = from_memory(hit.memory)
+def from_hit(hit: MemoryHit, reason: str = "prompt") -> Candidate:
+    found = from_memory(hit.memory, reason)
     return evolve(found, fields=hit.matched_fields, score=hit.score, matched_terms=hit.matched_terms)
 
 
-def from_memory(memory: Memory, *, vital: bool = False) -> Candidate:
+def from_memory(memory: Memory, reason: str, *, vital: bool = False) -> Candidate:
     return Candidate(
         section="knowledge" if isinstance(memory, Knowledge) else "deadend",
         source=memory_source(memory),
@@ -135,6 +141,7 @@ def from_memory(memory: Memory, *, vital: bool = False) -> Candidate:
         words=memory.text,
         fields=("triggers",),
         suffix=memory.key,
+        reason=reason,
         vital=vital,
     )
 
@@ -206,6 +213,7 @@ def from_activity(store: Reader, intent: Intent, focus: Iterable[str], limit: in
             words=", ".join(words),
             fields=("paths",),
             suffix=entity,
+            reason="activity",
             score=int(in_focus),
         )
 

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from attrs import evolve, fields, frozen
+from attrs import evolve, fields
 
 from ctx_runtime.compiler import candidates
-from ctx_runtime.compiler.budget import Claim, allocate
+from ctx_runtime.compiler.assembler import Assembly, Fitted, assemble
 from ctx_runtime.compiler.candidates import Candidate
-from ctx_runtime.compiler.intent import ALL_SECTIONS, Compile, intent_of, priority
+from ctx_runtime.compiler.intent import ALL_SECTIONS, Compile, intent_of
 from ctx_runtime.compiler.manifest import (
     Budget,
     Exclusion,
@@ -17,8 +17,6 @@ from ctx_runtime.compiler.manifest import (
     Item,
     Manifest,
     Provenance,
-    Scenario,
-    Section,
     SectionBudget,
     TokenEstimate,
     Truncation,
@@ -29,69 +27,14 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import State
 from ctx_runtime.model.convert import json_key, to_json
 from ctx_runtime.model.identity import content_hash
-from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.index.writer import position
+from ctx_runtime.store.index.reader import Reader, position
 from ctx_runtime.tasks.briefs import ResumeSummary
 from ctx_runtime.tasks.task import Part, Task, load_task
-from ctx_runtime.text.strings import chars, cut, estimate_tokens
+from ctx_runtime.text.strings import chars, estimate_tokens
 
 NEAREST_MISSES = 50
-_LEAST_WORDS = 20
 
-HEADINGS: dict[Section, str] = {
-    "summary": "## Task",
-    "pending": "## Pending",
-    "risk": "## Risks",
-    "decision": "## Decisions",
-    "note": "## Open notes",
-    "knowledge": "## Knowledge",
-    "deadend": "## Deadends (tried, and failed)",
-    "activity": "## Recently changed files",
-    "pin": "## Pinned",
-    "earlier": "## Earlier in the conversation",
-    "file": "## Files in play",
-    "search": "## Latest search",
-    "turn": "## Recent turns",
-    "document": "## From the knowledge base",
-    "profile": "## About the user",
-}
 _STATE_FIELDS = {json_key(field): field.name for field in fields(State)}
-
-
-@frozen
-class Fitted:
-    """A candidate and what the budget made of it. `shown` is empty if it was left out."""
-
-    candidate: Candidate
-    priority: int
-    text: str
-    shown: str
-
-
-def fit(offered: Sequence[Candidate], budget: int, scenario: Scenario = "unknown") -> list[Fitted]:
-    """Rank the candidates, and give each its part of the budget. Equals keep their order."""
-    ranked = sorted(
-        ((priority(scenario, c.section, c.fields[0] if c.fields else ""), c, c.text) for c in offered),
-        key=lambda entry: (-entry[0], -entry[1].score),
-    )
-    claims = [
-        Claim(c.section, chars(text), chars(c.label) + _LEAST_WORDS, c.vital, 1) for _, c, text in ranked
-    ]
-    # Each line pays for its own end and each heading for a blank line, though the text ends in neither.
-    headings = {str(section): len(heading) + 2 for section, heading in HEADINGS.items()}
-    granted = allocate(claims, budget + 2, headings)
-    return [
-        Fitted(c, rank, text, cut(text, size)) for (rank, c, text), size in zip(ranked, granted, strict=True)
-    ]
-
-
-def render(fitted: Sequence[Fitted]) -> str:
-    """The text that a model reads: one heading for each section, the task always first."""
-    sections: dict[Section, list[str]] = {"summary": []}
-    for piece in fitted:
-        if piece.shown:
-            sections.setdefault(piece.candidate.section, []).append(piece.shown)
-    return "\n\n".join("\n".join([HEADINGS[name], *lines]) for name, lines in sections.items() if lines)
 
 
 def compile_manifest(store: Reader, caller: Caller, request: Compile) -> Manifest:
@@ -118,8 +61,7 @@ def compile_manifest(store: Reader, caller: Caller, request: Compile) -> Manifes
         *map(candidates.from_hit, recalled.hits),
         *candidates.from_activity(store, intent, in_play, request.activity_limit),
     ]
-    fitted = fit(offered, request.max_chars, intent.scenario)
-    return assemble(store, task, intent, recalled, fitted)
+    return manifest_of(store, task, intent, recalled, assemble(offered, request.max_chars, intent.scenario))
 
 
 def _item(piece: Fitted) -> Item:
@@ -148,11 +90,11 @@ def _item(piece: Fitted) -> Item:
     )
 
 
-def assemble(
-    store: Reader, task: Task | None, intent: Intent, recalled: RecallResult, fitted: list[Fitted]
+def manifest_of(
+    store: Reader, task: Task | None, intent: Intent, recalled: RecallResult, assembly: Assembly
 ) -> Manifest:
+    fitted, text = assembly.pieces, assembly.text
     selected = tuple(_item(piece) for piece in fitted if piece.shown)
-    text = render(fitted)
     omitted = [piece.candidate for piece in fitted if not piece.shown]
     short = {piece.candidate.section for piece in fitted if piece.shown != piece.text}
     names = [name for name in ALL_SECTIONS if name in intent.requested_sections]
@@ -202,7 +144,7 @@ def assemble(
     return evolve(manifest, identity=evolve(manifest.identity, manifest_hash=digest))
 
 
-def _summary(task: Task, fitted: list[Fitted]) -> ResumeSummary:
+def _summary(task: Task, fitted: Sequence[Fitted]) -> ResumeSummary:
     granted: dict[Part, int] = {}
     for piece in fitted:
         name, _, index = piece.candidate.suffix.partition(":")

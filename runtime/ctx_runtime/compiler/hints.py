@@ -35,14 +35,14 @@ class Hint:
 
 
 def due_hint(
-    store: Reader, caller: Caller, ledger: InjectionLog, context: Context | None, prompt: str
+    store: Reader, caller: Caller, log: InjectionLog, context: Context | None, prompt: str
 ) -> Hint | None:
-    """`context` is the caller's own. With no ledger a hint could not be rare, so there is none."""
-    if ledger.conversation is None:
+    """`context` is the caller's own. With no log a hint could not be rare, so there is none."""
+    if log.conversation is None:
         return None
     scenario = intent_of(store, caller, Compile(query=prompt.strip() or None), context).scenario
-    hints = _hints(store, caller, ledger, ledger.conversation, context, scenario)
-    return next((hint for hint in hints if hint.key not in ledger.hints), None)
+    hints = _hints(store, caller, log, log.conversation, context, scenario)
+    return next((hint for hint in hints if hint.key not in log.hints), None)
 
 
 def checkpoint_command(context: Context | None) -> str:
@@ -54,7 +54,7 @@ def checkpoint_command(context: Context | None) -> str:
 def _hints(
     store: Reader,
     caller: Caller,
-    ledger: InjectionLog,
+    log: InjectionLog,
     conversation: str,
     context: Context | None,
     scenario: Scenario,
@@ -76,7 +76,7 @@ def _hints(
         if level := max(commits // COMMITS_DUE, edits // EDITS_DUE).bit_length():
             pile = f"{commits} commits" if commits >= COMMITS_DUE else f"{edits} edits"
             yield Hint(f"implement:{saved}:{level}", f"{pile} since the last checkpoint; save them: {save}.")
-        if scenario == "resume" and not ledger.oriented:
+        if scenario == "resume" and not log.oriented:
             yield Hint("orient", "there is a saved task here; `ctx orient --format text` gives it.")
     if scenario == "verification" and work["failure"] >= FAILURES_DUE:
         yield Hint(

@@ -4,22 +4,21 @@ It reads a bounded number of rows, so its cost does not follow the conversation'
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from attrs import evolve, field, frozen
 
 from ctx_runtime.base.settings import PACK_BUDGET
 from ctx_runtime.compiler import candidates
+from ctx_runtime.compiler.assembler import BYTE_LIMIT, FRAME_CHARS, Assembly, Frame, assemble
 from ctx_runtime.compiler.candidates import Candidate
-from ctx_runtime.compiler.compilation import Fitted, assemble, fit, render
-from ctx_runtime.compiler.frame import BYTE_LIMIT, Framed, frame
+from ctx_runtime.compiler.compilation import manifest_of
 from ctx_runtime.compiler.intent import Compile, intent_of
 from ctx_runtime.compiler.manifest import Manifest, Scenario, Section, Source, SourceProvenance
-from ctx_runtime.memory.access import Doubts, find_anywhere, may_inject
+from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.pins import MOST_PINS, pins
 from ctx_runtime.memory.recall import RecallResult
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.convert import Strict, to_json
+from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.model.turn import TURN_RECORDED, Session, Turn
@@ -29,15 +28,12 @@ from ctx_runtime.sessions.summary import summarise, text_of
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.tasks.task import Task, load_task
-from ctx_runtime.text.frame import CLOSING, OPENING, disarmed
-from ctx_runtime.text.strings import chars, one_line
+from ctx_runtime.text.strings import one_line
 
 _ORDER: tuple[Section, ...] = (
     *("summary", "pin", "pending", "risk", "decision", "note"),
     *("earlier", "file", "search", "turn"),
 )
-# Left for the frame in which a hook hands the text over, and one token more.
-_FRAME_CHARS = chars(f"{OPENING}\n\n{CLOSING}") + 4
 # A char is at most three bytes.
 _HOOK_CHARS = BYTE_LIMIT // 3
 _NOTES = 5
@@ -45,8 +41,8 @@ _MOST_FILES = 20
 _ROWS = 8
 _TURNS_READ = 80
 _INDEX_CHARS = 60
-# What the task keeps for its title, however long the pins are.
-_TITLE_CHARS = 100
+# One token, so that a host's own count of a framed pack stays within the budget.
+_SPARE_CHARS = 4
 
 
 @frozen(kw_only=True)
@@ -62,53 +58,40 @@ def compile_pack(store: Reader, caller: Caller, request: Pack) -> Manifest:
     turns, task = Turns(store), load_task(store, caller, request.context_id)
     name = turns.named(caller, request.session) if request.session else turns.current(caller)
     total = store.settings[PACK_BUDGET] if request.max_chars is None else request.max_chars
-    reserved = min(_FRAME_CHARS, total // 10)
+    reserved = min(FRAME_CHARS + _SPARE_CHARS, total // 10)
     asked = Compile(max_chars=total, scenario=request.scenario, session_id=name, activity_limit=0)
     intent = intent_of(store, caller, asked, task.context if task else None)
     budget = evolve(intent.budget, reserved_for_renderer=reserved)
-    fitted = _fitted(store, caller, task, name, total - reserved, request.scenario)
+    assembly = assemble(_offered(store, caller, task, name), total - reserved, request.scenario, order=_ORDER)
     manifest_intent = evolve(intent, requested_sections=_ORDER, budget=budget)
-    return assemble(store, task, manifest_intent, RecallResult((), (), {}), fitted)
+    return manifest_of(store, task, manifest_intent, RecallResult((), (), {}), assembly)
 
 
-def framed_pack(store: Reader, caller: Caller, task: Task | None, advice: Sequence[str]) -> Framed:
+def framed_pack(store: Reader, caller: Caller, task: Task | None, advice: Sequence[str]) -> Assembly:
     """The pack as a hook hands it over. The frame and the advice come out of the same budget."""
     total = min(store.settings[PACK_BUDGET], _HOOK_CHARS)
-    lead = frame((), advice, total // 8).text
-    room = max(total - _FRAME_CHARS - chars(lead) - bool(lead), 0)
-    fitted = _fitted(store, caller, task, Turns(store).current(caller), room, "resume")
-    body = render(fitted) and f"{OPENING}\n{disarmed(render(fitted))}\n{CLOSING}"
-    return Framed("\n".join(filter(None, (lead, body))), tuple(p.candidate for p in fitted if p.shown))
+    offered = _offered(store, caller, task, Turns(store).current(caller))
+    frame = Frame(advice=advice, advice_budget=total // 8)
+    return assemble(offered, total - _SPARE_CHARS, "resume", order=_ORDER, frame=frame)
 
 
-def _fitted(
-    store: Reader, caller: Caller, task: Task | None, name: str | None, budget: int, scenario: Scenario
-) -> list[Fitted]:
-    turns = Turns(store)
+def _offered(store: Reader, caller: Caller, task: Task | None, name: str | None) -> list[Candidate]:
+    turns, memories = Turns(store), Memories(store, caller)
     session = turns.session(name) if name and turns.has(name) else None
-    notes = map(candidates.from_note, task.open_notes(store, _NOTES) if task else ())
-    of_task = [c for c in candidates.from_task(task) if c.fields != ("relatedFiles",)] if task else []
-    offered = [*of_task, *notes, *_files(turns, task, session), *_search_index(store, caller, session)]
-    if session:
-        offered += _conversation(turns, session)
-    # The pins have the first claim, and the rest share what they leave.
-    pinned = fit(_pins(store, caller), budget - (min(_TITLE_CHARS, budget // 2) if task else 0))
-    spent = chars(render(pinned))
-    rest = fit(offered, max(budget - (spent and spent + 2), 0), scenario)
-    places = {candidate.id: place for place, candidate in enumerate(offered)}
-
-    def in_reading_order(piece: Fitted) -> tuple[int, int]:
-        return _ORDER.index(piece.candidate.section), places.get(piece.candidate.id, 0)
-
-    return sorted([*pinned, *rest], key=in_reading_order)
+    return [
+        *_pins(memories),
+        *(c for c in (candidates.from_task(task) if task else ()) if c.fields != ("relatedFiles",)),
+        *map(candidates.from_note, task.open_notes(store, _NOTES) if task else ()),
+        *_files(turns, task, session),
+        *_search_index(memories, session),
+        *(_conversation(turns, session) if session else ()),
+    ]
 
 
-def _pins(store: Reader, caller: Caller) -> list[Candidate]:
-    applying = (pin for pin in pins(store) if may_inject(pin, caller))
-    doubted = map(Doubts(store, caller).shown, islice(applying, MOST_PINS))
+def _pins(memories: Memories) -> list[Candidate]:
     return [
         _of_memory("pin", pin, candidates.memory_label(pin) if pin.review_needed else "- ", pin.text)
-        for pin in doubted
+        for pin in map(memories.flagged, pins(memories)[:MOST_PINS])
     ]
 
 
@@ -149,29 +132,22 @@ def _files(turns: Turns, task: Task | None, session: Session | None) -> list[Can
     return list(files.values())[:_MOST_FILES]
 
 
-def _search_index(store: Reader, caller: Caller, session: Session | None) -> Iterator[Candidate]:
+def _search_index(memories: Memories, session: Session | None) -> Iterator[Candidate]:
+    store, caller = memories.store, memories.caller
     name, since = (session.id, session.started_at) if session else (None, "")
     for hit_id in latest_hits(store, caller, name, since):
         if turn := Turns(store).find(hit_id):
             yield _of_turn("search", turn, f"- [{hit_id}] ", one_line(turn.line, _INDEX_CHARS), "hit")
-        elif (memory := find_anywhere(store, hit_id)) and may_inject(memory, caller):
-            memory = Doubts(store, caller).shown(memory)
+        elif memory := memories.get(hit_id):
+            memory = memories.flagged(memory)
             yield _of_memory(
                 "search", memory, candidates.memory_label(memory), one_line(memory.text, _INDEX_CHARS)
             )
 
 
 def _of_memory(section: Section, memory: Memory, label: str, words: str) -> Candidate:
-    return Candidate(
-        section=section,
-        source=candidates.memory_source(memory),
-        content=to_json(memory),
-        label=label,
-        words=words,
-        fields=("text",),
-        suffix=memory.key,
-        vital=section == "pin",
-    )
+    whole = candidates.from_memory(memory, "pack", vital=section == "pin")
+    return evolve(whole, section=section, label=label, words=words, fields=("text",))
 
 
 def _of_turn(section: Section, turn: Turn, label: str, words: str, suffix: str) -> Candidate:
@@ -187,4 +163,5 @@ def _of_turn(section: Section, turn: Turn, label: str, words: str, suffix: str) 
         words=words,
         fields=("text",),
         suffix=suffix,
+        reason="pack",
     )

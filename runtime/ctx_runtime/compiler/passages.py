@@ -7,7 +7,7 @@ from ctx_runtime.compiler.manifest import Source, SourceProvenance
 from ctx_runtime.library.catalogue import prompt_sources
 from ctx_runtime.library.citations import Citation, cite
 from ctx_runtime.model.convert import to_json
-from ctx_runtime.search.fusion import COMPANION, GATE
+from ctx_runtime.search.gate import passes
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text.secrets import scrub
 
@@ -20,9 +20,7 @@ def passages_for(store: Reader, prompt: str, given: Collection[str]) -> list[Can
         return []
     hits = cite(store, prompt, sources, _MOST).hits
     return [
-        _candidate(hit)
-        for hit in hits
-        if hit.score >= max(GATE, COMPANION * hits[0].score) and hit.passage_id not in given
+        _candidate(hit) for hit in hits if passes(hit.score, hits[0].score) and hit.passage_id not in given
     ]
 
 
@@ -41,6 +39,7 @@ def _candidate(hit: Citation) -> Candidate:
         words=scrub(hit.text) if hit.holds_secret else hit.text,
         fields=("text",),
         suffix=hit.passage_id,
+        reason="document",
         score=hit.score,
         matched_terms=hit.matched_terms,
     )

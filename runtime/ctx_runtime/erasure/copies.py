@@ -8,11 +8,11 @@ from attrs import frozen
 
 from ctx_runtime.base.system import read_file, remove_file, replace_file
 from ctx_runtime.model.identity import indented_json
+from ctx_runtime.model.kinds import kind_of_json
 from ctx_runtime.store.journal import lines
 from ctx_runtime.text.encoding import decode_saved, detect_encoding
 
 _REDACTED = "[forgotten]"
-_ID_KEYS = ("knowledgeId", "deadendId", "noteId", "useId", "focusId", "snapshotId", "id", "contextId")
 # A shorter text would be found in places that have nothing to do with it.
 _SHORTEST_TEXT = 6
 
@@ -23,9 +23,10 @@ class Doomed:
     texts: tuple[str, ...]
 
     def is_record(self, item: object) -> bool:
-        return (
-            isinstance(item, dict) and next((str(item[k]) for k in _ID_KEYS if k in item), None) in self.ids
-        )
+        if not isinstance(item, dict):
+            return False
+        # An entry of the v1 index.json is of no kind, and names its Context.
+        return str(item.get(kind.id_key if (kind := kind_of_json(item)) else "contextId")) in self.ids
 
     def spellings(self, encoding: str) -> Iterator[bytes]:
         """Each text as it is and as JSON writes it, the longest first."""
@@ -58,7 +59,7 @@ def scrub_files(paths: Iterable[str], doomed: Doomed, *, in_place: bool = False)
             replace_file(path, [scrubbed], mode=0o600)
 
 
-def drop_letters(paths: Collection[str], doomed: Doomed) -> None:
+def drop_queued_writes(paths: Collection[str], doomed: Doomed) -> None:
     """A queued write of the very text would bring it back, so it goes whole."""
     quoted = [b'"%s"' % spelling for spelling in doomed.spellings("utf-8")]
     for path in paths:

@@ -6,10 +6,9 @@ found by those. That file goes last, so while it exists there is something left 
 
 import json
 import os
-import sqlite3
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 from attrs import field, frozen
@@ -17,21 +16,23 @@ from attrs import field, frozen
 from ctx_runtime.base.errors import CtxError, StoreDamaged, Unavailable
 from ctx_runtime.base.system import list_folder, read_file, remove_file, replace_file, sync_folder
 from ctx_runtime.erasure import requests
-from ctx_runtime.erasure.copies import Doomed, drop_letters, files_under, scrub_files
+from ctx_runtime.erasure.copies import Doomed, drop_queued_writes, files_under, scrub_files
+from ctx_runtime.erasure.features import REGISTERED, FeatureCopies
 from ctx_runtime.erasure.requests import pending_path
-from ctx_runtime.erasure.selection import Target, claims_of, turns_quoting, words_of
-from ctx_runtime.mirror.folder import erase_files
+from ctx_runtime.erasure.selection import Target, by_ids, claims_of, turns_quoting, words_of
 from ctx_runtime.model.activity import PROMPT_SEEN
 from ctx_runtime.model.convert import OPTIONAL, Json, from_json, to_json
-from ctx_runtime.model.events import TOMBSTONE, Event
+from ctx_runtime.model.events import StreamName
 from ctx_runtime.model.identity import compact_json
+from ctx_runtime.model.kinds import SNAPSHOT, TURN
 from ctx_runtime.search.embedding import vector_file
-from ctx_runtime.store import recovery
+from ctx_runtime.store.home import is_user_store
+from ctx_runtime.store.index.failures import STORAGE_FAILURES
+from ctx_runtime.store.index.scans import line_positions, with_id
+from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.journal.backup import earlier_backups
 from ctx_runtime.store.store import Store
-from ctx_runtime.store.user_store import is_user_store
-from ctx_runtime.team.connection import connection_or_none
-from ctx_runtime.team.folder_output import leave_tombstones
+from ctx_runtime.tasks.current import conversation_id
 from ctx_runtime.text.terms import terms
 from ctx_runtime.workspace.layout import Layout, linked_worktrees
 
@@ -43,6 +44,8 @@ class PendingErasure:
     texts: tuple[str, ...] = ()
     # In the user's store: what the Memories claimed, which any project may have been told.
     claims: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    # Deleted sessions, whose prompts' words go too.
+    sessions: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
     format_version: Literal[1] = 1
 
     @property
@@ -69,9 +72,9 @@ def read_pending(layout: Layout) -> PendingErasure | None:
 
 def begin(store: Store, targets: Sequence[Target], query: str | None) -> PendingErasure:
     """Add the targets to whatever an interruption left. From here on, `finish` alone completes it."""
-    with store.batch():
+    with store.transaction():
         revisions = [revision for target in targets for revision in _revisions(store, target)]
-    claims = [claim for r in revisions for claim in claims_of(r)] if is_user_store(store.index) else []
+    claims = [claim for r in revisions for claim in claims_of(r)] if is_user_store(store.index.root) else []
     texts = [*words_of(revisions), *filter(None, [query])]
     return _add_pending(store.layout, targets, texts, claims)
 
@@ -80,21 +83,61 @@ def take_orders(store: Store) -> PendingErasure | None:
     """Add what the user's store has asked of this project to what is pending, and give all of that."""
     for path in requests.waiting_in(store.layout):
         claims = requests.claims_in(path)
-        with store.batch():
+        with store.transaction():
             turns = turns_quoting(store.index, claims)
         _add_pending(store.layout, turns, claims, ())
         remove_file(path)
     return read_pending(store.layout)
 
 
+def begin_session(store: Store, session: str) -> PendingErasure:
+    """Like `begin`, but what the turns say is not looked for elsewhere: it is the session that goes."""
+    turns = [Target(turn_id, TURN.name, "") for turn_id in Turns(store.index).ids(session)]
+    return _add_pending(store.layout, turns, (), (), [session])
+
+
+def follow_tombstones(store: Store, stream: StreamName, ids: Collection[str]) -> int:
+    """Erase what another store has forgotten, as `ctx forget` would, and say how many of them were here.
+
+    An id that is not here gets a tombstone too, so that it cannot arrive later.
+    """
+    present = {
+        key: rows[0].kind for key in ids if stream != "activity" and (rows := with_id(store.index, key))
+    }
+    # A Snapshot goes only with its Context.
+    targets = by_ids(store.index, (key for key, kind in present.items() if kind is not SNAPSHOT))
+    if absent := [key for key in ids if key not in present]:
+        store.erase(stream, absent)
+    if targets or read_pending(store.layout):
+        finish(store, begin(store, targets, None))
+    return len(present)
+
+
+def places(pending: PendingErasure) -> dict[str, Callable[[Store, PendingErasure], None]]:
+    """In order: the index after all that writes to it, and backups after all that may quarantine a file."""
+    found: dict[str, Callable[[Store, PendingErasure], None]] = {
+        "journal": _journal,
+        "v1 files": _v1_files,
+        **{copies.name: partial(_of_feature, copies) for copies in REGISTERED},
+        "index": _index,
+        "vectors": lambda store, pending: vector_file.erase(store.layout, pending.doomed.ids),
+        "backups": _backups,
+        "inbox": _inbox,
+        "logs": _logs,
+    }
+    if pending.claims:
+        found["projects"] = lambda _, pending: requests.send_to_projects(pending.records, pending.claims)
+    return found
+
+
 def finish(store: Store, pending: PendingErasure) -> list[Receipt]:
     """One place that fails does not spare the others, unless it is the journal."""
     receipts = []
-    for place, erase in (_PLACES | (_BEYOND_THE_USERS_STORE if pending.claims else {})).items():
+    for place, erase in places(pending).items():
         try:
             erase(store, pending)
             receipts.append(Receipt(place, "erased"))
-        except (CtxError, OSError, sqlite3.Error) as error:
+        except (CtxError, *STORAGE_FAILURES) as error:
             receipts.append(Receipt(place, "failed", str(error)))
             if place == "journal":
                 break
@@ -105,7 +148,11 @@ def finish(store: Store, pending: PendingErasure) -> list[Receipt]:
 
 
 def _add_pending(
-    layout: Layout, targets: Sequence[Target], texts: Sequence[str], claims: Sequence[str]
+    layout: Layout,
+    targets: Sequence[Target],
+    texts: Sequence[str],
+    claims: Sequence[str],
+    sessions: Sequence[str] = (),
 ) -> PendingErasure:
     earlier = read_pending(layout) or PendingErasure()
     pending = PendingErasure(
@@ -113,6 +160,7 @@ def _add_pending(
         tuple(dict.fromkeys([*earlier.turns, *(t.id for t in targets if t.stream == "turns")])),
         tuple(dict.fromkeys([*earlier.texts, *texts])),
         tuple(dict.fromkeys([*earlier.claims, *claims])),
+        tuple(dict.fromkeys([*earlier.sessions, *sessions])),
     )
     replace_file(pending_path(layout), [compact_json(to_json(pending))], mode=0o600)
     return pending
@@ -120,8 +168,7 @@ def _add_pending(
 
 def _revisions(store: Store, target: Target) -> Iterator[Json]:
     """A copy may be of any of them."""
-    query = "SELECT segment, offset FROM lines WHERE record = ? AND +stream = ?"
-    for segment, offset in store.index.db.execute(query, (target.id, target.stream)).fetchall():
+    for segment, offset in line_positions(store.index, target.stream, target.id):
         body = store.streams[target.stream].line_at(segment, offset).body or {}
         yield body.get("record") or body.get("turn") or {}
 
@@ -129,27 +176,11 @@ def _revisions(store: Store, target: Target) -> Iterator[Json]:
 def _journal(store: Store, pending: PendingErasure) -> None:
     store.erase("records", pending.records)
     store.erase("turns", pending.turns)
-    _erase_prompts(store, {term for text in pending.texts for term in terms(text)})
-
-
-def _erase_prompts(store: Store, forgotten_terms: set[str]) -> None:
-    """The few words that are kept of a prompt go if any of them is a word of what is forgotten."""
-    stream, offsets, seqs = store.streams["activity"], defaultdict(set), []
-    for line in (line for batch in stream.batches() for line in batch):
-        if (
-            line.type == PROMPT_SEEN
-            and line.body
-            and not forgotten_terms.isdisjoint(terms(line.body["intent"]))
-        ):
-            offsets[line.segment].add(line.offset)
-            seqs.append(line.seq)
-    if seqs:
-        with store.batch() as batch:
-            batch.add([Event("activity", TOMBSTONE, PROMPT_SEEN, {"erased": seqs})])
-            store.index.db.executemany("DELETE FROM activity WHERE seq = ?", ((seq,) for seq in seqs))
-        for segment, in_segment in offsets.items():
-            stream.erase(segment, in_segment)
-        recovery.note_stamps(store.index, stream)
+    for conversation in map(conversation_id, pending.sessions):
+        store.erase_prompts(conversation, partial(_is_in, conversation))
+    # The few words that are kept of a prompt go if any of them is a word of what is forgotten.
+    if forgotten := {term for text in pending.texts for term in terms(text)}:
+        store.erase_prompts(PROMPT_SEEN, lambda prompt: not forgotten.isdisjoint(terms(prompt["intent"])))
 
 
 def _v1_files(store: Store, pending: PendingErasure) -> None:
@@ -166,22 +197,9 @@ def _v1_files(store: Store, pending: PendingErasure) -> None:
     scrub_files(strays, pending.doomed)
 
 
-def _markdown(store: Store, pending: PendingErasure) -> None:
-    team = connection_or_none(store.project)
-    erase_files(store.index, pending.records, spared=team.folder if team else None)
-
-
 def _index(store: Store, _: PendingErasure) -> None:
     if not store.index.wipe_deleted():
         raise Unavailable("a reader still holds its log open")
-
-
-def _vectors(store: Store, pending: PendingErasure) -> None:
-    if os.path.exists(path := vector_file.path_of(store.layout)):
-        with closing(sqlite3.connect(path)) as db, db:
-            db.execute("PRAGMA secure_delete = ON")
-            if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'vectors'").fetchone():
-                db.executemany("DELETE FROM vectors WHERE id = ?", ((key,) for key in pending.doomed.ids))
 
 
 def _backups(store: Store, pending: PendingErasure) -> None:
@@ -197,7 +215,7 @@ def _backups(store: Store, pending: PendingErasure) -> None:
 
 def _inbox(store: Store, pending: PendingErasure) -> None:
     for root in (store.layout.root, *linked_worktrees(store.layout.root)):
-        drop_letters(list(files_under(Layout(root).inbox)), pending.doomed)
+        drop_queued_writes(list(files_under(Layout(root).inbox)), pending.doomed)
 
 
 def _logs(store: Store, pending: PendingErasure) -> None:
@@ -205,18 +223,9 @@ def _logs(store: Store, pending: PendingErasure) -> None:
     scrub_files(logs, pending.doomed, in_place=True)
 
 
-# The index comes after all that writes to it, and the backups after all that may set a file aside.
-_PLACES: dict[str, Callable[[Store, PendingErasure], None]] = {
-    "journal": _journal,
-    "v1 files": _v1_files,
-    "Markdown": _markdown,
-    "team folder": lambda store, pending: leave_tombstones(store, pending.records),
-    "index": _index,
-    "vectors": _vectors,
-    "backups": _backups,
-    "inbox": _inbox,
-    "logs": _logs,
-}
-_BEYOND_THE_USERS_STORE: dict[str, Callable[[Store, PendingErasure], None]] = {
-    "projects": lambda _, pending: requests.send_to_projects(pending.records, pending.claims)
-}
+def _is_in(conversation: str, prompt: Json) -> bool:
+    return prompt.get("conversation") == conversation
+
+
+def _of_feature(copies: FeatureCopies, store: Store, pending: PendingErasure) -> None:
+    copies.erase(store, pending.records)

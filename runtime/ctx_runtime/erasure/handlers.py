@@ -3,27 +3,28 @@
 import os
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
-from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
 from ctx_runtime.erasure import eraser, requests, selection
 from ctx_runtime.erasure.eraser import PendingErasure, Receipt
+from ctx_runtime.erasure.features import REGISTERED
 from ctx_runtime.erasure.selection import Target
-from ctx_runtime.erasure.sessions import erase_session
+from ctx_runtime.memory.access import WITHHELD, Memories
 from ctx_runtime.memory.approval import by_a_person, is_active_rule
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.memory import MEMORY_CLASSES, RULE, type_of
 from ctx_runtime.model.record import not_blank
+from ctx_runtime.operations.id_prefixes import RECORD_ID
 from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.sessions.handlers.sessions import NamedSession
+from ctx_runtime.store.home import is_user_store
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.store import Store
-from ctx_runtime.store.user_store import is_user_store, stores_seen_from
-from ctx_runtime.team import sync_state
-from ctx_runtime.team.connection import connection_or_none
+from ctx_runtime.store.user_store import stores_seen_from
 from ctx_runtime.text.dates import span_of
 from ctx_runtime.workspace.git import list_from_git
 
@@ -48,7 +49,7 @@ class ForgetRecords(Strict):
 class ForgetOne(Strict):
     id: str = field(validator=not_blank)
     # The id again.
-    confirm: str
+    confirm: str = field(metadata=RECORD_ID)
 
 
 @frozen
@@ -72,7 +73,7 @@ class Forgotten:
     beyond_reach: tuple[str, ...] = ()
 
 
-@operation("forget.records", "upkeep")
+@operation("forget.records", "maintenance")
 def forget(store: Store, caller: Caller, request: ForgetRecords) -> Forgotten:
     """Erase records and turns for good, by id or by session, dates and words. It cannot be undone."""
     targets = _within_authority(
@@ -101,7 +102,7 @@ def forget(store: Store, caller: Caller, request: ForgetRecords) -> Forgotten:
     return _finish(store, eraser.begin(store, targets, request.query))
 
 
-@operation("forget.one", "upkeep")
+@operation("forget.one", "maintenance")
 def forget_one(store: Store, caller: Caller, request: ForgetOne) -> Forgotten:
     """Erase one record for good, given its id twice."""
     if request.confirm != request.id:
@@ -109,7 +110,7 @@ def forget_one(store: Store, caller: Caller, request: ForgetOne) -> Forgotten:
     return forget(store, caller, ForgetRecords(ids=(request.id,), yes=True))
 
 
-@operation("forget.reconcile", "upkeep")
+@operation("forget.reconcile", "maintenance")
 def reconcile(store: Store, caller: Caller, request: NoArguments) -> Forgotten:
     """Finish a forgetting that was interrupted, or that failed in some place."""
     return _finish(store, eraser.take_orders(store))
@@ -129,21 +130,24 @@ def _within_authority(store: Reader, caller: Caller, targets: list[Target], *, n
     """
     if by_a_person(caller):
         return targets
-    memories = filter(None, (store.memory(target.id) for target in targets))
-    guarded = {
-        m.key
-        for m in memories
-        if not m.may_go("injection")
-        or m.is_for_a_person
-        or is_active_rule(store, m)
-        or (type_of(m) == RULE and m.from_team)
-    }
+    # An id is as good as a scope's name, but gives no right to read, so another scope's preview is withheld.
+    readable, guarded, withheld = Memories(store, caller).for_lookup(), set(), set()
+    for memory in filter(None, (store.unfiltered_memory(target.id) for target in targets)):
+        is_teams_rule = type_of(memory) == RULE and memory.from_team
+        if (
+            memory not in evolve(readable, scope_id=memory.scope_id)
+            or is_active_rule(store, memory)
+            or is_teams_rule
+        ):
+            guarded.add(memory.key)
+        elif memory not in readable:
+            withheld.add(memory.key)
     if guarded and named:
         raise InvalidRequest(
             f"{min(guarded)} is secret, an active rule, or a team's rule or candidate; "
             "only the user can run `ctx forget` on it"
         )
-    return [target for target in targets if target.id not in guarded]
+    return [evolve(t, preview=WITHHELD) if t.id in withheld else t for t in targets if t.id not in guarded]
 
 
 def _targets(store: Store, caller: Caller, request: ForgetRecords) -> list[Target]:
@@ -159,19 +163,15 @@ def _targets(store: Store, caller: Caller, request: ForgetRecords) -> list[Targe
 
 def _further_losses(store: Reader, targets: list[Target]) -> tuple[str, ...]:
     losses = []
-    if is_user_store(store) and any(target.kind in MEMORY_CLASSES for target in targets):
+    if is_user_store(store.root) and any(target.kind in MEMORY_CLASSES for target in targets):
         losses.append("the turns that quote it are erased in all your projects")
-    team = connection_or_none(store.project)
-    if team and (known := sync_state.progress(store, team)) and not known.read_only:
-        copies = (sync_state.copy_of(store, target.id) for target in targets)
-        if any(copy and copy.state != "forgotten" for copy in copies):
-            losses.append(f"everyone who shares {team.name} loses it too")
-    return tuple(losses)
+    ids = [target.id for target in targets]
+    return (*losses, *(loss for copies in REGISTERED for loss in copies.losses(store, ids)))
 
 
 def _finish(store: Store, begun: PendingErasure | None) -> Forgotten:
     pending, receipts = begun or PendingErasure(), eraser.finish(store, begun) if begun else []
-    if is_user_store(store.index):
+    if is_user_store(store.index.root):
         # The client has each project's own writer do its part, and replaces these.
         unasked = map(requests.place_of, requests.unfinished_projects())
         receipts += [Receipt(place, "failed", "it has not been asked yet") for place in unasked]
@@ -193,17 +193,9 @@ def _beyond_reach(store: Store) -> tuple[str, ...]:
         "agent hosts' own transcripts",
         "any Git commit that holds it",
     ]
-    if is_user_store(store.index):
+    if is_user_store(store.index.root):
         places.append("turns that say it in other words; `ctx forget --query` finds them in each project")
-    team = connection_or_none(store.index.project)
-    if team and (known := sync_state.progress(store.index, team)) and known.read_only:
-        places.append(f"{team.name}: the team keeps its copy, since you are a reader")
-    elif team and team.url:
-        places.append(
-            f"{team.name} and your teammates' stores, until each next syncs; the database's backups"
-        )
-    elif team:
-        places.append(f"your teammates' stores, until you commit and push {team.folder} and they pull it")
+    places += (place for copies in REGISTERED for place in copies.beyond_reach(store.index))
     tracked = list_from_git(store.layout.root, "ls-files", "--", ".context/*.json") or []
     places += [f"the Git history of {path}" for path in tracked if path.count("/") == 1]
     if os.path.isdir(store.layout.path("v2")):
@@ -218,7 +210,17 @@ class Deleted:
     turns: int
 
 
-@operation("session.delete", "upkeep")
+@operation("session.delete", "maintenance")
 def delete_session(store: Store, caller: Caller, request: NamedSession) -> Deleted:
     """Erase a conversation's turns from the journal and the index. Importing does not bring them back."""
-    return Deleted("deleted", *erase_session(store, caller, request.id))
+    # Tombstones take a session out of the index, and a second try must still know it.
+    is_begun = (earlier := eraser.read_pending(store.layout)) and request.id in earlier.sessions
+    session = request.id if is_begun else Turns(store.index).named(caller, request.id)
+    count = len(Turns(store.index).ids(session))
+    pending = eraser.begin_session(store, session)
+    for receipt in eraser.finish(store, pending):
+        if receipt.cause:
+            raise Unavailable(
+                f"some of {session} is still in the {receipt.place} ({receipt.cause}); run this again"
+            )
+    return Deleted("deleted", session, count or len(pending.turns))

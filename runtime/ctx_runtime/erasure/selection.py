@@ -1,6 +1,5 @@
 """What a user means to forget: the records and turns named or matched, and those that cannot outlive them."""
 
-import json
 from collections.abc import Iterable, Iterator
 
 from attrs import frozen
@@ -8,25 +7,20 @@ from attrs import frozen
 from ctx_runtime.base.errors import NotFound
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import StreamName
+from ctx_runtime.model.kinds import HANDOFF, KINDS, NOTE, SNAPSHOT, TURN, kind_of_json, strings_in
+from ctx_runtime.model.memory import MEMORY_CLASSES
+from ctx_runtime.store.index import scans
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.scans import StoredJson
 from ctx_runtime.store.merge import edited_record
-from ctx_runtime.text.dates import Span
-from ctx_runtime.text.strings import cut
+from ctx_runtime.text.dates import ALL_TIME, Span
+from ctx_runtime.text.strings import one_line
 
-# The keys under which a record or a turn holds what somebody wrote, the most telling first.
-_WORDS = (
-    *("statement", "attempt", "message", "title", "text", "call", "reason", "progressSummary", "lastError"),
-    *("completed", "pendingTasks", "decisions", "risks", "openTasks", "cues", "instructions"),
-    *("reasons", "alternatives", "tags", "triggers", "gist"),
-)
-# What a Memory claims, as against how it is filed.
-_CLAIM = ("statement", "attempt", "reason")
-_DATED_KINDS = ("knowledge", "deadend", "note")
-_FOUND_BY_WORDS = ("context", "snapshot", "document", "passage", "skill", "handoff")
-_OWNED = ("snapshot", "note", "use", "focus", "passage", "handoff")
-_PREVIEW_CHARS = 100
 # A shorter text is said by chance.
 TELLING_LENGTH = 12
+
+_PREVIEW_CHARS = 100
+_DEPENDENT_KINDS = [name for name, kind in KINDS.items() if kind.ownership != "independent"]
 
 
 @frozen
@@ -37,89 +31,69 @@ class Target:
 
     @property
     def stream(self) -> StreamName:
-        return "turns" if self.kind == "turn" else "records"
+        return KINDS[self.kind].stream if self.kind in KINDS else "records"
 
 
 def words_of(content: object) -> Iterator[str]:
-    """Everything that somebody wrote, at any depth of a record's JSON."""
-    if isinstance(content, list):
-        for item in content:
-            yield from words_of(item)
-    elif isinstance(content, dict):
-        for key in _WORDS:
-            written = content.get(key)
-            yield from (
-                text
-                for text in (written if isinstance(written, list) else [written])
-                if isinstance(text, str) and text
-            )
-        yield from words_of([value for value in content.values() if isinstance(value, dict | list)])
+    """What somebody wrote, by which copies are found. Not paths or names, which other records hold too."""
+    return strings_in(content, ["text"])
 
 
 def claims_of(record: Json) -> list[str]:
-    """Nothing unless it is a Memory."""
-    is_memory = "statement" in record or "attempt" in record
-    return [record[key] for key in _CLAIM if record.get(key)] if is_memory else []
+    """What a Memory claims, as against how it is filed. Nothing for any other record."""
+    if (kind := kind_of_json(record)) is None or kind.name not in MEMORY_CLASSES:
+        return []
+    return [text for key in (kind.text_key, "reason") if key and (text := record.get(key))]
 
 
 def by_ids(store: Reader, ids: Iterable[str]) -> list[Target]:
     """An id that is already forgotten is named again, so that a second try finishes the first."""
-    found = []
+    found: list[StoredJson] = []
+    forgotten = []
     for record_id in ids:
-        rows = [*_records(store, "id = ?", record_id), *_turns(store, "id = ?", record_id)]
-        if record_id.startswith("profile-") and not rows:
+        if rows := scans.with_id(store, record_id):
+            found += rows
+        elif record_id.startswith("profile-"):
             raise NotFound(f"{record_id[:80]} is part of your USER.md; change that with `ctx profile set`")
-        if not rows and not store.is_forgotten(record_id):
+        elif store.is_forgotten(record_id):
+            was_a_turn = scans.line_positions(store, "turns", record_id)
+            forgotten.append(Target(record_id, TURN.name if was_a_turn else "forgotten", ""))
+        else:
             raise NotFound(f"there is no record {record_id[:80]!r}; `ctx search` gives ids")
-        for target, content in rows:
-            if target.kind == "snapshot":
-                raise NotFound(f"a Snapshot is a link in a chain; forget its Context, {content['contextId']}")
-            found.append(target)
-        if not rows:
-            of_turns = store.db.execute(
-                "SELECT 1 FROM lines WHERE record = ? AND +stream = 'turns'", (record_id,)
-            )
-            found.append(Target(record_id, "turn" if of_turns.fetchone() else "forgotten", ""))
-    return _with_dependants(store, found)
+    for row in found:
+        if row.kind is SNAPSHOT:
+            raise NotFound(f"a Snapshot is a link in a chain; forget its Context, {row.content['contextId']}")
+    return _with_dependants(store, [*map(_target, found), *forgotten])
 
 
 def matching(store: Reader, query: str | None, session: str | None, span: Span) -> list[Target]:
-    """What meets every condition. A query matches where each of its words stands."""
+    """What meets every condition. A query matches a record that holds each of its words, in any field."""
     wanted = (query or "").casefold().split()
-    kinds = (*_DATED_KINDS, *_FOUND_BY_WORDS) if wanted else _DATED_KINDS
-    rows = [
-        *_records(store, f"kind IN {kinds} AND at BETWEEN ? AND ?", span.since, span.until),
-        *_turns(
-            store, "at BETWEEN ? AND ? AND session = coalesce(?, session)", span.since, span.until, session
-        ),
-    ]
-    found = [
-        whole
-        for target, content in rows
-        if session in (None, content.get("session"), content.get("scopeId"))
-        and all(word in "\n".join(words_of(content)).casefold() for word in wanted)
-        for whole in _whole_of(store, target, content)
-    ]
-    return _with_dependants(store, found)
+    kinds = [name for name, kind in KINDS.items() if kind.is_dated or wanted]
+
+    def matches(content: Json) -> bool:
+        if session not in (None, content.get("session"), content.get("scopeId")):
+            return False
+        written = "\n".join(strings_in(content, ["text", "reference"])).casefold() if wanted else ""
+        return all(word in written for word in wanted)
+
+    rows = (*scans.records_in(store, kinds, span), *scans.turns_in(store, span, session))
+    wholes = (whole for row in rows if matches(row.content) for whole in _whole_of(store, row))
+    return _with_dependants(store, list(map(_target, wholes)))
 
 
 def still_saying(store: Reader, texts: Iterable[str]) -> list[str]:
     """The ids of other records and turns that hold one of these texts, and were not asked for."""
-    ids: dict[str, None] = {}
-    for text in texts:
-        for table in ("records", "turns"):
-            query = f"SELECT id FROM {table} WHERE instr(body, ?) LIMIT 20"
-            ids.update((record_id, None) for (record_id,) in store.db.execute(query, (_as_stored(text),)))
-    return list(ids)
+    return list(dict.fromkeys(record_id for text in texts for record_id in scans.ids_holding(store, text)))
 
 
 def turns_quoting(store: Reader, texts: Iterable[str]) -> list[Target]:
     """Those that hold one of the texts whole, whatever its case, its line breaks and its last full stop."""
     quotes = {quote for text in texts if len(quote := _plain(text).rstrip(".。")) >= TELLING_LENGTH}
     return [
-        turn
-        for turn, content in (_turns(store, "true") if quotes else ())
-        if (said := _plain("\n".join(words_of(content)))) and any(quote in said for quote in quotes)
+        _target(turn)
+        for turn in (scans.turns_in(store, ALL_TIME) if quotes else ())
+        if (said := _plain("\n".join(words_of(turn.content)))) and any(quote in said for quote in quotes)
     ]
 
 
@@ -127,57 +101,34 @@ def _plain(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def _as_stored(text: str) -> bytes:
-    return json.dumps(text, ensure_ascii=False)[1:-1].encode(errors="backslashreplace")
-
-
-def _whole_of(store: Reader, target: Target, content: Json) -> list[Target]:
-    """A Snapshot goes only with its Context, and a passage with its document."""
-    owner = {"snapshot": "contextId", "passage": "documentId"}.get(target.kind)
-    return [whole for whole, _ in _records(store, "id = ?", content[owner])] if owner else [target]
+def _whole_of(store: Reader, row: StoredJson) -> list[StoredJson]:
+    if row.kind.ownership == "inseparable" and row.kind.owner_key:
+        return scans.with_id(store, row.content[row.kind.owner_key])
+    return [row]
 
 
 def _with_dependants(store: Reader, targets: list[Target]) -> list[Target]:
-    """A Context takes its Snapshots and Notes with it, and a Memory its feedback and its concurrent edits.
-
-    A handoff holds copies of a Context and its Notes, and so goes with any of them.
-    """
-    documents = (
-        _records(store, "kind = 'document' AND owner = ?", t.id) for t in targets if t.kind == "source"
-    )
-    targets = [*targets, *(document for owned in documents for document, _ in owned)]
     found = {target.id: target for target in targets}
-    for target in targets:
-        if target.stream == "records":
-            owned = _records(store, f"kind IN {_OWNED} AND owner = ?", target.id)
-            if target.kind == "note":
-                of_its_task = "(SELECT owner FROM records WHERE id = ? AND kind = 'note')"
-                owned = _records(store, f"kind = 'handoff' AND owner = {of_its_task}", target.id)
-            twins = _records(store, "id BETWEEN ? AND ?", f"{target.id}-", f"{target.id}-g")
-            found.update((dependant.id, dependant) for dependant, _ in owned)
-            # The nearest first, so that an edit of an edit goes too.
-            for twin, content in sorted(twins, key=lambda twin: len(twin[0].id)):
-                if edited_record(content) in found:
-                    found[twin.id] = twin
+    # The list grows as it is read, so a dependant's own dependants go too.
+    waiting = [target for target in found.values() if target.stream == "records"]
+    for target in waiting:
+        for dependant in _dependants(store, target):
+            if dependant.id not in found:
+                found[dependant.id] = _target(dependant)
+                waiting.append(found[dependant.id])
     return list(found.values())
 
 
-def _records(store: Reader, where: str, *values: object) -> Iterator[tuple[Target, Json]]:
-    return _targets(
-        store.db.execute(f"SELECT id, kind, body FROM records WHERE {where} ORDER BY num", values)
-    )
+def _dependants(store: Reader, target: Target) -> Iterator[StoredJson]:
+    yield from scans.owned_by(store, target.id, _DEPENDENT_KINDS)
+    # A handoff holds copies of its task's Notes, and so goes with any of them.
+    if target.kind == NOTE.name and (context_id := store.unfiltered(target.id, [NOTE.name]).context_id):
+        yield from scans.owned_by(store, context_id, [HANDOFF.name])
+    for edit in scans.with_revision_suffix(store, target.id):
+        if edited_record(edit.content) == target.id:
+            yield edit
 
 
-def _turns(store: Reader, where: str, *values: object) -> Iterator[tuple[Target, Json]]:
-    return _targets(
-        store.db.execute(f"SELECT id, 'turn', body FROM turns WHERE {where} ORDER BY seq", values)
-    )
-
-
-def _targets(rows: Iterable[tuple[str, str, bytes]]) -> Iterator[tuple[Target, Json]]:
-    for record_id, kind, body in rows:
-        content = json.loads(body)
-        yield (
-            Target(record_id, kind, cut(" ".join(next(words_of(content), "").split()), _PREVIEW_CHARS)),
-            content,
-        )
+def _target(row: StoredJson) -> Target:
+    text = row.content.get(row.kind.text_key or "") or next(words_of(row.content), "")
+    return Target(row.id, row.kind.name, one_line(text, _PREVIEW_CHARS))

@@ -10,6 +10,7 @@ from ctx_runtime.extraction.prompts import BadAnswer, Question, list_of, object_
 from ctx_runtime.memory.similarity import plain
 from ctx_runtime.model.convert import Malformed, from_json
 from ctx_runtime.model.identity import new_id
+from ctx_runtime.model.kinds import DEADEND, KNOWLEDGE
 from ctx_runtime.model.memory import RULE, Applicability, Deadend, Knowledge, Memory
 from ctx_runtime.model.record import not_blank
 from ctx_runtime.model.turn import Turn
@@ -164,9 +165,11 @@ def _proposal(
     }
     if item.kind == "deadend":
         return Proposal(
-            Deadend(deadend_id=new_id("dead", now), attempt=statement, reason=reason, **shared), spoken
+            Deadend(deadend_id=new_id(DEADEND.prefix, now), attempt=statement, reason=reason, **shared),
+            spoken,
         )
     kind = _STORED_AS[item.kind]
     return Proposal(
-        Knowledge(knowledge_id=new_id("know", now), kind=kind, statement=statement, **shared), spoken
+        Knowledge(knowledge_id=new_id(KNOWLEDGE.prefix, now), kind=kind, statement=statement, **shared),
+        spoken,
     )

@@ -4,7 +4,7 @@ Memory and the mark that its turns were read go to two streams, which no one app
 first, and the mark is the receipt on its last line. After a crash between the two, `recover` finds it there.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from attrs import evolve
 
@@ -20,6 +20,7 @@ from ctx_runtime.model.events import Event
 from ctx_runtime.model.extraction import TURNS_READ, Purpose, Reading
 from ctx_runtime.model.memory import RULE, Memory, type_of
 from ctx_runtime.model.turn import Turn
+from ctx_runtime.operations.receipts import with_receipt
 from ctx_runtime.sessions.events import about_session
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
@@ -63,9 +64,11 @@ def recover(store: Store, turns: Sequence[Turn]) -> Reading | None:
 
 
 def _keep_all(store: Store, caller: Caller, proposals: Sequence[Proposal], reading: Reading) -> Reading:
-    ids: list[str] = []
-    with store.batch() as batch:
-        # One request's lines must be added together, so each decision sees the store as it was before.
+
+    def decide() -> Iterator[Event]:
+        # One request's lines are added together, so each decision sees the store as it was before.
+        nonlocal reading
+        ids: list[str] = []
         events: list[Event] = []
         touched: set[str] = set()
         for proposal in proposals:
@@ -75,11 +78,9 @@ def _keep_all(store: Store, caller: Caller, proposals: Sequence[Proposal], readi
                 touched |= {event.record_id for event in kept.events}
                 ids.append(kept.memory.key)
         reading = evolve(reading, memories=tuple(ids), dropped=reading.dropped + len(proposals) - len(ids))
-        if events:
-            by = {"channel": caller.channel, "host": None}
-            events = [evolve(event, body=event.body | {"by": by}) for event in events]
-            events[-1] = evolve(events[-1], body=events[-1].body | {"receipt": to_json(reading)})
-            batch.add(events, _request_id(reading.turns[0]), caller.now)
+        yield from with_receipt(events, caller, to_json(reading)) if events else ()
+
+    store.write(decide(), _request_id(reading.turns[0]), caller.now)
     return reading
 
 
@@ -88,7 +89,9 @@ def _kept(store: Reader, caller: Caller, proposal: Proposal, touched: Collection
     kept = keep(store, caller, draft)
     if kept.outcome != "created":
         return kept
-    near = filter(None, (store.memory(similar.id) for similar in kept.similar if similar.id not in touched))
+    near = filter(
+        None, (store.unfiltered_memory(similar.id) for similar in kept.similar if similar.id not in touched)
+    )
     old = next((other for other in near if _may_update(draft, other)), None)
     if old:
         kept = keep(store, caller, evolve(draft, supersedes=(old.key,)))
@@ -107,8 +110,7 @@ def _may_update(draft: Memory, other: Memory) -> bool:
 
 
 def _mark(store: Store, reading: Reading, events: Sequence[Event] = ()) -> None:
-    with store.batch() as batch:
-        batch.add([*events, about_session(TURNS_READ, reading.session, to_json(reading))])
+    store.write([*events, about_session(TURNS_READ, reading.session, to_json(reading))])
 
 
 def _request_id(first_turn_id: str) -> str:

@@ -11,6 +11,7 @@ from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.base.settings import PROMPT_SOURCES
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.library import Document, DocumentSource, Imported
+from ctx_runtime.operations.id_prefixes import whole_id
 from ctx_runtime.store.index.reader import Reader
 
 R = TypeVar("R", bound=Imported)
@@ -18,13 +19,13 @@ R = TypeVar("R", bound=Imported)
 
 def id_for(store: Reader, prefix: str, *identity: object) -> str:
     """The same for the same thing. What was forgotten and is imported again gets the next id in line."""
-    ids = (f"{prefix}-{content_hash([*identity, attempt])[:16]}" for attempt in count())
+    ids = (f"{prefix}{content_hash([*identity, attempt])[:16]}" for attempt in count())
     return next(record_id for record_id in ids if not store.is_forgotten(record_id))
 
 
 def next_revision(store: Reader, draft: R) -> R | None:
     """The draft as a revision of what the store holds under its id. None if that says the same."""
-    held = store.find(type(draft), draft.key)
+    held = store.stored_version(draft)
     if held is None:
         return draft.sealed()
     kept: dict[str, Any] = {
@@ -48,7 +49,7 @@ def find_source(store: Reader, name: str) -> DocumentSource | None:
 
 
 def require_source(store: Reader, name: str) -> DocumentSource:
-    if source := find_source(store, name):
+    if source := find_source(store, name) or find_source(store, whole_id(store, name)):
         return source
     raise NotFound(f"there is no source {name[:80]!r}; `ctx kb sources` lists them")
 
@@ -82,6 +83,8 @@ def require_document(store: Reader, name: str, source_name: str | None) -> Docum
     if len(found) > 1:
         holders = " and ".join(source.name for source, _ in found)
         raise InvalidRequest(f"{holders} each have a document {name!r}; choose with --source")
+    if not found and (document_id := whole_id(store, name)) != name:
+        return require_document(store, document_id, source_name)
     if not found:
         raise NotFound(f"there is no document {name[:200]!r}; `ctx kb documents` lists them")
     return found[0][1]

@@ -5,9 +5,9 @@ from functools import cache, partial
 
 from attrs import frozen
 
+from ctx_runtime.model.kinds import source_partition
 from ctx_runtime.model.library import Document, DocumentSource, Passage
-from ctx_runtime.search.engine import Mode, ranked
-from ctx_runtime.store.index.partitions import shelf_of
+from ctx_runtime.search.engine import Mode, SearchQuery, search
 from ctx_runtime.store.index.reader import Reader
 
 _LEAST_POOL = 40
@@ -36,12 +36,11 @@ class Citations:
     notice: str | None = None
 
 
-def cite(
-    store: Reader, text: str, sources: Sequence[DocumentSource], limit: int, mode: Mode = "fallback"
-) -> Citations:
+def cite(store: Reader, text: str, sources: Sequence[DocumentSource], limit: int) -> Citations:
     """The best passage of each section, best first."""
     names = {source.source_id: source.name for source in sources}
-    ranking = ranked(store, text, [shelf_of(key) for key in names], max(_LEAST_POOL, 4 * limit), mode)
+    partitions, pool = list(map(source_partition, names)), max(_LEAST_POOL, 4 * limit)
+    ranking = search(store, SearchQuery(text=text, partitions=partitions, limit=pool))
     document_of = cache(partial(store.find, Document))
     hits: dict[object, Citation] = {}
     for entry in ranking.scored:
@@ -64,7 +63,7 @@ def cite(
                 last_line=place.last_line,
                 text=passage.text,
                 score=round(entry.relevance, 6),
-                matched_terms=entry.match.matched_terms if entry.match else (),
+                matched_terms=entry.matched_terms,
                 holds_secret=document.holds_secret,
                 imported_at=passage.updated_at,
             )

@@ -9,6 +9,7 @@ from ctx_runtime.library.catalogue import id_for, next_revision
 from ctx_runtime.library.chunks import cut_up
 from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.identity import sha256
+from ctx_runtime.model.kinds import DOCUMENT, PASSAGE
 from ctx_runtime.model.library import Document, Passage, Placement
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text.secrets import looks_secret, without_private
@@ -23,12 +24,12 @@ class Intake:
 
 
 def take_in(store: Reader, source_id: str, name: str, text: str, now: str) -> Intake:
-    document_id = id_for(store, "doc", source_id, name)
+    document_id = id_for(store, DOCUMENT.prefix, source_id, name)
     placements, added, seen = [], [], Counter[object]()
     for headings, words, first, last in cut_up(name, text):
         seen[headings, words] += 1
         passage = Passage(
-            passage_id=id_for(store, "pas", document_id, headings, words, seen[headings, words]),
+            passage_id=id_for(store, PASSAGE.prefix, document_id, headings, words, seen[headings, words]),
             document_id=document_id,
             source_id=source_id,
             headings=headings,

@@ -1,87 +1,148 @@
-"""How a Memory stands for one caller: whether it may be handed over, and whether it is in doubt."""
+"""The one rule for who may see a Memory.
 
+`Memories(store, caller)` holds only what may be given to that caller's model now: verified, not expired, true
+of its branch, in its scope and not secret. Each way of seeing more is an argument, so code that forgets one
+hides a record and never leaks it. Secrets, other conversations' Memory and a team's candidates are for a
+person alone, whatever the arguments.
+"""
+
+import heapq
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from typing import Literal, Self, TypeVar
 
+from attrs import evolve, field, frozen
+
+from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.memory.approval import by_a_person
-from ctx_runtime.model import lifecycle
+from ctx_runtime.memory.staleness import Staleness
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.evidence import ReviewNeeded
-from ctx_runtime.model.memory import Memory
-from ctx_runtime.model.record import shown_with
-from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.user_store import stores_seen_from
-from ctx_runtime.workspace.evidence import Evidence
+from ctx_runtime.model.convert import from_json, to_json
+from ctx_runtime.model.kinds import KINDS
+from ctx_runtime.model.lifecycle import as_of
+from ctx_runtime.model.memory import MEMORY_CLASSES, Knowledge, Memory
+from ctx_runtime.store.index.reader import Reader, not_found
+from ctx_runtime.store.user_store import stores_seen_from, unfiltered_anywhere
+
+M = TypeVar("M", bound=Memory)
+
+# A Manifest publishes these names.
+HiddenBecause = Literal["status_not_verified", "applicability_mismatch", "scope_mismatch", "sensitive"]
+
+OPEN_STATUSES = ("verified", "candidate")
+ALL_STATUSES = (*OPEN_STATUSES, "rejected", "deprecated", "obsolete")
+WITHHELD = "[withheld]"
+
+_SAFE_TO_SHOW = ("status", "scope", "createdAt", "updatedAt", "revision", "retiredAs")
 
 
-def in_scope(memory: Memory, caller: Caller, scope_id: str | None = None) -> bool:
-    """`scope_id` is a turn, session or agent that the caller names as its own. An agent is a host."""
-    own = {"session": caller.session, "agent": caller.host}.get(memory.scope)
-    return memory.scope_id is None or memory.scope_id in (own, scope_id)
+@frozen(slots=False, eq=False)
+class Memories:
+    """Records come as they stand at the caller's time: one that has expired is retired."""
 
+    store: Reader
+    caller: Caller
+    statuses: Collection[str] = field(default=("verified",), kw_only=True)
+    any_branch: bool = field(default=False, kw_only=True)
+    # A turn, session or agent that the caller names as its own.
+    scope_id: str | None = field(default=None, kw_only=True)
+    # These two hold only for a person.
+    secrets: bool = field(default=False, kw_only=True)
+    every_scope: bool = field(default=False, kw_only=True)
+    # False leaves the user's own store out.
+    with_user_store: bool = field(default=True, kw_only=True)
 
-def may_look_at(memory: Memory, caller: Caller, scope_id: str | None = None) -> bool:
-    """A person may look up anything of theirs. Any other caller, only what it could be given."""
-    return by_a_person(caller) or (
-        memory.may_go("injection") and not memory.is_for_a_person and in_scope(memory, caller, scope_id)
-    )
+    def for_lookup(self, statuses: Collection[str] = ALL_STATUSES) -> Self:
+        """For a caller who asks to read, and is not being given context: all that it is allowed to see."""
+        return evolve(self, statuses=statuses, any_branch=True, secrets=True, every_scope=True)
 
+    def hidden_because(self, memory: Memory) -> HiddenBecause | None:
+        caller, is_person = self.caller, by_a_person(self.caller)
+        status = as_of(memory, caller.now).status
+        if status not in self.statuses or (memory.from_team and status != "verified" and not is_person):
+            return "status_not_verified"
+        if not (self.any_branch or memory.applies.covers_branch(caller.branch)):
+            return "applicability_mismatch"
+        # An agent's scope is its host.
+        own = {"session": caller.session, "agent": caller.host}.get(memory.scope)
+        if memory.scope_id not in (None, own, self.scope_id) and not (self.every_scope and is_person):
+            return "scope_mismatch"
+        if not (memory.may_go("injection") or (self.secrets and is_person)):
+            return "sensitive"
+        return None
 
-def may_inject(memory: Memory, caller: Caller, scope_id: str | None = None) -> bool:
-    return (
-        lifecycle.is_living(memory, caller.now)
-        and memory.applies.covers_branch(caller.branch)
-        and in_scope(memory, caller, scope_id)
-        and memory.may_go("injection")
-    )
-
-
-def find_anywhere(store: Reader, memory_id: str) -> Memory | None:
-    """In the store, or else in the user's."""
-    return store.memory(memory_id) or next(
-        filter(None, (seen.memory(memory_id) for seen in stores_seen_from(store)[1:])), None
-    )
-
-
-class Doubts:
-    """One request's view of what needs review. It is worked out when asked for, and never stored."""
-
-    def __init__(self, store: Reader, caller: Caller) -> None:
-        self._store, self._caller = store, caller
-
-    def shown(self, memory: Memory) -> Memory:
-        """The Memory as it stands now, with `review_needed` if it is in doubt."""
-        memory = lifecycle.as_of(memory, self._caller.now)
-        if memory.status != "verified":
-            return memory
-        if memory.dispute:
-            return shown_with(memory, review_needed=ReviewNeeded("reported_wrong", ()))
-        if memory.rests_on and (fallen := self.fallen_premises(memory)):
-            return shown_with(memory, review_needed=ReviewNeeded("premise_retired", (), premises=fallen))
-        return self._evidence.flagged(memory, self._caller.branch) if memory.fingerprints else memory
-
-    def fallen_premises(self, memory: Memory) -> tuple[str, ...]:
-        """The retired or forgotten records on which it rests, at any depth, unless it has outlived them."""
-        fallen, seen, above = [], {memory.key}, [memory]
-        for record in above:
-            for premise_id in record.rests_on:
-                if premise_id in seen or premise_id in record.outlived or premise_id in memory.outlived:
-                    continue
-                seen.add(premise_id)
-                premise = self._merged_into(find_anywhere(self._store, premise_id))
-                if premise and lifecycle.is_open(lifecycle.as_of(premise, self._caller.now)):
-                    above.append(premise)
-                elif premise is None or premise.retired_as != "done":
-                    fallen.append(premise_id)
-        return tuple(fallen)
-
-    def _merged_into(self, premise: Memory | None) -> Memory | None:
-        """A premise that was merged still holds, under another id."""
-        passed = set()
-        while premise and premise.retired_as == "merged" and premise.key not in passed:
-            passed.add(premise.key)
-            premise = find_anywhere(self._store, premise.superseded_by or "")
-        return premise
+    def __contains__(self, memory: Memory) -> bool:
+        return self.hidden_because(memory) is None
 
     @cached_property
-    def _evidence(self) -> Evidence:
-        return Evidence(self._caller.worktree)
+    def stores(self) -> list[Reader]:
+        return stores_seen_from(self.store) if self.with_user_store else [self.store]
+
+    def get(self, memory_id: str) -> Memory | None:
+        find = unfiltered_anywhere if self.with_user_store else Reader.unfiltered_memory
+        memory = find(self.store, memory_id)
+        return as_of(memory, self.caller.now) if memory and memory in self else None
+
+    def among(self, memory_ids: Iterable[str]) -> Iterator[Memory]:
+        return filter(None, map(self.get, memory_ids))
+
+    def in_order(self, cls: type[M]) -> Iterator[M]:
+        """In the order in which each store came by them."""
+        status = "verified" if tuple(self.statuses) == ("verified",) else None
+        return self._visible(
+            memory for seen in self.stores for memory in seen.unfiltered_records(cls, status)
+        )
+
+    def of_type(self, type: str) -> list[Knowledge]:
+        """Knowledge of one type, such as `rule`: the user's and then the project's, each oldest first."""
+        streams = (seen.unfiltered_records(Knowledge, owner=type, newest_first=True) for seen in self.stores)
+        return list(self._visible(memory for stream in streams for memory in stream))[::-1]
+
+    def newest_first(self, type: str | None = None) -> Iterator[Memory]:
+        """Of one type or of all. The index has each stream in order, so a page reads only itself."""
+        # A record that is stored as open may have expired since.
+        stored = self.statuses if set(self.statuses) <= {*OPEN_STATUSES, "rejected"} else ALL_STATUSES
+        streams: list[Iterator[Memory]] = []
+        for seen in self.stores:
+            if type and type != "deadend":
+                streams.append(seen.unfiltered_records(Knowledge, owner=type, newest_first=True))
+                continue
+            for cls in [MEMORY_CLASSES[type]] if type else MEMORY_CLASSES.values():
+                streams += (seen.unfiltered_records(cls, status, newest_first=True) for status in stored)
+        return self._visible(heapq.merge(*streams, key=lambda memory: memory.created_at, reverse=True))
+
+    def to_change(self, memory_id: str, kind: str | None = None) -> Memory:
+        """The project's record that a write names, as it is stored. Answer with `redacted` of the result."""
+        memory = self.store.unfiltered_memory(memory_id.strip())
+        if kind and (memory is None or kind != memory.KIND):
+            raise not_found(kind, memory_id)
+        if memory is None:
+            raise NotFound(f"there is no Memory {memory_id[:80]!r}; `ctx memories --all` lists them")
+        # Naming its id is as good as naming its scope.
+        hidden = evolve(self.for_lookup(), scope_id=memory.scope_id).hidden_because(memory)
+        if hidden == "sensitive":
+            raise InvalidRequest(f"{memory.key} is secret, so only the user can change it")
+        if hidden:
+            raise InvalidRequest(
+                f"{memory.key} came from a team and is not in force; only the user can change it"
+            )
+        return memory
+
+    def redacted(self, memory: M) -> M:
+        """A write answers with its record, and must not be a way to read one that the caller may not."""
+        if memory in self.for_lookup():
+            return memory
+        kind, content = KINDS[memory.KIND], to_json(memory)
+        kept = {key: content[key] for key in (kind.id_key, *_SAFE_TO_SHOW) if key in content}
+        return from_json(kept | {str(kind.text_key): WITHHELD}, type(memory))
+
+    def flagged(self, memory: Memory) -> Memory:
+        """With `review_needed`, if it does. This may read the files that it cites."""
+        return self._staleness.flagged(memory)
+
+    @cached_property
+    def _staleness(self) -> Staleness:
+        return Staleness(self.store, self.caller)
+
+    def _visible(self, memories: Iterable[M]) -> Iterator[M]:
+        return (as_of(memory, self.caller.now) for memory in memories if memory in self)  # type: ignore[misc]

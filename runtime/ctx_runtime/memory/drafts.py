@@ -8,12 +8,13 @@ from attrs import field, frozen
 
 from ctx_runtime.base.clock import seconds_after
 from ctx_runtime.base.errors import InvalidRequest
-from ctx_runtime.memory.access import find_anywhere
+from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.save import keep
 from ctx_runtime.model import triggers
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.identity import new_id
+from ctx_runtime.model.kinds import DEADEND, KNOWLEDGE
 from ctx_runtime.model.memory import (
     DETACHED,
     NARROW_SCOPES,
@@ -27,9 +28,11 @@ from ctx_runtime.model.memory import (
 from ctx_runtime.model.provenance import Sensitivity
 from ctx_runtime.model.record import not_blank
 from ctx_runtime.operations.arguments import named_source, notice_of_ignored
+from ctx_runtime.operations.id_prefixes import RECORD_ID
 from ctx_runtime.operations.table import HandlerResult
+from ctx_runtime.store.home import is_user_store
 from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.user_store import is_user_store
+from ctx_runtime.store.user_store import unfiltered_anywhere
 from ctx_runtime.text.dates import span_of
 from ctx_runtime.workspace.evidence import Evidence
 from ctx_runtime.workspace.path_rules import PathRules
@@ -51,8 +54,8 @@ class NewMemory(Strict):
     cues: tuple[str, ...] = ()
     triggers: tuple[str, ...] = ()
     expires: str | None = None
-    supersedes: tuple[str, ...] = ()
-    rests_on: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = field(default=(), metadata=RECORD_ID)
+    rests_on: tuple[str, ...] = field(default=(), metadata=RECORD_ID)
     source: Literal["user", "agent", "model", "tool", "web"] | None = None
     sensitivity: Sensitivity | None = None
 
@@ -69,7 +72,7 @@ def keep_knowledge(
     store: Reader, caller: Caller, request: NewMemory, statement: str, *, verified: bool, **own: Any
 ) -> HandlerResult[Memory]:
     own |= {
-        "knowledge_id": new_id("know", caller.now),
+        "knowledge_id": new_id(KNOWLEDGE.prefix, caller.now),
         "statement": statement.strip(),
         "source_context_ids": (request.context_id,) if request.context_id else (),
         "source_snapshot_ids": (request.snapshot_id,) if request.snapshot_id else (),
@@ -82,7 +85,7 @@ def keep_deadend(
     store: Reader, caller: Caller, request: NewMemory, attempt: str, reason: str, *, verified: bool
 ) -> HandlerResult[Memory]:
     own = {
-        "deadend_id": new_id("dead", caller.now),
+        "deadend_id": new_id(DEADEND.prefix, caller.now),
         "attempt": attempt.strip(),
         "reason": reason.strip(),
         "source_context_id": request.context_id or None,
@@ -129,7 +132,7 @@ def scope_of(store: Reader, caller: Caller, scope: str, scope_id: str | None) ->
     scope = scope.strip()
     if scope.lower() in (*NARROW_SCOPES, *USER_SCOPES):
         scope = scope.lower()
-    if (scope in USER_SCOPES) != is_user_store(store):
+    if (scope in USER_SCOPES) != is_user_store(store.root):
         where = "the user's store" if scope in USER_SCOPES else "a project"
         raise InvalidRequest(
             f"Memory with the scope {scope!r} lives in {where}, and none moves there; remember it anew"
@@ -148,7 +151,7 @@ def _keep(
 ) -> HandlerResult[Memory]:
     scope, scope_id = _scope(store, caller, request)
     exact = request.branch_mode == "exact"
-    if is_user_store(store) and (exact or request.paths or request.context_id):
+    if is_user_store(store.root) and (exact or request.paths or request.context_id):
         raise InvalidRequest(f"{scope} Memory holds in every project, so it has no branch, paths or Context")
     named_source(store, request.context_id, request.snapshot_id)
     paths = PathRules(caller.worktree).admit(request.paths, caller.cwd)
@@ -175,14 +178,17 @@ def _keep(
         **own,
     )
     kept = keep(store, caller, draft, verified=verified)
-    return HandlerResult(kept.memory, kept.events, kept.notices | notice_of_ignored(paths))
+    # What was said again may be a secret record, with more in it than the caller has just written.
+    is_new = kept.outcome == "created"
+    shown = kept.memory if is_new else Memories(store, caller, scope_id=scope_id).redacted(kept.memory)
+    return HandlerResult(shown, kept.events, kept.notices | notice_of_ignored(paths))
 
 
 def _scope(store: Reader, caller: Caller, request: NewMemory) -> tuple[str, str | None]:
     scope_id = request.scope_id if isinstance(request, ScopedMemory) else None
     if request.scope is None and scope_id is None:
-        replaced = list(filter(None, map(store.memory, cleaned(request.supersedes))))
-        premises = filter(None, (find_anywhere(store, key) for key in cleaned(request.rests_on)))
+        replaced = list(filter(None, map(store.unfiltered_memory, cleaned(request.supersedes))))
+        premises = filter(None, (unfiltered_anywhere(store, key) for key in cleaned(request.rests_on)))
         for origin in (*(m for m in (*replaced, *premises) if m.scope_id), *replaced):
             return origin.scope, origin.scope_id
     if not isinstance(request, ScopedMemory):

@@ -7,20 +7,19 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
-from attrs import evolve, frozen
+from attrs import frozen
 
-from ctx_runtime.memory.access import Doubts, in_scope
+from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.active_paths import file_concerned, files_in_play, overlap
-from ctx_runtime.memory.approval import by_a_person
 from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.kinds import UNVERIFIED_PARTITION, memory_partition, searched_texts
 from ctx_runtime.model.lifecycle import as_of
 from ctx_runtime.model.memory import INTENT, MEMORY_CLASSES, USER_SCOPES, Knowledge, Memory, type_of
 from ctx_runtime.search.duplicates import Wording
-from ctx_runtime.search.engine import Mode, Ranked, ranked
-from ctx_runtime.search.fusion import COMPANION, GATE, Scored
-from ctx_runtime.search.keywords import Match, rank
+from ctx_runtime.search.engine import Mode, SearchQuery, search
+from ctx_runtime.search.gate import passes
+from ctx_runtime.search.hits import HitExplanation, Scored
 from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.user_store import stores_seen_from
 from ctx_runtime.text.glossary import all_indexed
 
 REASONS = (
@@ -79,20 +78,6 @@ class MemoryQuery:
     counted: bool = True
 
 
-@frozen(kw_only=True)
-class HitExplanation:
-    """A hit's score is its relevance, raised by its uses and a file in play, and lowered if it is stale."""
-
-    why: str
-    relevance: float
-    matched_terms: tuple[str, ...]
-    keyword_score: float | None
-    similarity: float | None
-    uses: int
-    file_in_play: str | None
-    stale: bool
-
-
 class MemoryHit(NamedTuple):
     memory: Memory
     score: float
@@ -102,13 +87,13 @@ class MemoryHit(NamedTuple):
 
     @property
     def matched_terms(self) -> tuple[str, ...]:
-        return self.entry.match.matched_terms if self.entry.match else ()
+        return self.entry.matched_terms
 
     @property
     def matched_fields(self) -> tuple[str, ...]:
         """A match of meaning alone is a match of the first field."""
-        (first, first_text), *others = self.memory.searched_fields.items()
-        if not any(text for _, text in others):
+        (first, first_text), *others = searched_texts(self.memory).items()
+        if not others:
             return (first,)
         asked = set(all_indexed(" ".join(self.matched_terms)))
         named = tuple(name for name, text in others if not asked.isdisjoint(all_indexed(text)))
@@ -128,16 +113,8 @@ class MemoryHit(NamedTuple):
 
     @property
     def explanation(self) -> HitExplanation:
-        _, relevance, match, similarity = self.entry
-        return HitExplanation(
-            why=self.why,
-            relevance=round(relevance, 6),
-            matched_terms=self.matched_terms,
-            keyword_score=round(match.score, 6) if match else None,
-            similarity=similarity,
-            uses=self.uses,
-            file_in_play=self.file_in_play,
-            stale=self.memory.review_needed is not None,
+        return self.entry.explained(
+            self.why, self.uses, self.file_in_play, self.memory.review_needed is not None
         )
 
 
@@ -165,13 +142,25 @@ class RecallResult:
 
 def recall(store: Reader, caller: Caller, query: MemoryQuery) -> RecallResult:
     """The pool of candidates grows until enough of them are fit to give."""
-    shelves = list({"memory" if status == "verified" else "unverified": None for status in query.statuses})
+    partitions = list(dict.fromkeys(map(memory_partition, query.statuses)))
     pool = _wanted(query) + _SPARE_POOL
-    stores = stores_seen_from(store)
+    memories = Memories(
+        store,
+        caller,
+        statuses=query.statuses,
+        any_branch=query.any_branch,
+        scope_id=query.scope_id,
+        secrets=query.looked_up,
+    )
     while True:
-        ranking = _ranked(stores, query, shelves, pool)
+        ranking = search(
+            store,
+            SearchQuery(
+                text=query.text, partitions=partitions, limit=pool, mode=query.mode, with_user_store=True
+            ),
+        )
         relevant = [entry for entry in ranking.scored if _is_relevant(entry, query)]
-        hits, misses = _select(stores, caller, query, relevant)
+        hits, misses = _select(memories, query, relevant)
         spare = sum(reason == "result_limit" and query.limits.get(m.KIND, 0) > 0 for m, reason in misses)
         is_all = len(relevant) < pool or pool >= _LARGEST_POOL
         if len(hits) + spare >= _wanted(query) or is_all or (query.gated and hits):
@@ -180,29 +169,15 @@ def recall(store: Reader, caller: Caller, query: MemoryQuery) -> RecallResult:
     if not query.counted:
         return RecallResult(tuple(hits), tuple(misses[: query.misses]), {}, ranking.mode, ranking.notice)
     seen = {hit.memory.key for hit in hits} | {memory.key for memory, _ in misses}
-    counts = _counts(stores, query, hits, misses, ranking.unseen + len(relevant) - len(seen))
+    counts = _counts(memories.stores, query, hits, misses, ranking.unseen + len(relevant) - len(seen))
     misses += _further_misses(store, query, seen, query.misses - len(misses))
     return RecallResult(tuple(hits), tuple(misses[: query.misses]), counts, ranking.mode, ranking.notice)
 
 
-def _ranked(stores: list[Reader], query: MemoryQuery, shelves: list[str], pool: int) -> Ranked:
-    """Relevance has one scale in every store. The user's has no vectors here, so its keywords answer."""
-    if query.mode == "legacy":
-        own, *others = (_scan(store, query, pool) for store in stores)
-    else:
-        own = ranked(stores[0], query.text, shelves, pool, query.mode)
-        others = [ranked(store, query.text, shelves, pool, "lexical") for store in stores[1:]]
-    if not any(other.scored for other in others):
-        return own
-    entries = {entry.record_id: entry for ranking in (*others, own) for entry in ranking.scored}
-    scored = sorted(entries.values(), key=lambda entry: -entry.relevance)
-    return evolve(own, scored=scored, unseen=own.unseen + sum(other.unseen for other in others))
-
-
 def _load(stores: list[Reader], memory_id: str) -> Memory | None:
-    if memory := stores[0].memory(memory_id):
+    if memory := stores[0].unfiltered_memory(memory_id):
         return memory
-    theirs = filter(None, (store.memory(memory_id) for store in stores[1:]))
+    theirs = filter(None, (store.unfiltered_memory(memory_id) for store in stores[1:]))
     return next((memory for memory in theirs if memory.scope in USER_SCOPES), None)
 
 
@@ -212,18 +187,18 @@ def _wanted(query: MemoryQuery) -> int:
 
 def _is_relevant(entry: Scored, query: MemoryQuery) -> bool:
     if query.gated:
-        return entry.relevance >= GATE
+        return passes(entry.relevance)
     return entry.match is not None or entry.relevance >= _NEAR_ENOUGH or query.exhaustive
 
 
 def _select(
-    stores: list[Reader], caller: Caller, query: MemoryQuery, entries: list[Scored]
+    memories: Memories, query: MemoryQuery, entries: list[Scored]
 ) -> tuple[list[MemoryHit], list[Miss]]:
     hits: list[MemoryHit] = []
     misses: list[Miss] = []
     wordings: list[Wording] = []
     taken = Counter[str]()
-    for hit in _best_first(stores, caller, query, entries, misses) if entries else ():
+    for hit in _best_first(memories, query, entries, misses) if entries else ():
         memory = hit.memory
         if len(hits) == query.total or taken[memory.KIND] >= query.limits[memory.KIND]:
             misses.append((memory, "result_limit"))
@@ -243,24 +218,25 @@ def _select(
 
 
 def _best_first(
-    stores: list[Reader], caller: Caller, query: MemoryQuery, entries: list[Scored], misses: list[Miss]
+    memories: Memories, query: MemoryQuery, entries: list[Scored], misses: list[Miss]
 ) -> Iterator[MemoryHit]:
     """The entries that apply to this caller, by score. The others are added to `misses`.
 
     Loading a record costs more than ranking it, so each is loaded only once it might be the next best.
     Feedback, files and staleness change the order, and never who passes the gate.
     """
-    store, ids = stores[0], [entry.record_id for entry in entries]
+    store, stores, caller = memories.store, memories.stores, memories.caller
+    ids = [entry.record_id for entry in entries]
     uses = {key: count for seen in stores for key, count in seen.uses(ids).items()}
     files = files_in_play(store, caller, query.files_in_play, recent=query.recent_activity or query.gated)
-    doubts = Doubts(store, caller)
     bases = _bases(entries, uses)
     at_most = [_score(bases[key], uses.get(key, 0), bool(files), False) for key in ids]
     ceilings = reversed(list(accumulate(reversed(at_most), max)))
     waiting: list[tuple[float, str, MemoryHit]] = []
-    bars = dict.fromkeys(MEMORY_CLASSES, -math.inf)
+    # By kind, the relevance of the best that has passed the gate.
+    best = dict.fromkeys(MEMORY_CLASSES, 0.0)
     for entry, ceiling in zip(entries, ceilings, strict=True):
-        if entry.relevance < min(bars.values()):
+        if query.gated and not passes(entry.relevance, min(best.values())):
             break
         # Under the gate there are few, and all must be seen to know what the caller has already.
         while waiting and -waiting[0][0] > ceiling and not query.gated:
@@ -268,17 +244,17 @@ def _best_first(
         if (memory := _load(stores, entry.record_id)) is None:
             continue
         memory = as_of(memory, caller.now)
-        objection = _objection(memory, caller, query)
+        objection = _objection(memories, memory, query)
         if query.gated and objection in (None, "already_given"):
-            if entry.relevance < bars[memory.KIND]:
+            if not passes(entry.relevance, best[memory.KIND]):
                 continue
             # After a failure, a lesson says what to do and a Deadend what not to: neither silences the other.
-            for kind in bars if query.knowledge_kinds is None else (memory.KIND,):
-                bars[kind] = max(bars[kind], COMPANION * entry.relevance)
+            for kind in best if query.knowledge_kinds is None else (memory.KIND,):
+                best[kind] = max(best[kind], entry.relevance)
         if objection:
             misses.append((memory, objection))
             continue
-        memory = doubts.shown(memory)
+        memory = memories.flagged(memory)
         used, file = uses.get(entry.record_id, 0), file_concerned(memory, files)
         score = _score(bases[entry.record_id], used, bool(file), memory.review_needed is not None)
         heapq.heappush(waiting, (-score, entry.record_id, MemoryHit(memory, score, entry, used, file)))
@@ -286,35 +262,12 @@ def _best_first(
         yield heapq.heappop(waiting)[2]
 
 
-def _scan(store: Reader, query: MemoryQuery, pool: int) -> Ranked:
-    """Records that hold the query as it stands, in any case; the newest of each kind."""
-    needle = query.text.strip().casefold()
-    found = (
-        memory.key
-        for cls in MEMORY_CLASSES.values()
-        for memory in islice(
-            (
-                memory
-                for status in query.statuses
-                for memory in store.records(cls, status=status, newest_first=True)
-                if any(needle in text.casefold() for text in memory.searched_fields.values())
-            ),
-            pool,
-        )
-    )
-    return Ranked([Scored(key, GATE, Match(key, 1, (needle,), 1), None) for key in found], 0, "legacy")
-
-
-def _objection(memory: Memory, caller: Caller, query: MemoryQuery) -> str | None:
+def _objection(memories: Memories, memory: Memory, query: MemoryQuery) -> str | None:
     applies = memory.applies
-    if memory.status not in query.statuses or (memory.is_for_a_person and not by_a_person(caller)):
-        return "status_not_verified"
-    if not query.any_branch and not applies.covers_branch(caller.branch):
-        return "applicability_mismatch"
-    if (query.scope and memory.scope != query.scope) or not in_scope(memory, caller, query.scope_id):
+    if hidden := memories.hidden_because(memory):
+        return hidden
+    if query.scope and memory.scope != query.scope:
         return "scope_mismatch"
-    if not (memory.may_go("injection") or (query.looked_up and by_a_person(caller))):
-        return "sensitive"
     if query.tags and not memory.has_tags(query.tags):
         return "tag_mismatch"
     if query.gated and type_of(memory) == INTENT:
@@ -375,14 +328,15 @@ def _further_misses(store: Reader, query: MemoryQuery, seen: set[str], room: int
     """Unverified records that match come next, and then, if every match has been named, the others."""
     if room <= 0:
         return []
-    unverified = (
-        store.memory(m.record_id) for m in rank(store.corpus, query.text, ["unverified"], room).matches
+    found = search(
+        store, SearchQuery(text=query.text, partitions=[UNVERIFIED_PARTITION], limit=room, mode="lexical")
     )
+    unverified = (store.unfiltered_memory(entry.record_id) for entry in found.scored)
     further = [(memory, "status_not_verified") for memory in unverified if memory and memory.key not in seen]
     if len(seen) < _wanted(query) + _SPARE_POOL:
         seen = seen | {memory.key for memory, _ in further}
         for cls in MEMORY_CLASSES.values():
-            others = (memory for memory in store.records(cls) if memory.key not in seen)
+            others = (memory for memory in store.unfiltered_records(cls) if memory.key not in seen)
             further += [
                 (memory, "query_no_match" if memory.status in query.statuses else "status_not_verified")
                 for memory in islice(others, room - len(further))

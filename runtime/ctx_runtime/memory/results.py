@@ -7,13 +7,11 @@ from itertools import combinations
 from attrs import frozen
 
 from ctx_runtime.memory.recall import MemoryHit, RecallResult
+from ctx_runtime.memory.similarity import Statement
 from ctx_runtime.model.memory import Deadend, Knowledge
 from ctx_runtime.model.record import shown_with
-from ctx_runtime.search.duplicates import NEGATION
 from ctx_runtime.text.strings import chars, cut
-from ctx_runtime.text.terms import terms
 
-_SAME_SUBJECT = 0.6
 _COMPARED = 30
 
 
@@ -108,15 +106,5 @@ def _duplicates(records: list[Knowledge]) -> tuple[tuple[str, ...], ...]:
 
 
 def _contradicting(records: list[Knowledge]) -> list[tuple[Knowledge, Knowledge]]:
-    """Pairs in one scope that say much the same words, while only one of them says no."""
-    denies = {record.key: bool(NEGATION.search(record.statement)) for record in records}
-    if len(set(denies.values())) < 2:
-        return []
-    words = {record.key: set(terms(NEGATION.sub("", record.statement))) for record in records}
-    return [
-        (a, b)
-        for a, b in combinations(records, 2)
-        if a.scope == b.scope
-        and denies[a.key] != denies[b.key]
-        and len(words[a.key] & words[b.key]) > _SAME_SUBJECT * len(words[a.key] | words[b.key])
-    ]
+    pairs = combinations([(record, Statement(record.statement)) for record in records], 2)
+    return [(a, b) for (a, one), (b, other) in pairs if a.scope == b.scope and one.contradicts(other)]

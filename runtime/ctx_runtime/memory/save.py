@@ -8,16 +8,18 @@ from attrs import evolve, frozen
 
 from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.memory import transitions
-from ctx_runtime.memory.access import find_anywhere
+from ctx_runtime.memory.access import OPEN_STATUSES, Memories
 from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
-from ctx_runtime.memory.similarity import Similar, nearest, plain, relation
+from ctx_runtime.memory.similarity import Similar, Statement, nearest, plain
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.model.events import Event, stored
+from ctx_runtime.model.kinds import searched_texts
 from ctx_runtime.model.memory import DECISION, INTENT, RULE, Knowledge, Memory, type_of
 from ctx_runtime.model.provenance import least, source_on, strictest
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.user_store import unfiltered_anywhere
 from ctx_runtime.text.secrets import looks_secret
 from ctx_runtime.text.strings import cut
 
@@ -47,7 +49,7 @@ class Kept:
 
     @property
     def notices(self) -> Json:
-        """For a `Decision` whose result is the record: they reach the caller, and not the journal."""
+        """For a `HandlerResult` whose result is the record: they reach the caller, and not the journal."""
         notices = {"similar": [to_json(s) for s in self.similar], "warning": self.warning}
         return {"outcome": self.outcome} | {key: value for key, value in notices.items() if value}
 
@@ -66,7 +68,9 @@ def keep(store: Reader, caller: Caller, draft: Memory, *, verified: bool = False
     vouched = by_a_person(caller) and draft.source == "user" and draft.trusted != "low"
     verify = verified and draft.source != "model" and (vouched or not is_rule)
     near = [lifecycle.as_of(other, caller.now) for other in nearest(store, draft)]
-    near = [other for other in near if by_a_person(caller) or not other.is_for_a_person]
+    memories = Memories(store, caller, statuses=OPEN_STATUSES, any_branch=True, scope_id=draft.scope_id)
+    # Saying a team's candidate again must not put it in force.
+    near = [other for other in near if memories.for_lookup().hidden_because(other) != "status_not_verified"]
     twins = [other for other in near if _says_the_same(draft, other)]
     twin = max(filter(lifecycle.is_open, twins), key=lambda twin: twin.status == "verified", default=None)
     if twin is None and twins and draft.source == "model":
@@ -87,14 +91,14 @@ def keep(store: Reader, caller: Caller, draft: Memory, *, verified: bool = False
         memory,
         "reinforced" if twin else "created",
         (*expired, *events),
-        _similar(memory, [other for other in near if other.key not in touched]),
+        _similar(memory, (other for other in near if other.key not in touched and other in memories)),
         warning and warning.format(id=memory.key),
     )
 
 
 def with_provenance(store: Reader, caller: Caller, draft: Memory) -> Memory:
     """The draft with its source, and with the trust and sensitivity that it inherits."""
-    replaced = [transitions.require_memory(store, memory_id) for memory_id in draft.supersedes]
+    replaced = [Memories(store, caller).to_change(memory_id) for memory_id in draft.supersedes]
     premises = [require_premise(store, memory_id) for memory_id in draft.rests_on]
     for old in replaced:
         if not lifecycle.is_open(old):
@@ -118,19 +122,18 @@ def with_provenance(store: Reader, caller: Caller, draft: Memory) -> Memory:
 
 def require_premise(store: Reader, memory_id: str) -> Memory:
     """A project's record may rest on one of the user's."""
-    if premise := find_anywhere(store, memory_id):
+    if premise := unfiltered_anywhere(store, memory_id):
         return premise
     raise NotFound(f"there is no Memory {memory_id[:80]!r} to rest on; `ctx memories` lists them")
 
 
 def holds_a_secret(memory: Memory) -> bool:
-    return looks_secret("\n".join((*memory.searched_fields.values(), *memory.triggers)))
+    return looks_secret("\n".join((*searched_texts(memory).values(), *memory.triggers)))
 
 
 def absorbing(memory: Memory, others: Sequence[Memory]) -> Memory:
     """The record, with all by which the others were found and supported, and as guarded as any of them."""
-    lists = ["tags", "cues", "triggers", "source_turn_ids", "rests_on", "supersedes"]
-    lists.append("supporting_evidence" if isinstance(memory, Knowledge) else "observed_evidence")
+    lists = ["tags", "cues", "triggers", "source_turn_ids", "rests_on", "supersedes", memory.EVIDENCE_FIELD]
     joined: dict[str, Any] = {
         name: _joined(getattr(record, name) for record in (memory, *others)) for name in lists
     }
@@ -181,18 +184,11 @@ def with_new_evidence(store: Reader, caller: Caller, before: Memory, memory: Mem
 
 
 def _similar(memory: Memory, near: Iterable[Memory]) -> tuple[Similar, ...]:
-    """Only what the writer could have recalled: a write must not be a way to read another's Memory."""
-    visible = (
-        other
-        for other in near
-        if lifecycle.is_open(other)
-        and other.may_go("injection")
-        and other.scope_id in (None, memory.scope_id)
-    )
+    statement = Statement(memory.text)
     found = [
         Similar(other.key, related, cut(other.text, _SIMILAR_CHARS))
-        for other in islice(visible, 2 * _MOST_SIMILAR)
-        if (related := relation(memory.text, other.text))
+        for other in islice(near, 2 * _MOST_SIMILAR)
+        if (related := statement.relation(Statement(other.text)))
     ]
     return tuple(sorted(found, key=lambda similar: similar.relation != "contradiction")[:_MOST_SIMILAR])
 

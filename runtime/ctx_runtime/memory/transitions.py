@@ -5,7 +5,7 @@ from typing import Literal
 
 from attrs import evolve, frozen
 
-from ctx_runtime.base.errors import InvalidRequest, NotFound
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
@@ -25,27 +25,10 @@ class Transitioned:
     events: tuple[Event, ...] = ()
 
 
-def require_memory(store: Reader, memory_id: str) -> Memory:
-    if memory := store.memory(memory_id.strip()):
-        return memory
-    raise NotFound(f"there is no Memory {memory_id[:80]!r}; `ctx memories --all` lists them")
-
-
-def require_disclosable(memory: Memory, caller: Caller) -> None:
-    """A write answers with the record, so it must not be a way to read a secret."""
-    if not (memory.may_go("injection") or by_a_person(caller)):
-        raise InvalidRequest(f"{memory.key} is secret, so only the user can change it")
-    if memory.is_for_a_person and not by_a_person(caller):
-        raise InvalidRequest(
-            f"{memory.key} came from a team and is not in force; only the user can change it"
-        )
-
-
 def transition(
     store: Reader, caller: Caller, memory: Memory, step: lifecycle.Transition, reason: str | None = None
 ) -> Transitioned:
     """Repeating one changes nothing, except that a person's `verify` approves a rule from outside."""
-    require_disclosable(memory, caller)
     changed = lifecycle.after(memory, step, caller.now, reason)
     if changed.status != "verified":
         require_replaceable(store, caller, memory, (memory.scope, memory.scope_id))
@@ -80,7 +63,7 @@ def fingerprints_of(caller: Caller, evidence: Sequence[str]) -> tuple[Fingerprin
 def superseding(store: Reader, caller: Caller, successor: Memory) -> list[Event]:
     """Retire whichever of the records that a verified one supersedes are still open."""
     events = []
-    for old in filter(None, map(store.memory, successor.supersedes)):
+    for old in filter(None, map(store.unfiltered_memory, successor.supersedes)):
         if lifecycle.is_open(old) and old.key != successor.key:
             require_replaceable(store, caller, old, (successor.scope, successor.scope_id))
             events += replaced(old, successor, "supersede", caller.now)
@@ -109,7 +92,10 @@ def require_within(origin: Memory, scope: tuple[str, str | None]) -> None:
 
 def expiries(store: Reader, now: str) -> list[Event]:
     """Write down what has expired, for the trail and for readers of the v1 files. No recall waits for it."""
-    due = (lifecycle.as_of(memory, now) for memory in store.expired(now))
+    due = (
+        lifecycle.as_of(memory, now)
+        for memory in filter(None, map(store.unfiltered_memory, store.expired(now)))
+    )
     return [event for memory in due for event in _recorded(_closed(memory)).events]
 
 

@@ -1,18 +1,17 @@
-"""Memory that appears without being searched for: rules at every start, and whatever a trigger names."""
+"""Memory that a prompt, a tool call or an error calls up by a trigger, with no search and no gate."""
 
 import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ctx_runtime.memory.access import Doubts, may_inject
-from ctx_runtime.memory.approval import awaits_approval, is_active_rule
+from ctx_runtime.memory.access import Memories
+from ctx_runtime.memory.approval import awaits_approval
 from ctx_runtime.model import triggers
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.conversation import HostEvent
-from ctx_runtime.model.memory import INTENT, RULE, Knowledge, Memory
+from ctx_runtime.model.memory import Memory
 from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.user_store import stores_seen_from
 from ctx_runtime.workspace.ignore_file import IgnoreFile
 from ctx_runtime.workspace.path_rules import PathRules
 
@@ -24,34 +23,14 @@ _CONTENT_KEYS = frozenset(("content", "contents", "oldstring", "newstring", "fil
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 
 
-def active_rules(store: Reader, caller: Caller) -> list[Memory]:
-    """The user's own and then the project's, each oldest first."""
+def triggered(memories: Memories, event: HostEvent) -> list[Memory]:
+    """The project's and then the user's, each in the order of the ids."""
     return [
-        rule
-        for seen in reversed(stores_seen_from(store))
-        for rule in _of_kind(seen, RULE)
-        if may_inject(rule, caller) and is_active_rule(seen, rule)
+        memories.flagged(memory)
+        for seen in memories.stores
+        for memory in memories.among(sorted(set(_fired(seen, memories.caller, event))))
+        if not awaits_approval(seen, memory)
     ]
-
-
-def standing_intents(store: Reader, caller: Caller) -> list[Memory]:
-    """An intent with no trigger is due whenever a conversation starts."""
-    intents = (intent for seen in stores_seen_from(store) for intent in _of_kind(seen, INTENT))
-    return [intent for intent in intents if not intent.triggers and may_inject(intent, caller)]
-
-
-def triggered(store: Reader, caller: Caller, event: HostEvent) -> list[Memory]:
-    """What the prompt, the tool call or its error sets off, in the order of the ids."""
-    found, doubts = [], Doubts(store, caller)
-    for seen in stores_seen_from(store):
-        for memory in filter(None, map(seen.memory, sorted(set(_fired(seen, caller, event))))):
-            if may_inject(memory, caller, event.prompt_id) and not awaits_approval(seen, memory):
-                found.append(doubts.shown(memory))
-    return found
-
-
-def _of_kind(store: Reader, kind: str) -> list[Knowledge]:
-    return list(store.records(Knowledge, owner=kind, newest_first=True))[::-1]
 
 
 def _fired(store: Reader, caller: Caller, event: HostEvent) -> Iterator[str]:
@@ -59,18 +38,18 @@ def _fired(store: Reader, caller: Caller, event: HostEvent) -> Iterator[str]:
         return
     if prompt := triggers.folded(event.prompt):
         yield from (
-            key for word, key in store.marked("keyword", prompt) if triggers.has_keyword(prompt, word)
+            key for word, key in store.triggers("keyword", prompt) if triggers.has_keyword(prompt, word)
         )
         # People paste errors into prompts.
-        yield from (key for _, key in store.marked("error", prompt))
+        yield from (key for _, key in store.triggers("error", prompt))
     if not event.tool_name:
         return
     # Some hosts do not say that a command failed, and the text of an error is telling enough.
     if output := triggers.folded(" ".join(_texts(event.tool_output))):
-        yield from (key for _, key in store.marked("error", output))
+        yield from (key for _, key in store.triggers("error", output))
     tool = triggers.folded(event.tool_name)
-    yield from (key for pattern, key in store.marked("tool") if triggers.names_tool(pattern, tool))
-    if globs := store.marked("file"):
+    yield from (key for pattern, key in store.triggers("tool") if triggers.names_tool(pattern, tool))
+    if globs := store.triggers("file"):
         paths = _paths_in(event.tool_input, caller)
         yield from (key for glob, key in globs if any(_covers(glob, path) for path in paths))
 

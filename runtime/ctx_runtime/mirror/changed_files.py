@@ -10,33 +10,34 @@ from ctx_runtime.base import clock
 from ctx_runtime.base.errors import CtxError
 from ctx_runtime.memory.save import holds_a_secret
 from ctx_runtime.mirror import memory_file
-from ctx_runtime.mirror.folder import Seen
 from ctx_runtime.model.identity import content_hash
+from ctx_runtime.model.kinds import KNOWLEDGE
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.tracked_files import TrackedFile
 from ctx_runtime.text.encoding import read_saved
 
 
 class ChangedFiles:
     """It keeps `seen` up to date as its rows are read. A file with a fault counts as changed each time."""
 
-    def __init__(self, folder: str, present: dict[str, str], seen: dict[str, Seen]) -> None:
+    def __init__(self, folder: str, present: dict[str, str], seen: dict[str, TrackedFile]) -> None:
         self._folder, self._present, self._seen = folder, present, seen
         for row in list(seen.values()):
             if row.name not in present:
                 row.stamp = row.fault = None
                 if row.id is None:
                     del seen[row.name]
-        rows = [seen.setdefault(name, Seen(name)) for name in present]
+        rows = [seen.setdefault(name, TrackedFile(name)) for name in present]
         self.rows = [row for row in rows if row.stamp != present[row.name] or row.fault]
         # The row of each record's file, by the record's id.
         self.holders = {row.id: row for row in seen.values() if row.id}
 
-    def path_of(self, row: Seen) -> str:
+    def path_of(self, row: TrackedFile) -> str:
         return os.path.join(self._folder, row.name)
 
     @contextmanager
-    def reading(self, row: Seen, limit: int) -> Iterator[Callable[[], str]]:
+    def reading(self, row: TrackedFile, limit: int) -> Iterator[Callable[[], str]]:
         """Gives the way to the file's text. What goes wrong in the block becomes the row's fault."""
 
         def read() -> str:
@@ -52,7 +53,7 @@ class ChangedFiles:
         except OSError as error:
             row.fault = f"it cannot be read: {error.strerror}"
 
-    def claim(self, row: Seen, record_id: str) -> None:
+    def claim(self, row: TrackedFile, record_id: str) -> None:
         """The file is now this record's, also if it is another file renamed."""
         if (renamed := self.holders.get(record_id)) and renamed is not row and renamed.id == record_id:
             row.revision = renamed.revision
@@ -64,19 +65,19 @@ class ChangedFiles:
 
 def first_id(name: str, text: str) -> str:
     """Of a file that gives none."""
-    return f"know-md-{content_hash([name, text])[:16]}"
+    return f"{KNOWLEDGE.prefix}md-{content_hash([name, text])[:16]}"
 
 
-def read_memory(index: Reader, text: str, row: Seen, holders: dict[str, Seen]) -> Memory:
+def read_memory(index: Reader, text: str, row: TrackedFile, holders: dict[str, TrackedFile]) -> Memory:
     """The sealed record that a file holds. Raises ValueError."""
     claimed = memory_file.claimed_id(text)
     own_id = first_id(row.name, text)
-    if not claimed and (taken_in_before := index.memory(own_id)):
+    if not claimed and (taken_in_before := index.unfiltered_memory(own_id)):
         return taken_in_before
     memory_id = claimed or (row.base == "" and row.id) or own_id
     if index.is_forgotten(memory_id):
         raise ValueError("its Memory was forgotten; delete the file")
-    held, now = index.memory(memory_id), clock.now()
+    held, now = index.unfiltered_memory(memory_id), clock.now()
     defaults = {"id": memory_id, "createdAt": now, "updatedAt": now}
     if held:
         defaults |= {"createdAt": held.created_at, "updatedAt": held.updated_at}

@@ -5,10 +5,11 @@ from attrs import frozen
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.base.settings import MIRROR
 from ctx_runtime.mirror import sync
-from ctx_runtime.mirror.folder import last_seen, mirror_folder
+from ctx_runtime.mirror.folder import mirror_folder
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict
 from ctx_runtime.operations.table import operation
+from ctx_runtime.store.index.tracked_files import last_seen
 from ctx_runtime.store.store import Store
 
 
@@ -36,7 +37,7 @@ class MirrorState:
     broken: tuple[BrokenFile, ...] = ()
 
 
-@operation("mirror.sync", "upkeep")
+@operation("mirror.sync", "maintenance")
 def sync_mirror(store: Store, caller: Caller, request: Sync) -> MirrorState:
     """Take in edited files, write changed Memories, and say how the mirror stands."""
     if not store.index.settings[MIRROR]:
@@ -44,13 +45,13 @@ def sync_mirror(store: Store, caller: Caller, request: Sync) -> MirrorState:
             raise InvalidRequest("the mirror is off; `ctx mirror enable` switches it on")
         return MirrorState(enabled=False)
     moved = sync.sync(store, restore=request.restore)
-    seen = last_seen(store.index.db).values()
+    seen = last_seen(store.index, "mirror").values()
     files = sum(bool(row.id and row.stamp) for row in seen)
     return MirrorState(
         enabled=True,
         folder=mirror_folder(store.index),
         files=files,
-        without_file=store.index.count("knowledge") + store.index.count("deadend") - files,
+        without_file=store.index.count_memories() - files,
         taken_in=len(moved.taken_in),
         written=len(moved.written),
         broken=tuple(BrokenFile(row.name, row.fault) for row in seen if row.fault),

@@ -7,7 +7,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from ctx_runtime.model.convert import Json, from_json, to_json
+from ctx_runtime.model.convert import Json, camel_case, from_json, to_json
+from ctx_runtime.model.kinds import KINDS
 from ctx_runtime.model.memory import MEMORY_CLASSES, Deadend, Knowledge, Memory, type_of
 from ctx_runtime.model.triggers import checked
 from ctx_runtime.text import front_matter
@@ -16,10 +17,6 @@ from ctx_runtime.text.strings import well_formed
 FORMAT_VERSION = 1
 TEXT_LIMIT = 64 * 1024
 
-_KEYS = {
-    "knowledge": ("knowledgeId", "statement", "supportingEvidence"),
-    "deadend": ("deadendId", "attempt", "observedEvidence"),
-}
 _FIRST = ("id", "type", "status", "title", "reason", "scope", "tags", "cues", "triggers", "evidence")
 _LISTS = ("tags", "cues", "triggers", "evidence", "reasons", "alternatives")
 CONFLICT_MARKER = re.compile("^(<{7}|>{7})( |$)", re.MULTILINE)
@@ -27,7 +24,7 @@ _ID_LINE = re.compile(r"""^id:[ \t]*["']?([^\s"']+)""", re.MULTILINE)
 
 
 def render(memory: Memory) -> str:
-    id_key, text_key, evidence_key = _KEYS[memory.KIND]
+    id_key, text_key, evidence_key = _keys(type(memory))
     fields = to_json(memory)
     fields.pop("kind", None)
     body = fields.pop(text_key)
@@ -68,7 +65,7 @@ def _parsed(text: str, defaults: Json, held: Memory | None) -> Memory:
         raise ValueError("its body must be text, from one word to 64 KiB")
     kind = fields.pop("type", "fact")
     cls = MEMORY_CLASSES[Deadend.KIND if kind == Deadend.KIND else Knowledge.KIND]
-    id_key, text_key, evidence_key = _KEYS[cls.KIND]
+    id_key, text_key, evidence_key = _keys(cls)
     if held and held.KIND != cls.KIND:
         raise ValueError("a Deadend and Knowledge cannot turn into each other; make a new file with no id")
     if held and as_body(words := to_json(held)[text_key]) == body:
@@ -102,3 +99,9 @@ def _as_list(key: str, value: Any) -> Any:
         return [tag.strip() for tag in value.split(",") if tag.strip()] if key == "tags" else [value]
     items = value if isinstance(value, list) else [value]
     return [str(item) if type(item) is int else item for item in items]
+
+
+def _keys(cls: type[Memory]) -> tuple[str, str, str]:
+    """The record's own keys for what every file calls its id, its body and its evidence."""
+    kind = KINDS[cls.KIND]
+    return kind.id_key, str(kind.text_key), camel_case(cls.EVIDENCE_FIELD)

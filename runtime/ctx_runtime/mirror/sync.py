@@ -6,7 +6,7 @@ left so, since putting it right would dirty the worktree and stand in the way of
 
 import logging
 import os
-import sqlite3
+from collections.abc import Iterator
 
 from attrs import define, field
 
@@ -16,10 +16,12 @@ from ctx_runtime.base.system import file_stamp, make_folder, remove_file, replac
 from ctx_runtime.memory.save import holds_a_secret
 from ctx_runtime.mirror import memory_file
 from ctx_runtime.mirror.changed_files import ChangedFiles, read_memory
-from ctx_runtime.mirror.folder import Seen, last_seen, mirror_folder, name_for, note_seen, stamps
-from ctx_runtime.store.batch import Batch
-from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.index.writer import LAST_CHANGE
+from ctx_runtime.mirror.folder import mirror_folder, name_for, stamps
+from ctx_runtime.model.events import Event
+from ctx_runtime.model.memory import MEMORY_CLASSES
+from ctx_runtime.store.index.failures import STORAGE_FAILURES
+from ctx_runtime.store.index.reader import LAST_CHANGE, Reader
+from ctx_runtime.store.index.tracked_files import TrackedFile, last_seen, note_seen
 from ctx_runtime.store.merge import merge
 from ctx_runtime.store.store import Store
 from ctx_runtime.text.encoding import read_saved
@@ -50,7 +52,7 @@ def sync_or_log(store: Store) -> None:
     """For a writer with other work to do, which trouble with the mirror must not stop."""
     try:
         sync(store)
-    except (CtxError, OSError, sqlite3.Error) as error:
+    except (CtxError, *STORAGE_FAILURES) as error:
         log.warning("the mirror stays behind for now: %s", error)
 
 
@@ -60,19 +62,18 @@ def sync(store: Store, *, restore: bool = False) -> Moved:
     if not store.index.settings[MIRROR]:
         return moved
     folder = mirror_folder(store.index)
-    with store.batch() as batch:
-        seen = last_seen(store.index.db) if store.index.noted(_FOLDER) == folder else {}
-        _take_in(store.index, batch, folder, seen, moved)
-        note_seen(store.index.db, seen)
-        store.index.note(_FOLDER, folder)
+    store.write(_import_edits(store, folder, moved))
     # Only now that the edits are in the journal may their files be replaced.
-    with store.batch():
-        _write_out(store.index, folder, seen, moved, restore)
-        note_seen(store.index.db, seen)
+    with store.transaction() as index:
+        seen = last_seen(index, "mirror")
+        _write_out(index, folder, seen, moved, restore)
+        note_seen(index, "mirror", seen)
     return moved
 
 
-def _take_in(index: Reader, batch: Batch, folder: str, seen: dict[str, Seen], moved: Moved) -> None:
+def _import_edits(store: Store, folder: str, moved: Moved) -> Iterator[Event]:
+    index = store.index
+    seen = last_seen(index, "mirror") if index.noted(_FOLDER) == folder else {}
     changes = ChangedFiles(folder, stamps(folder), seen)
     for row in changes.rows:
         with changes.reading(row, _FILE_LIMIT) as read:
@@ -82,23 +83,24 @@ def _take_in(index: Reader, batch: Batch, folder: str, seen: dict[str, Seen], mo
             continue
         changes.claim(row, incoming.key)
         if events:
-            batch.add(events)
+            yield from events
             moved.taken_in.append(row.name)
         if row.base is not None or events or row.revision is None:
             # What it holds is in the store. It is written again if that is not just as we would write it.
             row.revision = incoming.revision if row.base is None and not events else _JUST_READ
         if not index.knows_revision(incoming):
             row.base = None
+    note_seen(index, "mirror", seen)
+    index.note(_FOLDER, folder)
 
 
-def _write_out(index: Reader, folder: str, seen: dict[str, Seen], moved: Moved, restore: bool) -> None:
+def _write_out(index: Reader, folder: str, seen: dict[str, TrackedFile], moved: Moved, restore: bool) -> None:
     holders = {row.id: row for row in seen.values() if row.id}
-    query = "SELECT id, revision FROM records WHERE kind IN ('knowledge', 'deadend')"
-    for memory_id, revision in index.db.execute(query).fetchall():
-        row = holders.get(memory_id) or seen.setdefault(name := name_for(memory_id), Seen(name))
+    for memory_id, revision in index.revisions(MEMORY_CLASSES):
+        row = holders.get(memory_id) or seen.setdefault(name := name_for(memory_id), TrackedFile(name))
         if row.fault or row.id not in (None, memory_id) or (row.revision == revision and not restore):
             continue
-        memory, path = index.memory(memory_id), os.path.join(folder, row.name)
+        memory, path = index.unfiltered_memory(memory_id), os.path.join(folder, row.name)
         # Someone may have saved it since it was read, and the next round takes that in.
         if memory is None or file_stamp(path) != row.stamp:
             continue

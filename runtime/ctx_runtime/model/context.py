@@ -5,6 +5,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from ctx_runtime.model.convert import OPTIONAL, Json, from_json, to_json
+from ctx_runtime.model.fields import LABEL, OPAQUE, REFERENCE
 from ctx_runtime.model.identity import compact_json, sha256
 from ctx_runtime.model.record import Record, a_file_name, a_time, not_blank
 
@@ -21,7 +22,7 @@ class State:
     pending_tasks: tuple[str, ...] = ()
     decisions: tuple[str, ...] = ()
     risks: tuple[str, ...] = ()
-    related_files: tuple[str, ...] = ()
+    related_files: tuple[str, ...] = field(default=(), metadata=REFERENCE)
 
     def patch_to(self, other: "State") -> Json:
         """The keys that differ, each with its whole new value."""
@@ -44,8 +45,8 @@ class Context(Record):
     id: str = field(validator=a_file_name)
     schema_version: Literal[1] = 1
     title: str = "Untitled context"
-    project_root: str = ""
-    branch: str | None = None
+    project_root: str = field(default="", metadata=OPAQUE)
+    branch: str | None = field(default=None, metadata=LABEL)
     commit: str | None = None
     created_at: str = field(validator=a_time)
     updated_at: str = field(validator=a_time)
@@ -54,7 +55,7 @@ class Context(Record):
     status: Literal["draft", "active", "stable", "archived", "deleted"] = "active"
     current_snapshot_id: str | None = None
     tags: tuple[str, ...] = ()
-    dependencies: tuple[str, ...] = ()
+    dependencies: tuple[str, ...] = field(default=(), metadata=REFERENCE)
     # Set only for a linked worktree, so that moving the project changes nothing.
     worktree_id: str | None = field(default=None, metadata=OPTIONAL)
     unsaved_checkpoint: UnsavedCheckpoint | None = field(default=None, metadata=OPTIONAL)
@@ -74,14 +75,14 @@ class Snapshot(Record):
     base_snapshot_id: str
     mode: Literal["baseline", "patch"]
     created_at: str = field(validator=a_time)
-    branch: str | None = None
+    branch: str | None = field(default=None, metadata=LABEL)
     commit: str | None = None
     content_hash: str
     rebuild_hash: str
     content: Json | None = field(default=None, metadata=OPTIONAL)
     patch: Json | None = field(default=None, metadata=OPTIONAL)
     # The hash of each related file as it then was, or None for one that was absent, to tell drift by.
-    file_digests: Json | None = field(default=None, metadata=OPTIONAL)
+    file_digests: Json | None = field(default=None, metadata=OPTIONAL | OPAQUE)
 
     def __attrs_post_init__(self) -> None:
         baseline = self.mode == "baseline"
@@ -111,12 +112,12 @@ class Note(Record):
     actor: NoteActor = "agent"
     context_id: str | None = None
     snapshot_id: str | None = None
-    related_files: tuple[str, ...] = ()
+    related_files: tuple[str, ...] = field(default=(), metadata=REFERENCE)
     status: NoteStatus = "open"
     absorbed_by_snapshot_id: str | None = None
     created_at: str = field(validator=a_time)
     updated_at: str = field(validator=a_time)
-    conflicts_with: str | None = field(default=None, metadata=OPTIONAL)
+    conflicts_with: str | None = field(default=None, metadata=OPTIONAL | OPAQUE)
 
     @property
     def is_open(self) -> bool:

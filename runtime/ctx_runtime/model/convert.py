@@ -40,12 +40,12 @@ def from_json(data: object, cls: type[T]) -> T:
         faults = (
             fault.rpartition(" @ ") for fault in transform_error(error, path="", format_exception=_explain)
         )
-        message = "; ".join(f"{_camel(where.lstrip('.'))} {what}".strip() for what, _, where in faults)
+        message = "; ".join(f"{camel_case(where.lstrip('.'))} {what}".strip() for what, _, where in faults)
         raise Malformed(message) from None
 
 
 def json_key(field: "attrs.Attribute[Any]") -> str:
-    return cast(str, field.metadata.get("key") or _camel(field.name))
+    return cast(str, field.metadata.get("key") or camel_case(field.name))
 
 
 def json_fields(cls: type) -> list["attrs.Attribute[Any]"]:
@@ -57,7 +57,7 @@ def json_fields(cls: type) -> list["attrs.Attribute[Any]"]:
     return sorted(fields, key=lambda field: declared.index(field.name))
 
 
-def _camel(name: str) -> str:
+def camel_case(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join(part[:1].upper() + part[1:] for part in rest)
 

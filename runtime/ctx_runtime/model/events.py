@@ -4,19 +4,13 @@ from typing import Literal
 
 from attrs import frozen
 
-from ctx_runtime.model.context import Context, Focus, Note, Snapshot
 from ctx_runtime.model.convert import Json, to_json
-from ctx_runtime.model.library import IMPORTED_CLASSES
-from ctx_runtime.model.memory import Deadend, Knowledge, Use
 from ctx_runtime.model.record import Record
 
 StreamName = Literal["records", "activity", "turns"]
 # In the order in which a batch is appended to them. A request counts as applied once its last line is.
 STREAMS: tuple[StreamName, ...] = ("activity", "turns", "records")
 
-RECORD_CLASSES: dict[str, type[Record]] = {
-    cls.KIND: cls for cls in (Snapshot, Context, Note, Knowledge, Deadend, Use, Focus, *IMPORTED_CLASSES)
-}
 
 # The body of a tombstone lists the lines that were erased, as {"erased": [sequence numbers]}.
 TOMBSTONE = "record.forgotten"

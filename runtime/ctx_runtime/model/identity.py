@@ -73,7 +73,7 @@ def new_id(prefix: str, at: str) -> str:
     while remaining > 0:
         remaining, digit = divmod(remaining, 36)
         digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
-    return f"{prefix}-{digits}-{os.urandom(4).hex()}"
+    return f"{prefix}{digits}-{os.urandom(4).hex()}"
 
 
 def _utf8(text: str) -> bytes:

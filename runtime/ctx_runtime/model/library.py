@@ -9,6 +9,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from ctx_runtime.model.convert import OPTIONAL, Json
+from ctx_runtime.model.fields import OPAQUE, REFERENCE, SEARCHED
 from ctx_runtime.model.record import Shareable, a_time, not_blank
 
 
@@ -33,7 +34,7 @@ class DocumentSource(Imported):
     ID_FIELD = "source_id"
 
     source_id: str = field(validator=not_blank)
-    name: str = field(validator=not_blank)
+    name: str = field(validator=not_blank, metadata=REFERENCE)
     description: str = ""
 
 
@@ -53,9 +54,9 @@ class Document(Imported):
 
     document_id: str = field(validator=not_blank)
     source_id: str
-    name: str
-    sha256: str
-    placements: tuple[Placement, ...] = ()
+    name: str = field(metadata=REFERENCE)
+    sha256: str = field(metadata=OPAQUE)
+    placements: tuple[Placement, ...] = field(default=(), metadata=OPAQUE)
     # Some of it stands in `<private>` tags.
     holds_private: bool = field(default=False, metadata=OPTIONAL)
     holds_secret: bool = field(default=False, metadata=OPTIONAL)
@@ -70,17 +71,17 @@ class Passage(Imported):
     document_id: str
     source_id: str
     # Outermost first.
-    headings: tuple[str, ...] = ()
+    headings: tuple[str, ...] = field(default=(), metadata=REFERENCE)
     text: str
 
 
 @frozen(kw_only=True)
 class SkillFile:
-    path: str
-    sha256: str
+    path: str = field(metadata=REFERENCE)
+    sha256: str = field(metadata=OPAQUE)
     # A file that is UTF-8 has `text`, and any other has `base64`.
     text: str | None = field(default=None, metadata=OPTIONAL)
-    base64: str | None = field(default=None, metadata=OPTIONAL)
+    base64: str | None = field(default=None, metadata=OPTIONAL | OPAQUE)
     executable: bool = field(default=False, metadata=OPTIONAL)
 
 
@@ -90,9 +91,9 @@ class Skill(Imported):
     ID_FIELD = "skill_id"
 
     skill_id: str = field(validator=not_blank)
-    name: str
-    description: str
-    instructions: str
+    name: str = field(metadata=REFERENCE | SEARCHED)
+    description: str = field(metadata=SEARCHED)
+    instructions: str = field(metadata=SEARCHED)
     files: tuple[SkillFile, ...] = ()
     holds_secret: bool = field(default=False, metadata=OPTIONAL)
 
@@ -111,6 +112,3 @@ class Handoff(Imported):
     # Oldest first.
     snapshots: tuple[Json, ...] = ()
     notes: tuple[Json, ...] = ()
-
-
-IMPORTED_CLASSES = (DocumentSource, Document, Passage, Skill, Handoff)

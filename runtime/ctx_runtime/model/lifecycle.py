@@ -54,10 +54,6 @@ def is_open(memory: Memory) -> bool:
     return memory.status in ("candidate", "verified")
 
 
-def is_living(memory: Memory, now: str) -> bool:
-    return memory.status == "verified" and not memory.has_expired(now)
-
-
 def after(memory: Memory, transition: Transition, at: str, reason: str | None = None) -> Memory:
     """The Memory after the transition, not yet sealed. A repeated transition returns it as it is."""
     step, state = _STEPS[transition], state_of(memory)

@@ -1,13 +1,14 @@
 """A lasting claim: Knowledge, or a Deadend. Both follow one lifecycle."""
 
 from collections.abc import Iterable
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from attrs import evolve, field, frozen, validators
 
 from ctx_runtime.base.clock import parse_time
 from ctx_runtime.model.convert import OPTIONAL, UNKNOWN_KEYS, Json
 from ctx_runtime.model.evidence import Fingerprint, ReviewNeeded
+from ctx_runtime.model.fields import LABEL, OPAQUE, REFERENCE, SEARCHED, SEARCHED_LAST
 from ctx_runtime.model.provenance import TRUST_OF, Destination, Sensitivity, Source, Trust, may_go
 from ctx_runtime.model.record import Record, Shareable, a_time, not_blank
 
@@ -24,20 +25,13 @@ USER_SCOPES = ("user", "global")
 # The v1 format has one status for all of these: `deprecated` for Knowledge, `obsolete` for a Deadend.
 Ending = Literal["archived", "expired", "superseded", "merged", "done"]
 
-# The keys of a Memory that the v1 format lacks.
-OWN_KEYS = (
-    *("scopeId", "source", "trust", "sensitivity", "sourceTurnIds", "title", "tags", "cues", "triggers"),
-    *("expiresAt", "reinforced", "supersedes", "supersededBy", "retiredAs", "restsOn", "outlived"),
-    *("dispute", "approval", "reasons", "alternatives", "fromTeam"),
-)
-
 
 @frozen(kw_only=True)
 class Applicability:
     project: bool = True
     branch_mode: BranchMode = "global"
-    branches: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
-    paths: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    branches: tuple[str, ...] = field(default=(), metadata=OPTIONAL | LABEL)
+    paths: tuple[str, ...] = field(default=(), metadata=OPTIONAL | REFERENCE)
     source_commit: str | None = field(default=None, metadata=OPTIONAL)
     unknown_keys: Json = field(factory=dict, metadata=UNKNOWN_KEYS, hash=False)
 
@@ -68,33 +62,33 @@ class _MemoryBase(Shareable):
     created_at: str = field(validator=a_time)
     updated_at: str = field(validator=a_time)
     governance: Governance | None = field(default=None, metadata=OPTIONAL)
-    fingerprints: tuple[Fingerprint, ...] = field(default=(), metadata=OPTIONAL)
+    fingerprints: tuple[Fingerprint, ...] = field(default=(), metadata=OPTIONAL | OPAQUE)
     scope_id: str | None = field(default=None, metadata=OPTIONAL)
     source: Source = field(default="unknown", metadata=OPTIONAL)
     trust: Trust | None = field(default=None, metadata=OPTIONAL)
     sensitivity: Sensitivity | None = field(default=None, metadata=OPTIONAL)
     source_turn_ids: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
-    title: str | None = field(default=None, metadata=OPTIONAL)
-    tags: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
-    cues: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    title: str | None = field(default=None, metadata=OPTIONAL | SEARCHED)
+    tags: tuple[str, ...] = field(default=(), metadata=OPTIONAL | SEARCHED)
+    cues: tuple[str, ...] = field(default=(), metadata=OPTIONAL | SEARCHED)
     # Each as `kind:text`; see `model.triggers`.
     triggers: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
     expires_at: str | None = field(default=None, metadata=OPTIONAL, validator=a_time)
     # How often it was said again.
     reinforced: int = field(default=0, metadata=OPTIONAL)
-    supersedes: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
-    superseded_by: str | None = field(default=None, metadata=OPTIONAL)
+    supersedes: tuple[str, ...] = field(default=(), metadata=OPTIONAL | OPAQUE)
+    superseded_by: str | None = field(default=None, metadata=OPTIONAL | OPAQUE)
     retired_as: Ending | None = field(default=None, metadata=OPTIONAL)
     # The ids of its premises, and of those retired ones without which a person has said that it holds.
-    rests_on: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
-    outlived: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    rests_on: tuple[str, ...] = field(default=(), metadata=OPTIONAL | OPAQUE)
+    outlived: tuple[str, ...] = field(default=(), metadata=OPTIONAL | OPAQUE)
     dispute: Dispute | None = field(default=None, metadata=OPTIONAL)
     # What makes a rule active; see `memory.approval`.
-    approval: str | None = field(default=None, metadata=OPTIONAL)
+    approval: str | None = field(default=None, metadata=OPTIONAL | OPAQUE)
     # The record of which this one is a concurrent edit, kept for review.
-    conflicts_with: str | None = field(default=None, metadata=OPTIONAL)
+    conflicts_with: str | None = field(default=None, metadata=OPTIONAL | OPAQUE)
     # Derived for the caller's worktree each time the record is shown; never stored.
-    review_needed: ReviewNeeded | None = field(default=None, metadata=OPTIONAL)
+    review_needed: ReviewNeeded | None = field(default=None, metadata=OPTIONAL | OPAQUE)
 
     @property
     def applies(self) -> Applicability:
@@ -104,11 +98,6 @@ class _MemoryBase(Shareable):
     @property
     def trusted(self) -> Trust:
         return self.trust or TRUST_OF[self.source]
-
-    @property
-    def is_for_a_person(self) -> bool:
-        """It came from a team and is not in force here, so no agent may read it or put it in force."""
-        return self.from_team is not None and getattr(self, "status", None) != "verified"
 
     @property
     def local_approval(self) -> str | None:
@@ -131,11 +120,6 @@ class _MemoryBase(Shareable):
     def has_expired(self, now: str) -> bool:
         return self.expires_at is not None and parse_time(self.expires_at) <= parse_time(now)
 
-    @property
-    def _findable_by(self) -> dict[str, str]:
-        fields = {"title": self.title, "tags": "\n".join(self.tags), "cues": "\n".join(self.cues)}
-        return {name: text for name, text in fields.items() if text}
-
 
 _EVERYWHERE = Applicability()
 
@@ -144,19 +128,20 @@ _EVERYWHERE = Applicability()
 class Knowledge(_MemoryBase):
     KIND = "knowledge"
     ID_FIELD = "knowledge_id"
+    EVIDENCE_FIELD: ClassVar[str] = "supporting_evidence"
 
     knowledge_id: str = field(validator=not_blank)
-    kind: str = field(default="fact", validator=not_blank)
-    statement: str = field(validator=not_blank)
-    scope: str = field(default="project", validator=not_blank)
+    kind: str = field(default="fact", validator=not_blank, metadata=LABEL)
+    statement: str = field(validator=not_blank, metadata=SEARCHED)
+    scope: str = field(default="project", validator=not_blank, metadata=LABEL)
     confidence: float = field(default=0.5, validator=[validators.ge(0), validators.le(1)])
     status: Literal["candidate", "verified", "deprecated", "rejected"] = "candidate"
     source_context_ids: tuple[str, ...] = ()
     source_snapshot_ids: tuple[str, ...] = ()
-    supporting_evidence: tuple[str, ...] = ()
+    supporting_evidence: tuple[str, ...] = field(default=(), metadata=REFERENCE | SEARCHED_LAST)
     # Of a decision: why, and what was turned down.
-    reasons: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
-    alternatives: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    reasons: tuple[str, ...] = field(default=(), metadata=OPTIONAL | SEARCHED)
+    alternatives: tuple[str, ...] = field(default=(), metadata=OPTIONAL | SEARCHED)
 
     @property
     def text(self) -> str:
@@ -169,21 +154,18 @@ class Knowledge(_MemoryBase):
     def evidence(self) -> tuple[str, ...]:
         return self.supporting_evidence
 
-    @property
-    def searched_fields(self) -> dict[str, str]:
-        return {"statement": self.text, "supportingEvidence": "\n".join(self.evidence), **self._findable_by}
-
 
 @frozen(kw_only=True)
 class Deadend(_MemoryBase):
     KIND = "deadend"
     ID_FIELD = "deadend_id"
+    EVIDENCE_FIELD: ClassVar[str] = "observed_evidence"
 
     deadend_id: str = field(validator=not_blank)
-    attempt: str = field(validator=not_blank)
-    reason: str = ""
-    observed_evidence: tuple[str, ...] = ()
-    scope: str = "project"
+    attempt: str = field(validator=not_blank, metadata=SEARCHED)
+    reason: str = field(default="", metadata=SEARCHED)
+    observed_evidence: tuple[str, ...] = field(default=(), metadata=REFERENCE | SEARCHED_LAST)
+    scope: str = field(default="project", metadata=LABEL)
     status: Literal["candidate", "verified", "obsolete", "rejected"] = "candidate"
     source_context_id: str | None = None
     source_snapshot_id: str | None = None
@@ -195,15 +177,6 @@ class Deadend(_MemoryBase):
     @property
     def evidence(self) -> tuple[str, ...]:
         return self.observed_evidence
-
-    @property
-    def searched_fields(self) -> dict[str, str]:
-        evidence = "\n".join(self.evidence)
-        return {
-            "attempt": self.attempt,
-            "reason": self.reason,
-            "observedEvidence": evidence,
-        } | self._findable_by
 
 
 Memory = Knowledge | Deadend

@@ -8,6 +8,7 @@ from attrs import Attribute, evolve, field, frozen
 from ctx_runtime.base.clock import parse_time
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import OPTIONAL, UNKNOWN_KEYS, Json, json_key, to_json
+from ctx_runtime.model.fields import OPAQUE
 from ctx_runtime.model.identity import content_hash
 
 # Keys that say where a record is or how it was shown, not what it holds.
@@ -91,7 +92,7 @@ class Shareable(Record):
     # The status that a held record has for its author. Here it is a candidate.
     IN_FORCE: ClassVar[str]
 
-    from_team: FromTeam | None = field(default=None, metadata=OPTIONAL)
+    from_team: FromTeam | None = field(default=None, metadata=OPTIONAL | OPAQUE)
 
     @property
     def is_held(self) -> bool:

@@ -4,14 +4,34 @@ from typing import Any
 
 from attrs import evolve
 
-from ctx_runtime.model.convert import to_json
-from ctx_runtime.model.memory import OWN_KEYS, Memory
+from ctx_runtime.model.convert import json_fields, json_key, to_json
+from ctx_runtime.model.memory import MEMORY_CLASSES, Memory
 from ctx_runtime.model.provenance import least, strictest
 
-_UNKNOWN_TO_V1 = (
-    *("source", "trust", "sensitivity", "source_turn_ids", "title", "tags", "cues", "triggers", "expires_at"),
-    *("reinforced", "supersedes", "rests_on", "outlived", "reasons", "alternatives", "from_team"),
+# The keys of a Memory in the v1 format, which is closed, and those that this store adds to any record.
+_V1_KEYS = (
+    *("knowledgeId", "kind", "statement", "confidence", "sourceContextIds", "sourceSnapshotIds"),
+    *("deadendId", "attempt", "reason", "sourceContextId", "sourceSnapshotId"),
+    *("supportingEvidence", "observedEvidence", "scope", "status", "applicability", "governance"),
+    *("createdAt", "updatedAt"),
 )
+_STORE_KEYS = (
+    "revision",
+    "parentRevision",
+    "earlierRevisions",
+    "fingerprints",
+    "conflictsWith",
+    "reviewNeeded",
+)
+# The fields that a tool which knows only the v1 format drops, by their keys.
+FIELDS_BEYOND_V1 = {
+    json_key(field): field.name
+    for cls in MEMORY_CLASSES.values()
+    for field in json_fields(cls)
+    if json_key(field) not in _V1_KEYS + _STORE_KEYS
+}
+# These describe one status or one scope, which such a tool may have changed, so they are not put back.
+_NOT_RESTORED = ("scope_id", "superseded_by", "retired_as", "dispute", "approval")
 
 
 def is_within(scope: tuple[str, str | None], other: Memory) -> bool:
@@ -25,9 +45,10 @@ def confined(incoming: Memory, current: Memory) -> Memory:
     It comes back as it is if it does none of that, and otherwise as a further revision of itself.
     """
     changes: dict[str, Any] = {}
-    if incoming.parent_revision is None and to_json(incoming).keys().isdisjoint(OWN_KEYS):
+    if incoming.parent_revision is None and to_json(incoming).keys().isdisjoint(FIELDS_BEYOND_V1):
         # Its writer knows only the v1 format, and has not meant to drop the rest.
-        changes = {name: kept for name in _UNKNOWN_TO_V1 if (kept := getattr(current, name, None))}
+        dropped = set(FIELDS_BEYOND_V1.values()).difference(_NOT_RESTORED)
+        changes = {name: kept for name in dropped if (kept := getattr(current, name, None))}
         changes = {name: kept for name, kept in changes.items() if kept != getattr(incoming, name)}
     if not is_within((incoming.scope, incoming.scope_id), current):
         changes |= {"scope": current.scope, "scope_id": current.scope_id}

@@ -2,12 +2,13 @@
 
 import base64
 import hashlib
-from typing import Literal
+from typing import ClassVar, Literal
 
 from attrs import field, frozen
 
 from ctx_runtime.model.convert import OPTIONAL
 from ctx_runtime.model.extraction import Progress
+from ctx_runtime.model.fields import LABEL, REFERENCE
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.model.record import a_time, not_blank
 from ctx_runtime.text.strings import chars, one_line
@@ -27,19 +28,19 @@ _LINE_CHARS = 160
 class Said:
     """A turn as its host gave it."""
 
-    session: str = field(validator=not_blank)
+    session: str = field(validator=not_blank, metadata=LABEL)
     # The id that the host or the file gave it. Empty if it gave none.
     source_id: str = ""
     at: str = field(validator=a_time)
     role: Role
-    speaker: str | None = field(default=None, metadata=OPTIONAL)
-    host: str | None = field(default=None, metadata=OPTIONAL)
-    tool: str | None = field(default=None, metadata=OPTIONAL)
+    speaker: str | None = field(default=None, metadata=OPTIONAL | LABEL)
+    host: str | None = field(default=None, metadata=OPTIONAL | LABEL)
+    tool: str | None = field(default=None, metadata=OPTIONAL | LABEL)
     call: str = field(default="", metadata=OPTIONAL)
     outcome: Outcome = field(default="ok", metadata=OPTIONAL)
     # The message, or the tool's result.
     text: str = ""
-    paths: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    paths: tuple[str, ...] = field(default=(), metadata=OPTIONAL | REFERENCE)
     # For a call that writes the agent's task list: what is still to do.
     open_tasks: tuple[str, ...] | None = field(default=None, metadata=OPTIONAL)
     # How much was cut from the text and the call. The model saw it, so it counts towards the window.
@@ -76,6 +77,9 @@ class Said:
 
 @frozen(kw_only=True)
 class Turn(Said):
+    KIND: ClassVar[str] = "turn"
+    ID_FIELD: ClassVar[str] = "turn_id"
+
     turn_id: str
     origin: Literal["capture", "import"]
     # What a model wrote of it for the summary.

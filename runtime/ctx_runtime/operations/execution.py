@@ -1,25 +1,31 @@
 """Running requests. The service, the in-process route and the fallback all run them this way."""
 
 import logging
-import sqlite3
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from ctx_runtime.base.errors import CtxError, Unavailable
 from ctx_runtime.model.convert import to_json
-from ctx_runtime.model.events import STREAMS, Event
-from ctx_runtime.operations.receipts import receipt_for, result_from
+from ctx_runtime.model.events import Event
+from ctx_runtime.operations.id_prefixes import with_whole_ids
+from ctx_runtime.operations.receipts import receipt_for, result_from, with_receipt
 from ctx_runtime.operations.table import HandlerResult, Request
 from ctx_runtime.store.batch import Batch
+from ctx_runtime.store.index.failures import (
+    STORAGE_FAILURES,
+    IndexFailure,
+    ends_transaction,
+    is_corruption,
+    is_system_failure,
+)
 from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.store import Store, is_corruption
+from ctx_runtime.store.store import Store
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-_SYSTEM_FAULTS = ("SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_FULL", "SQLITE_READONLY", "SQLITE_BUSY")
 
 # What the writer takes: a client's request, or events that nobody waits for.
 Job = Request | Sequence[Event]
@@ -45,13 +51,9 @@ class Answer:
 
 def run_read(store: Reader, request: Request) -> Answer:
     """Raises CtxError for a refusal. The read sees one state of the store throughout."""
-    store.db.execute("SAVEPOINT reading")
-    try:
-        decision = _decide(store, request)
-    finally:
-        if store.db.in_transaction:
-            store.db.execute("RELEASE reading")
-    return Answer(_result(decision), traces=decision.events)
+    with store.consistent_view():
+        handled = _handle(store, request)
+    return Answer(_result(handled), traces=handled.events)
 
 
 def run_writes(store: Store, jobs: Sequence[Job]) -> list[Answer]:
@@ -68,9 +70,9 @@ def run_writes(store: Store, jobs: Sequence[Job]) -> list[Answer]:
         return [Answer(error=error)] * len(jobs)
 
 
-def run_upkeep(store: Store, request: Request) -> Answer:
+def run_maintenance(store: Store, request: Request) -> Answer:
     try:
-        return Answer(with_sound_store(store, lambda: _result(_decide(store, request))))
+        return Answer(with_sound_store(store, lambda: _result(_handle(store, request))))
     except Exception as error:
         return Answer(error=as_refusal(error, request.operation.name))
 
@@ -80,20 +82,20 @@ def with_sound_store(store: Store, work: Callable[[], T]) -> T:
     try:
         try:
             return work()
-        except sqlite3.DatabaseError as error:
+        except IndexFailure as error:
             if not is_corruption(error):
                 raise
             log.warning("rebuilding the index: %s", error)
             store.rebuild()
             return work()
-    except (OSError, sqlite3.Error) as error:
+    except STORAGE_FAILURES as error:
         raise unwritable(store.layout.folder, error) from error
 
 
-def unwritable(folder: str, error: OSError | sqlite3.Error) -> Unavailable:
+def unwritable(folder: str, error: Exception) -> Unavailable:
     cause = error.strerror if isinstance(error, OSError) and error.strerror else error
     return Unavailable(
-        f"cannot write to {folder}: {cause}; nothing was saved, so try again once that is mended"
+        f"cannot write to {folder}: {cause}; nothing was saved, so try again once that is fixed"
     )
 
 
@@ -101,12 +103,8 @@ def as_refusal(error: Exception, doing: str) -> CtxError:
     """What to tell the caller. A fault of ours is logged whole, and named in one line."""
     if isinstance(error, CtxError):
         return error
-    if (
-        isinstance(error, OSError)
-        or getattr(error, "sqlite_errorname", "").startswith(_SYSTEM_FAULTS)
-        or (isinstance(error, sqlite3.Error) and is_corruption(error))
-    ):
-        return SystemRefused(f"{doing} failed: {error}; try again once that is mended")
+    if is_system_failure(error):
+        return SystemRefused(f"{doing} failed: {error}; try again once that is fixed")
     log.error("%s failed", doing, exc_info=error)
     return CtxError(f"{doing} failed: {type(error).__name__}: {error}; run `ctx doctor`")
 
@@ -120,23 +118,19 @@ def _run_job(store: Store, batch: Batch, job: Job, answered: dict[str, Answer]) 
             if job.id not in answered:
                 answered[job.id] = _answer_again(store, job) or _apply(store, batch, job)
             return answered[job.id]
-    except sqlite3.DatabaseError as error:
-        if not isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
-            raise
-        return Answer(error=as_refusal(error, "a write"))
     except OSError as error:
         return Answer(error=unwritable(store.layout.folder, error))
     except Exception as error:
+        if ends_transaction(error):
+            raise
         return Answer(error=as_refusal(error, "a write"))
 
 
 def _apply(store: Store, batch: Batch, request: Request) -> Answer:
-    decision = _decide(store.index, request)
-    result = _result(decision)
-    events = sorted(decision.events, key=lambda event: STREAMS.index(event.stream))
-    if events:
-        by = {"channel": request.caller.channel, "host": request.caller.host}
-        events[-1] = evolve(events[-1], body={**events[-1].body, "by": by, "receipt": receipt_for(result)})
+    handled = _handle(store.index, request)
+    result = _result(handled)
+    if handled.events:
+        events = with_receipt(handled.events, request.caller, receipt_for(result))
         batch.add(events, request.id, request.caller.now)
     return Answer(result)
 
@@ -148,11 +142,12 @@ def _answer_again(store: Store, request: Request) -> Answer | None:
     return Answer(result_from(store.index, line.body["receipt"]) if line.body else {"status": "forgotten"})
 
 
-def _decide(store: Reader | Store, request: Request) -> HandlerResult[object]:
-    outcome = request.operation.handler(store, request.caller, request.arguments)
+def _handle(store: Reader | Store, request: Request) -> HandlerResult[object]:
+    arguments = with_whole_ids(store.index if isinstance(store, Store) else store, request.arguments)
+    outcome = request.operation.handler(store, request.caller, arguments)
     return outcome if isinstance(outcome, HandlerResult) else HandlerResult(outcome)
 
 
-def _result(decision: HandlerResult[object]) -> Any:
-    result = to_json(decision.result)
-    return result | decision.notices if decision.notices else result
+def _result(handled: HandlerResult[object]) -> Any:
+    result = to_json(handled.result)
+    return result | handled.notices if handled.notices else result

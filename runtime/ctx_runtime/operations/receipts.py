@@ -4,20 +4,16 @@ The last line that a request writes carries its result with each record replaced
 So a line's body still holds the text of one record alone, and erasing that record erases all of it.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
-from ctx_runtime.model.convert import to_json
-from ctx_runtime.model.events import RECORD_CLASSES
-from ctx_runtime.store.index.reader import Reader
+from attrs import evolve
 
-# A Note also has a snapshotId, so it is tried before the Snapshot.
-_ID_KEYS = {
-    "noteId": "note",
-    "knowledgeId": "knowledge",
-    "deadendId": "deadend",
-    "snapshotId": "snapshot",
-    "id": "context",
-}
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.convert import to_json
+from ctx_runtime.model.events import STREAMS, Event
+from ctx_runtime.model.kinds import kind_of_json
+from ctx_runtime.store.index.reader import Reader
 
 
 def receipt_for(result: Any) -> Any:
@@ -26,9 +22,8 @@ def receipt_for(result: Any) -> Any:
         return [receipt_for(item) for item in result if not isinstance(item, str)]
     if not isinstance(result, dict):
         return result
-    for key, kind in _ID_KEYS.items():
-        if key in result and "revision" in result:
-            return {"$record": [kind, result[key]]}
+    if "revision" in result and (kind := kind_of_json(result)):
+        return {"$record": [kind.name, result[kind.id_key]]}
     return {key: receipt_for(value) for key, value in result.items()}
 
 
@@ -39,5 +34,12 @@ def result_from(store: Reader, receipt: Any) -> Any:
         return receipt
     if "$record" in receipt:
         kind, record_id = receipt["$record"]
-        return to_json(store.find(RECORD_CLASSES[kind], record_id))
+        return to_json(store.unfiltered(record_id, [kind]))
     return {key: result_from(store, value) for key, value in receipt.items()}
+
+
+def with_receipt(events: Iterable[Event], caller: Caller, receipt: object) -> list[Event]:
+    """A request's events in the order of their appending. The last says who asked, and holds the receipt."""
+    *others, last = sorted(events, key=lambda event: STREAMS.index(event.stream))
+    by = {"channel": caller.channel, "host": caller.host}
+    return [*others, evolve(last, body={**last.body, "by": by, "receipt": receipt})]

@@ -17,7 +17,7 @@ from ctx_runtime.model.events import Event
 
 R = TypeVar("R", covariant=True)
 H = TypeVar("H", bound=Callable[..., Any])
-Kind = Literal["read", "write", "upkeep"]
+Kind = Literal["read", "write", "maintenance"]
 
 TEXT_LIMIT = 64 * 1024
 

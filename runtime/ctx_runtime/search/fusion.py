@@ -5,13 +5,9 @@ The constants were fitted together on the tuning sets; docs/recall.md has the me
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
+from ctx_runtime.search.hits import Scored
 from ctx_runtime.search.keywords import Match
-
-GATE = 1.0
-# Beside a far better Memory, one that clears the gate is seldom relevant.
-COMPANION = 0.84
 
 _KEYWORD_GATE = 0.46
 _FUSED_GATE = 3.25
@@ -21,13 +17,6 @@ _SEEN_TWICE = 0.6
 # The similarity of the tenth nearest text shows what mere nearness of topic earns in this store. It rises
 # with the store's size, and so keeps the gate in place.
 CROWD = 10
-
-
-class Scored(NamedTuple):
-    record_id: str
-    relevance: float
-    match: Match | None
-    similarity: float | None
 
 
 def fuse(matches: Sequence[Match], similarities: Mapping[str, float]) -> list[Scored]:

@@ -41,10 +41,12 @@ class Ranking(NamedTuple):
     total: int
 
 
-def rank(corpus: Corpus, query: str, shelves: Sequence[str], limit: int, *, prune: bool = True) -> Ranking:
+def rank(corpus: Corpus, query: str, partitions: Sequence[str], limit: int, *, prune: bool = True) -> Ranking:
     """The best `limit` texts that hold any of the query's terms, best first."""
     asked = read(query)
-    rankings = [_rank_shelf(corpus, asked, shelf, limit, prune) for shelf in dict.fromkeys(shelves)]
+    rankings = [
+        _rank_partition(corpus, asked, partition, limit, prune) for partition in dict.fromkeys(partitions)
+    ]
     matches = sorted((m for r in rankings for m in r.matches), key=lambda m: (-m.score, m.record_id))
     return Ranking(tuple(matches[:limit]), sum(ranking.total for ranking in rankings))
 
@@ -55,9 +57,11 @@ class _Term(NamedTuple):
     postings: Postings
 
 
-def _rank_shelf(corpus: Corpus, asked: Sequence[Asked], shelf: str, limit: int, prune: bool) -> Ranking:
-    size = corpus.size(shelf)
-    wanted = _weigh(corpus, asked, shelf, size) if size.texts and limit > 0 else {}
+def _rank_partition(
+    corpus: Corpus, asked: Sequence[Asked], partition: str, limit: int, prune: bool
+) -> Ranking:
+    size = corpus.size(partition)
+    wanted = _weigh(corpus, asked, partition, size) if size.texts and limit > 0 else {}
     if not wanted:
         return Ranking((), 0)
     base, slope = _K1 * (1 - _B), _K1 * _B * size.texts / size.length
@@ -97,9 +101,9 @@ def _rank_shelf(corpus: Corpus, asked: Sequence[Asked], shelf: str, limit: int, 
     return Ranking(tuple(matches), max(len(sums), *(len(term.postings.holders) for term in wanted.values())))
 
 
-def _weigh(corpus: Corpus, asked: Sequence[Asked], shelf: str, size: PartitionSize) -> dict[str, _Term]:
-    """The terms and ideas that the shelf holds, those that tell most for their cost first."""
-    held = corpus.postings(shelf, {name for term in asked for name in (term.term, *term.ideas)})
+def _weigh(corpus: Corpus, asked: Sequence[Asked], partition: str, size: PartitionSize) -> dict[str, _Term]:
+    """The terms and ideas that the partition holds, those that tell most for their cost first."""
+    held = corpus.postings(partition, {name for term in asked for name in (term.term, *term.ideas)})
     wanted: dict[str, _Term] = {}
     claims: dict[tuple[str, str], float] = {}
     for term, word, weight, ideas in asked:

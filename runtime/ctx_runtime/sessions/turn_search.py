@@ -12,15 +12,14 @@ from datetime import date
 from attrs import frozen
 
 from ctx_runtime.base import clock
-from ctx_runtime.memory.recall import HitExplanation
 from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.kinds import TURN_PARTITION
 from ctx_runtime.model.turn import Turn
-from ctx_runtime.search.engine import Mode, ranked
-from ctx_runtime.search.fusion import Scored
+from ctx_runtime.search.engine import Mode, SearchQuery, search
+from ctx_runtime.search.hits import HitExplanation, Scored
 from ctx_runtime.search.query_terms import read
-from ctx_runtime.store.index.corpus import LENGTH_BITS, Corpus, IndexedText, PartitionSize, Postings
 from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.index.turn_tables import FIRST_KEY, TURN_PARTITION
+from ctx_runtime.store.index.turn_tables import FIRST_KEY
 from ctx_runtime.store.index.turns import CURRENT, Outline, Turns
 from ctx_runtime.text.dates import ALL_TIME, Period, Span, periods
 
@@ -74,15 +73,17 @@ class TurnRecall:
 def search_turns(store: Reader, caller: Caller, query: TurnQuery) -> TurnRecall:
     turns = Turns(store)
     allowed = _allowed(turns, caller, query)
-    if allowed is not None:
-        store = Reader(store.project, store.db, _Narrowed(store.corpus, allowed))
     named = [speaker for speaker in turns.speakers() if _naming(speaker).search(query.text)]
     text = query.text
     for speaker in named:
         # A name stands mostly in what the others say to its bearer, so it is no evidence as a word.
         text = _naming(speaker).sub(" ", text)
     pool = max(_POOL, min(query.limit, 5000))
-    ranking = ranked(store, text if read(text) else query.text, [TURN_PARTITION], pool, query.mode)
+    keys = None if allowed is None else {FIRST_KEY + seq for seq in allowed}
+    text = text if read(text) else query.text
+    ranking = search(
+        store, SearchQuery(text=text, partitions=[TURN_PARTITION], limit=pool, mode=query.mode, keys=keys)
+    )
     kept = _among(turns, [entry.record_id for entry in ranking.scored], allowed)
     found = {entry.record_id: entry for entry in ranking.scored if entry.record_id in kept}
     days = periods(query.text, clock.parse_time(caller.now).date())
@@ -106,18 +107,10 @@ def search_turns(store: Reader, caller: Caller, query: TurnQuery) -> TurnRecall:
 
 
 def _explained(entry: Scored | None, reasons: list[str]) -> HitExplanation:
-    match = entry.match if entry else None
-    basis = "close in meaning" if entry else "no word matched"
-    return HitExplanation(
-        why="; ".join([f"matched {', '.join(match.matched_terms)}" if match else basis, *reasons]),
-        relevance=round(entry.relevance, 6) if entry else 0,
-        matched_terms=match.matched_terms if match else (),
-        keyword_score=round(match.score, 6) if match else None,
-        similarity=entry.similarity if entry else None,
-        uses=0,
-        file_in_play=None,
-        stale=False,
-    )
+    if entry is None:
+        return Scored("", 0, None, None).explained("; ".join(["no word matched", *reasons]))
+    basis = f"matched {', '.join(entry.matched_terms)}" if entry.match else "close in meaning"
+    return entry.explained("; ".join([basis, *reasons]))
 
 
 def _naming(speaker: str) -> re.Pattern[str]:
@@ -192,36 +185,3 @@ def _allowed(turns: Turns, caller: Caller, query: TurnQuery) -> set[int] | None:
 def _among(turns: Turns, turn_ids: Collection[str], allowed: set[int] | None) -> dict[str, Outline]:
     outlines = turns.outlines(turn_ids).values()
     return {turn.id: turn for turn in outlines if allowed is None or turn.seq in allowed}
-
-
-class _Narrowed:
-    """The corpus as if it held only some turns, so that a filter applies before any pruning or limit."""
-
-    def __init__(self, corpus: Corpus, seqs: set[int]) -> None:
-        self._corpus, self._seqs = corpus, seqs
-
-    def add(self, key: int, record_id: str, shelf: str, text: str) -> None:
-        self._corpus.add(key, record_id, shelf, text)
-
-    def remove(self, key: int) -> None:
-        self._corpus.remove(key)
-
-    def size(self, shelf: str) -> PartitionSize:
-        whole = self._corpus.size(shelf)
-        return PartitionSize(len(self._seqs), whole.length * len(self._seqs) // max(whole.texts, 1))
-
-    def postings(self, shelf: str, wanted: Collection[str]) -> dict[str, Postings]:
-        narrowed = {
-            term: Postings(self._only(held.holders), self._only(held.repeats))
-            for term, held in self._corpus.postings(shelf, wanted).items()
-        }
-        return {term: held for term, held in narrowed.items() if held.holders}
-
-    def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]:
-        return self._corpus.first_by_id(postings, limit)
-
-    def held(self, postings: Sequence[int]) -> list[IndexedText]:
-        return self._corpus.held(postings)
-
-    def _only(self, postings: Sequence[int]) -> list[int]:
-        return [posting for posting in postings if (posting >> LENGTH_BITS) - FIRST_KEY in self._seqs]

@@ -1,12 +1,13 @@
 """Events on their way into the journal: applied at once in an open transaction, then made durable."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from ctx_runtime.base import clock
 from ctx_runtime.model.events import STREAMS, Event, StreamName
-from ctx_runtime.store.index.writer import Index, position
+from ctx_runtime.store.index.reader import position
+from ctx_runtime.store.index.writer import Index
 from ctx_runtime.store.journal import lines
 from ctx_runtime.store.journal.lines import Line
 from ctx_runtime.store.journal.stream import Position, Stream
@@ -34,7 +35,7 @@ class Batch:
             self._ends[stream] = position(self._index, stream)
         return self._ends[stream].seq + len(self._pending[stream]) + 1
 
-    def add(self, events: Sequence[Event], request_id: str | None = None, at: str | None = None) -> None:
+    def add(self, events: Iterable[Event], request_id: str | None = None, at: str | None = None) -> None:
         at = at or clock.now()
         for event in events:
             self._index.apply(event, self.next_seq(event.stream), at)

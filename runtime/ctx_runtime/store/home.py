@@ -1,6 +1,7 @@
 """The user's own folder: settings, consent, backups and models, shared by all projects."""
 
 import os
+from functools import lru_cache
 
 from ctx_runtime.base.system import list_folder, make_folder, read_file, replace_file
 from ctx_runtime.model.identity import path_id
@@ -38,7 +39,7 @@ def register_project(root: str) -> None:
     """Note that the user has a store here. Best effort: a sandbox may not reach the user's folder."""
     path = registration(root)
     try:
-        if not os.path.exists(path) and root != os.path.realpath(user_layout().root):
+        if not os.path.exists(path) and not is_user_store(root):
             make_folder(os.path.dirname(path), 0o700)
             replace_file(path, [os.fsencode(root)], mode=0o600, durable=False)
     except OSError:
@@ -50,3 +51,13 @@ def known_projects() -> list[str]:
     folder = os.path.join(home(), "known")
     roots = (os.fsdecode(read_file(os.path.join(folder, name)) or b"") for name in list_folder(folder))
     return sorted({root for root in roots if root and Layout(root).migrated})
+
+
+def is_user_store(root: str) -> bool:
+    return _is_in(root, home())
+
+
+@lru_cache(maxsize=16)
+def _is_in(root: str, home_folder: str) -> bool:
+    """Every prompt asks. The home folder is part of the key, since the environment can move it."""
+    return os.path.realpath(root) == os.path.realpath(os.path.join(home_folder, "user"))

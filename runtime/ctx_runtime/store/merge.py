@@ -16,11 +16,12 @@ from attrs import evolve, fields
 
 from ctx_runtime.model.context import Context, Focus, Note, Snapshot, state_hash
 from ctx_runtime.model.convert import Json, to_json
-from ctx_runtime.model.events import RECORD_CLASSES, Event, stored
+from ctx_runtime.model.events import Event, stored
+from ctx_runtime.model.kinds import DEADEND, KNOWLEDGE, NOTE, RECORD_CLASSES
 from ctx_runtime.model.library import Imported
-from ctx_runtime.model.memory import OWN_KEYS, Deadend, Knowledge, Memory
+from ctx_runtime.model.memory import Deadend, Knowledge, Memory
 from ctx_runtime.model.record import EARLIER_KEPT, FromTeam, Record, Shareable
-from ctx_runtime.model.scope import confined
+from ctx_runtime.model.scope import FIELDS_BEYOND_V1, confined
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text.strings import well_formed
 
@@ -32,7 +33,7 @@ _OUR_KEYS = (
     "fingerprints",
     "fileDigests",
     "conflictsWith",
-    *OWN_KEYS,
+    *FIELDS_BEYOND_V1,
 )
 # What changes as a record is said again or looked over, and is no change of its claim.
 _BOOKKEEPING = (
@@ -67,7 +68,7 @@ def merge(
         return []
     if is_old_news(store, incoming, ancestors):
         return [] if source == TEAM else _acceptance(store, incoming, source)
-    current = store.find(type(incoming), incoming.key)
+    current = store.stored_version(incoming)
     kept: list[Record]
     if isinstance(incoming, Snapshot):
         kept = _merge_snapshot(store, incoming, current)
@@ -98,7 +99,7 @@ def is_old_news(store: Reader, incoming: Record, ancestors: Collection[str] | No
     """
     if not store.knows_revision(incoming):
         return False
-    current = store.find(type(incoming), incoming.key) if ancestors else None
+    current = store.stored_version(incoming) if ancestors else None
     return (
         current is None or current.revision == incoming.revision or current.revision not in (ancestors or ())
     )
@@ -113,7 +114,7 @@ def _acceptance(store: Reader, incoming: Record, source: str) -> list[Event]:
     """Accepting a held record makes no new revision, and an export or a backup must carry it even so."""
     if not isinstance(incoming, Shareable) or not incoming.from_team:
         return []
-    current = store.find(type(incoming), incoming.key)
+    current = store.stored_version(incoming)
     waits = current and current.revision == incoming.revision and to_json(current)["status"] == "candidate"
     if current and waits and current.is_held and to_json(incoming)["status"] == incoming.IN_FORCE:
         return [stored("imported", current.accepted(), source=source)]
@@ -163,7 +164,7 @@ def _merge_context(store: Reader, incoming: Context, current: Record | None) -> 
         return []
     winner, other = (incoming, current) if incoming.updated_at > current.updated_at else (current, incoming)
     note = Note(
-        note_id=f"note-conflict-{incoming.revision}",
+        note_id=f"{NOTE.prefix}conflict-{incoming.revision}",
         kind="problem",
         message=(
             f"This task was also changed elsewhere. That version, {other.title!r} at Snapshot "
@@ -216,7 +217,7 @@ def _merge_shared(store: Reader, incoming: Memory, current: Memory, *, is_newest
 
 def edited_record(record: Json) -> str | None:
     """The id of the record of which this one is an unapproved concurrent edit, even if it was rejected."""
-    key = record.get("knowledgeId") or record.get("deadendId") or ""
+    key = record.get(KNOWLEDGE.id_key) or record.get(DEADEND.id_key) or ""
     named = _BESIDE.fullmatch(key) if record.get("status") == "rejected" else None
     return record.get("conflictsWith") or (named[1] if named else None)
 
@@ -238,7 +239,7 @@ def _follows_an_import(
 
 
 def _unless_present(store: Reader, record: Record) -> list[Record]:
-    present = store.is_forgotten(record.key) or store.find(type(record), record.key)
+    present = store.is_forgotten(record.key) or store.stored_version(record)
     return [] if present else [record.sealed()]
 
 

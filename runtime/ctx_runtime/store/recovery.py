@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from ctx_runtime.base.system import file_stamp
 from ctx_runtime.model.events import ANCHOR
-from ctx_runtime.store.index.writer import Index, position
+from ctx_runtime.store.index.reader import position
+from ctx_runtime.store.index.writer import Index
 from ctx_runtime.store.journal.lines import Line
 from ctx_runtime.store.journal.stream import START, JournalDamaged, Position, Stream
 from ctx_runtime.store.quarantine import quarantine_bytes

@@ -10,7 +10,7 @@ from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.events import ANCHOR, Event, StreamName
 from ctx_runtime.model.usage import UsageTally, daily_totals, tallies_in
 from ctx_runtime.store import recovery
-from ctx_runtime.store.index.writer import position
+from ctx_runtime.store.index.reader import position
 from ctx_runtime.store.journal import lines
 from ctx_runtime.store.journal.lines import Line
 from ctx_runtime.store.journal.stream import Position, Stream
@@ -53,7 +53,7 @@ def _retire(store: Store, stream: Stream, before: str, dry_run: bool) -> Retired
                     events, size = events + 1, size + last.size
                 yield from tallies_in(last.type, last.record_id, last.at, last.body) if last.body else ()
 
-    with store.batch():
+    with store.transaction():
         totals = daily_totals(old_usage())
         if last and events and not dry_run:
             _put_anchor(store, stream, last, Event(stream.name, ANCHOR, "", totals))

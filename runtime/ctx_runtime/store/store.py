@@ -4,18 +4,23 @@ import glob
 import logging
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 
 from ctx_runtime.base.errors import CtxError, StoreDamaged, Unavailable
 from ctx_runtime.base.system import file_stamp, remove_file
+from ctx_runtime.model.activity import PROMPT_SEEN
+from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import STREAMS, TOMBSTONE, Event, StreamName
 from ctx_runtime.store import recovery
 from ctx_runtime.store.batch import Batch
 from ctx_runtime.store.creation import adopt
 from ctx_runtime.store.home import register_project
 from ctx_runtime.store.identity import read_identity
-from ctx_runtime.store.index.writer import Index, delete_cache, position
+from ctx_runtime.store.index.failures import is_corruption
+from ctx_runtime.store.index.reader import position
+from ctx_runtime.store.index.writer import Index, delete_cache
 from ctx_runtime.store.journal.backup import Backup
 from ctx_runtime.store.journal.lines import Line, event_id
 from ctx_runtime.store.journal.salvage import finish_salvage
@@ -117,9 +122,28 @@ class Store:
         finally:
             self.generation += 1
 
+    def write(self, events: Iterable[Event], request_id: str | None = None, at: str | None = None) -> int:
+        """Append the events durably, all or none, and return how many there were.
+
+        Each is applied to the index before the next is asked for, so a generator sees the effect of what it
+        has yielded, and whatever else it notes in the index commits with its events.
+        """
+        with self.batch() as batch:
+            batch.add(events, request_id, at)
+            return len(batch)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Index]:
+        """The index, caught up with the journal, for changing state that is only a cache."""
+        with self.batch():
+            yield self.index
+
     @contextmanager
     def batch(self) -> Iterator[Batch]:
-        """What is added is durable when the block ends. If anything raises, none of it happened."""
+        """What is added is durable when the block ends. If anything raises, none of it happened.
+
+        It is for the store itself and for `operations.execution`, which shares one fsync among requests.
+        """
         self._require_writable()
         batch = Batch(self.index, self.streams)
         with self._transaction():
@@ -204,12 +228,30 @@ class Store:
                     self.add_in_bulk(batch, Event(name, TOMBSTONE, record_id, erased))
                 for _, segment, offset, _ in written:
                     offsets[segment].add(offset)
+        self._erase_lines(name, offsets)
+        self.index.note(f"erased-through:{name}", position(self.index, name).seq)
+
+    def erase_prompts(self, subject: str, is_doomed: Callable[[Json], bool]) -> None:
+        """Erase the words that the activity stream keeps of some prompts, under one tombstone for `subject`.
+
+        Those lines are filed under their worktree, so only a scan finds them.
+        """
+        offsets, erased = defaultdict(set), []
+        for line in chain.from_iterable(self.streams["activity"].batches()):
+            if line.type == PROMPT_SEEN and line.body and is_doomed(line.body):
+                offsets[line.segment].add(line.offset)
+                erased.append(line.seq)
+        if erased:
+            self.write([Event("activity", TOMBSTONE, subject, {"erased": erased})])
+            self._erase_lines("activity", offsets)
+
+    def _erase_lines(self, name: StreamName, offsets: Mapping[int, Collection[int]]) -> None:
+        """By segment. Their tombstones are on disk already."""
         for segment, in_segment in offsets.items():
             self.streams[name].erase(segment, in_segment)
         recovery.note_stamps(self.index, self.streams[name])
         if name == "records":
             self.backup.replace(offsets)
-        self.index.note(f"erased-through:{name}", position(self.index, name).seq)
 
     def _finish_erasing(self) -> None:
         """A crash may have come between a tombstone and the rewriting of its lines."""
@@ -292,14 +334,6 @@ class Store:
         finally:
             if db.in_transaction:
                 db.execute("ROLLBACK")
-
-
-def is_corruption(error: sqlite3.Error) -> bool:
-    """Whether the cache itself is at fault, rather than the disk or a limit, so that a rebuild helps."""
-    name = getattr(error, "sqlite_errorname", "")
-    return name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")) or (
-        "no such table" in str(error)
-    )
 
 
 def _inode(path: str) -> str:

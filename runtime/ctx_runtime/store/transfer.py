@@ -2,15 +2,16 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 
 from attrs import field, frozen
 
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json, from_json, to_json
-from ctx_runtime.model.events import ANCHOR, RECORD_CLASSES, STREAMS, TOMBSTONE, Event, StreamName
+from ctx_runtime.model.events import ANCHOR, STREAMS, TOMBSTONE, Event, StreamName
 from ctx_runtime.model.identity import content_hash
+from ctx_runtime.model.kinds import RECORD_CLASSES
 from ctx_runtime.model.record import Record, a_time
 from ctx_runtime.model.usage import USAGE_CARRIED, tallies_in
 from ctx_runtime.store.identity import newer_format
@@ -89,8 +90,16 @@ def read_export(path: str) -> Iterator[ExportEntry]:
         raise InvalidRequest(f"cannot read {path}: {error.strerror}") from None
 
 
-def import_entries(store: Store, entries: Iterable[ExportEntry], source: str) -> ImportCounts:
-    """Records go through the merge rule. Activity and turns are added unless they are here already."""
+def import_entries(
+    store: Store,
+    entries: Iterable[ExportEntry],
+    source: str,
+    forget: Callable[[Store, StreamName, set[str]], object],
+) -> ImportCounts:
+    """Records go through the merge rule. Activity and turns are added unless they are here already.
+
+    `forget` is given the ids of the tombstones, last, so that they win over what came with them.
+    """
     outcomes, issues = Counter[bool](), []
     forgotten: dict[StreamName, set[str]] = {name: set() for name in STREAMS}
     with store.batch() as batch:
@@ -113,7 +122,7 @@ def import_entries(store: Store, entries: Iterable[ExportEntry], source: str) ->
                 store.add_in_bulk(batch, event, entry.at)
     for name, record_ids in forgotten.items():
         if record_ids:
-            store.erase(name, record_ids)
+            forget(store, name, record_ids)
     return ImportCounts(outcomes[True], outcomes[False], tuple(issues))
 
 

@@ -8,7 +8,8 @@ from functools import lru_cache
 from ctx_runtime.base.errors import CtxError
 from ctx_runtime.base.system import file_stamp, list_folder
 from ctx_runtime.model.events import stored
-from ctx_runtime.store.home import home, user_layout
+from ctx_runtime.model.memory import Memory
+from ctx_runtime.store.home import home, is_user_store, user_layout
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.writer import Index
 from ctx_runtime.store.profile import profile_memories, profile_path
@@ -22,10 +23,6 @@ log = logging.getLogger(__name__)
 _copies: weakref.WeakKeyDictionary[Reader, tuple[object, Reader | None]] = weakref.WeakKeyDictionary()
 
 
-def is_user_store(store: Reader) -> bool:
-    return _is_same(store.root, home())
-
-
 def user_store(store: Reader) -> Reader | None:
     """None if it holds nothing, cannot be read, or is `store` itself. It is loaded again when it changes."""
     layout = _layout_in(home())
@@ -35,7 +32,7 @@ def user_store(store: Reader) -> Reader | None:
     except OSError:
         return None
     if store not in _copies or _copies[store][0] != stamp:
-        _copies[store] = stamp, None if is_user_store(store) else _load(layout)
+        _copies[store] = stamp, None if is_user_store(store.root) else _load(layout)
     return _copies[store][1]
 
 
@@ -48,11 +45,6 @@ def stores_seen_from(store: Reader) -> list[Reader]:
 def _layout_in(user_folder: str) -> Layout:
     """Every prompt asks for it. The folder is the key, since the environment can move it."""
     return user_layout()
-
-
-@lru_cache(maxsize=16)
-def _is_same(root: str, user_folder: str) -> bool:
-    return os.path.realpath(root) == os.path.realpath(_layout_in(user_folder).root)
 
 
 def _stamp(layout: Layout) -> list[str | None] | None:
@@ -77,3 +69,10 @@ def _load(layout: Layout) -> Reader | None:
         return None
     weakref.finalize(copy, copy.db.close)
     return copy
+
+
+def unfiltered_anywhere(store: Reader, memory_id: str) -> Memory | None:
+    """In the store, or else in the user's, whether or not the caller may see it."""
+    if memory := store.unfiltered_memory(memory_id):
+        return memory
+    return users.unfiltered_memory(memory_id) if (users := user_store(store)) else None

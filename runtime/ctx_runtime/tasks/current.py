@@ -60,7 +60,7 @@ def linked_worktree_id(store: Reader, caller: Caller) -> str | None:
 
 
 def conversation_focus(caller: Caller) -> str | None:
-    return f"conversation-{content_hash(caller.session)[:20]}" if caller.session else None
+    return conversation_id(caller.session) if caller.session else None
 
 
 def branch_focus(store: Reader, caller: Caller) -> str:
@@ -79,3 +79,8 @@ def focus_on(store: Reader, caller: Caller, context_id: str, focus_id: str | Non
     if focus.context_id == context_id:
         return []
     return [stored("moved", focus.revised(context_id=context_id, updated_at=caller.now))]
+
+
+def conversation_id(session: str) -> str:
+    """What activity and a Focus call a host's session."""
+    return f"conversation-{content_hash(session)[:20]}"

@@ -59,7 +59,7 @@ def as_committed(store: Reader, path: str, text: str) -> Committed | None:
         defaults |= {"source": "import", "revision": content_hash(memory_id)[:16]}
 
     def version(written: str) -> Memory:
-        return memory_file.parse(written, defaults, store.memory(memory_id)).sealed()
+        return memory_file.parse(written, defaults, store.unfiltered_memory(memory_id)).sealed()
 
     memory, earlier = version(text), list[str]()
     for commit in history[:EARLIER_KEPT]:

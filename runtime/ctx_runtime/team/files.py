@@ -9,7 +9,8 @@ from ctx_runtime.mirror import memory_file
 from ctx_runtime.mirror.folder import name_for, stamps, temporaries
 from ctx_runtime.mirror.memory_file import CONFLICT_MARKER, FORMAT_VERSION, as_body, fields_and_body
 from ctx_runtime.model.convert import from_json, to_json
-from ctx_runtime.model.library import IMPORTED_CLASSES, Imported
+from ctx_runtime.model.kinds import KINDS
+from ctx_runtime.model.library import Imported
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import FromTeam
 from ctx_runtime.team.connection import Team
@@ -20,14 +21,7 @@ from ctx_runtime.text.strings import well_formed
 # Knowledge bases, skills and handoffs stand apart, so that a thousand passages do not bury the Memory.
 LIBRARY = "library"
 
-_CLASSES: dict[str, type[Imported]] = {cls.KIND: cls for cls in IMPORTED_CLASSES}
-_BODY_KEYS = {
-    "source": "description",
-    "document": "name",
-    "passage": "text",
-    "skill": "instructions",
-    "handoff": "title",
-}
+_KINDS = {name: kind for name, kind in KINDS.items() if issubclass(kind.cls, Imported)}
 _FORGOTTEN = re.compile(r"^forgotten:[ \t]*true[ \t]*$", re.MULTILINE)
 _CONFLICT = re.compile(
     r"^<{7}(?: [^\n]*)?\n(.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?^={7}\n(.*?)^>{7}(?: [^\n]*)?(?:\n|\Z)",
@@ -57,8 +51,8 @@ def render(record: Shared, team: Team) -> str:
     if isinstance(record, Memory):
         return memory_file.render(record)
     fields = to_json(record)
-    named = {"id": fields.pop(f"{record.KIND}Id"), "type": record.KIND}
-    text = fields[key := _BODY_KEYS[record.KIND]]
+    named = {"id": fields.pop(KINDS[record.KIND].id_key), "type": record.KIND}
+    text = fields[key := KINDS[record.KIND].text_key]
     # A body is read back trimmed. What that would change stays in the front matter, which is exact.
     in_body = as_body(text) == text == well_formed(text) and not CONFLICT_MARKER.search(text)
     body = fields.pop(key) if in_body else ""
@@ -70,11 +64,12 @@ def parse_imported(text: str) -> Imported:
     if CONFLICT_MARKER.search(text):
         raise ValueError("it has conflict markers")
     fields, body = fields_and_body(text)
-    if (kind := str(fields.pop("type", None))) not in _CLASSES:
-        raise ValueError(f"a file in {LIBRARY}/ has the type {', '.join(_CLASSES)}")
-    fields.setdefault(_BODY_KEYS[kind], body)
-    fields[f"{kind}Id"] = fields.pop("id", None)
-    return from_json(fields, _CLASSES[kind]).sealed()
+    if (kind := str(fields.pop("type", None))) not in _KINDS:
+        raise ValueError(f"a file in {LIBRARY}/ has the type {', '.join(_KINDS)}")
+    fields.setdefault(str(_KINDS[kind].text_key), body)
+    fields[_KINDS[kind].id_key] = fields.pop("id", None)
+    record: Imported = from_json(fields, _KINDS[kind].cls)
+    return record.sealed()
 
 
 def tombstone(record_id: str) -> str:

@@ -2,17 +2,20 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from attrs import frozen
 
 from ctx_runtime.base import clock
 from ctx_runtime.mirror.changed_files import ChangedFiles, read_memory
-from ctx_runtime.mirror.folder import Seen, last_seen, note_seen, resolved
+from ctx_runtime.mirror.folder import resolved
 from ctx_runtime.mirror.memory_file import claimed_id
-from ctx_runtime.store.batch import Batch
-from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.index.writer import LAST_CHANGE, Index
+from ctx_runtime.model.events import Event
+from ctx_runtime.store.index.reader import LAST_CHANGE, Reader
+from ctx_runtime.store.index.team_copies import TeamCopy, copy_of, note_copy
+from ctx_runtime.store.index.tracked_files import TrackedFile, last_seen, note_seen
+from ctx_runtime.store.index.writer import Index
 from ctx_runtime.store.store import Store
 from ctx_runtime.team import files, incoming, sync_state
 from ctx_runtime.team.committed_edits import as_committed
@@ -20,7 +23,6 @@ from ctx_runtime.team.connection import Team, connection
 from ctx_runtime.team.folder_output import write_changes
 from ctx_runtime.team.outgoing import pending
 from ctx_runtime.team.policy import MOST_BYTES, REASONS, Shared, as_shared, find_shared, unfit_for
-from ctx_runtime.team.sync_state import Copy
 
 # A round has the writer to itself, so a large folder takes several.
 _FILES_IN_A_ROUND = 250
@@ -36,7 +38,7 @@ class Round(sync_state.SyncCounts):
 
 
 class _File(NamedTuple):
-    row: Seen
+    row: TrackedFile
     record_id: str
     # One record, both sides of a conflict, or none for a tombstone.
     versions: list[Shared]
@@ -60,23 +62,31 @@ def exchange(store: Store, team: Team, *, asked: bool = False, restore: bool = F
 
     With `restore`, files that are missing or hold an old revision are written too.
     """
-    index, folder = store.index, resolved(store.layout.root, team.folder or "")
-    with store.batch():
+    folder = resolved(store.layout.root, team.folder or "")
+    with store.transaction() as index:
         sync_state.begin(index, team, afresh=restore)
-        seen = last_seen(index.db, "team_files")
+        seen = last_seen(index, "team")
         changes = ChangedFiles(folder, files.all_stamps(folder), seen)
         faulty, fresh = ([row for row in changes.rows if bool(row.fault) is f] for f in (True, False))
         rows = (*faulty, *fresh[:_FILES_IN_A_ROUND])
         read = [file for row in rows if (file := _read(index, team, changes, row, asked))]
     tombstones = {file.record_id for file in read if file.is_tombstone}
     erased = incoming.forget(store, tombstones, (record for file in read for record in file.versions))
-    with store.batch() as batch:
-        received = sum(_take_in(index, batch, team, changes, file) for file in read)
-        note_seen(index.db, seen, "team_files")
+    changed: set[str] = set()
+
+    def merge_files() -> Iterator[Event]:
+        for file in read:
+            for event in _merge_file(store.index, team, changes, file):
+                changed.add(file.row.name)
+                yield event
+        note_seen(store.index, "team", seen)
+
+    store.write(merge_files())
+    received = len(changed)
     if unread := len(fresh[_FILES_IN_A_ROUND:]):
         return Round(received=received, erased=erased, unread=unread, more=True)
     # Only now that the edits are in the journal may their files be replaced.
-    with store.batch():
+    with store.transaction() as index:
         done = write_changes(index, team, folder, pending(index, team), _FILES_IN_A_ROUND)
         sync_state.advance(index, team, synced_at=clock.now())
     actions = Counter(change.action for change in done)
@@ -90,7 +100,7 @@ def exchange(store: Store, team: Team, *, asked: bool = False, restore: bool = F
     )
 
 
-def _read(index: Reader, team: Team, changes: ChangedFiles, row: Seen, asked: bool) -> _File | None:
+def _read(index: Reader, team: Team, changes: ChangedFiles, row: TrackedFile, asked: bool) -> _File | None:
     with changes.reading(row, _FILE_LIMIT) as read:
         text = read()
         try:
@@ -108,7 +118,9 @@ def _read(index: Reader, team: Team, changes: ChangedFiles, row: Seen, asked: bo
     return None
 
 
-def _whole(index: Reader, team: Team, changes: ChangedFiles, row: Seen, text: str, asked: bool) -> _File:
+def _whole(
+    index: Reader, team: Team, changes: ChangedFiles, row: TrackedFile, text: str, asked: bool
+) -> _File:
     if record_id := files.forgotten_id(text):
         return _File(row, record_id, [], is_tombstone=True)
     if (record_id := claimed_id(text)) and index.is_forgotten(record_id):
@@ -130,29 +142,28 @@ def _whole(index: Reader, team: Team, changes: ChangedFiles, row: Seen, text: st
     return _File(row, record.key, [record], is_untidy=row.base is not None)
 
 
-def _take_in(index: Index, batch: Batch, team: Team, changes: ChangedFiles, file: _File) -> bool:
-    row, changed = file.row, False
+def _merge_file(index: Index, team: Team, changes: ChangedFiles, file: _File) -> Iterator[Event]:
+    row = file.row
     changes.claim(row, file.record_id)
     for record in file.versions:
         author = record.from_team.author if record.from_team else None
         try:
-            changed |= incoming.take_in(index, batch, team, as_shared(record), author, file.ancestors)
+            yield from incoming.merge_from_team(index, team, as_shared(record), author, file.ancestors)
         except ValueError as fault:
             row.fault = str(fault)
-            return changed
-    ours, before = find_shared(index, file.record_id), sync_state.copy_of(index, file.record_id)
+            return
+    ours, before = find_shared(index, file.record_id), copy_of(index, file.record_id)
     if ours is None:
-        copy = Copy("forgotten" if file.is_tombstone and not file.is_untidy else "live")
+        copy = TeamCopy("forgotten" if file.is_tombstone and not file.is_untidy else "live")
     elif before and before.state == "withdrawn" and unfit_for(team, ours):
         # A checkout or a teammate has brought the file back. It is no longer ours to remove.
         copy = before
     else:
         theirs = file.versions[-1].revision if file.versions else None
         # An old revision, as a checkout brings, calls for nothing that was not called for before.
-        level = ours.revision if theirs == ours.revision else before and before.level
-        copy = Copy("live", theirs, None if file.is_untidy else level)
+        synced = ours.revision if theirs == ours.revision else before and before.synced
+        copy = TeamCopy("live", theirs, None if file.is_untidy else synced)
         row.revision = ours.revision
-    sync_state.note_copy(index, file.record_id, copy)
-    if copy.state == "live" and (ours is None or copy.level != ours.revision):
+    note_copy(index, file.record_id, copy)
+    if copy.state == "live" and (ours is None or copy.synced != ours.revision):
         sync_state.look_again_at(index, team, file.record_id)
-    return changed

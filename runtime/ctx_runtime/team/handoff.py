@@ -5,9 +5,11 @@ from attrs import evolve
 from ctx_runtime.library.catalogue import id_for, next_revision
 from ctx_runtime.model.context import Context, Note, Snapshot
 from ctx_runtime.model.convert import from_json, to_json
+from ctx_runtime.model.events import Event
+from ctx_runtime.model.kinds import HANDOFF
 from ctx_runtime.model.library import Handoff
-from ctx_runtime.store.batch import Batch
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.writer import Index
 from ctx_runtime.store.merge import TEAM, merge
 
 
@@ -15,7 +17,7 @@ def packed(store: Reader, context: Context, now: str) -> Handoff:
     """Sealed. If the task has not changed since it was last shared, that same record."""
     portable = context.revised(worktree_id=None)
     draft = Handoff(
-        handoff_id=id_for(store, "handoff", context.id),
+        handoff_id=id_for(store, HANDOFF.prefix, context.id),
         context_id=context.id,
         title=context.title,
         context=to_json(evolve(portable, project_root="")),
@@ -42,12 +44,21 @@ def forgettable_parts(handoff: Handoff) -> list[str]:
     return [handoff.context_id, *(str(note.get("noteId")) for note in handoff.notes)]
 
 
-def unpack(store: Reader, batch: Batch, handoff: Handoff) -> None:
-    """A new task is a draft, so that it takes nobody's place before `ctx context use`. Raises ValueError."""
-    for part in parts(handoff):
-        if isinstance(part, Context):
-            ours = store.find(Context, part.id)
-            part = part.revised(
-                status=ours.status if ours else "draft", worktree_id=ours.worktree_id if ours else None
-            )
-        batch.add(merge(store, part, TEAM))
+def unpack(index: Index, handoff: Handoff) -> list[Event]:
+    """The events that merge all its parts. Raises ValueError if one cannot be merged.
+
+    A new task is a draft, so that it takes nobody's place before `ctx context use`.
+    """
+    events: list[Event] = []
+    # Each part is judged against the store as the parts before it leave it.
+    with index.trial() as apply:
+        for part in parts(handoff):
+            if isinstance(part, Context):
+                ours = index.find(Context, part.id)
+                part = part.revised(
+                    status=ours.status if ours else "draft", worktree_id=ours.worktree_id if ours else None
+                )
+            for event in merge(index, part, TEAM):
+                apply(event)
+                events.append(event)
+    return events

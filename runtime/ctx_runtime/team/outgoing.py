@@ -7,24 +7,16 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ctx_runtime.model.library import Document, Passage
-from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.index.writer import Index, position
+from ctx_runtime.store.index.reader import Reader, position
+from ctx_runtime.store.index.team_copies import TeamCopy, copy_of, unsynced
+from ctx_runtime.store.index.writer import Index
 from ctx_runtime.team import sync_state
 from ctx_runtime.team.connection import Team
-from ctx_runtime.team.policy import SHARED_CLASSES, SHARED_KINDS, WITHDRAWING, Reason, Shared, why_withheld
-from ctx_runtime.team.sync_state import Copy
+from ctx_runtime.team.policy import WITHDRAWING, Reason, Shared, find_shared, why_withheld
 
 Action = Literal["send", "withdraw", "forget"]
 
 _CLOSED: dict[str, Reason] = {"unreadable": "unreadable", "closed": "withdrawn"}
-_TOUCHED = f"""
-SELECT lines.seq, lines.record, records.kind, copies.state, copies.revision, copies.level FROM lines
-LEFT JOIN records ON records.id = lines.record
-LEFT JOIN team_copies AS copies ON :known AND copies.id = lines.record
-WHERE lines.stream = 'records' AND lines.seq > :after AND (
-    +records.kind IN {SHARED_KINDS} AND records.revision IS NOT copies.level
-    OR records.id IS NULL AND copies.state != 'forgotten' AND lines.record IN tombstones
-) ORDER BY lines.seq"""
 
 
 class OutgoingChange(NamedTuple):
@@ -43,7 +35,7 @@ def differences(store: Reader, team: Team | None, after: int = 0) -> Iterator[Ou
     """Each record that the team lacks, and what is done about it. It reads only the lines past `after`."""
     known, listed = sync_state.progress(store, team) is not None, set[str]()
 
-    def judged(seq: int, record: Shared, copy: Copy | None) -> OutgoingChange:
+    def judged(seq: int, record: Shared, copy: TeamCopy | None) -> OutgoingChange:
         listed.add(record.key)
         reason = why_withheld(store, team, record, has_copy=copy is not None)
         if copy and copy.state in _CLOSED:
@@ -52,27 +44,27 @@ def differences(store: Reader, team: Team | None, after: int = 0) -> Iterator[Ou
         action: Action | None = "withdraw" if taken_back else None if reason else "send"
         return OutgoingChange(seq, record.key, action, record, reason, copy and copy.revision)
 
-    for seq, record_id, kind, *columns in store.db.execute(_TOUCHED, {"known": known, "after": after}):
+    for seq, record_id, exists, their_copy in unsynced(store, after, known=known):
         if record_id in listed:
             continue
-        if kind is None:
+        if not exists:
             listed.add(record_id)
             yield OutgoingChange(seq, record_id, "forget")
-        elif record := store.find(SHARED_CLASSES[kind], record_id):
+        elif record := find_shared(store, record_id):
             if isinstance(record, Document):
                 # Its passages are not written again when what holds them back is put in or taken out.
                 for passage in store.records(Passage, status="active", owner=record.key):
-                    copy = sync_state.copy_of(store, passage.key) if known else None
-                    is_level = copy and copy.level == passage.revision
+                    copy = copy_of(store, passage.key) if known else None
+                    is_synced = copy and copy.synced == passage.revision
                     if passage.key not in listed and (
-                        not is_level or record.holds_secret or record.holds_private
+                        not is_synced or record.holds_secret or record.holds_private
                     ):
                         yield judged(seq, passage, copy)
-            yield judged(seq, record, Copy(*columns) if columns[0] else None)
+            yield judged(seq, record, their_copy)
 
 
 def pending(index: Index, team: Team) -> Iterator[OutgoingChange]:
-    """What is to be done. It notes how much of the journal calls for nothing, so needs an open batch."""
+    """What is to be done. It notes how much of the journal calls for nothing, so needs a transaction."""
     settled = False
     for change in differences(index, team, sync_state.begin(index, team).settled):
         if change.action:

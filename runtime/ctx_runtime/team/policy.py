@@ -1,15 +1,13 @@
 """What may go to a team, and in what form. Every way out asks here."""
 
-import re
-from collections.abc import Iterator
 from typing import Literal
 
 from attrs import evolve
 
-from ctx_runtime.model.convert import Json, to_json
-from ctx_runtime.model.events import RECORD_CLASSES
+from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.identity import compact_json
-from ctx_runtime.model.library import Document, DocumentSource, Handoff, Imported, Passage, Skill
+from ctx_runtime.model.kinds import KINDS, SHARED_KINDS, strings_in
+from ctx_runtime.model.library import Document, Imported, Passage, Skill
 from ctx_runtime.model.memory import USER_SCOPES, Memory
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.team.connection import Team
@@ -17,10 +15,6 @@ from ctx_runtime.text.secrets import looks_secret, without_private
 
 Shared = Memory | Imported
 
-SHARED_CLASSES: dict[str, type[Shared]] = {
-    kind: cls for kind, cls in RECORD_CLASSES.items() if issubclass(cls, Memory | Imported)
-}
-SHARED_KINDS = tuple(SHARED_CLASSES)
 # A Skill of the largest size fits, and so does a page of records in one message to the service.
 MOST_BYTES = 6 * 1024 * 1024
 _LONGEST_ID = 512
@@ -41,12 +35,6 @@ REASONS: dict[Reason, str] = {
 }
 # For these, a copy that the team has is taken back too.
 WITHDRAWING: tuple[Reason, ...] = ("private", "secret", "scope")
-
-# These hold ids and hashes, which look as random as a key does, and bytes that were judged on import.
-_NOT_WRITTEN = re.compile(
-    r".*[a-z](Id|Ids|Hash|Revision|Revisions|Commit)|id|commit|revision|sha256|approval|fingerprints|"
-    r"fileDigests|base64|supersedes|supersededBy|restsOn|outlived|conflictsWith|fromTeam|placements"
-)
 
 
 def why_withheld(store: Reader, team: Team | None, record: Shared, *, has_copy: bool) -> Reason | None:
@@ -89,7 +77,7 @@ def why_unsafe(store: Reader, record: Shared) -> Reason | None:
         return "secret"
     if record.status != "removed" and isinstance(whole, Document) and whole.holds_private:
         return "private"
-    text = "\n".join(_written(content))
+    text = "\n".join(strings_in(content, ["text", "reference", "label"]))
     if looks_secret(text):
         return "secret"
     return "private" if without_private(text) != text else None
@@ -104,25 +92,10 @@ def as_shared(record: Shared) -> Shared:
 
 
 def find_shared(store: Reader, record_id: str) -> Shared | None:
-    query = f"SELECT kind FROM records WHERE id = ? AND +kind IN {SHARED_KINDS}"
-    row = store.db.execute(query, (record_id,)).fetchone()
-    return store.find(SHARED_CLASSES[row[0]], record_id) if row else None
+    record: Shared | None = store.unfiltered(record_id, SHARED_KINDS)
+    return record
 
 
 def label(record: Shared) -> str:
     """What a person knows it by."""
-    if isinstance(record, DocumentSource | Document | Skill):
-        return record.name
-    return record.title if isinstance(record, Handoff) else getattr(record, "text", "")
-
-
-def _written(content: Json | list[object] | object) -> Iterator[str]:
-    if isinstance(content, str):
-        yield content
-    elif isinstance(content, list):
-        for item in content:
-            yield from _written(item)
-    elif isinstance(content, dict):
-        for key, value in content.items():
-            if not _NOT_WRITTEN.fullmatch(key):
-                yield from _written(value)
+    return getattr(record, "name", None) or KINDS[record.KIND].text_of(record)

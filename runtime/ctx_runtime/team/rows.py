@@ -1,20 +1,24 @@
 """Sharing through a database: its rows, taken in a page at a time, and the rows that are to go to it."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import cast
 
 from attrs import frozen
 
 from ctx_runtime.model.convert import from_json, to_json
+from ctx_runtime.model.events import Event
 from ctx_runtime.model.identity import compact_json
-from ctx_runtime.store.batch import Batch
+from ctx_runtime.model.kinds import RECORD_CLASSES, SHARED_KINDS
+from ctx_runtime.store.index.team_copies import TeamCopy, copy_of, note_copy
 from ctx_runtime.store.index.writer import Index
 from ctx_runtime.store.store import Store
 from ctx_runtime.team import incoming, sync_state
 from ctx_runtime.team.connection import Team
 from ctx_runtime.team.outgoing import Action, pending
-from ctx_runtime.team.policy import SHARED_CLASSES, SHARED_KINDS, Shared, as_shared, unfit_for
-from ctx_runtime.team.sync_state import Copy, SyncCursor
+from ctx_runtime.team.policy import Shared, as_shared, unfit_for
+from ctx_runtime.team.sync_state import SyncCursor
 
 # A page ends with whichever it reaches first. It is as long as the writer keeps others waiting.
 PAGE_ROWS, PAGE_BYTES = 250, 1024 * 1024
@@ -53,22 +57,32 @@ class PullCounts:
     erased: int
 
 
-def take_in_page(store: Store, team: Team, rows: tuple[TeamRow, ...], end: SyncCursor) -> PullCounts:
+def import_page(store: Store, team: Team, rows: tuple[TeamRow, ...], end: SyncCursor) -> PullCounts:
     """The cursor moves last, so whatever an interruption cuts short is taken in again."""
     index = store.index
     news = {row.id: _record(team, row) for row in rows if row.body and _ours(index, row) != row.revision}
     tombstones = {row.id for row in rows if row.forgotten and row.id.isprintable()}
     erased = incoming.forget(store, tombstones, filter(None, news.values()))
-    with store.batch() as batch:
-        received = sum(_take_in(index, batch, team, row, news) for row in rows)
-        sync_state.advance(index, team, cursor=end)
-    return PullCounts(received, erased)
+    received: list[bool] = []
+
+    def merge_rows() -> Iterator[Event]:
+        for row in rows:
+            events = _merge_row(store.index, team, row, news)
+            yield from events
+            received.append(bool(events))
+            copy = copy_of(store.index, row.id)
+            if copy and not row.forgotten and _ours(store.index, row) != copy.synced:
+                sync_state.look_again_at(store.index, team, row.id)
+        sync_state.advance(store.index, team, cursor=end)
+
+    store.write(merge_rows())
+    return PullCounts(sum(received), erased)
 
 
 def next_page(store: Store, team: Team) -> tuple[Push, ...]:
     """The same page comes again until the database's rows have told of it, and so none can be lost."""
     page, size = [], 0
-    with store.batch():
+    with store.transaction():
         for change in pending(store.index, team):
             assert change.action
             push = Push(id=change.id, action=change.action, base=change.base)
@@ -93,33 +107,33 @@ def next_page(store: Store, team: Team) -> tuple[Push, ...]:
 def _record(team: Team, row: TeamRow) -> Shared | None:
     """None unless it is whole, what its row says it is, and for this team."""
     with suppress(ValueError, KeyError, RecursionError):
-        record = as_shared(from_json(json.loads(row.body or ""), SHARED_CLASSES[row.kind or ""]))
+        cls = RECORD_CLASSES[row.kind if row.kind in SHARED_KINDS else ""]
+        record = as_shared(cast(Shared, from_json(json.loads(row.body or ""), cls)))
         sound = (record.key, record.revision) == (row.id, row.revision) and record.sealed() is record
         return record if sound and not unfit_for(team, record) else None
     return None
 
 
-def _take_in(index: Index, batch: Batch, team: Team, row: TeamRow, news: dict[str, Shared | None]) -> bool:
-    changed, earlier = False, row.earlier.split()
-    copy = Copy("live", row.revision, row.revision)
+def _merge_row(index: Index, team: Team, row: TeamRow, news: dict[str, Shared | None]) -> list[Event]:
+    """It also notes what the team holds."""
+    events, earlier = list[Event](), row.earlier.split()
+    copy = TeamCopy("live", row.revision, row.revision)
     if row.forgotten:
-        copy = Copy("forgotten")
+        copy = TeamCopy("forgotten")
     elif row.body is None:
         ours = _ours(index, row)
         # A passage is shared again as it was, once its document is clean.
-        is_level = ours in (row.revision, *earlier) and not (row.is_own and row.kind == "passage")
-        copy = Copy("withdrawn" if row.is_own else "closed", row.revision, ours if is_level else None)
+        is_synced = ours in (row.revision, *earlier) and not (row.is_own and row.kind == "passage")
+        copy = TeamCopy("withdrawn" if row.is_own else "closed", row.revision, ours if is_synced else None)
     elif record := news.get(row.id) or _own_handoff(team, row):
         try:
-            changed = incoming.take_in(index, batch, team, record, row.author, earlier)
+            events = incoming.merge_from_team(index, team, record, row.author, earlier)
         except ValueError:
-            copy = Copy("unreadable", row.revision)
+            copy = TeamCopy("unreadable", row.revision)
     elif row.id in news:
-        copy = Copy("unreadable", row.revision)
-    sync_state.note_copy(index, row.id, copy)
-    if not row.forgotten and _ours(index, row) != copy.level:
-        sync_state.look_again_at(index, team, row.id)
-    return changed
+        copy = TeamCopy("unreadable", row.revision)
+    note_copy(index, row.id, copy)
+    return events
 
 
 def _own_handoff(team: Team, row: TeamRow) -> Shared | None:
@@ -128,6 +142,4 @@ def _own_handoff(team: Team, row: TeamRow) -> Shared | None:
 
 
 def _ours(index: Index, row: TeamRow) -> str | None:
-    query = f"SELECT revision FROM records WHERE id = ? AND +kind IN {SHARED_KINDS}"
-    found = index.db.execute(query, (row.id,)).fetchone()
-    return str(found[0]) if found else None
+    return index.revision_of(row.id, SHARED_KINDS)

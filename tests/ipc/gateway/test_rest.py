@@ -83,7 +83,9 @@ def test_an_operation_gives_what_it_gives_every_client_and_what_the_document_say
     assert b'"channel":"gateway"' in shop.journal_bytes()
 
     described = {way["operationId"] for path in document["paths"].values() for way in path.values()}
-    assert {name for name, operation in all_operations().items() if operation.kind != "upkeep"} <= described
+    assert {
+        name for name, operation in all_operations().items() if operation.kind != "maintenance"
+    } <= described
     for withheld in ("journal.import", "journal.restore", "journal.repair", "migration.apply"):
         assert withheld not in described
         assert refusal(gateway.post(shop, withheld)) == (404, "not_found")

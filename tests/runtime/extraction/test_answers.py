@@ -11,9 +11,9 @@ from ctx_runtime.base.clock import seconds_after
 from ctx_runtime.base.errors import Unavailable
 from ctx_runtime.base.settings import AUTO_APPROVE
 from ctx_runtime.extraction import prompts, quota, results
-from ctx_runtime.extraction.progress import ExtractionJob, unread
 from ctx_runtime.extraction.prompts import BadAnswer
 from ctx_runtime.store.config import SettingsFiles
+from ctx_runtime.store.index.unread_turns import ExtractionJob, unread
 from mock_chat import memories, memory
 from projects import opened
 
@@ -41,7 +41,7 @@ def answered(project, answer, talk=TALK, session="chat", purpose="memory"):
         turns = list(unread(store.index, ExtractionJob(session, purpose)))
         text = answer if isinstance(answer, str) else json.dumps(answer)
         reading = results.store_answer(store, caller, purpose, turns, text)
-        return reading, [store.index.memory(key) for key in reading.memories]
+        return reading, [store.index.unfiltered_memory(key) for key in reading.memories]
 
 
 def test_each_kind_becomes_a_candidate_with_its_cues_and_turns(project):

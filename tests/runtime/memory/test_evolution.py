@@ -4,7 +4,7 @@ import pytest
 
 from conversations import store_turns
 from ctx_runtime.base.errors import InvalidRequest, NotFound
-from ctx_runtime.memory.similarity import relation
+from ctx_runtime.memory.similarity import Statement
 from memory_calls import ask, govern, key, recalled, remember, waiting
 
 
@@ -56,7 +56,8 @@ def test_a_model_cannot_propose_again_what_was_rejected(project):
     ],
 )
 def test_how_two_claims_are_related(text, other, expected):
-    assert relation(text, other) == relation(other, text) == expected
+    one, another = Statement(text), Statement(other)
+    assert one.relation(another) == another.relation(one) == expected
 
 
 def test_a_contradiction_is_reported_with_the_write_and_kept_out_of_its_journal_line(project):

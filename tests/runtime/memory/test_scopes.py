@@ -1,7 +1,7 @@
 import pytest
 
 from ctx_runtime.base.errors import InvalidRequest, NotFound
-from ctx_runtime.model.memory import OWN_KEYS
+from ctx_runtime.model.scope import FIELDS_BEYOND_V1
 from ctx_runtime.store.creation import initialize
 from hook_calls import Conversation
 from memory_calls import ask, govern, key, recalled, relayed, remember
@@ -119,7 +119,7 @@ def test_a_secret_is_shown_to_the_user_and_to_no_agent(routed):
 def test_a_tool_that_knows_only_the_v1_keys_drops_none_of_ours(project):
     memory = project.call("memory.learn", statement=CLAIM, expires="2999-01-01", triggers=["tool:Bash"])
     with editing(project.store / "knowledge.json") as content:
-        known = {k: v for k, v in content["items"][0].items() if k not in (*OWN_KEYS, "revision")}
+        known = {k: v for k, v in content["items"][0].items() if k not in (*FIELDS_BEYOND_V1, "revision")}
         content["items"] = [known | {"status": "verified", "updatedAt": "2998-01-01T00:00:00.000Z"}]
     now = ask(project, "memory.history", id=key(memory))["record"]
     assert (now["status"], now["expiresAt"], now["triggers"]) == (

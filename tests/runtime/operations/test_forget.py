@@ -9,7 +9,6 @@ import pytest
 
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import InvalidRequest, NotFound
-from ctx_runtime.erasure.eraser import _PLACES
 from hook_calls import hook
 from projects import FIXTURES, Project, editing, eventually
 from v1_rules import assert_valid_v1
@@ -17,6 +16,7 @@ from v1_rules import assert_valid_v1
 SECRET = 'The zanzibarquokka vault opens with "tangerinexylo" 龙井密码'
 TRACES = ("zanzibarquokka", "tangerinexylo", "龙井", "\\u9f99\\u4e95")
 
+PLACES = ("journal", "v1 files", "Markdown", "team folder", "index", "vectors", "backups", "inbox", "logs")
 # Dies as one place is about to be erased, or just after the tombstone.
 KILLED = """
 import os, sys
@@ -25,7 +25,11 @@ from ctx_runtime.erasure import eraser
 from ctx_runtime.store.journal.stream import Stream
 die = lambda *_: os.kill(os.getpid(), 9)
 step = sys.argv.pop(1)
-setattr(Stream, "erase", die) if step == "tombstone" else eraser._PLACES.update({step: die})
+places = eraser.places
+if step == "tombstone":
+    Stream.erase = die
+else:
+    eraser.places = lambda pending: places(pending) | {step: die}
 main()
 """
 
@@ -71,7 +75,7 @@ def test_no_trace_is_left_and_no_old_copy_brings_it_back(secret, routed, scratch
 
     done = routed.ctx("forget", secret, "--yes")
     assert (done["status"], done["alsoIn"]) == ("purged", [])
-    assert [receipt["place"] for receipt in done["receipts"]] == list(_PLACES)
+    assert [receipt["place"] for receipt in done["receipts"]] == list(PLACES)
     assert traces(routed.store, home) == [] and routed.call("journal.verify")["verified"]
 
     (routed.store / "knowledge.json").write_bytes(old_file)
@@ -84,7 +88,7 @@ def test_no_trace_is_left_and_no_old_copy_brings_it_back(secret, routed, scratch
     assert_valid_v1(routed.store)
 
 
-@pytest.mark.parametrize("step", ["tombstone", *_PLACES])
+@pytest.mark.parametrize("step", ["tombstone", *PLACES])
 def test_reconcile_finishes_a_forgetting_that_was_killed(secret, project, home, step):
     killed = subprocess.run([sys.executable, "-c", KILLED, step, "forget", secret, "--yes"], cwd=project.root)
     assert killed.returncode == -9 and traces(project.store)

@@ -1,11 +1,12 @@
 import json
 
 import pytest
+from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ctx_runtime.compiler.assembler import Frame, assemble
 from ctx_runtime.compiler.candidates import from_note
-from ctx_runtime.compiler.frame import frame
 from ctx_runtime.model.context import Note
 from ctx_runtime.text.frame import CLOSING, OPENING
 from ctx_runtime.text.strings import chars
@@ -188,7 +189,8 @@ def test_a_frame_is_whole_and_within_the_budget_and_the_hosts_limit(messages, bu
     notes = [
         from_note(Note(note_id="n", message=f"x{text}", created_at=at, updated_at=at)) for text in messages
     ]
-    text = frame(notes[1:], ["save your work."], budget, headline=next(iter(notes), None)).text
+    offered = [evolve(note, is_headline=place == 0) for place, note in enumerate(notes)]
+    text = assemble(offered, budget, frame=Frame(advice=["save your work."])).text
     assert chars(text) <= budget and len(text.encode()) < 9000 and "\x1b" not in text
     assert text.count(OPENING) == text.count(CLOSING) == text.endswith(CLOSING)
     assert OPENING in text or not notes or budget < 150

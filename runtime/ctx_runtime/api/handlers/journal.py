@@ -6,6 +6,7 @@ import shutil
 from attrs import frozen
 
 from ctx_runtime.base.errors import NotFound
+from ctx_runtime.erasure.eraser import follow_tombstones
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.events import STREAMS
@@ -92,7 +93,7 @@ def verify(store: Reader, caller: Caller, request: NoArguments) -> JournalVerifi
     )
 
 
-@operation("journal.compact", "upkeep")
+@operation("journal.compact", "maintenance")
 def compact(store: Store, caller: Caller, request: CompactJournal) -> JournalCompacted:
     """Retire the activity and turns that are past their retention. Usage totals survive."""
     retired = retire_old(store, caller.now, dry_run=request.dry_run)
@@ -100,16 +101,16 @@ def compact(store: Store, caller: Caller, request: CompactJournal) -> JournalCom
     return JournalCompacted(request.dry_run, events, size, tuple(retired))
 
 
-@operation("journal.import", "upkeep")
+@operation("journal.import", "maintenance")
 def import_store(store: Store, caller: Caller, request: ImportStore) -> ImportCounts:
     """Merge an export into the store. Nothing is taken from a file with a bad line."""
     path = os.path.join(caller.cwd, request.file)
     for _ in read_export(path):
         pass
-    return import_entries(store, read_export(path), "import")
+    return import_entries(store, read_export(path), "import", follow_tombstones)
 
 
-@operation("journal.restore", "upkeep")
+@operation("journal.restore", "maintenance")
 def restore(store: Store, caller: Caller, request: RestoreBackup) -> Restored:
     """Bring back the records of a store that was deleted, from their copy in the user's folder."""
     earlier = earlier_backups(store.layout)
@@ -118,14 +119,14 @@ def restore(store: Store, caller: Caller, request: RestoreBackup) -> Restored:
         raise NotFound(
             f"there is no backup {f'in {backup}' if backup else 'of an earlier store at this path'}"
         )
-    done = import_entries(store, entries_of(copy), "backup")
+    done = import_entries(store, entries_of(copy), "backup", follow_tombstones)
     # Once the present store's backup holds it all, the old one would only keep what is later forgotten.
     if backup in earlier and not done.issues and store.backup.follow():
         shutil.rmtree(backup)
     return Restored(done.imported, done.already_present, done.issues, backup)
 
 
-@operation("journal.repair", "upkeep")
+@operation("journal.repair", "maintenance")
 def repair(store: Store, caller: Caller, request: NoArguments) -> Repaired:
     """Mend the journal if it is damaged, and make the index and the v1 files anew from it."""
     repairs = []

@@ -55,7 +55,7 @@ def plan(layout: Layout) -> MigrationPlan:
         )
     project = Project(layout, "v1-fallback")
     index = dry_run(project).index
-    with closing(index.db):
+    with closing(index):
         counts = Counts(*map(index.count, ("context", "snapshot", "note", "knowledge", "deadend")))
     return MigrationPlan(layout.root, present, present, layout.migrated, counts, tuple(project.faults))
 
@@ -65,7 +65,7 @@ def compare(layout: Layout) -> Compared:
     layout.require()
     project = Project(layout, "v1-fallback")
     found = dry_run(project)
-    found.index.db.close()
+    found.index.close()
     unreadable = tuple(map(str, found.faults))
     issues = [fault for fault in project.faults if fault not in unreadable]
     if layout.migrated:
@@ -75,7 +75,7 @@ def compare(layout: Layout) -> Compared:
     return Compared(not issues, tuple(issues), unreadable)
 
 
-@operation("migration.apply", "upkeep")
+@operation("migration.apply", "maintenance")
 def apply(store: Store, caller: Caller, request: NoArguments) -> Applied:
     """Take the v1 files into the journal, keeping ids and times and changing none of them."""
     store.take_in_v1_files()

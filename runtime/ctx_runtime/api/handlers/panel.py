@@ -4,24 +4,25 @@ import heapq
 from collections.abc import Iterator
 from itertools import islice
 
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
-from ctx_runtime.memory.access import find_anywhere, may_look_at
+from ctx_runtime.api.lookup import look_up
+from ctx_runtime.memory.access import Memories
 from ctx_runtime.model.activity import PROMPT_SEEN
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.context import Context, Note, Snapshot
+from ctx_runtime.model.context import Context
 from ctx_runtime.model.conversation import GIVEN, Given, GivenItem, Occasion
 from ctx_runtime.model.convert import Strict, from_json
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.library import Passage
-from ctx_runtime.model.memory import type_of
+from ctx_runtime.model.memory import Memory, type_of
 from ctx_runtime.model.record import not_negative
+from ctx_runtime.model.turn import Turn
 from ctx_runtime.operations.table import NoArguments, operation
-from ctx_runtime.store.index.reader import Activity, Reader
+from ctx_runtime.store.index.reader import Activity, Reader, position
 from ctx_runtime.store.index.turns import Turns
-from ctx_runtime.store.index.writer import position
 from ctx_runtime.store.user_store import stores_seen_from
-from ctx_runtime.tasks.current import conversation_focus
+from ctx_runtime.tasks.current import conversation_id
 from ctx_runtime.text.secrets import scrub
 from ctx_runtime.text.strings import one_line
 
@@ -88,10 +89,7 @@ def pulse(store: Reader, caller: Caller, request: NoArguments) -> Pulse:
 def list_injections(store: Reader, caller: Caller, request: ListInjections) -> Injections:
     """List what hooks and the proxy handed to agents, and why, newest first."""
     limit = min(request.limit, _MOST)
-    sessions = {
-        conversation_focus(evolve(caller, session=session.id)): session.id
-        for session in Turns(store).sessions(_MOST)
-    }
+    sessions = {conversation_id(session.id): session.id for session in Turns(store).sessions(_MOST)}
     found = list(islice(_occasions(store, limit + 1), limit + 1))
     listed = (
         Injected(
@@ -132,16 +130,12 @@ def _shown(store: Reader, caller: Caller, item: GivenItem) -> InjectedItem:
 
 
 def _described(store: Reader, caller: Caller, record_id: str) -> tuple[str | None, str | None]:
-    if memory := find_anywhere(store, record_id):
-        return (type_of(memory), memory.text) if may_look_at(memory, caller) else (None, None)
-    if note := store.find(Note, record_id):
-        return note.KIND, note.message
-    if context := store.find(Context, record_id):
-        return context.KIND, context.title
-    if snapshot := store.find(Snapshot, record_id):
-        return snapshot.KIND, store.state(record_id).progress_summary
-    if passage := store.find(Passage, record_id):
-        return passage.KIND, scrub(passage.text)
-    if turn := Turns(store).find(record_id):
-        return "turn", turn.line
-    return None, None
+    if (found := look_up(Memories(store, caller).for_lookup(), record_id)) is None:
+        return None, None
+    record = found.record
+    if isinstance(record, Memory):
+        return type_of(record), found.text
+    if isinstance(record, Context | Turn):
+        return record.KIND, record.title if isinstance(record, Context) else record.line
+    # A passage is stored as it was imported, and was given with its secrets masked.
+    return record.KIND, scrub(found.text) if isinstance(record, Passage) else found.text

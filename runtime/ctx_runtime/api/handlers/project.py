@@ -69,11 +69,11 @@ def feature_statuses(settings: Settings) -> tuple[FeatureStatus, ...]:
     )
 
 
-@operation("project.reindex", "upkeep")
+@operation("project.reindex", "maintenance")
 def reindex(store: Store, caller: Caller, request: NoArguments) -> Reindexed:
     """Build the index anew from the journal. Vectors are kept."""
     store.rebuild()
-    return Reindexed(True, store.index.count("knowledge") + store.index.count("deadend"))
+    return Reindexed(True, store.index.count_memories())
 
 
 @operation("project.status", "read")
@@ -89,8 +89,8 @@ def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
         contexts=tuple(map(file_format.context_entry, store.records(Context))),
         mode=store.project.mode,
         migrated=layout.migrated,
-        verified_memories=store.count("knowledge", "verified") + store.count("deadend", "verified"),
-        candidate_memories=store.count("knowledge", "candidate") + store.count("deadend", "candidate"),
+        verified_memories=store.count_memories("verified"),
+        candidate_memories=store.count_memories("candidate"),
         open_notes=store.count("note", "open"),
         pending_embeddings=backlog.pending(store),
         features=feature_statuses(settings),

@@ -4,11 +4,11 @@ from typing import Literal
 
 from attrs import evolve, field, frozen
 
+from ctx_runtime.api.lookup import look_up
 from ctx_runtime.base.errors import NotFound, Unavailable
-from ctx_runtime.memory.access import Doubts, find_anywhere, may_look_at
-from ctx_runtime.memory.recall import HitExplanation, MemoryHit, MemoryQuery, RecallResult, recall
+from ctx_runtime.memory.access import Memories
+from ctx_runtime.memory.recall import MemoryHit, MemoryQuery, RecallResult, recall
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.context import Context, Note, Snapshot
 from ctx_runtime.model.convert import OPTIONAL, Json, Strict, to_json
 from ctx_runtime.model.evidence import ReviewNeeded
 from ctx_runtime.model.memory import MEMORY_CLASSES
@@ -16,7 +16,8 @@ from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.model.turn import TURN_PREFIX
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.search.engine import Mode
-from ctx_runtime.search.fusion import GATE
+from ctx_runtime.search.gate import passes
+from ctx_runtime.search.hits import HitExplanation
 from ctx_runtime.sessions.searches import searched
 from ctx_runtime.sessions.turn_search import TurnHit, TurnQuery, search_turns
 from ctx_runtime.store.index.reader import Reader
@@ -102,7 +103,7 @@ class Whole:
 
 
 @operation("search.query", "read", prefers_index=True)
-def search(store: Reader, caller: Caller, request: Search) -> HandlerResult[SearchResult]:
+def search_all(store: Reader, caller: Caller, request: Search) -> HandlerResult[SearchResult]:
     """Find verified Memory and stored turns by their words or their meaning, as short previews with ids."""
     span, has_turns = span_of(request.since, request.until), Turns(store).any()
     recalled = _memory(store, caller, request, span)
@@ -112,7 +113,7 @@ def search(store: Reader, caller: Caller, request: Search) -> HandlerResult[Sear
         result = evolve(result, notice=_NO_TURNS)
     elif request.covers_turns and (has_turns or request.session):
         # A conversation says a thing many times, and must not crowd out the Memory that says it once.
-        room = request.k - min(sum(hit.score >= GATE for hit in hits), (request.k + 1) // 2)
+        room = request.k - min(sum(passes(hit.score) for hit in hits), (request.k + 1) // 2)
         mode: Mode = "lexical" if request.mode == "legacy" else request.mode
         found = search_turns(
             store,
@@ -152,9 +153,16 @@ def _memory(store: Reader, caller: Caller, request: Search, span: Span) -> Recal
 
 @operation("search.get", "read", prefers_index=True)
 def get(store: Reader, caller: Caller, request: Get) -> Whole:
-    """Give the whole of a Memory, turn, Note, Context or Snapshot."""
+    """Give the whole of any record: a Memory, turn, Note, Context, Snapshot, document, passage or Skill."""
     record_id = request.id.strip()
-    kind, text, record = _find(store, caller, record_id)
+    memories = Memories(store, caller).for_lookup()
+    if (found := look_up(memories, record_id)) is None:
+        if record_id.startswith(TURN_PREFIX) and turns_out_of_reach(store):
+            raise Unavailable(_NO_TURNS)
+        raise NotFound(f"there is no record {record_id[:80]!r}; `ctx search` gives ids")
+    kind, text = found.record.KIND, found.text
+    shown = memories.flagged(found.record) if kind in MEMORY_CLASSES else found.record
+    record = to_json(shown) | (found.derived or {})
     if request.head is None or chars(text) <= request.head:
         return Whole(id=record_id, kind=kind, text=text, truncated=False, record=record)
     return Whole(id=record_id, kind=kind, text=cut(text, request.head), truncated=True)
@@ -195,22 +203,3 @@ def _preview(text: str, words: tuple[str, ...]) -> str:
     if first > PREVIEW_CHARS - 20:
         line = "…" + line[line.find(" ", first - 40, first) + 1 or first - 20 :]
     return cut(line, PREVIEW_CHARS)
-
-
-def _find(store: Reader, caller: Caller, record_id: str) -> tuple[str, str, Json]:
-    if (memory := find_anywhere(store, record_id)) and may_look_at(memory, caller):
-        return memory.KIND, memory.text, to_json(Doubts(store, caller).shown(memory))
-    if note := store.find(Note, record_id):
-        return note.KIND, note.message, to_json(note)
-    if context := store.find(Context, record_id):
-        state = store.state(context.current_snapshot_id)
-        text = "\n".join(filter(None, (context.title, state.progress_summary)))
-        return context.KIND, text, to_json(context) | {"state": to_json(state)}
-    if snapshot := store.find(Snapshot, record_id):
-        state = store.state(record_id)
-        return snapshot.KIND, state.progress_summary, to_json(snapshot) | {"state": to_json(state)}
-    if turn := Turns(store).by_any_id(record_id):
-        return "turn", turn.searched, to_json(turn)
-    if record_id.startswith(TURN_PREFIX) and turns_out_of_reach(store):
-        raise Unavailable(_NO_TURNS)
-    raise NotFound(f"there is no record {record_id[:80]!r}; `ctx search` gives ids")

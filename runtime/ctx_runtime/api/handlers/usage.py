@@ -34,24 +34,18 @@ from ctx_runtime.base.errors import InvalidRequest, StoreDamaged
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.events import STREAMS
+from ctx_runtime.model.memory import MEMORY_CLASSES
 from ctx_runtime.model.record import not_negative
 from ctx_runtime.model.usage import USAGE_EVENTS, UsageTally, tallies_in
 from ctx_runtime.operations.table import operation
-from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.index.writer import position
+from ctx_runtime.store.index import statistics
+from ctx_runtime.store.index.reader import Reader, position
 from ctx_runtime.store.journal.stream import Stream
 
 _LONGEST_DAYS = 365 * 50
 # Beyond this many periods, only those in which something happened are listed.
 _EMPTY_PERIODS_LISTED = 400
 _TOKENS, _BY_CHARS = "estimated-tokens", "chars-div-four"
-
-_VERIFIED_AT = """
-SELECT coalesce(
-    (SELECT min(at) FROM lines WHERE record = records.id AND type = records.kind || '.verified'),
-    CASE status WHEN 'verified' THEN json_extract(CAST(body AS TEXT), '$.updatedAt') END
-) FROM records WHERE kind = ? AND status != 'candidate'
-"""
 
 
 @frozen(kw_only=True)
@@ -74,15 +68,7 @@ def report(store: Reader, caller: Caller, request: AskUsage) -> UsageReport:
     every = [tally for seen in stored for tally in tallies_in(seen.type, seen.subject, seen.at, seen.body)]
     tallies = sorted((tally for tally in every if window.holds(tally.first_at)), key=lambda t: t.first_at)
     times = {name: [at for at in found if window.holds(at)] for name, found in _times(store).items()}
-    uses = Counter(
-        dict(
-            store.db.execute(
-                "SELECT owner, count(*) FROM records AS use WHERE kind = 'use' "
-                "AND EXISTS (SELECT 1 FROM records WHERE id = use.owner AND +status = 'verified') "
-                "GROUP BY owner"
-            )
-        )
-    )
+    uses = statistics.uses_of_verified(store)
     assets = _assets(store, times, uses)
     verified = assets.raw_verified_asset_count
     rate = (
@@ -158,15 +144,9 @@ def _window(request: AskUsage, now: datetime) -> ReportWindow:
 
 
 def _times(store: Reader) -> dict[str, list[str]]:
-    def column(query: str, *values: str) -> list[str]:
-        return [at for (at,) in store.db.execute(query, values) if at]
-
-    created = {
-        kind: column("SELECT at FROM records WHERE kind = ?", kind)
-        for kind in ("knowledge", "deadend", "note", "use")
-    }
-    verified = {f"{kind} verified": column(_VERIFIED_AT, kind) for kind in ("knowledge", "deadend")}
-    return created | verified | {"events": column("SELECT at FROM lines WHERE stream = 'records'")}
+    created = {kind: statistics.creation_times(store, kind) for kind in (*MEMORY_CLASSES, "note", "use")}
+    verified = {f"{kind} verified": statistics.verification_times(store, kind) for kind in MEMORY_CLASSES}
+    return created | verified | {"events": statistics.event_times(store)}
 
 
 def _assets(store: Reader, times: dict[str, list[str]], uses: Counter[str]) -> Assets:

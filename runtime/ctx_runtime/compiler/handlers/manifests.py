@@ -13,9 +13,9 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Json, Strict
 from ctx_runtime.model.identity import canonical_json
 from ctx_runtime.model.record import not_negative
+from ctx_runtime.operations.id_prefixes import RECORD_ID
 from ctx_runtime.operations.table import operation
-from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.index.writer import LAST_CHANGE
+from ctx_runtime.store.index.reader import LAST_CHANGE, Reader
 from ctx_runtime.text.strings import chars, cut
 
 Level = Literal["structured", "evidence"]
@@ -25,7 +25,7 @@ Level = Literal["structured", "evidence"]
 class Expand(Strict):
     manifest_hash: str
     level: Level
-    compile: Compile = field(factory=Compile)
+    compile: Compile = field(factory=Compile, metadata=RECORD_ID)
     candidate_id: str | None = None
     item_hash: str | None = None
     max_chars: int | None = field(default=None, validator=not_negative)

@@ -9,7 +9,7 @@ from ctx_runtime.base.errors import NotFound
 from ctx_runtime.compiler.budget import Claim, allocate
 from ctx_runtime.compiler.intent import Orient
 from ctx_runtime.compiler.manifest import Readiness
-from ctx_runtime.memory.access import may_inject
+from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.recall import REASONS, MemoryQuery, RecallResult, recall
 from ctx_runtime.memory.results import (
     DeadendResult,
@@ -18,7 +18,7 @@ from ctx_runtime.memory.results import (
     knowledge_result,
     size_of,
 )
-from ctx_runtime.memory.triggers import active_rules
+from ctx_runtime.memory.rules import active_rules
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context, Note, Snapshot, State, UnsavedCheckpoint
 from ctx_runtime.model.convert import OPTIONAL, Strict
@@ -125,7 +125,7 @@ def orient(store: Reader, caller: Caller, request: Orient) -> HandlerResult[Orie
         notes=tuple(
             shortened(note, size) for note, size in zip(notes, granted["notes"], strict=False) if size
         ),
-        rules=tuple(active_rules(store, caller)),
+        rules=tuple(active_rules(Memories(store, caller))),
         truncated=any(short.values()),
         explanation=Explanation(
             store.project.mode, task.current.selection if task else "v1", retrieval, short
@@ -152,7 +152,7 @@ def resume(store: Reader, caller: Caller, request: Resume) -> HandlerResult[Resu
             store, caller, Orient(query=request.query, scope=request.scope, deadend_limit=0), task
         )
         knowledge = knowledge_result(request.query, recalled, [request.max_chars] * len(recalled.hits))
-    deadends = store.records(Deadend, status="verified")
+    deadends = Memories(store, caller, with_user_store=False).in_order(Deadend)
     resumed = Resumed(
         project_root=store.root,
         context=task.context,
@@ -161,7 +161,7 @@ def resume(store: Reader, caller: Caller, request: Resume) -> HandlerResult[Resu
         drift=task.drift,
         details=task.state if request.include_details else None,
         knowledge=knowledge,
-        verified_deadend_ids=tuple(d.deadend_id for d in deadends if may_inject(d, caller)),
+        verified_deadend_ids=tuple(d.deadend_id for d in deadends),
     )
     return HandlerResult(resumed, _bind(store, caller, task) if request.context_id else ())
 

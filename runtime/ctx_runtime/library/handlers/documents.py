@@ -11,6 +11,7 @@ from ctx_runtime.library.citations import Citations, cite
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.events import Event, stored
+from ctx_runtime.model.kinds import SOURCE
 from ctx_runtime.model.library import Document, DocumentSource, Passage
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.operations.table import HandlerResult, NoArguments, operation
@@ -223,7 +224,7 @@ def _new_source(store: Reader, caller: Caller, name: str) -> DocumentSource:
         raise InvalidRequest("a source's name is up to 100 printable characters, with no comma")
     if store.count(DocumentSource.KIND, "active") >= _MOST_SOURCES:
         raise InvalidRequest(f"a project has at most {_MOST_SOURCES} sources; remove one first")
-    source_id = catalogue.id_for(store, "src", catalogue.folded(name))
+    source_id = catalogue.id_for(store, SOURCE.prefix, catalogue.folded(name))
     return DocumentSource(source_id=source_id, name=name, updated_at=caller.now)
 
 

@@ -9,11 +9,12 @@ from ctx_runtime.library import catalogue, skill_files
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.events import stored
+from ctx_runtime.model.kinds import SKILL, SKILL_PARTITION
 from ctx_runtime.model.library import Skill, SkillFile
 from ctx_runtime.model.record import not_blank, not_negative
+from ctx_runtime.operations.id_prefixes import whole_id
 from ctx_runtime.operations.table import HandlerResult, operation
-from ctx_runtime.search.engine import ranked
-from ctx_runtime.store.index.partitions import SKILLS
+from ctx_runtime.search.engine import SearchQuery, search
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text import front_matter
 from ctx_runtime.text.encoding import decode_saved
@@ -75,7 +76,7 @@ def publish(store: Reader, caller: Caller, request: Publish) -> HandlerResult[Ch
     if not (isinstance(description, str) and description.strip()):
         raise InvalidRequest(f"{skill_files.ENTRY} needs a `description` in its front matter")
     draft = Skill(
-        skill_id=catalogue.id_for(store, "skill", name),
+        skill_id=catalogue.id_for(store, SKILL.prefix, name),
         name=name,
         description=description.strip(),
         instructions=instructions.strip(),
@@ -93,10 +94,12 @@ def publish(store: Reader, caller: Caller, request: Publish) -> HandlerResult[Ch
 
 
 @operation("skill.search", "read", needs_index=True)
-def search(store: Reader, caller: Caller, request: SearchSkills) -> Skills:
+def search_skills(store: Reader, caller: Caller, request: SearchSkills) -> Skills:
     """Find published Skills by what they are for. With no query, list them."""
     if request.query.strip():
-        scored = ranked(store, request.query, [SKILLS], request.limit).scored
+        scored = search(
+            store, SearchQuery(text=request.query, partitions=[SKILL_PARTITION], limit=request.limit)
+        ).scored
         found = [skill for entry in scored if (skill := store.find(Skill, entry.record_id))]
     else:
         found = list(store.records(Skill, status="active", newest_first=True, limit=request.limit))
@@ -108,7 +111,7 @@ def search(store: Reader, caller: Caller, request: SearchSkills) -> Skills:
 @operation("skill.get", "read", needs_index=True)
 def get(store: Reader, caller: Caller, request: NameSkill) -> Skill:
     """Give a published Skill with its files."""
-    if skill := _find(store, request.name.strip()):
+    if skill := _find(store, request.name.strip()) or _find(store, whole_id(store, request.name)):
         return skill
     raise NotFound(f"there is no Skill {request.name[:80]!r}; `ctx skills search` lists them")
 
@@ -124,5 +127,5 @@ def remove(store: Reader, caller: Caller, request: NameSkill) -> HandlerResult[C
 
 
 def _find(store: Reader, name: str) -> Skill | None:
-    skill = store.find(Skill, name) or store.find(Skill, catalogue.id_for(store, "skill", name))
+    skill = store.find(Skill, name) or store.find(Skill, catalogue.id_for(store, SKILL.prefix, name))
     return skill if skill and skill.status == "active" else None

@@ -1,25 +1,21 @@
 """Looking at Memory: by a question, as a list, and one record's past."""
 
-import heapq
-from collections.abc import Iterator
 from itertools import islice
 from typing import Literal
 
 from attrs import field, frozen
 
 from ctx_runtime.base.errors import NotFound
-from ctx_runtime.memory.access import Doubts, may_look_at
+from ctx_runtime.memory.access import ALL_STATUSES, OPEN_STATUSES, Memories
 from ctx_runtime.memory.approval import awaits_approval
-from ctx_runtime.memory.transitions import require_memory
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Json, Strict
-from ctx_runtime.model.memory import MEMORY_CLASSES, Deadend, Knowledge, Memory
+from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.operations.table import operation
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.journal.stream import Stream
-from ctx_runtime.store.user_store import stores_seen_from
 
 State = Literal[
     "candidate",
@@ -34,7 +30,6 @@ State = Literal[
     "done",
 ]
 
-_STATUSES = ("verified", "candidate", "rejected", "deprecated", "obsolete")
 _BOOKKEEPING = (
     "revision",
     "parentRevision",
@@ -92,30 +87,33 @@ class History:
 
 @operation("memory.browse", "read")
 def browse(store: Reader, caller: Caller, request: Browse) -> Page:
-    """List Memory, the project's and the user's, newest first; only what is living unless asked."""
+    """List Memory, the project's and the user's, newest first; only what is in force unless asked."""
     wanted = request.status or (None if request.all else "verified")
+    statuses = [wanted] if wanted in (*OPEN_STATUSES, "rejected") else ALL_STATUSES
+    memories = Memories(store, caller, scope_id=request.scope_id).for_lookup(statuses)
     chosen = (
         memory
-        for memory in _newest_first(store, request.type, wanted)
-        if wanted in (None, (now := lifecycle.as_of(memory, caller.now)).status, lifecycle.state_of(now))
+        for memory in memories.newest_first(request.type)
+        if wanted in (None, memory.status, lifecycle.state_of(memory))
         and request.scope in (None, memory.scope)
         and request.scope_id in (None, memory.scope_id)
         and memory.has_tags(request.tags)
-        and may_look_at(memory, caller, request.scope_id)
     )
     start, limit = min(request.offset, 2**31), min(request.limit, 2**31)
     page = list(islice(chosen, start, start + limit + 1))
-    shown, stores = tuple(map(Doubts(store, caller).shown, page[:limit])), stores_seen_from(store)
-    unapproved = tuple(m.key for m in shown if all(awaits_approval(seen, m) for seen in stores))
+    shown = tuple(map(memories.flagged, page[:limit]))
+    unapproved = tuple(m.key for m in shown if all(awaits_approval(seen, m) for seen in memories.stores))
     return Page(shown, len(page) > limit, unapproved)
 
 
 @operation("memory.history", "read", needs_index=True)
 def history(store: Reader, caller: Caller, request: AskHistory) -> History:
     """Say who changed what in a Memory, when and why, oldest first."""
-    memory = require_memory(store, request.id)
-    if not may_look_at(memory, caller):
-        raise NotFound(f"{memory.key} is not for this caller; the user can see it with `ctx history`")
+    memories = Memories(store, caller, with_user_store=False).for_lookup()
+    if (memory := memories.get(memory_id := request.id.strip())) is None:
+        if store.unfiltered_memory(memory_id):
+            raise NotFound(f"{memory_id} is not for this caller; the user can see it with `ctx history`")
+        raise NotFound(f"there is no Memory {memory_id[:80]!r}; `ctx memories --all` lists them")
     stream, entries = Stream(store.project.layout.journal, "records"), []
     before: Json = {}
     for own, last in store.lines_of(memory.key):
@@ -137,20 +135,7 @@ def history(store: Reader, caller: Caller, request: AskHistory) -> History:
             )
         )
         before = record
-    return History(memory.key, Doubts(store, caller).shown(memory), tuple(entries))
-
-
-def _newest_first(store: Reader, kind: str | None, state: str | None) -> Iterator[Memory]:
-    """Several streams, each of which an index has in order."""
-    statuses = (state,) if state in ("verified", "candidate", "rejected") else _STATUSES
-    streams: list[Iterator[Memory]] = []
-    for seen in stores_seen_from(store):
-        if kind and kind != "deadend":
-            streams.append(seen.records(Knowledge, owner=kind, newest_first=True))
-            continue
-        for cls in (Deadend,) if kind else MEMORY_CLASSES.values():
-            streams += (seen.records(cls, status=status, newest_first=True) for status in statuses)
-    return heapq.merge(*streams, key=lambda memory: memory.created_at, reverse=True)
+    return History(memory.key, memories.flagged(memory), tuple(entries))
 
 
 def _origin(body: Json) -> Json:

@@ -3,20 +3,22 @@
 from attrs import field, frozen
 
 from ctx_runtime.base.errors import NotFound
-from ctx_runtime.memory.access import Doubts, find_anywhere, may_look_at
+from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.active_paths import file_concerned
 from ctx_runtime.memory.drafts import ScopedMemory, cleaned, keep_knowledge
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
-from ctx_runtime.model.memory import DECISION, Knowledge, Memory
+from ctx_runtime.model.kinds import DEADEND, KNOWLEDGE
+from ctx_runtime.model.memory import DECISION, Memory
 from ctx_runtime.model.record import not_blank
+from ctx_runtime.operations.id_prefixes import whole_id
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.user_store import unfiltered_anywhere
 from ctx_runtime.workspace.path_rules import PathRules
 
 _MOST_NODES = 500
-_ID_PREFIXES = ("know-", "dead-")
 
 
 @frozen(kw_only=True)
@@ -76,19 +78,19 @@ def decide(store: Reader, caller: Caller, request: Decide) -> HandlerResult[Memo
 @operation("decision.why", "read")
 def why(store: Reader, caller: Caller, request: AskWhy) -> Why:
     """Walk from a Memory, or from the decisions about a path, to all that they rest on and replaced."""
-    subject, doubts = request.subject.strip(), Doubts(store, caller)
+    subject, memories = request.subject.strip(), Memories(store, caller).for_lookup()
     roots = _roots(store, caller, subject)
-    links = [Link(above.key, "rests_on", key) for key in roots for above in store.resting_on(key)]
+    links = [Link(above, "rests_on", key) for key in roots for above in store.resting_on(key)]
     dependents = {link.source for link in links} - set(roots)
     nodes: dict[str, Node] = {}
     ahead = [*roots, *sorted(dependents)]
     for key in ahead:
         if key in nodes or len(nodes) == _MOST_NODES:
             continue
-        if (found := find_anywhere(store, key)) is None or not may_look_at(found, caller):
+        if (found := memories.get(key)) is None:
             nodes[key] = Node(key, "missing")
             continue
-        memory = doubts.shown(found)
+        memory = memories.flagged(found)
         nodes[key] = Node(key, lifecycle.state_of(memory), memory)
         if key not in dependents:
             own = [Link(key, "rests_on", premise) for premise in memory.rests_on]
@@ -102,17 +104,12 @@ def why(store: Reader, caller: Caller, request: AskWhy) -> Why:
 
 
 def _roots(store: Reader, caller: Caller, subject: str) -> list[str]:
-    if find_anywhere(store, subject):
-        return [subject]
+    looks_like_an_id = subject.startswith((KNOWLEDGE.prefix, DEADEND.prefix))
+    if unfiltered_anywhere(store, memory_id := whole_id(store, subject) if looks_like_an_id else subject):
+        return [memory_id]
     path = PathRules(caller.worktree).relative(subject, caller.cwd)
-    decisions = store.records(Knowledge, owner=DECISION, newest_first=True) if path else ()
-    about = [
-        decision.key
-        for decision in decisions
-        if lifecycle.is_living(decision, caller.now)
-        and may_look_at(decision, caller)
-        and file_concerned(decision, [path or ""])
-    ]
-    if not about and (path is None or subject.startswith(_ID_PREFIXES)):
+    in_force = Memories(store, caller, with_user_store=False).for_lookup(["verified"])
+    about = [d.key for d in in_force.newest_first(DECISION) if file_concerned(d, [path])] if path else []
+    if not about and (path is None or looks_like_an_id):
         raise NotFound(f"{subject[:80]!r} is neither a Memory nor a path in this project; see `ctx memories`")
     return about

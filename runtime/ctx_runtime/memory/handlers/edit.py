@@ -6,7 +6,7 @@ from attrs import evolve, field, frozen
 
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.memory import transitions
-from ctx_runtime.memory.access import Doubts, may_look_at
+from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
 from ctx_runtime.memory.drafts import anchored, checked_triggers, cleaned, expiry, scope_of
 from ctx_runtime.memory.handlers.learn import RecordUse, record_use
@@ -19,6 +19,7 @@ from ctx_runtime.model.identity import new_id
 from ctx_runtime.model.memory import RULE, Deadend, Dispute, Knowledge, Memory, type_of
 from ctx_runtime.model.provenance import Sensitivity, least, strictest
 from ctx_runtime.model.record import not_blank
+from ctx_runtime.operations.id_prefixes import RECORD_ID
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.store.index.reader import Reader
 
@@ -49,7 +50,7 @@ class EditMemory(Strict):
 class MergeMemories(Strict):
     # The first stays, unless `into` names another.
     ids: tuple[str, ...]
-    into: str | None = None
+    into: str | None = field(default=None, metadata=RECORD_ID)
     text: str | None = field(default=None, validator=not_blank)
     reason: str | None = None
 
@@ -80,7 +81,7 @@ def edit(store: Reader, caller: Caller, request: EditMemory) -> HandlerResult[Me
         transitions.require_within(before, scope)
         memory = evolve(memory, scope=scope[0], scope_id=scope[1])
     if memory == before:
-        return HandlerResult(Doubts(store, caller).shown(before), notices={"outcome": "unchanged"})
+        return HandlerResult(Memories(store, caller).flagged(before), notices={"outcome": "unchanged"})
     return _revised(store, caller, before, memory, "edited", request.reason)
 
 
@@ -118,9 +119,9 @@ def merge(store: Reader, caller: Caller, request: MergeMemories) -> HandlerResul
 @operation("memory.feedback", "write")
 def feedback(store: Reader, caller: Caller, request: Feedback) -> HandlerResult[Judged]:
     """Say that a Memory helped, which lifts its rank, or that it is wrong, which sends it to review."""
-    memory = lifecycle.as_of(transitions.require_memory(store, request.id), caller.now)
+    memory = lifecycle.as_of(Memories(store, caller).to_change(request.id), caller.now)
     if request.verdict == "helped":
-        once = f"helped:{memory.key}:{caller.session or new_id('call', caller.now)}"
+        once = f"helped:{memory.key}:{caller.session or new_id('call-', caller.now)}"
         kind: Any = memory.KIND
         used = record_use(store, caller, RecordUse(kind=kind, id=memory.key, event_id=once))
         return HandlerResult(Judged(memory.key, "helped", used.result.recorded), used.events)
@@ -134,8 +135,9 @@ def feedback(store: Reader, caller: Caller, request: Feedback) -> HandlerResult[
 
 
 def _changeable(store: Reader, caller: Caller, memory_id: str) -> Memory:
-    memory = lifecycle.as_of(transitions.require_memory(store, memory_id), caller.now)
-    if not may_look_at(memory, caller):
+    memories = Memories(store, caller).for_lookup()
+    memory = lifecycle.as_of(memories.to_change(memory_id), caller.now)
+    if memory not in memories:
         raise InvalidRequest(f"{memory.key} is not for this caller; the user can change it with `ctx edit`")
     if not lifecycle.is_open(memory):
         raise InvalidRequest(f"{memory.key} is {lifecycle.state_of(memory)}, and its trail stays as it is")
@@ -162,8 +164,7 @@ def _marked(caller: Caller, memory: Memory, request: EditMemory) -> dict[str, An
         if (items := getattr(request, name)) is not None:
             asked[name] = read(items)
     if request.evidence is not None:
-        name = "supporting_evidence" if isinstance(memory, Knowledge) else "observed_evidence"
-        asked[name] = anchored(caller, request.evidence)
+        asked[memory.EVIDENCE_FIELD] = anchored(caller, request.evidence)
     if request.title is not None:
         asked["title"] = request.title.strip() or None
     if request.expires is not None:

@@ -6,7 +6,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from ctx_runtime.base.errors import InvalidRequest
-from ctx_runtime.memory.access import Doubts, may_look_at
+from ctx_runtime.memory.access import ALL_STATUSES, Memories
 from ctx_runtime.memory.drafts import NewMemory, ScopedMemory, cleaned, keep_deadend, keep_knowledge
 from ctx_runtime.memory.recall import MemoryQuery, recall
 from ctx_runtime.memory.results import KnowledgeResult, knowledge_result
@@ -16,10 +16,9 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.identity import content_hash
+from ctx_runtime.model.kinds import USE
 from ctx_runtime.model.memory import (
     MEMORY_CLASSES,
-    Deadend,
-    Knowledge,
     Memory,
     MemoryKind,
     Use,
@@ -116,19 +115,20 @@ def remember(store: Reader, caller: Caller, request: Remember) -> HandlerResult[
 @operation("memory.govern", "write")
 def govern(store: Reader, caller: Caller, request: Govern) -> HandlerResult[Memory]:
     """Verify, reject, retire, archive, restore or finish a Memory. Repeating that changes nothing."""
-    memory = _require(store, request.kind, request.id)
+    memories = Memories(store, caller)
+    memory = memories.to_change(request.id, request.kind)
     changed = transition(store, caller, memory, request.transition, request.reason)
-    return HandlerResult(Doubts(store, caller).shown(changed.memory), changed.events)
+    return HandlerResult(memories.redacted(memories.flagged(changed.memory)), changed.events)
 
 
 @operation("memory.list", "read")
 def list_memory(store: Reader, caller: Caller, request: ListMemory) -> tuple[Memory, ...]:
     """List Knowledge or Deadends in the order they were learned; only verified ones unless `all`."""
-    listed: Iterator[Memory] = store.records(
-        MEMORY_CLASSES[request.kind], status=None if request.all else "verified"
+    memories = Memories(store, caller, with_user_store=False).for_lookup(
+        ALL_STATUSES if request.all else ["verified"]
     )
-    shown = map(Doubts(store, caller).shown, (memory for memory in listed if may_look_at(memory, caller)))
-    return tuple(memory for memory in shown if request.all or memory.status == "verified")
+    listed: Iterator[Memory] = memories.in_order(MEMORY_CLASSES[request.kind])
+    return tuple(map(memories.flagged, listed))
 
 
 @operation("memory.discover", "read")
@@ -151,15 +151,11 @@ def discover(store: Reader, caller: Caller, request: Discover) -> KnowledgeResul
 @operation("memory.use", "write")
 def record_use(store: Reader, caller: Caller, request: RecordUse) -> HandlerResult[UseRecorded]:
     """Say that a Memory helped, which lifts its rank. One event id counts once."""
-    memory = lifecycle.as_of(_require(store, request.kind, request.id), caller.now)
+    memory = lifecycle.as_of(Memories(store, caller).to_change(request.id, request.kind), caller.now)
     if memory.status != "verified":
         raise InvalidRequest(f"{memory.key} is {memory.status}; only a verified record can be marked as used")
-    use_id = f"evt-use-{content_hash(request.event_id)[:24]}"
+    use_id = USE.prefix + content_hash(request.event_id)[:24]
     if store.find(Use, use_id):
         return HandlerResult(UseRecorded(False, use_id))
     use = Use(use_id=use_id, memory_kind=request.kind, memory_id=memory.key, created_at=caller.now).sealed()
     return HandlerResult(UseRecorded(True, use_id), [stored("recorded", use)])
-
-
-def _require(store: Reader, kind: MemoryKind, memory_id: str) -> Memory:
-    return store.require(Knowledge, memory_id) if kind == "knowledge" else store.require(Deadend, memory_id)

@@ -4,6 +4,7 @@ from attrs import field, frozen
 
 from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.base.settings import PACK_BUDGET
+from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.drafts import NewMemory, keep_knowledge
 from ctx_runtime.memory.handlers.learn import Govern, govern
 from ctx_runtime.memory.pins import MOST_PINS, PIN, pins
@@ -33,7 +34,7 @@ class RemovePin(Strict):
 @operation("pin.add", "write")
 def add_pin(store: Reader, caller: Caller, request: AddPin) -> HandlerResult[Memory]:
     """Keep a constraint in every Context Pack. Pinning the same words again changes nothing."""
-    pinned = pins(store)
+    pinned = _pinned(store, caller)
     if same := [pin for pin in pinned if pin.statement == request.statement.strip()]:
         return HandlerResult(same[0])
     if len(pinned) >= MOST_PINS:
@@ -47,13 +48,13 @@ def add_pin(store: Reader, caller: Caller, request: AddPin) -> HandlerResult[Mem
 @operation("pin.list", "read")
 def list_pins(store: Reader, caller: Caller, request: NoArguments) -> tuple[Knowledge, ...]:
     """List the pins, oldest first."""
-    return tuple(pins(store))
+    return tuple(_pinned(store, caller))
 
 
 @operation("pin.remove", "write")
 def remove_pin(store: Reader, caller: Caller, request: RemovePin) -> HandlerResult[Memory]:
     """Retire a pin. Its record stays, as deprecated Knowledge."""
-    pin = store.find(Knowledge, request.id)
+    pin = store.unfiltered(request.id, [Knowledge.KIND])
     if pin is None or pin.kind != PIN:
         raise NotFound(f"there is no pin {request.id!r}; `ctx pin list` lists them")
     return govern(store, caller, Govern(kind="knowledge", id=pin.key, transition="retire", reason="unpinned"))
@@ -66,3 +67,7 @@ def _warning(store: Reader, pinned: list[Memory]) -> Json:
     if needed > budget:
         return {"warning": f"the longest pins will be cut; raise {PACK_BUDGET.key} from {budget} to {needed}"}
     return {}
+
+
+def _pinned(store: Reader, caller: Caller) -> list[Knowledge]:
+    return pins(Memories(store, caller).for_lookup(["verified"]))

@@ -11,13 +11,13 @@ from typing import NamedTuple
 from ctx_runtime.base.errors import Unavailable
 from ctx_runtime.base.settings import SEMANTIC
 from ctx_runtime.model.convert import to_json
-from ctx_runtime.model.events import RECORD_CLASSES, TOMBSTONE
+from ctx_runtime.model.events import TOMBSTONE
+from ctx_runtime.model.kinds import KINDS, TURN_PARTITION
+from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.turn import TURN_RECORDED
 from ctx_runtime.search.embedding import vector_file
 from ctx_runtime.search.embedding.card import installed
-from ctx_runtime.store.index import partitions
 from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.index.turn_tables import TURN_PARTITION
 from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.vector_search import VectorCursor
 from ctx_runtime.text.secrets import scrub
@@ -43,23 +43,19 @@ class _EmbeddedStream(NamedTuple):
     read: Callable[[Reader, str], TextToEmbed | None]
 
 
-def _memory(store: Reader, record_id: str) -> TextToEmbed | None:
-    if (memory := store.memory(record_id)) is None:
-        return _imported(store, record_id)
-    # Its text must not be sent to an endpoint. Keyword search still finds it.
-    if not memory.may_go("remote_model") and _model_is_remote():
+def _record(store: Reader, record_id: str) -> TextToEmbed | None:
+    if (record := store.unfiltered(record_id, _RECORD_KINDS)) is None:
         return None
-    partition = "memory" if memory.status == "verified" else "unverified"
-    return TextToEmbed(partition, "\n".join((memory.text, *memory.cues)))
-
-
-def _imported(store: Reader, record_id: str) -> TextToEmbed | None:
-    for kind in partitions.SHELVED_KINDS:
-        record = store.find(RECORD_CLASSES[kind], record_id)
-        if record and (place := partitions.shelved(kind, to_json(record))):
-            # Secrets are removed because the model may be a remote one.
-            return TextToEmbed(place[0], scrub(place[1]))
-    return None
+    kind, content = KINDS[record.KIND], to_json(record)
+    if not (partition := kind.partition(content)):
+        return None
+    if not isinstance(record, Memory):
+        # Secrets are removed because the model may be a remote one.
+        return TextToEmbed(partition, scrub(kind.indexed_text(content)))
+    # Its text must not be sent to an endpoint. Keyword search still finds it.
+    if not record.may_go("remote_model") and _model_is_remote():
+        return None
+    return TextToEmbed(partition, "\n".join((record.text, *record.cues)))
 
 
 def _model_is_remote() -> bool:
@@ -77,10 +73,10 @@ def _turn(store: Reader, turn_id: str) -> TextToEmbed | None:
     return TextToEmbed(TURN_PARTITION, turn.text) if turn and turn.role != "tool" else None
 
 
-_RECORD_KINDS = ("knowledge", "deadend", *partitions.SHELVED_KINDS)
+_RECORD_KINDS = [name for name, kind in KINDS.items() if kind.searched_fields or kind.search_text]
 # In order of priority: a long backlog of turns must not delay a new Memory.
 _STREAMS = {
-    "records": _EmbeddedStream(" OR ".join(f"type GLOB '{kind}.*'" for kind in _RECORD_KINDS), _memory),
+    "records": _EmbeddedStream(" OR ".join(f"type GLOB '{kind}.*'" for kind in _RECORD_KINDS), _record),
     "turns": _EmbeddedStream(f"type = '{TURN_RECORDED}'", _turn),
 }
 _AFTER = f"FROM lines WHERE stream = ? AND seq > ? AND (type = '{TOMBSTONE}' OR {{}})"
@@ -128,4 +124,4 @@ def pending(store: Reader) -> int:
     except Unavailable:
         card = None
     embedded = vector_file.count(store.project.layout, card) if card else 0
-    return max(store.count("knowledge") + store.count("deadend") - embedded, 0)
+    return max(store.count_memories() - embedded, 0)

@@ -3,7 +3,9 @@
 This is apart from `vectors` so that `ctx status` and erasure can count or delete vectors without numpy.
 """
 
+import os
 import sqlite3
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -58,3 +60,12 @@ def _belongs_to(db: sqlite3.Connection, card: ModelCard) -> bool:
 
 def _owner(card: ModelCard) -> tuple[int, str, int]:
     return _VERSION, card.id, card.width
+
+
+def erase(layout: Layout, record_ids: Iterable[str]) -> None:
+    """Delete these records' vectors and overwrite their bytes, whether or not an embedder is running."""
+    if os.path.exists(path := path_of(layout)):
+        with closing(sqlite3.connect(path)) as db, db:
+            db.execute("PRAGMA secure_delete = ON")
+            if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'vectors'").fetchone():
+                db.executemany("DELETE FROM vectors WHERE id = ?", zip(record_ids))

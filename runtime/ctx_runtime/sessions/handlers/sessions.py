@@ -10,6 +10,7 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.model.turn import Role
+from ctx_runtime.operations.id_prefixes import OTHER_ID
 from ctx_runtime.operations.table import HandlerResult, NoArguments, operation
 from ctx_runtime.sessions import compaction
 from ctx_runtime.sessions.summary import text_of
@@ -23,12 +24,12 @@ _BIGGEST = 5
 
 @frozen(kw_only=True)
 class NamedSession(Strict):
-    id: str = field(validator=not_blank)
+    id: str = field(validator=not_blank, metadata=OTHER_ID)
 
 
 @frozen(kw_only=True)
 class MeasureSession(Strict):
-    id: str = field(default=CURRENT, validator=not_blank)
+    id: str = field(default=CURRENT, validator=not_blank, metadata=OTHER_ID)
     window: int = field(default=200_000, validator=not_negative)
 
 

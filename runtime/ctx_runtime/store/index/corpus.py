@@ -47,16 +47,16 @@ class IndexedText(NamedTuple):
 
 
 class Corpus(Protocol):
-    """Texts on shelves. Each shelf is ranked apart, with statistics of its own."""
+    """Texts on partitions. Each partition is ranked apart, with statistics of its own."""
 
-    def add(self, key: int, record_id: str, shelf: str, text: str) -> None:
+    def add(self, key: int, record_id: str, partition: str, text: str) -> None:
         """Replace whatever `key` held."""
 
     def remove(self, key: int) -> None: ...
 
-    def size(self, shelf: str) -> PartitionSize: ...
+    def size(self, partition: str) -> PartitionSize: ...
 
-    def postings(self, shelf: str, wanted: Collection[str]) -> dict[str, Postings]:
+    def postings(self, partition: str, wanted: Collection[str]) -> dict[str, Postings]:
         """The postings of those terms that any text holds."""
 
     def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]: ...
@@ -72,8 +72,8 @@ def _posting(key: int, text: str) -> int:
 
 _SCHEMA = (
     """CREATE TABLE IF NOT EXISTS recall_blocks (
-        number INTEGER PRIMARY KEY, shelf TEXT NOT NULL, span INTEGER NOT NULL,
-        texts INTEGER NOT NULL, length INTEGER NOT NULL, UNIQUE (shelf, span)
+        number INTEGER PRIMARY KEY, partition TEXT NOT NULL, span INTEGER NOT NULL,
+        texts INTEGER NOT NULL, length INTEGER NOT NULL, UNIQUE (partition, span)
     )""",
     """CREATE TABLE IF NOT EXISTS recall_texts (
         key INTEGER PRIMARY KEY, posting INTEGER NOT NULL, block INTEGER NOT NULL, record_id TEXT NOT NULL,
@@ -102,18 +102,18 @@ class StoredCorpus:
         for statement in _SCHEMA:
             db.execute(statement)
 
-    def add(self, key: int, record_id: str, shelf: str, text: str) -> None:
+    def add(self, key: int, record_id: str, partition: str, text: str) -> None:
         self.remove(key)
         posting = _posting(key, text)
         found = all_indexed(text)
-        place = (shelf, key >> _BLOCK_BITS)
+        place = (partition, key >> _BLOCK_BITS)
         self._db.execute(
-            """INSERT INTO recall_blocks (shelf, span, texts, length) VALUES (?, ?, 1, ?)
-            ON CONFLICT (shelf, span) DO UPDATE SET texts = texts + 1, length = length + excluded.length""",
+            """INSERT INTO recall_blocks (partition, span, texts, length) VALUES (?, ?, 1, ?)
+            ON CONFLICT DO UPDATE SET texts = texts + 1, length = length + excluded.length""",
             (*place, posting & LENGTH_MASK),
         )
         (block,) = self._db.execute(
-            "SELECT number FROM recall_blocks WHERE shelf = ? AND span = ?", place
+            "SELECT number FROM recall_blocks WHERE partition = ? AND span = ?", place
         ).fetchone()
         self._db.execute(
             "INSERT INTO recall_texts VALUES (?, ?, ?, ?, ?)",
@@ -158,17 +158,17 @@ class StoredCorpus:
         else:
             self._db.execute(f"DELETE FROM recall_postings {where}", place)
 
-    def size(self, shelf: str) -> PartitionSize:
+    def size(self, partition: str) -> PartitionSize:
         texts, length = self._db.execute(
-            "SELECT sum(texts), sum(length) FROM recall_blocks WHERE shelf = ?", (shelf,)
+            "SELECT sum(texts), sum(length) FROM recall_blocks WHERE partition = ?", (partition,)
         ).fetchone()
         return PartitionSize(texts or 0, length or 0)
 
-    def postings(self, shelf: str, wanted: Collection[str]) -> dict[str, Postings]:
+    def postings(self, partition: str, wanted: Collection[str]) -> dict[str, Postings]:
         rows = self._db.execute(
             """SELECT term, holders, repeats FROM recall_blocks CROSS JOIN recall_postings ON block = number
-            WHERE shelf = ? AND term IN (SELECT value FROM json_each(?))""",
-            (shelf, _listed(wanted)),
+            WHERE partition = ? AND term IN (SELECT value FROM json_each(?))""",
+            (partition, _listed(wanted)),
         )
         found: dict[str, tuple[array[int], array[int]]] = {}
         for term, holders, repeats in rows:
@@ -199,19 +199,19 @@ class ScannedCorpus:
         self._texts: dict[int, tuple[str, str, str]] = {}
         self._scans: dict[str, _Scan] = {}
 
-    def add(self, key: int, record_id: str, shelf: str, text: str) -> None:
-        self._texts[key] = (record_id, shelf, text)
+    def add(self, key: int, record_id: str, partition: str, text: str) -> None:
+        self._texts[key] = (record_id, partition, text)
         self._scans.clear()
 
     def remove(self, key: int) -> None:
         self._texts.pop(key, None)
         self._scans.clear()
 
-    def size(self, shelf: str) -> PartitionSize:
-        return self._scan(shelf).size
+    def size(self, partition: str) -> PartitionSize:
+        return self._scan(partition).size
 
-    def postings(self, shelf: str, wanted: Collection[str]) -> dict[str, Postings]:
-        scan = self._scan(shelf)
+    def postings(self, partition: str, wanted: Collection[str]) -> dict[str, Postings]:
+        scan = self._scan(partition)
         return {
             term: Postings(
                 list(held), [p for p, count in held.items() if count > 1 for _ in range(count - 1)]
@@ -234,16 +234,16 @@ class ScannedCorpus:
     def _record_id(self, posting: int) -> str:
         return self._texts[posting >> LENGTH_BITS][0]
 
-    def _scan(self, shelf: str) -> "_Scan":
-        if shelf not in self._scans:
-            self._scans[shelf] = _Scan(
-                {_posting(key, text): text for key, (_, on, text) in self._texts.items() if on == shelf}
+    def _scan(self, partition: str) -> "_Scan":
+        if partition not in self._scans:
+            self._scans[partition] = _Scan(
+                {_posting(key, text): text for key, (_, on, text) in self._texts.items() if on == partition}
             )
-        return self._scans[shelf]
+        return self._scans[partition]
 
 
 class _Scan:
-    """One shelf, as its distinct chunks and the texts in which each stands."""
+    """One partition, as its distinct chunks and the texts in which each stands."""
 
     def __init__(self, texts: dict[int, str]) -> None:
         self.size = PartitionSize(len(texts), sum(posting & LENGTH_MASK for posting in texts))

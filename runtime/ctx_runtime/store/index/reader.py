@@ -1,7 +1,13 @@
-"""What a handler may ask of a store. It is the same in the service and in the fallback."""
+"""What a handler may ask of a store. It is the same in the service and in the fallback.
+
+`find` and `records` refuse Memory, which is read through `memory.access.Memories` so that the visibility rule
+is applied. Code that must see every record, such as the merge rule, says so with an `unfiltered` method.
+"""
 
 import sqlite3
-from collections.abc import Callable, Collection, Iterator
+import sys
+from collections.abc import Callable, Collection, Container, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
@@ -11,24 +17,20 @@ from ctx_runtime.base.errors import NotFound, StoreDamaged
 from ctx_runtime.model import triggers
 from ctx_runtime.model.context import Context, Snapshot, State
 from ctx_runtime.model.convert import Json, from_json
+from ctx_runtime.model.events import StreamName
 from ctx_runtime.model.identity import compact_json, read_json
+from ctx_runtime.model.kinds import KINDS, RECORD_CLASSES
 from ctx_runtime.model.memory import MEMORY_CLASSES, Memory
 from ctx_runtime.model.record import Record
 from ctx_runtime.store.config import Settings
 from ctx_runtime.store.index.attributes import EXPIRES, RESTS_ON
 from ctx_runtime.store.index.corpus import Corpus
+from ctx_runtime.store.journal.stream import START, Position
 from ctx_runtime.store.project import Project, Recent
 
 R = TypeVar("R", bound=Record)
 
 _LARGEST_REMEMBERED = 4096
-_LISTED_BY = {
-    "context": "ctx status",
-    "snapshot": "ctx activity",
-    "note": "ctx note list",
-    "knowledge": "ctx knowledge --all",
-    "deadend": "ctx deadends --all",
-}
 
 
 @frozen
@@ -56,40 +58,26 @@ class Reader:
     def settings(self) -> Settings:
         return self.project.config.load()
 
+    def close(self) -> None:
+        self.db.close()
+
+    @contextmanager
+    def consistent_view(self) -> Iterator[None]:
+        """Every query in the block sees one state of the store, whatever the writer does meanwhile."""
+        self.db.execute("SAVEPOINT reading")
+        try:
+            yield
+        finally:
+            if self.db.in_transaction:
+                self.db.execute("RELEASE reading")
+
     def find(self, cls: type[R], record_id: str) -> R | None:
-        row = self.db.execute(
-            "SELECT body FROM records WHERE id = ? AND kind = ?", (record_id, cls.KIND)
-        ).fetchone()
-        return self._load(cls, row[0]) if row else None
+        return cast("R | None", self.unfiltered(record_id, [_not_memory(cls).KIND]))
 
     def require(self, cls: type[R], record_id: str) -> R:
         if record := self.find(cls, record_id):
             return record
-        raise NotFound(f"there is no {cls.__name__} {record_id!r}; `{_LISTED_BY[cls.KIND]}` lists them")
-
-    def memory(self, memory_id: str) -> Memory | None:
-        row = self.db.execute(
-            "SELECT kind, body FROM records WHERE id = ? AND +kind IN ('knowledge', 'deadend')", (memory_id,)
-        ).fetchone()
-        return self._load(MEMORY_CLASSES[row[0]], row[1]) if row else None
-
-    def has_triggers(self) -> bool:
-        query = f"SELECT 1 FROM marks WHERE mark IN {triggers.KINDS} LIMIT 1"
-        return self.db.execute(query).fetchone() is not None
-
-    def marked(self, mark: str, within: str | None = None) -> list[tuple[str, str]]:
-        """Each value of a mark (see `marks`) with its record's id; with `within`, those that it contains."""
-        query = "SELECT value, id FROM marks WHERE mark = ?1 AND (?2 IS NULL OR instr(?2, value))"
-        return self.db.execute(query, (mark, within)).fetchall()
-
-    def resting_on(self, memory_id: str) -> list[Memory]:
-        rows = self.db.execute("SELECT id FROM marks WHERE mark = ? AND value = ?", (RESTS_ON, memory_id))
-        return [memory for (found,) in rows.fetchall() if (memory := self.memory(found))]
-
-    def expired(self, now: str) -> list[Memory]:
-        """Those whose time has run out, and whose status does not say so yet."""
-        rows = self.db.execute("SELECT id FROM marks WHERE mark = ? AND value <= ?", (EXPIRES, now))
-        return [memory for (found,) in rows.fetchall() if (memory := self.memory(found))]
+        raise not_found(cls.KIND, record_id)
 
     def records(
         self,
@@ -100,10 +88,32 @@ class Reader:
         newest_first: bool = False,
         limit: int | None = None,
     ) -> Iterator[R]:
-        """In file order unless `newest_first`. The owner is a Context's id, or a Use's Memory's.
+        """In file order unless `newest_first`. `owner` is the value of the kind's `owner_key`.
 
         A Note that was absorbed has the status `absorbed` here, so `open` means what it says.
         """
+        return self.unfiltered_records(_not_memory(cls), status, owner, newest_first, limit)
+
+    def unfiltered(self, record_id: str, kinds: Container[str] = RECORD_CLASSES) -> Any:
+        """The record with this id, if it is of one of these kinds, even if the caller may not see it."""
+        for kind, body in self.db.execute(
+            "SELECT kind, body FROM records WHERE id = ?", (record_id,)
+        ).fetchall():
+            if kind in kinds:
+                return self._load(RECORD_CLASSES[kind], body)
+        return None
+
+    def unfiltered_memory(self, memory_id: str) -> Memory | None:
+        return cast("Memory | None", self.unfiltered(memory_id, MEMORY_CLASSES))
+
+    def unfiltered_records(
+        self,
+        cls: type[R],
+        status: str | None = None,
+        owner: str | None = None,
+        newest_first: bool = False,
+        limit: int | None = None,
+    ) -> Iterator[R]:
         filters = {"kind": cls.KIND, "status": status, "owner": owner}
         chosen = {column: value for column, value in filters.items() if value is not None}
         rows = self.db.execute(
@@ -112,6 +122,51 @@ class Reader:
             (*chosen.values(), _sql_limit(limit)),
         )
         return (self._load(cls, body) for (body,) in rows)
+
+    def stored_version(self, record: R) -> R | None:
+        """What the store holds under the id of a record that is about to be merged."""
+        return cast("R | None", self.unfiltered(record.key, [record.KIND]))
+
+    def revision_of(self, record_id: str, kinds: Container[str] = RECORD_CLASSES) -> str | None:
+        rows = self.db.execute("SELECT kind, revision FROM records WHERE id = ?", (record_id,)).fetchall()
+        return next((revision for kind, revision in rows if kind in kinds), None)
+
+    def revisions(self, kinds: Collection[str] = RECORD_CLASSES) -> list[tuple[str, str]]:
+        """The id and the revision of every record of these kinds."""
+        query = f"SELECT id, revision FROM records WHERE kind IN ({', '.join('?' * len(kinds))})"
+        return self.db.execute(query, tuple(kinds)).fetchall()
+
+    def ids_beginning(self, prefix: str, limit: int) -> list[str]:
+        """In order, of records, turns and tombstones alike. An id that is the prefix itself comes first."""
+        each = (
+            f"SELECT id FROM {table} WHERE id BETWEEN ?1 AND ?2"
+            for table in ("records", "turns", "tombstones")
+        )
+        query = f"{' UNION '.join(each)} ORDER BY id LIMIT ?3"
+        return [found for (found,) in self.db.execute(query, (prefix, prefix + chr(sys.maxunicode), limit))]
+
+    def has_triggers(self) -> bool:
+        query = f"SELECT 1 FROM attributes WHERE name IN {triggers.KINDS} LIMIT 1"
+        return self.db.execute(query).fetchone() is not None
+
+    def triggers(self, kind: str, within: str | None = None) -> list[tuple[str, str]]:
+        """The text of each trigger of a kind, with its Memory's id. With `within`, only texts found in it."""
+        query = "SELECT value, id FROM attributes WHERE name = ?1 AND (?2 IS NULL OR instr(?2, value))"
+        return self.db.execute(query, (kind, within)).fetchall()
+
+    def resting_on(self, memory_id: str) -> list[str]:
+        query = "SELECT id FROM attributes WHERE name = ? AND value = ?"
+        return [found for (found,) in self.db.execute(query, (RESTS_ON, memory_id))]
+
+    def expired(self, now: str) -> list[str]:
+        """The ids of the Memories whose time has run out, and whose status does not say so yet."""
+        query = "SELECT id FROM attributes WHERE name = ? AND value <= ?"
+        return [found for (found,) in self.db.execute(query, (EXPIRES, now))]
+
+    def check_integrity(self) -> None:
+        """Raises IndexFailure with the first fault that SQLite finds in the file."""
+        if (verdict := self.db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(verdict)
 
     def lines_of(self, record_id: str) -> list[tuple[tuple[int, int], tuple[int, int]]]:
         """Where each journal line about a record is, and its request's last line, which says who asked."""
@@ -132,9 +187,12 @@ class Reader:
             ).fetchone()[0]
         )
 
+    def count_memories(self, status: str | None = None) -> int:
+        return sum(self.count(kind, status) for kind in MEMORY_CLASSES)
+
     def memory_counts(self) -> list[tuple[str, str, int]]:
         """Each kind and status of Memory, with how many there are."""
-        query = "SELECT kind, status, n FROM counts WHERE kind IN ('knowledge', 'deadend')"
+        query = f"SELECT kind, status, n FROM counts WHERE kind IN {tuple(MEMORY_CLASSES)}"
         return self.db.execute(query).fetchall()
 
     def uses(self, memory_ids: Collection[str]) -> dict[str, int]:
@@ -223,3 +281,24 @@ _remembered: Callable[[Any, bytes, str], object] = lru_cache(maxsize=1024)(_reco
 
 def _sql_limit(limit: int | None) -> int:
     return -1 if limit is None else min(limit, 2**62)
+
+
+# The sequence number of the last event that changed a Context, a Note or a Memory.
+LAST_CHANGE = "last-change"
+
+
+def position(store: Reader, stream: StreamName) -> Position:
+    """How much of the stream the index has seen."""
+    noted = store.noted(f"position:{stream}")
+    return from_json(noted, Position) if noted else START
+
+
+def not_found(kind: str, record_id: str) -> NotFound:
+    name, command = KINDS[kind].cls.__name__, KINDS[kind].listed_by
+    return NotFound(f"there is no {name} {record_id!r}; `{command}` lists them")
+
+
+def _not_memory(cls: type[R]) -> type[R]:
+    if cls.KIND in MEMORY_CLASSES:
+        raise TypeError(f"{cls.__name__} is read through Memories")
+    return cls

@@ -16,10 +16,10 @@ from ctx_runtime.model.extraction import (
     Reading,
 )
 from ctx_runtime.model.identity import compact_json
+from ctx_runtime.model.kinds import TURN_PARTITION
 from ctx_runtime.model.turn import SESSION_COMPACTED, TURN_RECORDED, Turn
 from ctx_runtime.store.index.corpus import Corpus
 
-TURN_PARTITION = "turn"
 # A turn's key in the corpus is this plus its `seq`, clear of the records' keys.
 FIRST_KEY = 1 << 40
 # The column that says whether the model has read a turn.

@@ -3,85 +3,29 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Self
 
 from ctx_runtime.base.system import make_private_folder, open_private, remove_file
 from ctx_runtime.model.activity import PROMPT_SEEN
-from ctx_runtime.model.convert import Json, from_json, to_json
+from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.model.events import TOMBSTONE, Event, StreamName
 from ctx_runtime.model.identity import compact_json, indented_json
-from ctx_runtime.store.index import attributes, partitions, turn_tables
+from ctx_runtime.model.kinds import KINDS, RecordKind
+from ctx_runtime.model.memory import MEMORY_CLASSES
+from ctx_runtime.store.index import attributes, turn_tables
+from ctx_runtime.store.index.connections import connect
 from ctx_runtime.store.index.corpus import ScannedCorpus, StoredCorpus
-from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.reader import LAST_CHANGE, Reader
+from ctx_runtime.store.index.schema import INDEX_VERSION, SCHEMA
 from ctx_runtime.store.journal.lines import Line
-from ctx_runtime.store.journal.stream import START, Position
+from ctx_runtime.store.journal.stream import Position
 from ctx_runtime.store.project import Project
-from ctx_runtime.store.v1 import file_format
-from ctx_runtime.text.terms import TERMS_VERSION
 from ctx_runtime.workspace.layout import Layout
 
-# An index of any other version is rebuilt from the journal.
-_VERSION = 8 * 1000 + TERMS_VERSION
-
-# A record that a team gave, and that waits to be accepted.
-HELD = "status = 'candidate' AND json_extract(CAST(body AS TEXT), '$.fromTeam.held')"
-
-_SCHEMA = f"""
-CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE records (
-    num INTEGER PRIMARY KEY, id TEXT NOT NULL, kind TEXT NOT NULL, status TEXT NOT NULL, owner TEXT,
-    at TEXT NOT NULL, revision TEXT NOT NULL, body BLOB NOT NULL, UNIQUE (id, kind)
-);
-CREATE INDEX records_in_order ON records (kind);
-CREATE INDEX records_by_status ON records (kind, status, at);
-CREATE INDEX records_by_owner ON records (kind, owner, at) WHERE owner IS NOT NULL;
-CREATE TABLE counts (kind TEXT, status TEXT, n INTEGER NOT NULL, PRIMARY KEY (kind, status)) WITHOUT ROWID;
-CREATE TABLE revisions (id TEXT, revision TEXT, imported INTEGER, PRIMARY KEY (id, revision)) WITHOUT ROWID;
-CREATE TABLE tombstones (id TEXT PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE lines (
-    stream TEXT, seq INTEGER, at TEXT NOT NULL, type TEXT NOT NULL, record TEXT NOT NULL, request TEXT,
-    segment INTEGER NOT NULL, offset INTEGER NOT NULL, PRIMARY KEY (stream, seq)
-) WITHOUT ROWID;
-CREATE INDEX lines_by_record ON lines (record);
-CREATE INDEX lines_by_request ON lines (request) WHERE request IS NOT NULL;
-CREATE TABLE activity (
-    seq INTEGER PRIMARY KEY, at TEXT NOT NULL, type TEXT NOT NULL, subject TEXT NOT NULL, body BLOB NOT NULL
-);
-CREATE INDEX activity_by_subject ON activity (type, subject);
-CREATE TABLE v1_files (
-    path TEXT PRIMARY KEY, state TEXT NOT NULL, digest TEXT, stamp TEXT, envelope BLOB
-) WITHOUT ROWID;
-CREATE INDEX v1_files_by_state ON v1_files (state);
-CREATE TABLE team_copies (id TEXT PRIMARY KEY, state TEXT NOT NULL, revision TEXT, level TEXT) WITHOUT ROWID;
-CREATE INDEX team_copies_unreadable ON team_copies (state) WHERE state = 'unreadable';
-CREATE INDEX records_held ON records (num, kind) WHERE {HELD};
-"""
-
-# For each kind: the keys that hold its id, its owner's id and the time by which it is listed.
-_COLUMNS = {
-    "context": ("id", None, "updatedAt"),
-    "snapshot": ("snapshotId", "contextId", "createdAt"),
-    "note": ("noteId", "contextId", "createdAt"),
-    # Knowledge is owned by its kind, so that the pins are found without reading the rest.
-    "knowledge": ("knowledgeId", "kind", "createdAt"),
-    "deadend": ("deadendId", None, "createdAt"),
-    "use": ("useId", "memoryId", "createdAt"),
-    "focus": ("focusId", "contextId", "updatedAt"),
-    "source": ("sourceId", None, "updatedAt"),
-    "document": ("documentId", "sourceId", "updatedAt"),
-    "passage": ("passageId", "documentId", "updatedAt"),
-    "skill": ("skillId", None, "updatedAt"),
-    "handoff": ("handoffId", "contextId", "updatedAt"),
-}
-_SEARCHED = {
-    "knowledge": ("statement", "supportingEvidence"),
-    "deadend": ("attempt", "reason", "observedEvidence"),
-}
-
-# The sequence number of the last event that changed a Context, a Note or a Memory.
-LAST_CHANGE = "last-change"
 _ROWS_AT_ONCE = 100
 
 
@@ -92,21 +36,19 @@ class Index(Reader):
         layout = project.layout
         make_private_folder(layout.cache)
         os.close(open_private(layout.index, os.O_CREAT | os.O_WRONLY))
-        db = _connect(layout.index)
+        db = connect(layout.index)
         try:
             version = db.execute("PRAGMA user_version").fetchone()[0]
         except sqlite3.DatabaseError:
             version = None
-        if version != _VERSION:
+        if version != INDEX_VERSION:
             db.close()
             delete_cache(layout)
             os.close(open_private(layout.index, os.O_CREAT | os.O_WRONLY))
-            db = _connect(layout.index)
-            db.executescript(
-                f"PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} {turn_tables.SCHEMA} {attributes.SCHEMA}"
-            )
+            db = connect(layout.index)
+            db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {SCHEMA}")
             StoredCorpus.create(db)
-            db.execute(f"PRAGMA user_version = {_VERSION}")
+            db.execute(f"PRAGMA user_version = {INDEX_VERSION}")
             db.execute("COMMIT")
         # The journal's fsync is the one that counts: what a power cut takes from here is replayed.
         db.execute("PRAGMA synchronous = NORMAL")
@@ -118,15 +60,15 @@ class Index(Reader):
 
     @classmethod
     def in_memory(cls, project: Project) -> Self:
-        db = _connect(":memory:")
-        db.executescript(
-            f"PRAGMA temp_store = MEMORY; {_SCHEMA} {turn_tables.SCHEMA} {attributes.SCHEMA} BEGIN;"
-        )
+        db = connect(":memory:")
+        db.executescript(f"PRAGMA temp_store = MEMORY; {SCHEMA} BEGIN;")
         return cls(project, db, ScannedCorpus())
 
     def apply(self, event: Event, seq: int, at: str) -> None:
         if event.stream == "activity":
             if event.type == TOMBSTONE:
+                self.db.executemany("DELETE FROM activity WHERE seq = ?", zip(event.body["erased"]))
+                # A tombstone from another journal lists no lines of this one, only its conversation.
                 about = "type = ? AND json_extract(CAST(body AS TEXT), '$.conversation') = ?"
                 self.db.execute(f"DELETE FROM activity WHERE {about}", (PROMPT_SEEN, event.record_id))
             row = (seq, at, event.type, event.record_id, compact_json(event.body))
@@ -170,6 +112,17 @@ class Index(Reader):
         )
         self.note(f"position:{stream}", to_json(Position.after(batch[-1])))
 
+    @contextmanager
+    def trial(self) -> Iterator[Callable[[Event], None]]:
+        """Apply events to see what follows from them. All is rolled back when the block ends."""
+        self.db.execute("SAVEPOINT trial")
+        try:
+            yield partial(self.apply, seq=0, at="")
+        finally:
+            if self.db.in_transaction:
+                self.db.execute("ROLLBACK TO trial")
+                self.db.execute("RELEASE trial")
+
     def retire(self, stream: StreamName, up_to_seq: int) -> None:
         """Let go of what the lines up to this one held, as if the journal had begun after it."""
         if stream == "turns":
@@ -200,7 +153,7 @@ class Index(Reader):
             for num, (record, body) in some:
                 columns = _columns(kind, record)
                 values += (num, *columns, body)
-                self._shelve(num, columns[0], kind, record)
+                self._index_text(num, columns[0], KINDS[kind], record)
             rows = ", ".join(["(?, ?, ?, ?, ?, ?, ?, ?)"] * len(some))
             self.db.execute(f"INSERT INTO records VALUES {rows}", values)
         self.db.execute(
@@ -223,12 +176,13 @@ class Index(Reader):
         assert num is not None
         if old:
             self._count(kind, old[1], -1)
+            if not KINDS[kind].partition(record):
+                self.corpus.remove(num)
             attributes.remove(self.db, record_id)
         self._count(kind, status, 1)
-        self._shelve(num, record_id, kind, record)
+        self._index_text(num, record_id, KINDS[kind], record)
         self.db.execute("REPLACE INTO revisions VALUES (?, ?, ?)", (record_id, record["revision"], imported))
-        if file_format.has_file(kind):
-            self.mark_stale(file_format.file_of(kind, record))
+        self._mark_file_stale(KINDS[kind], record)
 
     def _forget(self, record_id: str) -> None:
         query = "SELECT num, kind, status, body FROM records WHERE id = ?"
@@ -236,18 +190,10 @@ class Index(Reader):
             self.db.execute("DELETE FROM records WHERE num = ?", (num,))
             self._count(kind, status, -1)
             self.corpus.remove(num)
-            if file_format.has_file(kind):
-                self.mark_stale(file_format.file_of(kind, json.loads(body)))
+            self._mark_file_stale(KINDS[kind], json.loads(body))
         attributes.remove(self.db, record_id)
         self.db.execute("DELETE FROM revisions WHERE id = ?", (record_id,))
         self.db.execute("REPLACE INTO tombstones VALUES (?)", (record_id,))
-
-    def mark_stale(self, path: str) -> None:
-        self.db.execute(
-            "INSERT INTO v1_files (path, state) VALUES (?, 'stale') "
-            "ON CONFLICT DO UPDATE SET state = 'stale'",
-            (path,),
-        )
 
     def _count(self, kind: str, status: str, change: int) -> None:
         self.db.execute(
@@ -255,51 +201,19 @@ class Index(Reader):
             (kind, status, change),
         )
 
-    def _shelve(self, num: int, record_id: str, kind: str, record: Json) -> None:
-        if kind in _SEARCHED:
-            *texts, evidence = (record[key] for key in _SEARCHED[kind])
-            shelf = "memory" if record["status"] == "verified" else "unverified"
-            self.corpus.add(
-                num, record_id, shelf, "\n".join(texts + attributes.also_searched(record) + evidence)
-            )
+    def _index_text(self, num: int, record_id: str, kind: RecordKind, record: Json) -> None:
+        if partition := kind.partition(record):
+            self.corpus.add(num, record_id, partition, kind.indexed_text(record))
+        if kind.name in MEMORY_CLASSES:
             attributes.put(self.db, record_id, record)
-        elif kind in partitions.SHELVED_KINDS:
-            if place := partitions.shelved(kind, record):
-                self.corpus.add(num, record_id, *place)
-            else:
-                self.corpus.remove(num)
 
-
-def open_reader(project: Project) -> Reader:
-    """A connection of its own to the cache that the writer keeps."""
-    db = _connect(project.layout.index)
-    db.execute("PRAGMA query_only = ON")
-    return Reader(project, db, StoredCorpus(db))
-
-
-def open_at_rest(project: Project) -> Reader | None:
-    """The cache as a stopped writer left it, with no activity or turns in sight. It makes no file."""
-    path = project.layout.index
-    if os.path.exists(f"{path}-wal") or not os.path.exists(path):
-        return None
-    escaped = os.fsencode(path.replace(os.sep, "/")).hex(" ").replace(" ", "%")
-    db = sqlite3.connect(f"file:%{escaped}?immutable=1", uri=True, isolation_level=None)
-    try:
-        if db.execute("PRAGMA user_version").fetchone()[0] == _VERSION:
-            db.execute("PRAGMA temp_store = MEMORY")
-            for table in ("activity", "turns", "sessions"):
-                db.execute(f"CREATE TEMP TABLE {table} AS SELECT * FROM main.{table} WHERE false")
-            return Reader(project, db, StoredCorpus(db))
-    except sqlite3.Error:
-        pass
-    db.close()
-    return None
-
-
-def position(store: Reader, stream: StreamName) -> Position:
-    """How much of the stream the index has seen."""
-    noted = store.noted(f"position:{stream}")
-    return from_json(noted, Position) if noted else START
+    def _mark_file_stale(self, kind: RecordKind, record: Json) -> None:
+        if kind.v1_path:
+            self.db.execute(
+                "INSERT INTO v1_files (path, state) VALUES (?, 'stale') "
+                "ON CONFLICT DO UPDATE SET state = 'stale'",
+                (kind.v1_path.format_map(record),),
+            )
 
 
 def delete_cache(layout: Layout) -> None:
@@ -307,12 +221,8 @@ def delete_cache(layout: Layout) -> None:
         remove_file(layout.index + suffix)
 
 
-def _connect(path: str) -> sqlite3.Connection:
-    # One thread at a time uses a connection, but not always the same one.
-    return sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-
-
-def _columns(kind: str, record: Json) -> tuple[str, str, str, str | None, str, str]:
-    id_key, owner_key, time_key = _COLUMNS[kind]
+def _columns(name: str, record: Json) -> tuple[str, str, str, str | None, str, str]:
+    kind = KINDS[name]
     status = "absorbed" if record.get("absorbedBySnapshotId") else record.get("status", "")
-    return record[id_key], kind, status, owner_key and record[owner_key], record[time_key], record["revision"]
+    owner = kind.owner_key and record[kind.owner_key]
+    return record[kind.id_key], name, status, owner, record[kind.time_key], record["revision"]

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable
 
 from ctx_runtime.base.system import make_folder, open_private, read_file, remove_file, replace_file
-from ctx_runtime.store.home import project_folder, user_layout
+from ctx_runtime.store.home import is_user_store, project_folder
 from ctx_runtime.store.identity import read_identity
 from ctx_runtime.store.journal.stream import Stream
 from ctx_runtime.workspace.layout import Layout
@@ -24,7 +24,7 @@ class Backup:
         identity = read_identity(layout)
         assert identity is not None
         self._root, self._store_id, self._source = layout.root, identity.store_id, source
-        self._wanted = layout.root != os.path.realpath(user_layout().root)
+        self._wanted = not is_user_store(layout.root)
         self._failing = False
         self.copy = Stream(os.path.join(project_folder(layout.root, identity.store_id), "backup"), "records")
 

@@ -13,19 +13,14 @@ from ctx_runtime.base.system import file_stamp, make_folder, read_file, remove_f
 from ctx_runtime.model.context import Context
 from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.model.identity import compact_json, indented_json, sha256
-from ctx_runtime.store.index.writer import Index, position
+from ctx_runtime.model.kinds import CONTEXT, KINDS
+from ctx_runtime.store.index.reader import Reader, position
+from ctx_runtime.store.index.writer import Index
 from ctx_runtime.store.quarantine import quarantine_bytes
 from ctx_runtime.store.v1 import file_format
 from ctx_runtime.store.v1.importer import envelope_of, read_manifest
 from ctx_runtime.workspace.layout import Layout
 
-_OTHER_TOOLS_LOCKS = {
-    "context": "checkpoint",
-    "snapshot": "checkpoint",
-    "knowledge": "knowledge",
-    "deadend": "deadends",
-    "note": "notes",
-}
 _LOCK_STALE_SECONDS = 60
 _INDEX_JSON = "stamp:index.json"
 
@@ -46,14 +41,14 @@ def write_behind(index: Index) -> None:
     # A context.json must never name a Snapshot that is not there yet.
     for path, stamp in sorted(rows, key=lambda row: "/snaps/" not in row[0]):
         kind, _ = file_format.contents_of(path)
-        with _other_tools_lock(layout, _OTHER_TOOLS_LOCKS.get(kind)):
+        with _other_tools_lock(layout, KINDS[kind].v1_lock):
             if file_stamp(layout.path(path)) != stamp:
                 _refuse_to_overwrite(index, path)
             _write(index, path, end.seq)
     make_folder(layout.path("contexts"), below=layout.folder)
     at = clock.now()
     if any(path.startswith("contexts/") for path, _ in rows) or _index_json_is_foreign(index):
-        with _other_tools_lock(layout, "checkpoint"):
+        with _other_tools_lock(layout, CONTEXT.v1_lock):
             keys = _keys_of(layout, "index.json") | {"journalPosition": end.seq}
             replace_file(
                 layout.path("index.json"), [file_format.context_index(index.records(Context), at, keys)]
@@ -183,3 +178,7 @@ def _is_abandoned(path: str) -> bool:
     except (ValueError, KeyError, TypeError, AttributeError, InvalidRequest):
         # Its holder may be between creating it and filling it.
         return age > 1
+
+
+def stale_files(index: Reader) -> list[str]:
+    return [path for (path,) in index.db.execute("SELECT path FROM v1_files WHERE state = 'stale'")]

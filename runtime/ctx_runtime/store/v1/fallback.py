@@ -17,8 +17,9 @@ from ctx_runtime.base.system import file_stamp, read_file
 from ctx_runtime.model.convert import Json, Malformed, from_json, to_json
 from ctx_runtime.model.events import Event
 from ctx_runtime.model.identity import read_json, sha256
-from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.store.index.writer import Index, open_at_rest, position
+from ctx_runtime.store.index.connections import open_at_rest
+from ctx_runtime.store.index.reader import Reader, position
+from ctx_runtime.store.index.writer import Index
 from ctx_runtime.store.journal.stream import Position, Stream
 from ctx_runtime.store.project import Project
 from ctx_runtime.store.v1 import file_format

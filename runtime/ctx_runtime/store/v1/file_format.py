@@ -9,21 +9,15 @@ from attrs import define, field
 from ctx_runtime.base.system import list_folder
 from ctx_runtime.model.context import Context, Snapshot
 from ctx_runtime.model.convert import Json, Malformed, from_json
-from ctx_runtime.model.events import RECORD_CLASSES
 from ctx_runtime.model.identity import indented_json, path_id, read_json
+from ctx_runtime.model.kinds import KINDS, RECORD_CLASSES
 from ctx_runtime.model.record import Record
 from ctx_runtime.text.encoding import decode_saved, parse_edited_json
 from ctx_runtime.workspace.layout import Layout
 
 LAYOUT_VERSION = "compact-json-v1"
-# The last two are ours. They have the same envelope, and the other tool ignores them.
-LIST_FILES = {
-    "note": "notes.json",
-    "knowledge": "knowledge.json",
-    "deadend": "deadends.json",
-    "use": "uses.json",
-    "focus": "focus.json",
-}
+# The kinds whose records all stand in one file.
+LIST_FILES = {name: kind.v1_path for name, kind in KINDS.items() if kind.v1_path and "{" not in kind.v1_path}
 _LIST_KINDS = {path: kind for kind, path in LIST_FILES.items()}
 _CONFLICT_MARKER = re.compile("^(<{7}|>{7})( |$)", re.MULTILINE)
 _NUMBER = re.compile(r"(0|[1-9][0-9]{0,9})(\.[0-9]+)?")
@@ -43,16 +37,8 @@ class Parsed:
     envelope: Json = field(factory=dict)
 
 
-def has_file(kind: str) -> bool:
-    return kind in LIST_FILES or kind in ("context", "snapshot")
-
-
 def file_of(kind: str, record: Json) -> str:
-    if kind == "context":
-        return f"contexts/{record['id']}/context.json"
-    if kind == "snapshot":
-        return f"contexts/{record['contextId']}/snaps/{record['snapshotId']}.json"
-    return LIST_FILES[kind]
+    return (KINDS[kind].v1_path or "").format_map(record)
 
 
 def contents_of(path: str) -> tuple[str, str | None]:

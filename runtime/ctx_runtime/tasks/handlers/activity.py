@@ -16,7 +16,7 @@ from ctx_runtime.operations.arguments import named_source
 from ctx_runtime.operations.table import operation
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.journal.lines import event_id
-from ctx_runtime.tasks.handlers.notes import ListNotes
+from ctx_runtime.tasks.handlers.notes import ListNotes, day_filter
 from ctx_runtime.text.strings import cut
 
 
@@ -70,22 +70,24 @@ class ActivityList:
 @operation("activity.list", "read")
 def list_activity(store: Reader, caller: Caller, request: ListActivity) -> ActivityList:
     """List checkpoints and Notes, newest first."""
-    return _newest(store, request, _checkpoints(store, request), _notes(store, request))
+    return _newest(store, caller, request, _checkpoints(store, request), _notes(store, request))
 
 
 @operation("activity.observed", "read", needs_index=True)
 def list_observed(store: Reader, caller: Caller, request: ListActivity) -> ActivityList:
     """List checkpoints, Notes, and the observed changes of files and of Git, newest first."""
     observed = (_observed(store, "files", FILES_CHANGED), _observed(store, "git", HEAD_MOVED))
-    return _newest(store, request, _checkpoints(store, request), _notes(store, request), *observed)
+    return _newest(store, caller, request, _checkpoints(store, request), _notes(store, request), *observed)
 
 
-def _newest(store: Reader, request: ListActivity, *sources: Iterator[Item]) -> ActivityList:
+def _newest(store: Reader, caller: Caller, request: ListActivity, *sources: Iterator[Item]) -> ActivityList:
     named_source(store, request.context_id, None)
     since = clock.timestamp(clock.parse_time(request.since)) if request.since else ""
     merged = heapq.merge(*sources, key=lambda item: item.occurred_at, reverse=True)
     recent = takewhile(lambda item: item.occurred_at >= since, merged)
-    return ActivityList(store.root, tuple(islice(recent, min(request.limit, 2**31))))
+    is_on_day = day_filter(request, caller.now)
+    chosen = (item for item in recent if is_on_day(item.occurred_at))
+    return ActivityList(store.root, tuple(islice(chosen, min(request.limit, 2**31))))
 
 
 def _checkpoints(store: Reader, request: ListActivity) -> Iterator[Item]:

@@ -12,6 +12,7 @@ from ctx_runtime.model.context import Context, Focus, Note, Snapshot, State, Uns
 from ctx_runtime.model.convert import OPTIONAL, Json, Strict, from_json, to_json
 from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.identity import new_id
+from ctx_runtime.model.kinds import CONTEXT, SNAPSHOT
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.tasks.current import (
@@ -124,7 +125,7 @@ def _continued(store: Reader, caller: Caller, request: Checkpoint, title: str) -
 
 def _draft(store: Reader, caller: Caller, title: str) -> Context:
     return Context(
-        id=new_id("ctx", caller.now),
+        id=new_id(CONTEXT.prefix, caller.now),
         title=title or "Untitled context",
         project_root=store.root,
         branch=caller.branch,
@@ -161,7 +162,7 @@ def _follow(store: Reader, caller: Caller, context: Context) -> list[Event]:
 def _next_snapshot(
     store: Reader, caller: Caller, context: Context, head: Snapshot | None, keys: Json, files: tuple[str, ...]
 ) -> Snapshot:
-    snapshot_id = new_id("snap", caller.now)
+    snapshot_id = new_id(SNAPSHOT.prefix, caller.now)
     digest = state_hash(store.raw_state(context.current_snapshot_id) | keys)
     return Snapshot(
         snapshot_id=snapshot_id,

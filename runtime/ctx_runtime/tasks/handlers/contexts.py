@@ -9,6 +9,7 @@ from ctx_runtime.model.convert import OPTIONAL, Json, Strict, to_json
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.evidence import Drift
 from ctx_runtime.model.record import not_blank
+from ctx_runtime.operations.id_prefixes import RECORD_ID, whole_id
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.tasks.briefs import SnapshotBrief
@@ -52,8 +53,8 @@ class ContextShown:
 
 @frozen(kw_only=True)
 class DiffSnapshots(WhichContext):
-    from_snapshot_id: str | None = None
-    to_snapshot_id: str | None = None
+    from_snapshot_id: str | None = field(default=None, metadata=RECORD_ID)
+    to_snapshot_id: str | None = field(default=None, metadata=RECORD_ID)
 
 
 @frozen
@@ -160,6 +161,8 @@ def _named(store: Reader, caller: Caller, name: str | None, own_only: bool = Fal
     titled = [c for c in store.records(Context) if c.title.strip().casefold() == name.strip().casefold()]
     titled = [context for context in titled if context.status not in _FINISHED] or titled
     if not titled:
+        if context := store.find(Context, whole_id(store, name)):
+            return context
         raise NotFound(f"there is no Context {name!r}; `ctx context list --all` lists them")
     if len(titled) > 1:
         raise InvalidRequest(f"{len(titled)} Contexts have that title; give an id from `ctx context list`")

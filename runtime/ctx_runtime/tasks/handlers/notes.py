@@ -1,6 +1,7 @@
 """Notes: quick remarks on a task, between its checkpoints."""
 
 import sys
+from collections.abc import Callable
 from datetime import date, timedelta, timezone
 from itertools import islice
 
@@ -13,6 +14,7 @@ from ctx_runtime.model.context import Note, NoteActor, NoteKind, NoteStatus
 from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.identity import new_id
+from ctx_runtime.model.kinds import NOTE
 from ctx_runtime.model.record import not_blank, not_negative, shown_with
 from ctx_runtime.operations.arguments import named_source, notice_of_ignored
 from ctx_runtime.operations.table import HandlerResult, operation
@@ -61,7 +63,7 @@ def add(store: Reader, caller: Caller, request: AddNote) -> HandlerResult[Note]:
         context = shown.context if shown.context.status == "active" else None
     files = PathRules(caller.worktree).admit(request.related_files, caller.cwd)
     note = Note(
-        note_id=new_id("note", caller.now),
+        note_id=new_id(NOTE.prefix, caller.now),
         kind=request.kind,
         message=request.message.strip(),
         actor=request.actor,
@@ -86,12 +88,8 @@ def list_notes(store: Reader, caller: Caller, request: ListNotes) -> tuple[Note,
         newest_first=True,
         limit=request.limit if request.day is None else None,
     )
-    if request.day is not None:
-        zone = timezone(timedelta(minutes=request.utc_offset_minutes))
-        day = _day(request.day, _day_of(caller.now, zone))
-        notes = islice(
-            (note for note in notes if _day_of(note.created_at, zone) == day), min(request.limit, sys.maxsize)
-        )
+    is_on_day = day_filter(request, caller.now)
+    notes = islice((note for note in notes if is_on_day(note.created_at)), min(request.limit, sys.maxsize))
     return tuple(shortened(note, request.max_chars) for note in notes)
 
 
@@ -120,3 +118,12 @@ def _day(text: str, today: date) -> date:
 
 def _day_of(at: str, zone: timezone) -> date:
     return parse_time(at).astimezone(zone).date()
+
+
+def day_filter(request: ListNotes, now: str) -> Callable[[str], bool]:
+    """Whether a time lies on the day that the request names, if it names one, in the caller's zone."""
+    if request.day is None:
+        return lambda _: True
+    zone = timezone(timedelta(minutes=request.utc_offset_minutes))
+    day = _day(request.day, _day_of(now, zone))
+    return lambda at: _day_of(at, zone) == day

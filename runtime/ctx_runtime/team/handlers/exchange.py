@@ -46,34 +46,34 @@ class FolderRound(OfConnection):
     restore: bool = False
 
 
-@operation("exchange.begin", "upkeep")
+@operation("exchange.begin", "maintenance")
 def begin(store: Store, caller: Caller, request: Begin) -> SyncCursor:
     """Say how far the store has read the team's database."""
     team = _team(store, request)
-    with store.batch():
+    with store.transaction():
         cursor = sync_state.begin(store.index, team, afresh=request.afresh).cursor
         sync_state.advance(store.index, team, read_only=request.read_only, synced_at=caller.now)
     return cursor
 
 
-@operation("exchange.take", "upkeep", text_limit=2 * MOST_BYTES)
+@operation("exchange.take", "maintenance", text_limit=2 * MOST_BYTES)
 def take(store: Store, caller: Caller, request: PulledPage) -> PageTaken:
     """Take in a page of the database's rows."""
     team = _team(store, request)
-    with store.batch():
+    with store.transaction():
         cursor = sync_state.begin(store.index, team).cursor
     if cursor != request.start:
         return PageTaken(cursor=cursor)
-    return PageTaken(cursor=request.end, taken=rows.take_in_page(store, team, request.rows, request.end))
+    return PageTaken(cursor=request.end, taken=rows.import_page(store, team, request.rows, request.end))
 
 
-@operation("exchange.offer", "upkeep")
+@operation("exchange.offer", "maintenance")
 def offer(store: Store, caller: Caller, request: OfConnection) -> tuple[Push, ...]:
     """Give the next page of what is to go to the database."""
     return rows.next_page(store, _team(store, request))
 
 
-@operation("exchange.files", "upkeep")
+@operation("exchange.files", "maintenance")
 def files(store: Store, caller: Caller, request: FolderRound) -> folder.Round:
     """Take in some changed files of the team's folder, or else write some changed records."""
     return folder.exchange(store, _team(store, request), asked=request.asked, restore=request.restore)

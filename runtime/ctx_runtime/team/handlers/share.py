@@ -1,5 +1,6 @@
 """Handing a task to the team, and accepting what the team has given."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import Literal
 
@@ -12,13 +13,15 @@ from ctx_runtime.memory.transitions import transition
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context
 from ctx_runtime.model.convert import OPTIONAL, Strict
-from ctx_runtime.model.events import stored
+from ctx_runtime.model.events import Event, stored
+from ctx_runtime.model.kinds import HANDOFF
 from ctx_runtime.model.library import Document, DocumentSource, Handoff, Passage
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import not_blank
 from ctx_runtime.operations.table import operation
-from ctx_runtime.store.batch import Batch
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.team_copies import copy_of
+from ctx_runtime.store.index.writer import Index
 from ctx_runtime.store.store import Store
 from ctx_runtime.tasks.handlers.checkpoint import saving_of_deferred
 from ctx_runtime.team import handoff, incoming, sync_state
@@ -56,66 +59,74 @@ class Accepted:
     after: int | None = field(default=None, metadata=OPTIONAL)
 
 
-@operation("team.share", "upkeep")
+@operation("team.share", "maintenance")
 def share(store: Store, caller: Caller, request: Share) -> HandedOver:
     """Hand a task to the team as it now stands: its Snapshots and its open Notes."""
     _require_a_person(caller, "share")
-    index, team = store.index, require_connection(store.project)
-    with store.batch() as batch:
-        if (context := index.find(Context, request.id.strip())) is None:
-            raise _no_task(index, team, request.id.strip())
-        batch.add(saving_of_deferred(index, caller, context))
-        packed = handoff.packed(index, index.require(Context, context.id), caller.now)
+    team, context_id = require_connection(store.project), request.id.strip()
+    new: list[Handoff] = []
+
+    def decide() -> Iterator[Event]:
+        index = store.index
+        if (context := index.find(Context, context_id)) is None:
+            raise _no_task(index, team, context_id)
+        yield from saving_of_deferred(index, caller, context)
+        packed = handoff.packed(index, index.require(Context, context_id), caller.now)
         if reason := why_unsafe(index, packed):
             raise InvalidRequest(
-                f"{context.id} stays here, since {REASONS[reason]}, in a Snapshot or a Note; "
+                f"{context_id} stays here, since {REASONS[reason]}, in a Snapshot or a Note; "
                 "save the task anew without that"
             )
-        if is_new := packed != index.find(Handoff, packed.key):
-            batch.add([stored("shared", packed)])
-    sizes = len(packed.snapshots), len(packed.notes)
-    return HandedOver(packed.key, context.id, "shared" if is_new else "unchanged", *sizes)
+        if packed != index.find(Handoff, packed.key):
+            new.append(packed)
+            yield stored("shared", packed)
+
+    store.write(decide())
+    shared = store.index.require(Handoff, id_for(store.index, HANDOFF.prefix, context_id))
+    status: Literal["shared", "unchanged"] = "shared" if new else "unchanged"
+    return HandedOver(shared.key, context_id, status, len(shared.snapshots), len(shared.notes))
 
 
-@operation("team.accept", "upkeep")
+@operation("team.accept", "maintenance")
 def accept(store: Store, caller: Caller, request: Accept) -> Accepted:
     """Put what a team gave in force. A source brings its documents, and a document its passages."""
     _require_a_person(caller, "accept")
-    with store.batch() as batch:
-        if request.ids:
-            named = [record for key in request.ids for record in _with_its_parts(store.index, key.strip())]
-            held = {record.key: record for record in named if record.is_held and record.status == "candidate"}
-            for record in held.values():
-                _accept(store.index, batch, caller, record)
-            return Accepted(len(held))
+    held: dict[str, Shared] = {}
+    page: list[tuple[int, Shared]] = []
+
+    def accept_named() -> Iterator[Event]:
+        named = [record for key in request.ids for record in _with_its_parts(store.index, key.strip())]
+        held.update((r.key, r) for r in named if r.is_held and r.status == "candidate")
+        for record in held.values():
+            if isinstance(record, Memory):
+                yield from transition(store.index, caller, record, "verify").events
+            else:
+                yield from _put_in_force(store.index, record)
+
+    def accept_page() -> Iterator[Event]:
         if not (team := require_connection(store.project)).trusted:
             raise InvalidRequest("name what to accept, or run `ctx team trust`; `ctx team status` lists it")
-        page = list(islice(incoming.held_records(store.index, request.after), _ACCEPTED_AT_ONCE))
-        given = [r for _, r in page if r.from_team and r.from_team.team == team.name]
-        accepted = [record for record in given if not incoming.needs_a_look(record)]
-        for record in accepted:
-            _put_in_force(store.index, batch, record)
-        return Accepted(len(accepted), page[-1][0] if len(page) == _ACCEPTED_AT_ONCE else None)
+        page.extend(islice(incoming.held_records(store.index, request.after), _ACCEPTED_AT_ONCE))
+        for _, record in page:
+            if record.from_team and record.from_team.team == team.name and not incoming.needs_a_look(record):
+                held[record.key] = record
+                yield from _put_in_force(store.index, record)
+
+    store.write(accept_named() if request.ids else accept_page())
+    return Accepted(len(held), page[-1][0] if len(page) == _ACCEPTED_AT_ONCE else None)
 
 
-def _accept(store: Reader, batch: Batch, caller: Caller, record: Shared) -> None:
-    if isinstance(record, Memory):
-        batch.add(transition(store, caller, record, "verify").events)
-    else:
-        _put_in_force(store, batch, record)
-
-
-def _put_in_force(store: Reader, batch: Batch, record: Shared) -> None:
-    batch.add([stored("accepted", record.accepted())])
+def _put_in_force(index: Index, record: Shared) -> Iterator[Event]:
+    yield stored("accepted", record.accepted())
     if isinstance(record, Handoff):
         try:
-            handoff.unpack(store, batch, record)
+            yield from handoff.unpack(index, record)
         except ValueError as fault:
             raise InvalidRequest(f"{record.key} is broken ({fault}); `ctx forget` erases it") from None
 
 
 def _with_its_parts(store: Reader, record_id: str) -> list[Shared]:
-    record = find_shared(store, record_id) or store.find(Handoff, id_for(store, "handoff", record_id))
+    record = find_shared(store, record_id) or store.find(Handoff, id_for(store, HANDOFF.prefix, record_id))
     if record is None:
         raise NotFound(f"there is no record {record_id[:80]!r} from a team; `ctx team status` lists them")
     documents = [record] if isinstance(record, Document) else []
@@ -134,7 +145,7 @@ def _require_a_person(caller: Caller, verb: str) -> None:
 def _no_task(store: Reader, team: Team, record_id: str) -> Exception:
     if (record := find_shared(store, record_id)) is None:
         return NotFound(f"there is no Context {record_id[:80]!r}; `ctx context list` lists them")
-    has_copy = bool(sync_state.progress(store, team) and sync_state.copy_of(store, record_id))
+    has_copy = bool(sync_state.progress(store, team) and copy_of(store, record_id))
     reason = why_withheld(store, team, record, has_copy=has_copy)
     verdict = f"stays here, since {REASONS[reason]}" if reason else "is shared without asking"
     return InvalidRequest(f"{record_id} {verdict}; `ctx team share` takes a Context")

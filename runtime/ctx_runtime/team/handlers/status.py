@@ -8,13 +8,14 @@ from typing import Literal
 from attrs import asdict, field, frozen
 
 from ctx_runtime.memory.approval import by_a_person
-from ctx_runtime.mirror.folder import last_seen
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.library import Passage
 from ctx_runtime.model.record import not_negative
 from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.team_copies import copy_of, count_live, unreadable_ids
+from ctx_runtime.store.index.tracked_files import last_seen
 from ctx_runtime.team import incoming, sync_state
 from ctx_runtime.team.connection import Team, connection, saved_connection
 from ctx_runtime.team.outgoing import Action, differences
@@ -106,7 +107,7 @@ def status(store: Reader, caller: Caller, request: AskStatus) -> TeamStatus:
     held = (record for _, record in incoming.held_records(store) if not isinstance(record, Passage))
     return TeamStatus(
         **asdict(summary(store, caller, NoArguments()), recurse=False),
-        shared=sync_state.count_live(store) if progress else 0,
+        shared=count_live(store) if progress else 0,
         files_behind=_files_behind(store) if progress else 0,
         outgoing_count=count,
         outgoing=tuple(outgoing),
@@ -137,13 +138,13 @@ def _described(store: Reader, team: Team, synced_at: str | None) -> Described:
 
 
 def _files_behind(store: Reader) -> int:
-    rows = (row for row in last_seen(store.db, "team_files").values() if row.id)
-    copies = ((row, sync_state.copy_of(store, row.id or "")) for row in rows)
-    live = ((row, copy) for row, copy in copies if copy and copy.state == "live" and copy.level)
-    return sum(row.stamp is None or copy.revision != copy.level for row, copy in live)
+    rows = (row for row in last_seen(store, "team").values() if row.id)
+    copies = ((row, copy_of(store, row.id or "")) for row in rows)
+    live = ((row, copy) for row, copy in copies if copy and copy.state == "live" and copy.synced)
+    return sum(row.stamp is None or copy.revision != copy.synced for row, copy in live)
 
 
 def _problems(store: Reader) -> tuple[str, ...]:
-    broken = (f"{row.name}: {row.fault}" for row in last_seen(store.db, "team_files").values() if row.fault)
-    unreadable = (f"{key}: {REASONS['unreadable']}" for key in sync_state.unreadable_ids(store))
+    broken = (f"{row.name}: {row.fault}" for row in last_seen(store, "team").values() if row.fault)
+    unreadable = (f"{key}: {REASONS['unreadable']}" for key in unreadable_ids(store))
     return (*broken, *unreadable)

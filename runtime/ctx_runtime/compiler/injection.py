@@ -1,0 +1,116 @@
+"""From a hook's call to its reply: gather candidates, assemble them, and log what was given.
+
+A reply has up to three parts, each served before the next: the user's rules, Memory that a trigger called up,
+and everything else. Only what fitted is logged, so a record that was cut for room can come later.
+"""
+
+from collections.abc import Collection, Iterator
+
+from attrs import frozen
+
+from ctx_runtime.base.settings import PROMPT_BUDGET, STARTUP_BUDGET
+from ctx_runtime.compiler.assembler import BYTE_LIMIT, Assembly, Frame, assemble, assemble_rules
+from ctx_runtime.compiler.candidates import Candidate
+from ctx_runtime.compiler.hints import Hint, checkpoint_command
+from ctx_runtime.compiler.manifest import Scenario
+from ctx_runtime.compiler.pack import framed_pack
+from ctx_runtime.compiler.sources import SOURCES, HookCall, triggered_memory
+from ctx_runtime.memory.rules import active_rules
+from ctx_runtime.model.conversation import GIVEN, Given, GivenItem
+from ctx_runtime.model.events import observed
+from ctx_runtime.operations.table import HandlerResult
+from ctx_runtime.store.home import is_user_store
+from ctx_runtime.tasks.current import focus_on
+from ctx_runtime.text.strings import chars
+
+_LEAST_TRIGGERED_CHARS = 120
+
+
+@frozen
+class Injection:
+    """Empty when there is nothing to say."""
+
+    text: str = ""
+
+
+def inject(call: HookCall, hint: Hint | None = None) -> HandlerResult[Injection]:
+    first, items = _rules_and_triggers(call)
+    offered = _gather(call, {item.id for item in items})
+    rest = _assembled(call, offered, list(_advice(call, hint)), first)
+    text, log = _joined(first, rest.text), call.log
+    if log.conversation is None or not (text or call.is_opening):
+        return HandlerResult(Injection(text))
+    given = Given(
+        occasion=call.occasion,
+        items=(*items, *dict.fromkeys(map(_logged, rest.shown))),
+        hint=hint.key if hint and hint.line in text else None,
+        afresh=log.lost_its_task,
+        oriented=call.with_task,
+        compaction_mark=log.compaction_mark,
+    )
+    own = call.context if call.with_task else None
+    focus = focus_on(call.store, call.caller, own.id, log.conversation) if own else []
+    return HandlerResult(Injection(text), [observed(GIVEN, log.conversation, given), *focus])
+
+
+def _rules_and_triggers(call: HookCall) -> tuple[str, list[GivenItem]]:
+    rules = active_rules(call.memories) if call.is_opening and not call.event.rules_apart else []
+    due = list(triggered_memory(call))
+    if not (rules or due):
+        return "", []
+    text = assemble_rules(rules)
+    budget = max(call.store.settings[PROMPT_BUDGET], _LEAST_TRIGGERED_CHARS * (len(due) + 1))
+    fired = assemble(due, budget, frame=Frame(byte_limit=BYTE_LIMIT * 3 // 4 - len(text.encode())))
+    # A rule with a trigger must come again when that fires, so it does not count as given yet.
+    items = [GivenItem(rule.key, "rule") for rule in rules if not rule.triggers]
+    return _joined(text, fired.text), [*items, *map(_logged, fired.shown)]
+
+
+def _gather(call: HookCall, given: Collection[str]) -> list[Candidate]:
+    offered: list[Candidate] = []
+    for source in SOURCES:
+        taken = {*given, *(candidate.source.entity_id for candidate in offered)}
+        offered += [candidate for candidate in source(call) if candidate.source.entity_id not in taken]
+    return offered
+
+
+def _assembled(call: HookCall, offered: list[Candidate], advice: list[str], first: str) -> Assembly:
+    """Within what the text before it has left of the budget and of the host's limit."""
+    answers_the_event = any(candidate.score for candidate in offered)
+    budget = call.store.settings[
+        STARTUP_BUDGET if call.is_opening and not answers_the_event else PROMPT_BUDGET
+    ]
+    budget = max(budget - chars(first) - bool(first), budget // 2 if call.is_opening else 0)
+    bytes_left = BYTE_LIMIT - len(first.encode())
+    scenario: Scenario = "debugging" if call.occasion == "tool" else "unknown"
+    if not call.with_pack:
+        return assemble(offered, budget, scenario, frame=Frame(advice=advice, byte_limit=bytes_left))
+    pack = framed_pack(call.store, call.caller, call.task, advice)
+    packed = {candidate.source.entity_id for candidate in pack.shown}
+    # A char takes at most three bytes.
+    room = min(budget, (bytes_left - len(pack.text.encode())) // 3)
+    more = assemble([c for c in offered if c.source.entity_id not in packed], room, scenario, frame=Frame())
+    return Assembly(_joined(pack.text, more.text), (*pack.pieces, *more.pieces))
+
+
+def _advice(call: HookCall, hint: Hint | None) -> Iterator[str]:
+    # Outside any project the caller has no task to save.
+    if not (hint or call.is_opening) or is_user_store(call.store.root):
+        return
+    if hint:
+        yield hint.line
+    if call.is_opening:
+        another = "; for another task, give --title in place of --context" if call.context else ""
+        yield f"save your work with {checkpoint_command(call.context)}{another}."
+        if waiting := call.store.count_memories("candidate"):
+            await_review = "candidate awaits review" if waiting == 1 else "candidates await review"
+            yield f"{waiting} {await_review} by the user, with `ctx review`."
+
+
+def _logged(candidate: Candidate) -> GivenItem:
+    score = candidate.score if candidate.reason in ("prompt", "error") else None
+    return GivenItem(candidate.source.entity_id, candidate.reason, score)
+
+
+def _joined(*parts: str) -> str:
+    return "\n".join(filter(None, parts))

@@ -1,0 +1,161 @@
+"""What a hook can give. Each thing is one source of candidates, and `SOURCES` lists them.
+
+A source looks at the call and offers candidates, or none. It does not cut, order or frame them, and need not
+know of the others: a record that an earlier source has offered is dropped from the later ones.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+from attrs import evolve, frozen
+
+from ctx_runtime.base.clock import epoch_ms
+from ctx_runtime.base.settings import CAPTURE, MAX_INJECTED, PACK_EVERY_TURN, RECALL_MODE
+from ctx_runtime.compiler import candidates
+from ctx_runtime.compiler.candidates import Candidate
+from ctx_runtime.compiler.injection_log import InjectionLog
+from ctx_runtime.compiler.passages import passages_for
+from ctx_runtime.memory.access import Memories
+from ctx_runtime.memory.recall import MemoryQuery, recall
+from ctx_runtime.memory.rules import untriggered_intents
+from ctx_runtime.memory.triggers import triggered
+from ctx_runtime.model.caller import Caller
+from ctx_runtime.model.context import Context
+from ctx_runtime.model.conversation import HostEvent, Occasion
+from ctx_runtime.model.memory import INTENT, MEMORY_CLASSES, type_of
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.profile import profile_memories
+from ctx_runtime.tasks.current import own_context
+from ctx_runtime.tasks.task import Task, load_task
+
+_NOTES = 8
+_AGES = ((86400, "day"), (3600, "hour"), (60, "minute"))
+
+
+@frozen(slots=False, eq=False)
+class HookCall:
+    """One event of a host, with what several sources would otherwise each look up."""
+
+    store: Reader
+    caller: Caller
+    event: HostEvent
+    occasion: Occasion
+    log: InjectionLog
+
+    @property
+    def is_opening(self) -> bool:
+        """The conversation is new, or has just lost its earlier text to compaction."""
+        return self.occasion == "start" or self.log.lost_its_task
+
+    @cached_property
+    def recall_mode(self) -> str:
+        return self.store.settings[RECALL_MODE]
+
+    @cached_property
+    def with_pack(self) -> bool:
+        """The Context Pack takes the place of the task."""
+        settings, was_cleared = self.store.settings, self.occasion == "start" and self.event.source == "clear"
+        was_compacted = self.log.lost_its_task and not was_cleared
+        return (was_compacted and settings[CAPTURE]) or (
+            self.occasion == "prompt" and settings[PACK_EVERY_TURN]
+        )
+
+    @property
+    def with_task(self) -> bool:
+        return (
+            self.is_opening or self.with_pack or (self.occasion == "prompt" and self.recall_mode == "always")
+        )
+
+    @cached_property
+    def task(self) -> Task | None:
+        return load_task(self.store, self.caller, None) if self.with_task else None
+
+    @cached_property
+    def context(self) -> Context | None:
+        return own_context(self.store, self.caller)
+
+    @cached_property
+    def memories(self) -> Memories:
+        return Memories(self.store, self.caller)
+
+
+def triggered_memory(call: HookCall) -> Iterator[Candidate]:
+    """The user asked for these, so they pass no gate and have a budget of their own."""
+    fired = triggered(evolve(call.memories, scope_id=call.event.prompt_id), call.event)
+    for memory in fired:
+        # A reminder comes with every prompt that calls for it; anything else is still in the conversation.
+        if memory.key not in call.log.ids or (call.occasion == "prompt" and type_of(memory) == INTENT):
+            yield candidates.from_memory(memory, "trigger", vital=True)
+    for intent in untriggered_intents(call.memories) if call.is_opening else ():
+        yield candidates.from_memory(intent, "trigger", vital=True)
+
+
+def memory_for_prompt(call: HookCall) -> Iterable[Candidate]:
+    if call.occasion != "prompt" or call.recall_mode == "manual":
+        return ()
+    return _recalled(call, call.event.prompt, "prompt")
+
+
+def memory_for_error(call: HookCall) -> Iterable[Candidate]:
+    if call.occasion != "tool" or not call.event.failed or call.recall_mode == "manual":
+        return ()
+    return _recalled(call, call.event.tool_output.strip() or call.event.tool_input, "error", ("lesson",))
+
+
+def passages_for_prompt(call: HookCall) -> Iterable[Candidate]:
+    if call.occasion != "prompt" or call.recall_mode == "manual":
+        return ()
+    return passages_for(call.store, call.event.prompt, call.log.ids)
+
+
+def current_task(call: HookCall) -> Iterator[Candidate]:
+    if call.with_pack or not (task := call.task):
+        return
+    context = task.context
+    title, *rest = candidates.from_task(task)
+    # The id and the age come first, so that no cut can take them away.
+    label = f"Context {context.id} (saved {_age(context.updated_at, call.caller.now)}): "
+    yield evolve(title, label=label, words=title.words.replace(f" [{context.id}]", ""), is_headline=True)
+    yield from rest
+    yield from map(candidates.from_note, task.open_notes(call.store, _NOTES))
+
+
+def user_profile(call: HookCall) -> Iterator[Candidate]:
+    for memory in profile_memories() if call.is_opening else ():
+        yield evolve(candidates.from_memory(memory, "profile"), section="profile", label="- ")
+
+
+SOURCES: tuple[Callable[[HookCall], Iterable[Candidate]], ...] = (
+    memory_for_prompt,
+    memory_for_error,
+    passages_for_prompt,
+    current_task,
+    user_profile,
+)
+
+
+def _recalled(
+    call: HookCall, text: str, reason: str, knowledge_kinds: tuple[str, ...] | None = None
+) -> list[Candidate]:
+    store, context = call.store, call.context
+    most = store.settings[MAX_INJECTED]
+    query = MemoryQuery(
+        text=text,
+        limits=dict.fromkeys(MEMORY_CLASSES, most),
+        total=most,
+        knowledge_kinds=knowledge_kinds,
+        files_in_play=store.state(context.current_snapshot_id).related_files if context else (),
+        scope_id=call.event.prompt_id,
+        exclude=call.log.ids,
+        gated=True,
+        counted=False,
+    )
+    return [candidates.from_hit(hit, reason) for hit in recall(store, call.caller, query).hits]
+
+
+def _age(then: str, now: str) -> str:
+    seconds = (epoch_ms(now) - epoch_ms(then)) // 1000
+    for length, unit in _AGES:
+        if (count := seconds // length) > 0:
+            return f"{count} {unit}{'s' * (count > 1)} ago"
+    return "just now"

@@ -1,0 +1,68 @@
+"""Records and turns of any kind as their stored JSON, for the eraser, which must see all of them."""
+
+import json
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from ctx_runtime.model.convert import Json
+from ctx_runtime.model.events import StreamName
+from ctx_runtime.model.kinds import KINDS, RecordKind
+from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.text.dates import Span
+
+_MOST_HOLDERS = 20
+
+
+class StoredJson(NamedTuple):
+    id: str
+    kind: RecordKind
+    content: Json
+
+
+def with_id(store: Reader, record_id: str) -> list[StoredJson]:
+    return [*_records(store, "id = ?", record_id), *_turns(store, "id = ?", record_id)]
+
+
+def records_in(store: Reader, kinds: Collection[str], span: Span) -> Iterator[StoredJson]:
+    return _records(store, f"kind IN ({', '.join('?' * len(kinds))}) AND at BETWEEN ? AND ?", *kinds, *span)
+
+
+def turns_in(store: Reader, span: Span, session: str | None = None) -> Iterator[StoredJson]:
+    return _turns(store, "at BETWEEN ? AND ? AND session = coalesce(?, session)", *span, session)
+
+
+def owned_by(store: Reader, owner: str, kinds: Collection[str]) -> Iterator[StoredJson]:
+    return _records(store, f"kind IN ({', '.join('?' * len(kinds))}) AND owner = ?", *kinds, owner)
+
+
+def with_revision_suffix(store: Reader, record_id: str) -> Iterator[StoredJson]:
+    """Those whose id is this one, a hyphen and hex digits, as the merge rule names a concurrent edit."""
+    return _records(store, "id BETWEEN ? AND ?", f"{record_id}-", f"{record_id}-g")
+
+
+def ids_holding(store: Reader, text: str) -> Iterator[str]:
+    """Some of the records, and some of the turns, that hold the text exactly."""
+    stored = json.dumps(text, ensure_ascii=False)[1:-1].encode(errors="backslashreplace")
+    for table in ("records", "turns"):
+        query = f"SELECT id FROM {table} WHERE instr(body, ?) LIMIT {_MOST_HOLDERS}"
+        yield from (record_id for (record_id,) in store.db.execute(query, (stored,)))
+
+
+def line_positions(store: Reader, stream: StreamName, record_id: str) -> list[tuple[int, int]]:
+    """The segment and the offset of each journal line about a record, even one that is erased."""
+    query = "SELECT segment, offset FROM lines WHERE record = ? AND +stream = ?"
+    return store.db.execute(query, (record_id, stream)).fetchall()
+
+
+def _records(store: Reader, where: str, *values: object) -> Iterator[StoredJson]:
+    return _parsed(store, f"SELECT id, kind, body FROM records WHERE {where} ORDER BY num", values)
+
+
+def _turns(store: Reader, where: str, *values: object) -> Iterator[StoredJson]:
+    return _parsed(store, f"SELECT id, 'turn', body FROM turns WHERE {where} ORDER BY seq", values)
+
+
+def _parsed(store: Reader, query: str, values: tuple[object, ...]) -> Iterator[StoredJson]:
+    return (
+        StoredJson(key, KINDS[kind], json.loads(body)) for key, kind, body in store.db.execute(query, values)
+    )
