@@ -24,6 +24,7 @@ _HEADERS = {
 }
 # Generated clients name their types after the schemas, so a class that is renamed keeps its published name.
 _PUBLISHED_NAMES = {
+    "DecisionNode": "Node",
     "HitExplanation": "RecallEngineExplanation",
     "IngestCounts": "Taken",
     "ReportWindow": "ModelUsageReportWindow",

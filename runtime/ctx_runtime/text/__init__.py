@@ -1,0 +1,1 @@
+"""Pure functions of text: decoding, measuring, cutting, tokenising, and taking secrets out."""

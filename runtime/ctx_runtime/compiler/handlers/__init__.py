@@ -1,0 +1,1 @@
+"""The operations of `compiler`, each with its request and result."""

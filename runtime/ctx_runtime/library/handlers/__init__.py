@@ -1,0 +1,1 @@
+"""The operations of `library`, each with its request and result."""

@@ -1,0 +1,1 @@
+"""The operations of `memory`, each with its request and result."""

@@ -35,7 +35,7 @@ class AskWhy(Strict):
 
 
 @frozen
-class Node:
+class DecisionNode:
     id: str
     # Its status or the way in which it was retired; `missing` for one that is forgotten or withheld.
     state: str
@@ -55,7 +55,7 @@ class Why:
     subject: str
     # The ids at which the walk began.
     roots: tuple[str, ...]
-    nodes: tuple[Node, ...]
+    nodes: tuple[DecisionNode, ...]
     links: tuple[Link, ...]
     truncated: bool
 
@@ -82,16 +82,16 @@ def why(store: Reader, caller: Caller, request: AskWhy) -> Why:
     roots = _roots(store, caller, subject)
     links = [Link(above, "rests_on", key) for key in roots for above in store.resting_on(key)]
     dependents = {link.source for link in links} - set(roots)
-    nodes: dict[str, Node] = {}
+    nodes: dict[str, DecisionNode] = {}
     ahead = [*roots, *sorted(dependents)]
     for key in ahead:
         if key in nodes or len(nodes) == _MOST_NODES:
             continue
         if (found := memories.get(key)) is None:
-            nodes[key] = Node(key, "missing")
+            nodes[key] = DecisionNode(key, "missing")
             continue
         memory = memories.flagged(found)
-        nodes[key] = Node(key, lifecycle.state_of(memory), memory)
+        nodes[key] = DecisionNode(key, lifecycle.state_of(memory), memory)
         if key not in dependents:
             own = [Link(key, "rests_on", premise) for premise in memory.rests_on]
             own += [Link(key, "supersedes", old) for old in memory.supersedes]

@@ -1,0 +1,1 @@
+"""The operations of `sessions`, each with its request and result."""

@@ -1,0 +1,1 @@
+"""The operations of `tasks`, each with its request and result."""

@@ -1,0 +1,1 @@
+"""The operations of `team`, each with its request and result."""
