@@ -60,4 +60,4 @@ def test_the_architecture_page_has_every_actor_and_every_package_of_the_runtime(
     actors = re.findall(r'(?:Actor\(\s*|\n    name = )"([\w-]+)"', source)
     assert actors and [actor for actor in actors if f"| {actor.replace('-', ' ')} |" not in page] == []
     packages = (path.parent.name for path in ROOT.glob("runtime/ctx_runtime/*/__init__.py"))
-    assert [package for package in packages if f"`{package}/`" not in page] == []
+    assert [package for package in packages if not re.search(rf"(?m)^    (\w+ \| )?{package}\b", page)] == []

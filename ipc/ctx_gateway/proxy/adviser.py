@@ -30,6 +30,7 @@ from ctx_runtime.base.settings import CAPTURE
 from ctx_runtime.base.system import file_stamp
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import compact_json, read_json
+from ctx_runtime.model.kinds import KINDS
 from ctx_runtime.store.config import SettingsFiles
 from ctx_runtime.store.home import user_layout
 from ctx_runtime.store.project import Recent
@@ -43,7 +44,7 @@ ADVICE_SECONDS = 6.0
 _SERVICE_SECONDS = 4.0
 _POLL_SECONDS = 0.02
 _MAX_RESULTS = 32
-_RECORD_ID = re.compile(r"\b(?:know|dead|ctx)-[\w-]+")
+_RECORD_ID = re.compile(rf"\b(?:{'|'.join(kind.prefix for kind in KINDS.values() if kind.prefix)})[\w-]+")
 # As Claude Code, Codex, OpenClaw, OpenCode, Qwen Code and similar hosts word it.
 _NAMED_FOLDER = re.compile(
     r"(?:<cwd>|orking directory(?: is)?:|working in the directory:)"
