@@ -13,6 +13,7 @@ from collections.abc import Callable
 import trio
 
 from ctx_actors.service import Service
+from ctx_actors.supervisor import first_cause
 from ctx_ipc import wire
 from ctx_ipc.connection import Connection, Unreachable
 from ctx_ipc.in_process import open_store
@@ -46,10 +47,7 @@ def serve(layout: Layout, *, exits_when_idle: bool, on_ready: Callable[[], None]
             trio.run(_run, store, exits_when_idle, on_ready)
         except ExceptionGroup as failure:
             logging.getLogger(__name__).error("the service cannot go on", exc_info=failure)
-            cause: Exception = failure
-            while isinstance(cause, ExceptionGroup):
-                cause = cause.exceptions[0]
-            raise Unavailable(str(cause)) from failure
+            raise Unavailable(str(first_cause(failure))) from failure
         finally:
             store.close()
     finally:

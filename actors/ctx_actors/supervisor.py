@@ -48,7 +48,7 @@ class Actor:
         """Run the actor until `stop`. Raises Unavailable if an essential one cannot be kept up."""
         try:
             with self._scope:
-                await self._run_with_restarts(_Once(task_status))
+                await self._run_with_restarts(task_status)
         finally:
             self.state = "stopped"
             self._ended.set()
@@ -57,29 +57,34 @@ class Actor:
         self._scope.cancel()
         await self._ended.wait()
 
-    async def _run_with_restarts(self, ready: "_Once") -> None:
+    async def _run_with_restarts(self, task_status: trio.TaskStatus[None]) -> None:
         failures = 0
+
+        def report_started() -> None:
+            # Only the first start is reported, since trio forbids a second call.
+            nonlocal task_status
+            task_status.started()
+            task_status = trio.TASK_STATUS_IGNORED
+
         while True:
             began = trio.current_time()
             try:
                 async with trio.open_nursery() as nursery:
                     await nursery.start(self.run)
                     self.state = "running"
-                    ready.report()
+                    report_started()
                 raise RuntimeError("it returned")
             except Exception as error:
                 failures = 1 if trio.current_time() - began > HEALTHY_SECONDS else failures + 1
                 self._note_failure(error, failures)
             if not self.essential:
-                ready.report()
+                report_started()
             degraded = self.state == "degraded"
             await trio.sleep(DEGRADED_RETRY_SECONDS if degraded else FIRST_DELAY * 2 ** (failures - 1))
             self.restarts += 1
 
     def _note_failure(self, error: Exception, failures: int) -> None:
-        cause: BaseException = error
-        while isinstance(cause, BaseExceptionGroup):
-            cause = cause.exceptions[0]
+        cause = first_cause(error)
         self.last_error = f"{type(cause).__name__}: {cause}"[:500]
         self.state = "restarting" if failures <= FAILURES_TOLERATED else "degraded"
         if failures <= FAILURES_TOLERATED:
@@ -90,13 +95,6 @@ class Actor:
             log.warning("%s keeps failing, and is degraded: %s", self.name, self.last_error)
 
 
-class _Once:
-    """Calls `started()` for the first start only, since trio forbids a second call."""
-
-    def __init__(self, task_status: trio.TaskStatus[None]) -> None:
-        self._task_status: trio.TaskStatus[None] | None = task_status
-
-    def report(self) -> None:
-        if self._task_status:
-            self._task_status.started()
-            self._task_status = None
+def first_cause(error: BaseException) -> BaseException:
+    """The exception inside the groups in which nurseries have wrapped it."""
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -223,3 +223,11 @@ def _subcommand_first(args: list[str]) -> list[str]:
 
 # Set by a shell that asks for completions.
 COMPLETING = "_CTX_COMPLETE"
+
+
+def merge_argument(arguments: Arguments, field: str) -> None:
+    """For a field that is given either by its flag or by the positional argument `_<field>`."""
+    if f"_{field}" in arguments:
+        if field in arguments:
+            raise click.UsageError(f"Give the {field} once: as an argument, or with --{field}.")
+        arguments[field] = arguments.pop(f"_{field}")

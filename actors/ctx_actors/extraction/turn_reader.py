@@ -1,8 +1,7 @@
 """Send one window of turns to the model, within the user's daily quota, and store what it answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TypeVar
 
 import trio
 
@@ -18,9 +17,6 @@ from ctx_runtime.extraction.prompts import Question
 from ctx_runtime.model.extraction import Reading
 from ctx_runtime.store.index.unread_turns import ExtractionJob, unread
 from ctx_runtime.store.project import Project
-from ctx_runtime.store.store import Store
-
-T = TypeVar("T")
 
 _LEAST_WINDOW = 500
 
@@ -40,13 +36,14 @@ class TurnReader:
         )
         if not turns:
             return None
-        if task.purpose == "memory" and (found := await self._write(partial(results.recover, turns=turns))):
+        write = partial(self._dispatcher.run_exclusive, doing="extraction")
+        if task.purpose == "memory" and (found := await write(partial(results.recover, turns=turns))):
             return found
         question = (proposals.question if task.purpose == "memory" else summaries.question)(turns, budget)
         answer = await self._ask(llm, question, by_hand=task.since is None)
         # The answer is paid for, so a service that is stopping stores it first.
         with trio.CancelScope(shield=True):
-            reading = await self._write(
+            reading = await write(
                 lambda store: results.store_answer(store, origin.caller(), task.purpose, turns, answer)
             )
         return reading or Reading(session=task.session, purpose=task.purpose, turns=())
@@ -73,6 +70,3 @@ class TurnReader:
             self._refuses_options = llm if plain else None
             await trio.to_thread.run_sync(quota.clear_failures)
             return answer
-
-    async def _write(self, work: Callable[[Store], T]) -> T:
-        return await self._dispatcher.run_exclusive(work, "extraction")

@@ -1,7 +1,6 @@
 """Create the schema and a project in a team's database, and manage the project's members."""
 
 from importlib.resources import files
-from typing import NamedTuple
 
 from ctx_actors.team.session import DatabaseSession
 from ctx_actors.team.space import Space, schema_version
@@ -10,12 +9,7 @@ from ctx_runtime.base.errors import InvalidRequest
 _OLDEST_SERVER = 130000
 
 
-class CreatedObjects(NamedTuple):
-    schema: bool
-    project: bool
-
-
-def initialize(session: DatabaseSession, project: str) -> CreatedObjects:
+def initialize(session: DatabaseSession, project: str) -> dict[str, bool]:
     """Make whichever of the schema and the project is missing, all or nothing. The caller is its admin."""
     if session.connection.info.server_version < _OLDEST_SERVER:
         raise InvalidRequest("a team's database needs PostgreSQL 13 or later")
@@ -36,7 +30,7 @@ def initialize(session: DatabaseSession, project: str) -> CreatedObjects:
         (space,),
     )
     session.run("COMMIT")
-    return CreatedObjects(is_new, bool(made))
+    return {"schemaCreated": is_new, "projectCreated": bool(made)}
 
 
 def set_role(space: Space, login: str, role: str | None) -> None:

@@ -1,9 +1,7 @@
 from typing import Any
 
-import asyncclick as click
-
 from ctx_cli.commands._lifecycle import listing, transitions
-from ctx_cli.declare import MEMORY, Arguments, Group, Remote
+from ctx_cli.declare import MEMORY, Arguments, Group, Remote, merge_argument
 from ctx_cli.flags import argument, text
 from ctx_cli.shared_flags import NEW_MEMORY
 from ctx_ipc.client import StoreClient
@@ -13,10 +11,7 @@ _EXAMPLE = 'ctx deadend --attempt "Parse first, verify after" --reason "key orde
 
 class _Add(Remote):
     def send(self, client: StoreClient, arguments: Arguments) -> Any:
-        if "_attempt" in arguments:
-            if "attempt" in arguments:
-                raise click.UsageError("Give the attempt once: as an argument, or with --attempt.")
-            arguments["attempt"] = arguments.pop("_attempt")
+        merge_argument(arguments, "attempt")
         return super().send(client, arguments)
 
 

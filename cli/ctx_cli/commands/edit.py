@@ -3,7 +3,7 @@ from typing import Any
 
 import asyncclick as click
 
-from ctx_cli.declare import GOVERN, Arguments, Remote
+from ctx_cli.declare import GOVERN, Arguments, Remote, merge_argument
 from ctx_cli.flags import argument, text, words
 from ctx_cli.shared_flags import EVIDENCE, EXPIRES, FINDABLE, SCOPE_ID, SENSITIVITY, TITLE
 from ctx_ipc.client import StoreClient
@@ -11,10 +11,7 @@ from ctx_ipc.client import StoreClient
 
 class _Edit(Remote):
     def send(self, client: StoreClient, arguments: Arguments) -> Any:
-        if "_text" in arguments:
-            if "text" in arguments:
-                raise click.UsageError("Give the text once: as an argument, or with --text.")
-            arguments["text"] = arguments.pop("_text")
+        merge_argument(arguments, "text")
         if not arguments["_stdin"] and arguments.keys() <= {"id", "reason", "_stdin"}:
             arguments["text"] = _from_the_editor(client, arguments["id"])
         return super().send(client, arguments)

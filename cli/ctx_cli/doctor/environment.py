@@ -15,19 +15,7 @@ from ctx_runtime.base.system import list_folder, read_file
 from ctx_runtime.store.journal.backup import earlier_backups
 from ctx_runtime.workspace.layout import Layout
 
-_NETWORK_FILE_SYSTEMS = (
-    "nfs",
-    "nfs4",
-    "cifs",
-    "smb3",
-    "smbfs",
-    "9p",
-    "afs",
-    "ceph",
-    "glusterfs",
-    "fuse.sshfs",
-    "fuse.rclone",
-)
+_NETWORK_FILE_SYSTEMS = "nfs nfs4 cifs smb3 smbfs 9p afs ceph glusterfs fuse.sshfs fuse.rclone"
 
 
 def examine_environment(client: StoreClient) -> Iterator[Finding]:
@@ -72,7 +60,7 @@ def network_file_system(path: str, mounts: str) -> str | None:
     holder = max(
         (point for point in kinds if f"{path}/".startswith(point.rstrip("/") + "/")), key=len, default=""
     )
-    return kinds[holder] if kinds.get(holder) in _NETWORK_FILE_SYSTEMS else None
+    return kinds[holder] if kinds.get(holder) in _NETWORK_FILE_SYSTEMS.split() else None
 
 
 def _service(client: StoreClient) -> Iterator[Finding]:

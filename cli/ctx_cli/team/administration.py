@@ -16,8 +16,7 @@ from ctx_runtime.team.connection import password_of, saved_connection
 
 def init(client: StoreClient, given: Arguments) -> Json:
     with _connected(client, given, "URL") as (session, project):
-        made = administration.initialize(session, project)
-        created = {"schemaCreated": made.schema, "projectCreated": made.project}
+        created = administration.initialize(session, project)
         return {"schemaVersion": SCHEMA_VERSION, **created, **_members(Space(session, project), project)}
 
 

@@ -1,7 +1,7 @@
 """`ctx team sync`, `status` and `share`. A sync runs in the command, so that it works with no service."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from ctx_actors.team.exchange import DatabaseSync, sync_folder
 from ctx_actors.team.sync_lock import hold_sync_lock
@@ -19,7 +19,6 @@ from ctx_runtime.store.creation import initialize
 from ctx_runtime.store.home import user_place
 from ctx_runtime.store.project import Project
 from ctx_runtime.team.connection import Team, password_of, require_connection
-from ctx_runtime.team.sync_state import SyncCounts
 
 _READER = "you are a reader of this project, so what you change stays on this machine"
 
@@ -71,15 +70,22 @@ def share(client: StoreClient, given: Arguments) -> Json:
 
 def sync_now(client: StoreClient, team: Team, *, restore: bool = False) -> Json:
     about: Json = {}
-    if team.url is None:
-        with (
-            hold_sync_lock(client.layout),
-            as_the_writer(client) as call,
-            progress_bar("Syncing") as on_progress,
-        ):
-            counts = sync_folder(call, team, on_progress, asked=True, restore=restore)
-    else:
-        counts, about = _with_database(client, team, team.url)
+    with ExitStack() as stack:
+        space = None
+        if team.url is not None:
+            from ctx_actors.team.session import DatabaseSession
+            from ctx_actors.team.space import Space
+
+            session = stack.enter_context(DatabaseSession(team.url, password_of(client.layout, team)))
+            space = Space(session, team.project)
+        with hold_sync_lock(client.layout), as_the_writer(client) as call, progress_bar("Syncing") as advance:
+            if space:
+                counts = DatabaseSync(call, team, space, advance).run()
+            else:
+                counts = sync_folder(call, team, advance, asked=True, restore=restore)
+        if space:
+            role = space.role()
+            about = {"login": space.login, "role": role} | ({"warning": _READER} if role == "reader" else {})
     return {**to_json(counts), **about, **client.call_here("team.summary")}
 
 
@@ -96,19 +102,3 @@ def keep_syncing(client: StoreClient, *, renewed: bool) -> None:
         control.reload(client)
     else:
         control.start(client, stay=False)
-
-
-def _with_database(client: StoreClient, team: Team, url: str) -> tuple[SyncCounts, Json]:
-    from ctx_actors.team.session import DatabaseSession
-    from ctx_actors.team.space import Space
-
-    with DatabaseSession(url, password_of(client.layout, team)) as session:
-        space = Space(session, team.project)
-        with (
-            hold_sync_lock(client.layout),
-            as_the_writer(client) as call,
-            progress_bar("Syncing") as on_progress,
-        ):
-            counts = DatabaseSync(call, team, space, on_progress).run()
-        role = space.role()
-    return counts, {"login": space.login, "role": role} | ({"warning": _READER} if role == "reader" else {})
