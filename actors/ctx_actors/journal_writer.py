@@ -62,7 +62,7 @@ class WriterState:
         return self._seen == self._stamps()
 
     def import_changes(self, store: Store) -> Answer:
-        self._attempt(store.take_in_v1_files)
+        self._attempt(store.import_v1_files)
         return Answer()
 
     def maintain(self) -> None:

@@ -119,7 +119,7 @@ class TeamSyncer(FeatureActor):
                     await trio.lowlevel.wait_readable(space.session.fileno())
 
     async def _last_change(self) -> object:
-        return await self.dispatcher.read(lambda store: store.noted(LAST_CHANGE))
+        return await self.dispatcher.read(lambda store: store.meta(LAST_CHANGE))
 
     def _call(self, operation: str, arguments: Json) -> Any:
         """From a worker thread. The work takes its turn with every other write."""

@@ -20,7 +20,7 @@ from ctx_ipc.client import StoreClient
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import to_json
-from ctx_runtime.model.turn import Said
+from ctx_runtime.model.turn import RawTurn
 from ctx_runtime.sessions.redaction import cleaned
 from ctx_runtime.text.encoding import detect_encoding
 
@@ -91,7 +91,7 @@ def _size(path: Path) -> int:
 
 def _read(
     path: Path, host: str | None, report: TranscriptReport, advance: Callable[[int], None]
-) -> Iterator[Said]:
+) -> Iterator[RawTurn]:
     reader: TranscriptReader | None = READERS[host](path.stem) if host else None
     for raw in _lines(path, advance):
         report.lines += 1
@@ -137,7 +137,7 @@ def _encoding(sample: bytes) -> str:
     return "utf-8" if encoding == "cp1252" else encoding
 
 
-def _batches(turns: Iterator[Said]) -> Iterator[list[Said]]:
+def _batches(turns: Iterator[RawTurn]) -> Iterator[list[RawTurn]]:
     batch, size = [], 0
     for said in turns:
         batch.append(said)

@@ -205,7 +205,7 @@ def _index(store: Store, _: PendingErasure) -> None:
 def _backups(store: Store, pending: PendingErasure) -> None:
     layout = store.layout
     for folder in (
-        layout.aside,
+        layout.quarantine,
         layout.path("journal/mending"),
         store.backup.copy.folder,
         *earlier_backups(layout),

@@ -45,7 +45,7 @@ def signature(store: Reader) -> object:
     if not store.settings[MIRROR]:
         return None
     folder = mirror_folder(store)
-    return folder, store.noted(LAST_CHANGE), stamps(folder)
+    return folder, store.meta(LAST_CHANGE), stamps(folder)
 
 
 def sync_or_log(store: Store) -> None:
@@ -73,7 +73,7 @@ def sync(store: Store, *, restore: bool = False) -> Moved:
 
 def _import_edits(store: Store, folder: str, moved: Moved) -> Iterator[Event]:
     index = store.index
-    seen = last_seen(index, "mirror") if index.noted(_FOLDER) == folder else {}
+    seen = last_seen(index, "mirror") if index.meta(_FOLDER) == folder else {}
     changes = ChangedFiles(folder, stamps(folder), seen)
     for row in changes.rows:
         with changes.reading(row, _FILE_LIMIT) as read:
@@ -91,7 +91,7 @@ def _import_edits(store: Store, folder: str, moved: Moved) -> Iterator[Event]:
         if not index.knows_revision(incoming):
             row.base = None
     note_seen(index, "mirror", seen)
-    index.note(_FOLDER, folder)
+    index.set_meta(_FOLDER, folder)
 
 
 def _write_out(index: Reader, folder: str, seen: dict[str, TrackedFile], moved: Moved, restore: bool) -> None:

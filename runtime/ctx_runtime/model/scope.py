@@ -15,20 +15,13 @@ _V1_KEYS = (
     *("supportingEvidence", "observedEvidence", "scope", "status", "applicability", "governance"),
     *("createdAt", "updatedAt"),
 )
-_STORE_KEYS = (
-    "revision",
-    "parentRevision",
-    "earlierRevisions",
-    "fingerprints",
-    "conflictsWith",
-    "reviewNeeded",
-)
+STORE_KEYS = ("revision", "parentRevision", "earlierRevisions", "fingerprints", "conflictsWith")
 # The fields that a tool which knows only the v1 format drops, by their keys.
 FIELDS_BEYOND_V1 = {
     json_key(field): field.name
     for cls in MEMORY_CLASSES.values()
     for field in json_fields(cls)
-    if json_key(field) not in _V1_KEYS + _STORE_KEYS
+    if json_key(field) not in (*_V1_KEYS, *STORE_KEYS, "reviewNeeded")
 }
 # These describe one status or one scope, which such a tool may have changed, so they are not put back.
 _NOT_RESTORED = ("scope_id", "superseded_by", "retired_as", "dispute", "approval")

@@ -25,7 +25,7 @@ _LINE_CHARS = 160
 
 
 @frozen(kw_only=True)
-class Said:
+class RawTurn:
     """A turn as its host gave it."""
 
     session: str = field(validator=not_blank, metadata=LABEL)
@@ -76,7 +76,7 @@ class Said:
 
 
 @frozen(kw_only=True)
-class Turn(Said):
+class Turn(RawTurn):
     KIND: ClassVar[str] = "turn"
     ID_FIELD: ClassVar[str] = "turn_id"
 

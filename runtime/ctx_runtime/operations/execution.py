@@ -13,13 +13,7 @@ from ctx_runtime.operations.id_prefixes import with_whole_ids
 from ctx_runtime.operations.receipts import receipt_for, result_from, with_receipt
 from ctx_runtime.operations.table import HandlerResult, Request
 from ctx_runtime.store.batch import Batch
-from ctx_runtime.store.index.failures import (
-    STORAGE_FAILURES,
-    IndexFailure,
-    ends_transaction,
-    is_corruption,
-    is_system_failure,
-)
+from ctx_runtime.store.index import failures
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.store import Store
 
@@ -82,13 +76,13 @@ def with_sound_store(store: Store, work: Callable[[], T]) -> T:
     try:
         try:
             return work()
-        except IndexFailure as error:
-            if not is_corruption(error):
+        except failures.IndexFailure as error:
+            if not failures.is_corruption(error):
                 raise
             log.warning("rebuilding the index: %s", error)
             store.rebuild()
             return work()
-    except STORAGE_FAILURES as error:
+    except failures.STORAGE_FAILURES as error:
         raise unwritable(store.layout.folder, error) from error
 
 
@@ -103,7 +97,7 @@ def as_refusal(error: Exception, doing: str) -> CtxError:
     """What to tell the caller. A fault of ours is logged whole, and named in one line."""
     if isinstance(error, CtxError):
         return error
-    if is_system_failure(error):
+    if failures.is_system_failure(error):
         return SystemRefused(f"{doing} failed: {error}; try again once that is fixed")
     log.error("%s failed", doing, exc_info=error)
     return CtxError(f"{doing} failed: {type(error).__name__}: {error}; run `ctx doctor`")
@@ -121,7 +115,7 @@ def _run_job(store: Store, batch: Batch, job: Job, answered: dict[str, Answer]) 
     except OSError as error:
         return Answer(error=unwritable(store.layout.folder, error))
     except Exception as error:
-        if ends_transaction(error):
+        if failures.ends_transaction(error):
             raise
         return Answer(error=as_refusal(error, "a write"))
 

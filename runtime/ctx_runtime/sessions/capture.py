@@ -9,7 +9,7 @@ from ctx_runtime.base.settings import CAPTURE
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.conversation import HostEvent
 from ctx_runtime.model.events import Event
-from ctx_runtime.model.turn import Said
+from ctx_runtime.model.turn import RawTurn
 from ctx_runtime.sessions.ingest import ingest
 from ctx_runtime.sessions.tool_calls import with_call
 from ctx_runtime.store.index.reader import Reader
@@ -24,8 +24,8 @@ def captured(store: Reader, caller: Caller, role: Moment, event: HostEvent) -> l
     return ingest(store, caller, [said_in(caller, role, event)], "capture")[1]
 
 
-def said_in(caller: Caller, role: Moment, event: HostEvent) -> Said:
-    said = Said(
+def said_in(caller: Caller, role: Moment, event: HostEvent) -> RawTurn:
+    said = RawTurn(
         session=caller.session or f"{caller.host}-{caller.now[:10]}",
         source_id=(event.tool_use_id if role == "tool" else event.prompt_id) or "",
         at=caller.now,

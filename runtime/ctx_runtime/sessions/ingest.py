@@ -11,7 +11,7 @@ from ctx_runtime.base.settings import COMPACT_AFTER
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.model.events import Event
-from ctx_runtime.model.turn import TURN_RECORDED, Said, Turn, turn_id_of
+from ctx_runtime.model.turn import TURN_RECORDED, RawTurn, Turn, turn_id_of
 from ctx_runtime.sessions import compaction
 from ctx_runtime.sessions.events import beginnings
 from ctx_runtime.sessions.redaction import cleaned
@@ -30,7 +30,7 @@ class IngestCounts:
 
 
 def ingest(
-    store: Reader, caller: Caller, offered: Sequence[Said], origin: Origin
+    store: Reader, caller: Caller, offered: Sequence[RawTurn], origin: Origin
 ) -> tuple[IngestCounts, list[Event]]:
     turns, kept = Turns(store), storable(caller, offered)
     fresh: dict[str, Turn] = {}
@@ -52,13 +52,13 @@ def ingest(
     return IngestCounts(len(fresh), len(kept) - len(fresh)), events
 
 
-def storable(caller: Caller, offered: Sequence[Said]) -> list[Said]:
+def storable(caller: Caller, offered: Sequence[RawTurn]) -> list[RawTurn]:
     """What may reach the disk. A client does this too, before it leaves turns in the inbox."""
     rules = PathRules(caller.worktree)
     return [_with_admitted_paths(said, rules, caller) for said in filter(None, map(cleaned, offered))]
 
 
-def _turn(said: Said, origin: Origin, previous: str) -> Turn:
+def _turn(said: RawTurn, origin: Origin, previous: str) -> Turn:
     at = clock.timestamp(clock.parse_time(said.at))
     # Two hooks that run at once see the same previous turn, and so agree on an id.
     source_id = said.source_id or f"after-{previous or at[:16]}/{said.digest}"
@@ -68,7 +68,7 @@ def _turn(said: Said, origin: Origin, previous: str) -> Turn:
     return Turn(**given, turn_id=turn_id_of(said.session, identity), origin=origin)
 
 
-def _with_admitted_paths(said: Said, rules: PathRules, caller: Caller) -> Said:
+def _with_admitted_paths(said: RawTurn, rules: PathRules, caller: Caller) -> RawTurn:
     """Of a file that the project's rules keep out, such as `.env`, only the name is kept."""
     if not said.paths:
         return said

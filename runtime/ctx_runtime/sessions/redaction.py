@@ -4,7 +4,7 @@ import re
 
 from attrs import evolve
 
-from ctx_runtime.model.turn import Said
+from ctx_runtime.model.turn import RawTurn
 from ctx_runtime.text.frame import ADVICE
 from ctx_runtime.text.secrets import scrub, without_private
 from ctx_runtime.text.strings import chars, well_formed
@@ -30,7 +30,7 @@ _OUR_COMMAND = re.compile(
 )
 
 
-def cleaned(said: Said) -> Said | None:
+def cleaned(said: RawTurn) -> RawTurn | None:
     """None if nothing is left. Cleaning twice changes nothing, so both ends of a route may do it."""
     if said.tool and (_OUR_TOOL.match(said.tool) or _OUR_COMMAND.search(said.call[:_CALL_CHARS])):
         return None

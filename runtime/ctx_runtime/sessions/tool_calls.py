@@ -6,7 +6,7 @@ import re
 from attrs import evolve
 
 from ctx_runtime.model.convert import Json
-from ctx_runtime.model.turn import Said
+from ctx_runtime.model.turn import RawTurn
 
 _PATH_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
 _TASK_KEYS = ("todos", "plan")
@@ -14,7 +14,7 @@ _TASK_TEXT_KEYS = ("content", "step", "description")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 
 
-def with_call(said: Said, tool: str, arguments: object) -> Said:
+def with_call(said: RawTurn, tool: str, arguments: object) -> RawTurn:
     """The turn as a call that still waits for its result."""
     given: Json = arguments if isinstance(arguments, dict) else {"command": arguments or ""}
     command = given.get("command", given.get("cmd"))

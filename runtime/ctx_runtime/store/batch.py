@@ -8,9 +8,7 @@ from ctx_runtime.base import clock
 from ctx_runtime.model.events import STREAMS, Event, StreamName
 from ctx_runtime.store.index.reader import position
 from ctx_runtime.store.index.writer import Index
-from ctx_runtime.store.journal import lines
-from ctx_runtime.store.journal.lines import Line
-from ctx_runtime.store.journal.stream import Position, Stream
+from ctx_runtime.store.journal.stream import PendingEvent, Position, Stream, encode_batch
 
 
 class Batch:
@@ -18,7 +16,7 @@ class Batch:
         self._index = index
         self._streams = streams
         self._ends: dict[StreamName, Position] = {}
-        self._pending: dict[StreamName, list[tuple[Event, str, str | None]]] = defaultdict(list)
+        self._pending: dict[StreamName, list[PendingEvent]] = defaultdict(list)
 
     def __len__(self) -> int:
         return sum(map(len, self._pending.values()))
@@ -66,19 +64,9 @@ class Batch:
         self._ends.clear()
         return ends
 
-    def _append_to(self, stream: Stream, pending: list[tuple[Event, str, str | None]]) -> Position:
-        start = end = stream.next_write(self._ends[stream.name])
-        encoded, written = [], []
-        for number, (event, at, request_id) in enumerate(pending, 1):
-            last = number == len(pending)
-            raw = lines.encode(event, end.seq + 1, at, request_id, last, end.hash)
-            line = Line(
-                *(end.seq + 1, at, event.type, request_id, event.record_id, last, end.hash),
-                *(lines.hash_of(raw), event.body, end.segment, end.offset, len(raw)),
-            )
-            encoded.append(raw)
-            written.append(line)
-            end = Position.after(line)
+    def _append_to(self, stream: Stream, pending: list[PendingEvent]) -> Position:
+        start = stream.next_write(self._ends[stream.name])
+        encoded, written = encode_batch(start, pending)
         self._index.advance(stream.name, written)
         stream.append(start, encoded)
-        return end
+        return Position.after(written[-1])

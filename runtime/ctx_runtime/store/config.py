@@ -76,7 +76,7 @@ class SettingsFiles:
             else:
                 document.setdefault(section, {})[name] = value
         except (ValueError, TypeError, tomlkit.exceptions.TOMLKitError) as error:
-            raise InvalidRequest(f"{path} is not valid ({error}); mend it first") from None
+            raise InvalidRequest(f"{path} is not valid ({error}); correct it first") from None
         make_folder(os.path.dirname(path), 0o700)
         replace_file(path, [tomlkit.dumps(document).encode()])
         return layer

@@ -44,8 +44,8 @@ def initialize(layout: Layout) -> bool:
 def adopt(layout: Layout) -> None:
     """Back up the other tool's files and start a journal beside them. The caller holds the lock."""
     at = clock.now()
-    make_private_folder(layout.aside)
-    backup = os.path.join(layout.aside, "before-migration-" + at.replace(":", ""))
+    make_private_folder(layout.quarantine)
+    backup = os.path.join(layout.quarantine, "before-migration-" + at.replace(":", ""))
     make_folder(backup)
     for name in set(list_folder(layout.folder)).intersection(V1_NAMES):
         _copy_durably(layout.path(name), os.path.join(backup, name))

@@ -21,26 +21,18 @@ from ctx_runtime.model.kinds import DEADEND, KNOWLEDGE, NOTE, RECORD_CLASSES
 from ctx_runtime.model.library import Imported
 from ctx_runtime.model.memory import Deadend, Knowledge, Memory
 from ctx_runtime.model.record import EARLIER_KEPT, FromTeam, Record, Shareable
-from ctx_runtime.model.scope import FIELDS_BEYOND_V1, confined
+from ctx_runtime.model.scope import FIELDS_BEYOND_V1, STORE_KEYS, confined
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text.strings import well_formed
 
 # What a tool that knows only the v1 format may drop from a record without having edited it.
-_OUR_KEYS = (
-    "revision",
-    "parentRevision",
-    "earlierRevisions",
-    "fingerprints",
-    "fileDigests",
-    "conflictsWith",
-    *FIELDS_BEYOND_V1,
-)
+_OUR_KEYS = (*STORE_KEYS, "fileDigests", *FIELDS_BEYOND_V1)
 # What changes as a record is said again or looked over, and is no change of its claim.
 _BOOKKEEPING = (
     *("parentRevision", "createdAt", "updatedAt", "reinforced", "confidence", "fingerprints", "approval"),
     *("source", "trust", "sourceTurnIds", "outlived", "dispute"),
 )
-_BESIDE = re.compile(r"(.+)-[0-9a-f]{16}")
+_CONFLICT_COPY_ID = re.compile(r"(.+)-[0-9a-f]{16}")
 _NAMING_WORDS = ("id", "ids", "revision", "at", "with", "kind", "status", "scope")
 
 
@@ -66,7 +58,7 @@ def merge(
             raise Unusable(f"its {name.replace('_', ' ')} is not valid Unicode")
     if store.is_forgotten(incoming.key):
         return []
-    if is_old_news(store, incoming, ancestors):
+    if is_already_merged(store, incoming, ancestors):
         return [] if source == TEAM else _acceptance(store, incoming, source)
     current = store.stored_version(incoming)
     kept: list[Record]
@@ -92,7 +84,7 @@ def merge(
     return [stored("imported", record, source=source) for record in kept]
 
 
-def is_old_news(store: Reader, incoming: Record, ancestors: Collection[str] | None) -> bool:
+def is_already_merged(store: Reader, incoming: Record, ancestors: Collection[str] | None) -> bool:
     """A known revision is, unless its source went on to it from ours.
 
     Two stores that met two edits in opposite orders would otherwise each send theirs for ever.
@@ -188,23 +180,23 @@ def _merge_editable(store: Reader, incoming: Note | Memory, current: Note | Memo
         # The writer knew nothing of revisions, so only the times can order the two.
         if _follows_an_import(store, incoming, current):
             return [incoming]
-        if _words(incoming) == _words(current) and incoming.updated_at != current.updated_at:
+        if _text(incoming) == _text(current) and incoming.updated_at != current.updated_at:
             return [incoming] if incoming.updated_at > current.updated_at else []
-    return _unless_present(store, _beside(incoming))
+    return _unless_present(store, _conflict_copy(incoming))
 
 
 def _merge_shared(store: Reader, incoming: Memory, current: Memory, *, is_newest: bool) -> list[Record]:
     if incoming.revision in current.lineage:
         return []
     if not current.may_go("team"):
-        return _unless_present(store, _beside(incoming))
+        return _unless_present(store, _conflict_copy(incoming))
     turned_down = current.is_held and current.status != "candidate"
     if current.revision in incoming.lineage or turned_down or claims_the_same(incoming, current):
         return [incoming]
     if not is_newest and len(current.lineage) > EARLIER_KEPT and incoming.updated_at < current.updated_at:
         # It may be an ancestor that the lineage no longer reaches, and must not take the record back.
-        return _unless_present(store, _beside(incoming))
-    ours = _beside(current).with_approval(None)
+        return _unless_present(store, _conflict_copy(incoming))
+    ours = _conflict_copy(current).with_approval(None)
     if current.is_held or (current.status == "candidate" and not current.conflicts_with):
         return [incoming, *_unless_present(store, ours)]
     # It was on its way to the team, and still is: whoever reviews first settles it for all.
@@ -218,11 +210,11 @@ def _merge_shared(store: Reader, incoming: Memory, current: Memory, *, is_newest
 def edited_record(record: Json) -> str | None:
     """The id of the record of which this one is an unapproved concurrent edit, even if it was rejected."""
     key = record.get(KNOWLEDGE.id_key) or record.get(DEADEND.id_key) or ""
-    named = _BESIDE.fullmatch(key) if record.get("status") == "rejected" else None
+    named = _CONFLICT_COPY_ID.fullmatch(key) if record.get("status") == "rejected" else None
     return record.get("conflictsWith") or (named[1] if named else None)
 
 
-def _beside(edit: E) -> E:
+def _conflict_copy(edit: E) -> E:
     """A concurrent edit as a record of its own, which names the record that it edited."""
     changes: Json = {edit.ID_FIELD: f"{edit.key}-{edit.revision}", "conflicts_with": edit.key}
     if not isinstance(edit, Note):
@@ -247,7 +239,7 @@ def _descends(store: Reader, snapshot_id: str | None, ancestor_id: str | None) -
     return ancestor_id is None or any(s.snapshot_id == ancestor_id for s in store.chain(snapshot_id))
 
 
-def _words(record: Note | Memory) -> str:
+def _text(record: Note | Memory) -> str:
     return record.message if isinstance(record, Note) else record.text
 
 

@@ -3,11 +3,12 @@
 import os
 import re
 
+from ctx_runtime.base.system import read_file
 from ctx_runtime.model.identity import sha256
 from ctx_runtime.model.memory import Knowledge
 from ctx_runtime.store.home import home
 from ctx_runtime.text import front_matter
-from ctx_runtime.text.encoding import read_saved
+from ctx_runtime.text.encoding import decode_saved
 from ctx_runtime.text.secrets import scrub
 
 PROFILE_LIMIT = 64 * 1024
@@ -22,10 +23,7 @@ def profile_path() -> str:
 
 
 def read_profile() -> str:
-    try:
-        return read_saved(profile_path())
-    except (FileNotFoundError, NotADirectoryError):
-        return ""
+    return decode_saved(read_file(profile_path()) or b"")
 
 
 def profile_memories() -> list[Knowledge]:

@@ -26,7 +26,7 @@ class Quarantined:
 
 def quarantine_bytes(layout: Layout, source: str, data: bytes, reason: str) -> Quarantined:
     """Keep `data`, which came from `source` inside the store. The same bytes are kept once."""
-    make_private_folder(layout.aside)
+    make_private_folder(layout.quarantine)
     name = f"{source.replace('/', '-')[-120:]}.{sha256(data)[:12]}"
     report = Quarantined(source, reason, f"aside/{name}", clock.now())
     replace_file(layout.path(report.kept_at), [data])
@@ -37,8 +37,8 @@ def quarantine_bytes(layout: Layout, source: str, data: bytes, reason: str) -> Q
 def reports(layout: Layout) -> list[Quarantined]:
     """What is set aside. Deleting a kept file withdraws its report."""
     found = []
-    for name in list_folder(layout.aside):
-        path = os.path.join(layout.aside, name)
+    for name in list_folder(layout.quarantine):
+        path = os.path.join(layout.quarantine, name)
         if name.endswith(_REASON) and os.path.exists(path.removesuffix(_REASON)):
             try:
                 found.append(from_json(json.loads(read_saved(path)), Quarantined))

@@ -23,7 +23,7 @@ def catch_up(index: Index, stream: Stream) -> None:
     """
     end = position(index, stream.name)
     stamps = {str(segment): stamp for segment, stamp in stream.stamps().items()}
-    seen = index.noted(f"stamps:{stream.name}") or {}
+    seen = index.meta(f"stamps:{stream.name}") or {}
     if stamps == seen:
         return
     touched = min(int(segment) for segment in {*stamps, *seen} if stamps.get(segment) != seen.get(segment))
@@ -52,17 +52,17 @@ def note_stamps(index: Index, stream: Stream, segment: int | None = None) -> Non
     """Remember the segments as they are now, or just the one that was appended to."""
     key = f"stamps:{stream.name}"
     if segment is None:
-        index.note(key, stream.stamps())
+        index.set_meta(key, stream.stamps())
     else:
-        index.note(key, (index.noted(key) or {}) | {str(segment): file_stamp(stream.path(segment))})
+        index.set_meta(key, (index.meta(key) or {}) | {str(segment): file_stamp(stream.path(segment))})
 
 
 def are_untouched(index: Index, streams: Iterable[Stream]) -> bool:
     """Whether the segments that we would append to are as we left them. Every write asks."""
-    noted = index.noted_under("position:", "stamps:")
+    saved = index.meta_under("position:", "stamps:")
     for stream in streams:
-        segment = noted.get(f"position:{stream.name}", {}).get("segment", START.segment)
-        if noted.get(f"stamps:{stream.name}", {}).get(str(segment)) != file_stamp(stream.path(segment)):
+        segment = saved.get(f"position:{stream.name}", {}).get("segment", START.segment)
+        if saved.get(f"stamps:{stream.name}", {}).get(str(segment)) != file_stamp(stream.path(segment)):
             return False
     return True
 

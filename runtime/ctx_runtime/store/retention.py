@@ -72,6 +72,6 @@ def _put_anchor(store: Store, stream: Stream, last: Line, anchor: Event) -> None
         (shift, stream.name, through.segment, last.seq),
     )
     moved = Position(end.seq, end.hash, end.segment, end.offset + shift * (end.segment == through.segment))
-    index.note(f"position:{stream.name}", to_json(moved))
+    index.set_meta(f"position:{stream.name}", to_json(moved))
     stream.retire(through, raw)
     recovery.note_stamps(index, stream)

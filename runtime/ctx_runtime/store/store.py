@@ -73,7 +73,7 @@ class Store:
         self.migration_events: list[str] = []
         # Rises as a rebuild begins and ends. A reader opened before that must open again.
         self.generation = 0
-        self._uncut: dict[StreamName, Position] = {}
+        self._rollback_to: dict[StreamName, Position] = {}
         for folder in ("", "contexts/*/", "journal/*/"):
             for stray in glob.glob(f"{folder}*.json*.{'[0-9a-f]' * 8}.tmp", root_dir=layout.folder):
                 remove_file(layout.path(stray))
@@ -89,7 +89,7 @@ class Store:
     def close(self) -> None:
         try:
             if self.lock.intact:
-                self._cut_refused()
+                self._roll_back_streams()
                 self.write_v1_files()
         except (CtxError, OSError, sqlite3.Error) as error:
             log.warning("the v1 files stay behind the journal for now: %s", error)
@@ -99,7 +99,7 @@ class Store:
     def recover(self) -> None:
         """Catch up with the journal and the v1 files; from nothing, if the cache cannot be trusted."""
         try:
-            if self._cache_is_ours() and not self.index.noted(_PROVISIONAL):
+            if self._cache_is_ours() and not self.index.meta(_PROVISIONAL):
                 self._catch_up()
                 return
         except (recovery.Diverged, sqlite3.DatabaseError) as error:
@@ -153,7 +153,7 @@ class Store:
     def commit(self, batch: Batch) -> None:
         """Make what a batch holds so far durable, and go on with it. Bulk loads do this as they go."""
         self._require_lock()
-        self._uncut = batch.starts()
+        self._rollback_to = batch.starts()
         try:
             ends = batch.append()
             for name, end in ends.items():
@@ -162,16 +162,16 @@ class Store:
         except BaseException:
             # The caller is about to hear "refused", so no later replay may find these lines.
             try:
-                self._cut_refused()
+                self._roll_back_streams()
             except OSError as error:
-                if any(self.streams[name].goes_beyond(end) for name, end in self._uncut.items()):
+                if any(self.streams[name].goes_beyond(end) for name, end in self._rollback_to.items()):
                     cause = f"cannot write to {self.layout.folder}: {error.strerror}"
                     raise Unavailable(f"{cause}; {MAY_BE_SAVED}") from error
             if not self.lock.intact:
                 # The lines may have gone along with the folder, where nothing can cut them.
                 raise Unavailable(f"{self.layout.folder} was moved or deleted; {MAY_BE_SAVED}") from None
             raise
-        self._uncut = {}
+        self._rollback_to = {}
         if "records" in ends:
             self.backup.follow(ends["records"].segment)
         self.index.db.execute("BEGIN")
@@ -181,19 +181,19 @@ class Store:
         if len(batch) >= _EVENTS_PER_BATCH:
             self.commit(batch)
 
-    def take_in_v1_files(self) -> None:
+    def import_v1_files(self) -> None:
         if self.damage is None:
             with self.batch() as batch:
-                import_changed_files(self.index, lambda event: self._import(batch, event), self._set_aside)
+                import_changed_files(self.index, lambda event: self._import(batch, event), self._quarantine)
         else:
             # Reads go on: the v1 files supply what the journal no longer can.
             with self._transaction():
-                import_changed_files(self.index, self._apply_provisionally, self._set_aside)
+                import_changed_files(self.index, self._apply_provisionally, self._quarantine)
 
     def write_v1_files(self) -> bool:
         """Bring the v1 files level with the journal. False if the other tool is busy with them."""
         if exporter.is_behind(self.index):
-            self.take_in_v1_files()
+            self.import_v1_files()
             try:
                 exporter.write_behind(self.index)
             except exporter.Busy:
@@ -229,16 +229,16 @@ class Store:
                 for _, segment, offset, _ in written:
                     offsets[segment].add(offset)
         self._erase_lines(name, offsets)
-        self.index.note(f"erased-through:{name}", position(self.index, name).seq)
+        self.index.set_meta(f"erased-through:{name}", position(self.index, name).seq)
 
-    def erase_prompts(self, subject: str, is_doomed: Callable[[Json], bool]) -> None:
+    def erase_prompts(self, subject: str, is_selected: Callable[[Json], bool]) -> None:
         """Erase the words that the activity stream keeps of some prompts, under one tombstone for `subject`.
 
         Those lines are filed under their worktree, so only a scan finds them.
         """
         offsets, erased = defaultdict(set), []
         for line in chain.from_iterable(self.streams["activity"].batches()):
-            if line.type == PROMPT_SEEN and line.body and is_doomed(line.body):
+            if line.type == PROMPT_SEEN and line.body and is_selected(line.body):
                 offsets[line.segment].add(line.offset)
                 erased.append(line.seq)
         if erased:
@@ -256,10 +256,10 @@ class Store:
     def _finish_erasing(self) -> None:
         """A crash may have come between a tombstone and the rewriting of its lines."""
         for name in STREAMS:
-            through = self.index.noted(f"erased-through:{name}") or 0
+            through = self.index.meta(f"erased-through:{name}") or 0
             if position(self.index, name).seq > through:
                 query = "SELECT record FROM lines WHERE stream = ? AND seq > ? AND type = ?"
-                forgotten = [row[0] for row in self.index.db.execute(query, (name, through, TOMBSTONE))]
+                forgotten = self.index.column(query, name, through, TOMBSTONE)
                 try:
                     self.erase(name, forgotten)
                 except OSError as error:
@@ -291,10 +291,10 @@ class Store:
         if self.damage is None:
             self.backup.follow()
             self._finish_erasing()
-        self.take_in_v1_files()
+        self.import_v1_files()
 
     def _apply_provisionally(self, event: Event) -> None:
-        self.index.note(_PROVISIONAL, True)
+        self.index.set_meta(_PROVISIONAL, True)
         self.index.apply(event, 0, "")
 
     def _import(self, batch: Batch, event: Event) -> None:
@@ -302,8 +302,8 @@ class Store:
             self.migration_events.append(event_id(event.stream, batch.next_seq(event.stream)))
         self.add_in_bulk(batch, event)
 
-    def _set_aside(self, fault: FileFault) -> None:
-        log.warning("set aside %s", fault)
+    def _quarantine(self, fault: FileFault) -> None:
+        log.warning("quarantined %s", fault)
         quarantine_bytes(self.layout, fault.path, fault.data, "; ".join(fault.reasons))
 
     def _require_lock(self) -> None:
@@ -312,28 +312,24 @@ class Store:
 
     def _require_writable(self) -> None:
         self._require_lock()
-        self._cut_refused()
+        self._roll_back_streams()
         sound = self.damage is None and self._cache_is_ours()
         if not sound or not recovery.are_untouched(self.index, self.streams.values()):
             self.recover()
         if self.damage:
             raise StoreDamaged(str(self.damage))
 
-    def _cut_refused(self) -> None:
-        for name, end in list(self._uncut.items()):
+    def _roll_back_streams(self) -> None:
+        for name, end in list(self._rollback_to.items()):
             self.streams[name].cut(end)
-            del self._uncut[name]
+            del self._rollback_to[name]
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        db = self.index.db
-        db.execute("BEGIN")
-        try:
+        # The connection commits when the block ends, and rolls back if it raises.
+        with self.index.db as db:
+            db.execute("BEGIN")
             yield
-            db.execute("COMMIT")
-        finally:
-            if db.in_transaction:
-                db.execute("ROLLBACK")
 
 
 def _inode(path: str) -> str:

@@ -103,14 +103,14 @@ def import_entries(
     outcomes, issues = Counter[bool](), []
     forgotten: dict[StreamName, set[str]] = {name: set() for name in STREAMS}
     with store.batch() as batch:
-        held = _HeldEvents(store)
+        existing = _ExistingEvents(store)
         for entry in entries:
             events = []
             if entry.type == TOMBSTONE:
                 forgotten[entry.stream].add(entry.record_id)
                 continue
             if entry.stream != "records":
-                events = [] if entry in held else [entry.event]
+                events = [] if entry in existing else [entry.event]
             else:
                 try:
                     events = merge(store.index, entry.record(), source)
@@ -126,7 +126,7 @@ def import_entries(
     return ImportCounts(outcomes[True], outcomes[False], tuple(issues))
 
 
-class _HeldEvents:
+class _ExistingEvents:
     """Whether the store had an event of activity or of turns before this import began."""
 
     def __init__(self, store: Store) -> None:
@@ -137,9 +137,7 @@ class _HeldEvents:
                 _digest(at, USAGE_CARRIED if kind == ANCHOR else kind, subject, json.loads(body))
             )
             self._retired_through = at if kind == ANCHOR else self._retired_through
-        self._last_turn = (
-            self._db.execute("SELECT max(seq) FROM lines WHERE stream = 'turns'").fetchone()[0] or 0
-        )
+        self._last_turn = store.index.scalar("SELECT max(seq) FROM lines WHERE stream = 'turns'") or 0
 
     def __contains__(self, entry: ExportEntry) -> bool:
         if entry.stream == "activity":

@@ -54,7 +54,7 @@ def signature(store: Reader) -> object:
     team = connection(store.project)
     if team is None or team.folder is None:
         return None
-    return team, store.noted(LAST_CHANGE), files.all_stamps(resolved(store.root, team.folder))
+    return team, store.meta(LAST_CHANGE), files.all_stamps(resolved(store.root, team.folder))
 
 
 def exchange(store: Store, team: Team, *, asked: bool = False, restore: bool = False) -> Round:

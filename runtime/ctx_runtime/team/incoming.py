@@ -18,7 +18,7 @@ from ctx_runtime.store.index import review_queue
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.team_copies import note_parts
 from ctx_runtime.store.index.writer import Index
-from ctx_runtime.store.merge import TEAM, claims_the_same, edited_record, is_old_news, merge
+from ctx_runtime.store.merge import TEAM, claims_the_same, edited_record, is_already_merged, merge
 from ctx_runtime.store.store import Store
 from ctx_runtime.team import handoff, sync_state
 from ctx_runtime.team.connection import Team
@@ -38,7 +38,7 @@ def merge_from_team(
         note_parts(index, parts := handoff.forgettable_parts(record))
         for forgotten in filter(index.is_forgotten, parts):
             sync_state.look_again_at(index, team, forgotten)
-    if index.is_forgotten(record.key) or is_old_news(index, record, ancestors):
+    if index.is_forgotten(record.key) or is_already_merged(index, record, ancestors):
         return []
     if isinstance(record, Skill) and record.status != "removed":
         try:

@@ -37,7 +37,7 @@ class SyncProgress:
 
 def progress(store: Reader, team: Team | None) -> SyncProgress | None:
     """None if nothing is known of this connection. Then no copy counts either."""
-    noted = store.noted(_KEY)
+    noted = store.meta(_KEY)
     return from_json(noted, SyncProgress) if team and noted and noted["connection"] == team.id else None
 
 
@@ -46,12 +46,12 @@ def begin(index: Index, team: Team, *, afresh: bool = False) -> SyncProgress:
         return known
     team_copies.clear(index)
     note_seen(index, "team", {})
-    index.note(_KEY, to_json(fresh := SyncProgress(connection=team.id)))
+    index.set_meta(_KEY, to_json(fresh := SyncProgress(connection=team.id)))
     return fresh
 
 
 def advance(index: Index, team: Team, **changes: object) -> None:
-    index.note(_KEY, to_json(evolve(begin(index, team), **changes)))  # type: ignore[arg-type]
+    index.set_meta(_KEY, to_json(evolve(begin(index, team), **changes)))  # type: ignore[arg-type]
 
 
 def look_again_at(index: Index, team: Team, record_id: str) -> None:

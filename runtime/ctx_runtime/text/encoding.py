@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 # UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = (
+_BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -15,7 +15,7 @@ _MARKS = (
 )
 _FENCED = re.compile(r"\s*```\w*\n(.*)\n```\s*", re.DOTALL)
 _COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
-_STRING_OR_SLIP = rf'(?s)("(?:[^"\\\n]|\\.)*+"?)|{_COMMENT}|,(?=(?:\s|{_COMMENT})*+[\]}}])|\xa0'
+_STRING_OR_NON_JSON = rf'(?s)("(?:[^"\\\n]|\\.)*+"?)|{_COMMENT}|,(?=(?:\s|{_COMMENT})*+[\]}}])|\xa0'
 
 
 def decode_saved(data: bytes) -> str:
@@ -25,7 +25,7 @@ def decode_saved(data: bytes) -> str:
 
 
 def detect_encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
+    for mark, encoding in _BOMS:
         if data.startswith(mark):
             return encoding
     head = data[:256]
@@ -55,5 +55,5 @@ def parse_edited_json(text: str) -> Any:
     try:
         return json.loads(text, parse_constant=lambda _: None)
     except ValueError:
-        mended = re.sub(_STRING_OR_SLIP, lambda found: found[1] or " ", unfenced(text))
-        return json.loads(mended, parse_constant=lambda _: None)
+        repaired = re.sub(_STRING_OR_NON_JSON, lambda found: found[1] or " ", unfenced(text))
+        return json.loads(repaired, parse_constant=lambda _: None)

@@ -24,11 +24,11 @@ def describe_drift(drift: Any) -> str:
     return "; ".join(parts)
 
 
-def describe_staleness(doubt: Mapping[str, Any], most: int | None = None) -> str:
+def describe_staleness(review: Mapping[str, Any], most: int | None = None) -> str:
     """`most` limits how many paths or premises are named."""
-    if doubt["reason"] == "reported_wrong":
+    if review["reason"] == "reported_wrong":
         return "reported as wrong, needs review"
-    if doubt["reason"] == "premise_retired":
-        return f"needs review: it rests on {', '.join(doubt['premises'][:most])}, now retired"
-    what = "deleted" if doubt["reason"] == "evidence_deleted" else "changed"
-    return f"may be stale, needs review: {', '.join(doubt['paths'][:most])} {what}"
+    if review["reason"] == "premise_retired":
+        return f"needs review: it rests on {', '.join(review['premises'][:most])}, now retired"
+    what = "deleted" if review["reason"] == "evidence_deleted" else "changed"
+    return f"may be stale, needs review: {', '.join(review['paths'][:most])} {what}"

@@ -88,8 +88,8 @@ class Evidence:
         """The Memory as it is shown. One that makes no claim on this branch is not in doubt here."""
         if memory.status != "verified" or not memory.applies.covers_branch(branch):
             return memory
-        doubt = self.review_needed(memory.fingerprints)
-        return shown_with(memory, review_needed=doubt) if doubt else memory
+        review = self.review_needed(memory.fingerprints)
+        return shown_with(memory, review_needed=review) if review else memory
 
     def review_needed(self, fingerprints: Sequence[Fingerprint]) -> ReviewNeeded | None:
         stale = [(old, place) for old in fingerprints if not (place := self._locate(old)) or not place.intact]

@@ -86,7 +86,7 @@ class FileTree:
                 status = self._status(prefix + name)
             except PermissionError:
                 continue
-            before, after = entries.get(name), _mark(status) if status else None
+            before, after = entries.get(name), _signature(status) if status else None
             if before != after or after == _FOLDER:
                 self._compare(_join(folder, name), before, status, since)
                 if after is None:
@@ -129,15 +129,15 @@ class FileTree:
         if now is None:
             return
         if before is None and since in (None, _ALL):
-            self._report(path, "created", _mark(now), now)
+            self._report(path, "created", _signature(now), now)
             since = _ALL
         elif not is_folder and (since is None or now.st_mtime_ns >= since):
-            self._report(path, "modified", _mark(now), now)
+            self._report(path, "modified", _signature(now), now)
         if is_folder:
             self._discover(path, time.time_ns() if since is None else since)
 
-    def _forget(self, path: str, mark: int) -> None:
-        self._report(path, "deleted", mark)
+    def _forget(self, path: str, signature: int) -> None:
+        self._report(path, "deleted", signature)
         for folder in self.below(path):
             for name, inner in self._entries(folder).items():
                 self._pace()
@@ -145,10 +145,10 @@ class FileTree:
             del self._listings[folder]
             self._unread.pop(folder, None)
 
-    def _report(self, path: str, kind: _Kind, mark: int, status: os.stat_result | None = None) -> None:
-        size = status.st_size if status and mark != _FOLDER else None
+    def _report(self, path: str, kind: _Kind, signature: int, status: os.stat_result | None = None) -> None:
+        size = status.st_size if status and signature != _FOLDER else None
         written = status.st_mtime_ns // 1_000_000 if status else None
-        self._changes.append(FileChange(_valid_unicode(path), kind, _TYPES[mark & 3], size, written))
+        self._changes.append(FileChange(_valid_unicode(path), kind, _TYPES[signature & 3], size, written))
 
     def _discover(self, start: str, since: int) -> None:
         waiting = [start]
@@ -180,23 +180,25 @@ class FileTree:
         return status if is_folder or stat.S_ISREG(status.st_mode) else None
 
     def _entries(self, folder: str) -> dict[str, int]:
-        names, marks = self._listings[folder]
-        return dict(zip(names.split("/"), array("q", marks), strict=False))
+        names, signatures = self._listings[folder]
+        return dict(zip(names.split("/"), array("q", signatures), strict=False))
 
     def _subfolders(self, folder: str) -> list[str]:
-        return [_join(folder, name) for name, mark in self._entries(folder).items() if mark == _FOLDER]
+        return [
+            _join(folder, name) for name, signature in self._entries(folder).items() if signature == _FOLDER
+        ]
 
     def files(self) -> Iterator[str]:
         """Read what is unread, and name every admitted file."""
         while self._unread:
             self.scan(next(iter(self._unread)))
         for folder in self._listings:
-            for name, mark in self._entries(folder).items():
-                if mark & 3 == _FILE and self._rules.allows(path := _join(folder, name)):
+            for name, signature in self._entries(folder).items():
+                if signature & 3 == _FILE and self._rules.allows(path := _join(folder, name)):
                     yield path
 
 
-def _mark(status: os.stat_result) -> int:
+def _signature(status: os.stat_result) -> int:
     if stat.S_ISDIR(status.st_mode):
         return _FOLDER
     kind = _LINK if stat.S_ISLNK(status.st_mode) else _FILE

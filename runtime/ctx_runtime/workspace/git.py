@@ -109,9 +109,6 @@ def run_git(worktree: str, *arguments: str) -> str | None:
 
     environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-    flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW
     try:
         done = subprocess.run(
             ["git", "--no-pager", "-C", worktree, *settings, *arguments],
@@ -119,7 +116,7 @@ def run_git(worktree: str, *arguments: str) -> str | None:
             capture_output=True,
             env=environment | _ENVIRONMENT,
             timeout=_TIMEOUT_SECONDS,
-            creationflags=flags,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None

@@ -22,7 +22,7 @@ class Layout:
         self.identity = self.path("journal/store.json")
         self.cache = self.path("cache")
         self.index = self.path("cache/index.sqlite")
-        self.aside = self.path("aside")
+        self.quarantine = self.path("aside")
         self.run = self.path("run")
         self.lock = self.path("run/writer.lock")
         self.lease = self.path("run/lease.json")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ctx_cli.hosts.core.transcript import TranscriptReader, UnknownLine, identifier
 from ctx_ipc.host_event import text_of
 from ctx_runtime.model.convert import Json
-from ctx_runtime.model.turn import Said
+from ctx_runtime.model.turn import RawTurn
 
 
 class ClaudeReader(TranscriptReader):
@@ -16,7 +16,7 @@ class ClaudeReader(TranscriptReader):
     def recognises(line: Json) -> bool:
         return isinstance(message := line.get("message"), dict) and "uuid" in line and "parts" not in message
 
-    def read(self, line: Json) -> Iterator[Said]:
+    def read(self, line: Json) -> Iterator[RawTurn]:
         if line["type"] not in ("user", "assistant"):
             raise UnknownLine
         if line.get("isMeta") or line.get("isCompactSummary") or line.get("isSidechain"):

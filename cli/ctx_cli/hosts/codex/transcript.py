@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ctx_cli.hosts.core.transcript import TranscriptReader, UnknownLine, identifier
 from ctx_ipc.host_event import text_of
 from ctx_runtime.model.convert import Json
-from ctx_runtime.model.turn import Said
+from ctx_runtime.model.turn import RawTurn
 
 
 class CodexReader(TranscriptReader):
@@ -23,7 +23,7 @@ class CodexReader(TranscriptReader):
         payload = line.get("payload")
         return (payload if isinstance(payload, dict) else line).get("cwd")
 
-    def read(self, line: Json) -> Iterator[Said]:
+    def read(self, line: Json) -> Iterator[RawTurn]:
         payload = line["payload"]
         if line["type"] == "session_meta":
             self.session = identifier(payload["id"])

@@ -19,7 +19,7 @@ from ctx_ipc.host_event import text_of
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
-from ctx_runtime.model.turn import Role, Said
+from ctx_runtime.model.turn import RawTurn, Role
 from ctx_runtime.sessions.redaction import cleaned
 from ctx_runtime.sessions.tool_calls import with_call
 
@@ -76,18 +76,18 @@ class TranscriptReader:
     def __init__(self, session: str) -> None:
         """`session` is the id to use until a line gives one."""
         self.session = session
-        self._open: dict[str, Said] = {}
+        self._open: dict[str, RawTurn] = {}
 
-    def read(self, line: Json) -> Iterator[Said]:
+    def read(self, line: Json) -> Iterator[RawTurn]:
         """May raise KeyError, TypeError, AttributeError or ValueError: the line is then skipped."""
         raise NotImplementedError
 
-    def finish(self) -> Iterator[Said]:
+    def finish(self) -> Iterator[RawTurn]:
         """The calls that never got a result."""
         yield from self._open.values()
 
-    def said(self, source_id: object, at: object, role: Role, text: str = "") -> Said:
-        return Said(
+    def said(self, source_id: object, at: object, role: Role, text: str = "") -> RawTurn:
+        return RawTurn(
             session=self.session,
             source_id=identifier(source_id),
             at=_time(at),
@@ -96,13 +96,13 @@ class TranscriptReader:
             text=text,
         )
 
-    def open_call(self, call_id: object, at: object, tool: object, arguments: object) -> Iterator[Said]:
+    def open_call(self, call_id: object, at: object, tool: object, arguments: object) -> Iterator[RawTurn]:
         if call := cleaned(with_call(self.said(call_id, at, "tool"), identifier(tool), arguments)):
             self._open[call.source_id] = call
         if len(self._open) > _MOST_OPEN_CALLS:
             yield self._open.pop(next(iter(self._open)))
 
-    def close_call(self, call_id: object, result: object, failed: object) -> Iterator[Said]:
+    def close_call(self, call_id: object, result: object, failed: object) -> Iterator[RawTurn]:
         if call := self._open.pop(identifier(call_id), None):
             text = _HOST_WRAPPING.sub("", text_of(result))
             yield evolve(
@@ -117,7 +117,7 @@ class PlainReader(TranscriptReader):
     def recognises(line: Json) -> bool:
         return "session" in line and "text" in line
 
-    def read(self, line: Json) -> Iterator[Said]:
+    def read(self, line: Json) -> Iterator[RawTurn]:
         self.session, speaker, text = identifier(line["session"]), line.get("speaker"), line["text"]
         if not isinstance(text, str):
             raise UnknownLine

@@ -9,7 +9,7 @@ from attrs import evolve
 from ctx_cli.hosts.core.transcript import ROLES, TranscriptReader, first_lines, identifier, spoken_text
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import sha256
-from ctx_runtime.model.turn import Said
+from ctx_runtime.model.turn import RawTurn
 from ctx_runtime.sessions.redaction import cleaned
 
 
@@ -36,9 +36,9 @@ class GeminiReader(TranscriptReader):
     def __init__(self, session: str) -> None:
         super().__init__(session)
         # By message: what it says, then its tool calls. Each is under its own id.
-        self._messages: dict[str, dict[str, Said]] = {}
+        self._messages: dict[str, dict[str, RawTurn]] = {}
 
-    def read(self, line: Json) -> Iterator[Said]:
+    def read(self, line: Json) -> Iterator[RawTurn]:
         if "$rewindTo" in line:
             self._rewind(identifier(line["$rewindTo"]))
         elif "$patch" in line:
@@ -49,7 +49,7 @@ class GeminiReader(TranscriptReader):
             self._write(line)
         yield from ()
 
-    def finish(self) -> Iterator[Said]:
+    def finish(self) -> Iterator[RawTurn]:
         for turns in self._messages.values():
             yield from turns.values()
 

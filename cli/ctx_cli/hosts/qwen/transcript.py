@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ctx_cli.hosts.core.transcript import ROLES, TranscriptReader, identifier, spoken_text
 from ctx_runtime.model.convert import Json
-from ctx_runtime.model.turn import Said
+from ctx_runtime.model.turn import RawTurn
 
 
 class QwenReader(TranscriptReader):
@@ -15,7 +15,7 @@ class QwenReader(TranscriptReader):
     def recognises(line: Json) -> bool:
         return isinstance(message := line.get("message"), dict) and "uuid" in line and "parts" in message
 
-    def read(self, line: Json) -> Iterator[Said]:
+    def read(self, line: Json) -> Iterator[RawTurn]:
         parts, at = line["message"]["parts"], line["timestamp"]
         self.session = identifier(line.get("sessionId", self.session))
         if line["type"] != "tool_result":

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 
 from attrs import frozen
 
@@ -137,13 +138,13 @@ def repair(store: Store, caller: Caller, request: NoArguments) -> Repaired:
             continue
         if stream.name == "records":
             # The index may hold what the damaged lines did. Through the v1 files, it is taken in again.
-            _write_what_the_index_holds(store)
+            _export_v1_files(store)
         lost = salvage(store.layout, stream, damage, store.backup.copy if stream.name == "records" else None)
         repairs.append(f"rewrote the {stream.name} journal from its sound lines; {lost} could not be read")
         if stream.name == "records":
             store.backup.replace(stream.segments())
     store.rebuild()
-    _write_what_the_index_holds(store)
+    _export_v1_files(store)
     return Repaired((*repairs, "rebuilt the index and the v1 files from the journal"))
 
 
@@ -157,8 +158,6 @@ def _damage_in(store: Store, stream: Stream) -> JournalDamaged | None:
     return known if isinstance(known, JournalDamaged) and known.path.startswith(stream.folder) else None
 
 
-def _write_what_the_index_holds(store: Store) -> None:
-    try:
+def _export_v1_files(store: Store) -> None:
+    with suppress(exporter.Busy):
         exporter.write_behind(store.index)
-    except exporter.Busy:
-        return

@@ -78,6 +78,6 @@ def compare(layout: Layout) -> Compared:
 @operation("migration.apply", "maintenance")
 def apply(store: Store, caller: Caller, request: NoArguments) -> Applied:
     """Take the v1 files into the journal, keeping ids and times and changing none of them."""
-    store.take_in_v1_files()
+    store.import_v1_files()
     imported, store.migration_events, store.migrated_now = store.migration_events, [], False
     return Applied(True, tuple(imported))

@@ -80,7 +80,7 @@ def reindex(store: Store, caller: Caller, request: NoArguments) -> Reindexed:
 def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
     """Say what the store holds, and what is switched off."""
     layout, settings = store.project.layout, store.settings
-    kept_aside = (
+    quarantined = (
         f"{kept.source}: {kept.reason}; kept as {kept.kept_at}" for kept in quarantine.reports(layout)
     )
     return Status(
@@ -95,7 +95,7 @@ def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
         pending_embeddings=backlog.pending(store),
         features=feature_statuses(settings),
         has_team_folder=os.path.isdir(os.path.join(store.root, DEFAULT_FOLDER)),
-        warnings=(*settings.problems, *store.project.faults, *kept_aside),
+        warnings=(*settings.problems, *store.project.faults, *quarantined),
         team=_team(store),
     )
 

@@ -60,9 +60,7 @@ class Expansion:
 def compile_context(store: Reader, caller: Caller, request: Compile) -> Manifest:
     """Compile the task and the Memory that bears on a query into one text, within a budget."""
     manifest = compile_manifest(store, caller, request)
-    store.project.manifests.put(
-        (manifest.identity.manifest_hash, store.noted(LAST_CHANGE)), manifest.selected
-    )
+    store.project.manifests.put((manifest.identity.manifest_hash, store.meta(LAST_CHANGE)), manifest.selected)
     return manifest
 
 
@@ -99,7 +97,7 @@ def expand(store: Reader, caller: Caller, request: Expand) -> Expansion:
 
 
 def _selected(store: Reader, caller: Caller, request: Expand) -> tuple[Item, ...]:
-    remembered = store.project.manifests.get((request.manifest_hash, store.noted(LAST_CHANGE)))
+    remembered = store.project.manifests.get((request.manifest_hash, store.meta(LAST_CHANGE)))
     if isinstance(remembered, tuple):
         return remembered
     manifest = compile_manifest(store, caller, request.compile)
@@ -122,7 +120,5 @@ def _chosen(selected: tuple[Item, ...], request: Expand) -> Item:
 def pack(store: Reader, caller: Caller, request: Pack) -> Manifest:
     """Compile the task, the pins and where a conversation stands into one text of a fixed size."""
     manifest = compile_pack(store, caller, request)
-    store.project.manifests.put(
-        (manifest.identity.manifest_hash, store.noted(LAST_CHANGE)), manifest.selected
-    )
+    store.project.manifests.put((manifest.identity.manifest_hash, store.meta(LAST_CHANGE)), manifest.selected)
     return manifest

@@ -8,7 +8,7 @@ from ctx_runtime.base.settings import CAPTURE
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.record import not_blank, not_negative
-from ctx_runtime.model.turn import Role, Said, Turn
+from ctx_runtime.model.turn import RawTurn, Role, Turn
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.sessions.ingest import IngestCounts, ingest
 from ctx_runtime.sessions.redaction import MESSAGE_CHARS
@@ -21,7 +21,7 @@ _MOST_ON_A_SIDE = 100
 
 @frozen(kw_only=True)
 class CaptureTurns(Strict):
-    turns: tuple[Said, ...]
+    turns: tuple[RawTurn, ...]
 
 
 @frozen(kw_only=True)

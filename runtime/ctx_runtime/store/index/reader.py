@@ -61,6 +61,18 @@ class Reader:
     def close(self) -> None:
         self.db.close()
 
+    def row(self, query: str, *values: object) -> Any:
+        """The query's first row, or None."""
+        return self.db.execute(query, values).fetchone()
+
+    def scalar(self, query: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        return row[0] if (row := self.db.execute(query, values).fetchone()) else None
+
+    def column(self, query: str, *values: object) -> list[Any]:
+        """The first column of every row."""
+        return [row[0] for row in self.db.execute(query, values)]
+
     @contextmanager
     def consistent_view(self) -> Iterator[None]:
         """Every query in the block sees one state of the store, whatever the writer does meanwhile."""
@@ -96,9 +108,8 @@ class Reader:
 
     def unfiltered(self, record_id: str, kinds: Container[str] = RECORD_CLASSES) -> Any:
         """The record with this id, if it is of one of these kinds, even if the caller may not see it."""
-        for kind, body in self.db.execute(
-            "SELECT kind, body FROM records WHERE id = ?", (record_id,)
-        ).fetchall():
+        rows = self.db.execute("SELECT kind, body FROM records WHERE id = ?", (record_id,))
+        for kind, body in rows.fetchall():
             if kind in kinds:
                 return self._load(RECORD_CLASSES[kind], body)
         return None
@@ -143,11 +154,10 @@ class Reader:
             for table in ("records", "turns", "tombstones")
         )
         query = f"{' UNION '.join(each)} ORDER BY id LIMIT ?3"
-        return [found for (found,) in self.db.execute(query, (prefix, prefix + chr(sys.maxunicode), limit))]
+        return self.column(query, prefix, prefix + chr(sys.maxunicode), limit)
 
     def has_triggers(self) -> bool:
-        query = f"SELECT 1 FROM attributes WHERE name IN {triggers.KINDS} LIMIT 1"
-        return self.db.execute(query).fetchone() is not None
+        return bool(self.row(f"SELECT 1 FROM attributes WHERE name IN {triggers.KINDS} LIMIT 1"))
 
     def triggers(self, kind: str, within: str | None = None) -> list[tuple[str, str]]:
         """The text of each trigger of a kind, with its Memory's id. With `within`, only texts found in it."""
@@ -155,17 +165,15 @@ class Reader:
         return self.db.execute(query, (kind, within)).fetchall()
 
     def resting_on(self, memory_id: str) -> list[str]:
-        query = "SELECT id FROM attributes WHERE name = ? AND value = ?"
-        return [found for (found,) in self.db.execute(query, (RESTS_ON, memory_id))]
+        return self.column("SELECT id FROM attributes WHERE name = ? AND value = ?", RESTS_ON, memory_id)
 
     def expired(self, now: str) -> list[str]:
         """The ids of the Memories whose time has run out, and whose status does not say so yet."""
-        query = "SELECT id FROM attributes WHERE name = ? AND value <= ?"
-        return [found for (found,) in self.db.execute(query, (EXPIRES, now))]
+        return self.column("SELECT id FROM attributes WHERE name = ? AND value <= ?", EXPIRES, now)
 
     def check_integrity(self) -> None:
         """Raises IndexFailure with the first fault that SQLite finds in the file."""
-        if (verdict := self.db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        if (verdict := self.scalar("PRAGMA quick_check(1)")) != "ok":
             raise sqlite3.DatabaseError(verdict)
 
     def lines_of(self, record_id: str) -> list[tuple[tuple[int, int], tuple[int, int]]]:
@@ -181,11 +189,8 @@ class Reader:
         return [(row[:2], row[2:]) for row in rows]
 
     def count(self, kind: str, status: str | None = None) -> int:
-        return int(
-            self.db.execute(
-                "SELECT total(n) FROM counts WHERE kind = ? AND status = coalesce(?, status)", (kind, status)
-            ).fetchone()[0]
-        )
+        query = "SELECT total(n) FROM counts WHERE kind = ? AND status = coalesce(?, status)"
+        return int(self.scalar(query, kind, status))
 
     def count_memories(self, status: str | None = None) -> int:
         return sum(self.count(kind, status) for kind in MEMORY_CLASSES)
@@ -245,21 +250,21 @@ class Reader:
 
     def knows_revision(self, record: Record) -> bool:
         query = "SELECT 1 FROM revisions WHERE id = ? AND revision = ?"
-        return self.db.execute(query, (record.key, record.revision)).fetchone() is not None
+        return bool(self.row(query, record.key, record.revision))
 
     def came_from_outside(self, record: Record) -> bool:
         query = "SELECT 1 FROM revisions WHERE id = ? AND revision = ? AND imported"
-        return self.db.execute(query, (record.key, record.revision)).fetchone() is not None
+        return bool(self.row(query, record.key, record.revision))
 
     def is_forgotten(self, record_id: str) -> bool:
-        return self.db.execute("SELECT 1 FROM tombstones WHERE id = ?", (record_id,)).fetchone() is not None
+        return bool(self.row("SELECT 1 FROM tombstones WHERE id = ?", record_id))
 
-    def noted(self, key: str) -> Any:
+    def meta(self, key: str) -> Any:
         """A value that the index keeps about itself."""
-        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        row = self.row("SELECT value FROM meta WHERE key = ?", key)
         return read_json(row[0].encode()) if row else None
 
-    def noted_under(self, *prefixes: str) -> Json:
+    def meta_under(self, *prefixes: str) -> Json:
         rows = self.db.execute("SELECT key, value FROM meta")
         return {key: read_json(value.encode()) for key, value in rows if key.startswith(prefixes)}
 
@@ -289,8 +294,8 @@ LAST_CHANGE = "last-change"
 
 def position(store: Reader, stream: StreamName) -> Position:
     """How much of the stream the index has seen."""
-    noted = store.noted(f"position:{stream}")
-    return from_json(noted, Position) if noted else START
+    saved = store.meta(f"position:{stream}")
+    return from_json(saved, Position) if saved else START
 
 
 def not_found(kind: str, record_id: str) -> NotFound:

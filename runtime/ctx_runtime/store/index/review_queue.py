@@ -13,8 +13,7 @@ _HELD = f"FROM records INDEXED BY records_held WHERE {HELD}"
 
 def count_held(store: Reader, kinds: Collection[str]) -> int:
     """How many records of these kinds a team gave that nobody here has accepted."""
-    query = f"SELECT count(*) {_HELD} AND kind IN ({', '.join('?' * len(kinds))})"
-    return int(store.db.execute(query, tuple(kinds)).fetchone()[0])
+    return int(store.scalar(f"SELECT count(*) {_HELD} AND kind IN ({', '.join('?' * len(kinds))})", *kinds))
 
 
 def held_ids(store: Reader, after: int = 0) -> Iterator[tuple[int, str]]:
@@ -37,4 +36,4 @@ def ids_to_read(store: Reader, status: str) -> list[str]:
         "SELECT id FROM attributes CROSS JOIN records USING (id) WHERE name = ? AND value = ? "
         "ORDER BY kind DESC, num"
     )
-    return [memory_id for (memory_id,) in store.db.execute(query, (NEEDS_READING, status))]
+    return store.column(query, NEEDS_READING, status)

@@ -22,16 +22,12 @@ def uses_of_verified(store: Reader) -> Counter[str]:
 
 
 def creation_times(store: Reader, kind: str) -> list[str]:
-    return _times(store, "SELECT at FROM records WHERE kind = ?", kind)
+    return store.column("SELECT at FROM records WHERE kind = ?", kind)
 
 
 def verification_times(store: Reader, kind: str) -> list[str]:
-    return _times(store, _VERIFIED_AT, kind)
+    return [at for at in store.column(_VERIFIED_AT, kind) if at]
 
 
 def event_times(store: Reader) -> list[str]:
-    return _times(store, "SELECT at FROM lines WHERE stream = 'records'")
-
-
-def _times(store: Reader, query: str, *values: str) -> list[str]:
-    return [at for (at,) in store.db.execute(query, values) if at]
+    return store.column("SELECT at FROM lines WHERE stream = 'records'")

@@ -29,8 +29,8 @@ class TeamCopy(NamedTuple):
 
 
 def copy_of(store: Reader, record_id: str) -> TeamCopy | None:
-    query = "SELECT state, revision, synced FROM team_copies WHERE id = ?"
-    return TeamCopy(*row) if (row := store.db.execute(query, (record_id,)).fetchone()) else None
+    row = store.row("SELECT state, revision, synced FROM team_copies WHERE id = ?", record_id)
+    return TeamCopy(*row) if row else None
 
 
 def note_copy(index: Index, record_id: str, copy: TeamCopy) -> None:
@@ -42,7 +42,7 @@ def note_parts(index: Index, record_ids: Iterable[str]) -> None:
 
 
 def unreadable_ids(store: Reader) -> list[str]:
-    return [row[0] for row in store.db.execute("SELECT id FROM team_copies WHERE state = 'unreadable'")]
+    return store.column("SELECT id FROM team_copies WHERE state = 'unreadable'")
 
 
 def count_live(store: Reader) -> int:
@@ -50,7 +50,7 @@ def count_live(store: Reader) -> int:
         "SELECT count(*) FROM team_copies JOIN records USING (id) "
         "WHERE state = 'live' AND +kind != 'passage' AND +status != 'removed'"
     )
-    return int(store.db.execute(query).fetchone()[0])
+    return int(store.scalar(query))
 
 
 def clear(index: Index) -> None:
@@ -59,7 +59,7 @@ def clear(index: Index) -> None:
 
 def last_line_about(store: Reader, record_id: str) -> int | None:
     query = "SELECT max(+seq) FROM lines WHERE record = ? AND +stream = 'records'"
-    return int(seq) if (seq := store.db.execute(query, (record_id,)).fetchone()[0]) else None
+    return int(seq) if (seq := store.scalar(query, record_id)) else None
 
 
 def unsynced(store: Reader, after: int, *, known: bool) -> Iterator[tuple[int, str, bool, TeamCopy | None]]:

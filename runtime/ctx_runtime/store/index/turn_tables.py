@@ -3,18 +3,9 @@
 import json
 import sqlite3
 
+from ctx_runtime.model import extraction
 from ctx_runtime.model.convert import from_json
 from ctx_runtime.model.events import TOMBSTONE, Event
-from ctx_runtime.model.extraction import (
-    FAILED,
-    MODE_FIXED,
-    READ,
-    SESSION_ENDED,
-    TURN_SUMMARISED,
-    TURNS_READ,
-    Purpose,
-    Reading,
-)
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.model.kinds import TURN_PARTITION
 from ctx_runtime.model.turn import SESSION_COMPACTED, TURN_RECORDED, Turn
@@ -23,7 +14,7 @@ from ctx_runtime.store.index.corpus import Corpus
 # A turn's key in the corpus is this plus its `seq`, clear of the records' keys.
 FIRST_KEY = 1 << 40
 # The column that says whether the model has read a turn.
-READ_FOR: dict[Purpose, str] = {"memory": "extracted", "summary": "summarised"}
+READ_FOR: dict[extraction.Purpose, str] = {"memory": "extracted", "summary": "summarised"}
 
 # `seq` is the journal line that first told of the turn. A session is in the order of (at, seq).
 SCHEMA = """
@@ -60,17 +51,17 @@ class TurnTables:
             self._record(event, seq)
         elif event.type == SESSION_COMPACTED:
             self._compact(event)
-        elif event.type == TURNS_READ:
-            self._mark_read(from_json(event.body, Reading))
-        elif event.type == TURN_SUMMARISED:
+        elif event.type == extraction.TURNS_READ:
+            self._mark_read(from_json(event.body, extraction.Reading))
+        elif event.type == extraction.TURN_SUMMARISED:
             self._db.execute(
                 "UPDATE turns SET body = CAST(json_set(CAST(body AS TEXT), '$.gist', ?) AS BLOB) "
                 "WHERE id = ?",
                 (event.body["gist"], event.record_id),
             )
-        elif event.type == MODE_FIXED:
+        elif event.type == extraction.MODE_FIXED:
             self._db.execute("UPDATE sessions SET mode = :mode WHERE id = :session", event.body)
-        elif event.type == SESSION_ENDED:
+        elif event.type == extraction.SESSION_ENDED:
             self._db.execute("UPDATE sessions SET ended = 1 WHERE id = :session", event.body)
         elif event.type == TOMBSTONE:
             self._remove("id = ?", event.record_id)
@@ -110,10 +101,10 @@ class TurnTables:
             (moved, json.dumps(event.body["summary"]), event.body["session"]),
         )
 
-    def _mark_read(self, reading: Reading) -> None:
+    def _mark_read(self, reading: extraction.Reading) -> None:
         self._db.execute(
             f"UPDATE turns SET {READ_FOR[reading.purpose]} = ? WHERE id IN (SELECT value FROM json_each(?))",
-            (FAILED if reading.error else READ, json.dumps(reading.turns)),
+            (extraction.FAILED if reading.error else extraction.READ, json.dumps(reading.turns)),
         )
         self._db.execute(
             "UPDATE sessions SET memories = memories + ?, dropped = dropped + ?, "

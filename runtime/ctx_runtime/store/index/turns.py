@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import from_json
-from ctx_runtime.model.turn import Extract, Role, Said, Session, Turn
+from ctx_runtime.model.turn import Extract, RawTurn, Role, Session, Turn
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.journal.stream import Stream
 from ctx_runtime.text.strings import one_line
@@ -36,14 +36,14 @@ class Outline(NamedTuple):
 
 class Turns:
     def __init__(self, store: Reader) -> None:
-        self._db = store.db
+        self._store, self._column = store, store.column
 
     def any(self) -> bool:
         return self._value("SELECT 1 FROM sessions") is not None
 
     def totals(self) -> tuple[int, int]:
         """How many sessions there are, and how many turns."""
-        sessions, turns = self._db.execute("SELECT count(*), total(turns) FROM sessions").fetchone()
+        sessions, turns = self._store.row("SELECT count(*), total(turns) FROM sessions")
         return sessions, int(turns)
 
     def find(self, turn_id: str) -> Turn | None:
@@ -64,15 +64,15 @@ class Turns:
         raise NotFound(f"there is no turn {turn_id[:80]!r}; `ctx search --kind turn` finds them")
 
     def speakers(self) -> list[str]:
-        return self._values("SELECT DISTINCT speaker FROM turns WHERE speaker IS NOT NULL")
+        return self._column("SELECT DISTINCT speaker FROM turns WHERE speaker IS NOT NULL")
 
     def neighbours(self, turn: Outline, before: int, after: int) -> tuple[list[str], list[str]]:
         """The ids on each side of a turn in its session, nearest first."""
         place = turn.session, turn.at, turn.seq
         query = "SELECT id FROM turns WHERE session = ? AND (at, seq) {} (?, ?) {} LIMIT ?"
         return (
-            self._values(query.format("<", _NEWEST_FIRST), *place, before),
-            self._values(query.format(">", _OLDEST_FIRST), *place, after),
+            self._column(query.format("<", _NEWEST_FIRST), *place, before),
+            self._column(query.format(">", _OLDEST_FIRST), *place, after),
         )
 
     def page(self, session: str, offset: int, limit: int) -> list[Turn]:
@@ -99,24 +99,24 @@ class Turns:
         extracts = (from_json(extract, Extract) for extract in stored)
         return [(extract, turn) for extract in extracts if (turn := self.find(extract.turn_id))]
 
-    def was_captured(self, said: Said) -> bool:
+    def was_captured(self, turn: RawTurn) -> bool:
         query = "SELECT 1 FROM turns WHERE session = ? AND captured = ?"
-        return self._value(query, said.session, said.digest) is not None
+        return self._value(query, turn.session, turn.digest) is not None
 
     def ids(self, session: str) -> list[str]:
-        return self._values("SELECT id FROM turns WHERE session = ?", session)
+        return self._column("SELECT id FROM turns WHERE session = ?", session)
 
     def seqs(self, session: str | None, since: str, until: str) -> list[int]:
         where, values = ("AND session = ?", (session,)) if session else ("", ())
-        return self._values(f"SELECT seq FROM turns WHERE at BETWEEN ? AND ? {where}", since, until, *values)
+        return self._column(f"SELECT seq FROM turns WHERE at BETWEEN ? AND ? {where}", since, until, *values)
 
     def on_days(self, first: date, last: date, limit: int) -> list[str]:
         """What people and agents said then, without the tools."""
         query = "SELECT id FROM turns WHERE at BETWEEN ? AND ? AND role != 'tool' ORDER BY at LIMIT ?"
-        return self._values(query, first.isoformat(), f"{last.isoformat()}U", limit)
+        return self._column(query, first.isoformat(), f"{last.isoformat()}U", limit)
 
     def outlines(self, turn_ids: Collection[str]) -> dict[str, Outline]:
-        rows = self._db.execute(
+        rows = self._store.db.execute(
             "SELECT id, seq, session, at, role, speaker, role != 'tool' AND "
             "substr(json_extract(CAST(body AS TEXT), '$.text'), -200) GLOB '*[?？]*' "
             "FROM turns WHERE id IN (SELECT value FROM json_each(?))",
@@ -127,28 +127,24 @@ class Turns:
     def sizes(self, session: str) -> list[tuple[Role, str | None, bool, int, int]]:
         """By role, tool and whether they are recent: how many turns, and how many chars."""
         query = "SELECT role, tool, recent, count(*), sum(size) FROM turns WHERE session = ? GROUP BY 1, 2, 3"
-        return self._db.execute(query, (session,)).fetchall()
+        return self._store.db.execute(query, (session,)).fetchall()
 
     def largest(self, session: str, limit: int) -> list[Turn]:
-        ids = self._values(
-            "SELECT id FROM turns WHERE session = ? ORDER BY size DESC, seq LIMIT ?", session, limit
-        )
-        return list(map(self.require, ids))
+        query = "SELECT id FROM turns WHERE session = ? ORDER BY size DESC, seq LIMIT ?"
+        return list(map(self.require, self._column(query, session, limit)))
 
     def sessions(self, limit: int, host: str | None = None) -> list[Session]:
         """The latest first."""
         query = f"SELECT id FROM sessions WHERE ?1 IS NULL OR host = ?1 {_LATEST_SESSION_FIRST} LIMIT ?2"
-        return list(map(self.session, self._values(query, host, limit)))
+        return list(map(self.session, self._column(query, host, limit)))
 
     def session(self, session: str) -> Session:
         query = "SELECT host, last_at, turns, recent FROM sessions WHERE id = ?"
-        host, last_at, turns, recent = self._db.execute(query, (session,)).fetchone()
+        host, last_at, turns, recent = self._store.row(query, session)
         [first] = self.page(session, 0, 1)
         opening = next(self._where(f"session = ? AND role = 'user' {_OLDEST_FIRST} LIMIT 1", session), first)
         last = f"SELECT at, seq FROM turns WHERE session = ? AND role = ? {_NEWEST_FIRST} LIMIT 1"
-        asked, answered = (
-            self._db.execute(last, (session, role)).fetchone() for role in ("user", "assistant")
-        )
+        asked, answered = (self._store.row(last, session, role) for role in ("user", "assistant"))
         return Session(
             id=session,
             host=host,
@@ -184,20 +180,17 @@ class Turns:
             return current
         if self.has(name):
             return name
-        found = self._values("SELECT id FROM sessions WHERE substr(id, 1, ?) = ? LIMIT 2", len(name), name)
+        found = self._column("SELECT id FROM sessions WHERE substr(id, 1, ?) = ? LIMIT 2", len(name), name)
         if len(found) != 1 or len(name) < 6:
             raise NotFound(f"there is no session {name!r}; `ctx sessions list` lists them")
         return str(found[0])
 
     def _where(self, condition: str, *values: object, index: str | None = None) -> Iterator[Turn]:
         source = f"turns INDEXED BY {index}" if index else "turns"
-        return map(_load, self._values(f"SELECT body FROM {source} WHERE {condition}", *values))
-
-    def _values(self, query: str, *values: object) -> list[Any]:
-        return [row[0] for row in self._db.execute(query, values)]
+        return map(_load, self._column(f"SELECT body FROM {source} WHERE {condition}", *values))
 
     def _value(self, query: str, *values: object) -> Any:
-        return next(iter(self._values(f"{query} LIMIT 1", *values)), None)
+        return self._store.scalar(f"{query} LIMIT 1", *values)
 
 
 def turns_out_of_reach(store: Reader) -> bool:

@@ -27,9 +27,9 @@ class ExtractionJob:
 def unread(store: Reader, task: ExtractionJob, passed_over: Sequence[str] = ()) -> Iterator[Turn]:
     """In order. Naming a session tries again the turns on which the model failed."""
     column = READ_FOR[task.purpose]
-    standing = f"{column} = {UNREAD} AND captured IS NOT NULL" if task.since else f"{column} != {READ}"
+    is_unread = f"{column} = {UNREAD} AND captured IS NOT NULL" if task.since else f"{column} != {READ}"
     ids = store.db.execute(
-        f"SELECT id FROM turns WHERE session = ? AND {standing} AND {_OFFERED[task.purpose]} "
+        f"SELECT id FROM turns WHERE session = ? AND {is_unread} AND {_OFFERED[task.purpose]} "
         "AND at >= ? AND seq <= ? ORDER BY at, seq",
         (task.session, task.since or "", task.through),
     ).fetchall()
@@ -77,7 +77,7 @@ def unsummarised_session(store: Reader, since: str) -> str | None:
 
 def extraction_counts(store: Reader, session: str) -> ExtractionCounts:
     query = "SELECT mode, memories, dropped, failure FROM sessions WHERE id = ?"
-    mode, memories, dropped, failure = store.db.execute(query, (session,)).fetchone()
+    mode, memories, dropped, failure = store.row(query, session)
     pending, failed = store.db.execute(
         f"SELECT total(extracted = {UNREAD}), total({FAILED} IN (extracted, summarised)) FROM turns "
         "WHERE session = ? AND role != 'system'",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
+from operator import attrgetter
 from typing import Self
 
 from ctx_runtime.base.system import make_private_folder, open_private, remove_file
@@ -27,6 +28,7 @@ from ctx_runtime.store.project import Project
 from ctx_runtime.workspace.layout import Layout
 
 _ROWS_AT_ONCE = 100
+_LINE_COLUMNS = attrgetter("seq", "at", "type", "record_id", "request_id", "segment", "offset")
 
 
 class Index(Reader):
@@ -83,7 +85,7 @@ class Index(Reader):
         else:
             self._put(kind, event.body["record"], imported=verb == "imported")
         if kind not in ("use", "focus"):
-            self.note(LAST_CHANGE, seq)
+            self.set_meta(LAST_CHANGE, seq)
 
     def replay(self, stream: StreamName, batch: list[Line]) -> None:
         for line in batch:
@@ -93,24 +95,9 @@ class Index(Reader):
 
     def advance(self, stream: StreamName, batch: list[Line]) -> None:
         """Note where the lines of an applied batch are."""
-        self.db.executemany(
-            "INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                (
-                    stream,
-                    line.seq,
-                    line.at,
-                    line.type,
-                    line.record_id,
-                    line.request_id,
-                    line.segment,
-                    line.offset,
-                )
-                for line in batch
-                if stream != "activity" or line.request_id
-            ),
-        )
-        self.note(f"position:{stream}", to_json(Position.after(batch[-1])))
+        rows = ((stream, *_LINE_COLUMNS(line)) for line in batch if stream != "activity" or line.request_id)
+        self.db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self.set_meta(f"position:{stream}", to_json(Position.after(batch[-1])))
 
     @contextmanager
     def trial(self) -> Iterator[Callable[[Event], None]]:
@@ -145,7 +132,7 @@ class Index(Reader):
 
     def load(self, kind: str, items: Iterable[tuple[Json, bytes]]) -> None:
         """Fill the index in bulk with records that it does not hold, from files that we wrote."""
-        first = self.db.execute("SELECT coalesce(max(num), 0) + 1 FROM records").fetchone()[0]
+        first = self.scalar("SELECT coalesce(max(num), 0) + 1 FROM records")
         numbered = enumerate(items, first)
         # Many rows to a statement go in a third quicker than one each.
         while some := list(islice(numbered, _ROWS_AT_ONCE)):
@@ -161,14 +148,12 @@ class Index(Reader):
             (kind,),
         )
 
-    def note(self, key: str, value: object) -> None:
+    def set_meta(self, key: str, value: object) -> None:
         self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, compact_json(value).decode()))
 
     def _put(self, kind: str, record: Json, *, imported: bool) -> None:
         record_id, _, status, *_ = columns = _columns(kind, record)
-        old = self.db.execute(
-            "SELECT num, status FROM records WHERE id = ? AND kind = ?", (record_id, kind)
-        ).fetchone()
+        old = self.row("SELECT num, status FROM records WHERE id = ? AND kind = ?", record_id, kind)
         num = self.db.execute(
             "REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (old and old[0], *columns, indented_json(record)),

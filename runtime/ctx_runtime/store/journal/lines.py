@@ -9,6 +9,7 @@ chain still verifies.
 
 import json
 import os
+from operator import itemgetter
 
 from attrs import frozen
 
@@ -20,6 +21,7 @@ from ctx_runtime.model.identity import compact_json, sha256
 GENESIS = "0" * 64
 _OPEN, _HEADER, _SALT, _BODY, _CLOSE = b'{"hash":"', b'","header":', b',"salt":', b',"body":', b"}\n"
 _HEADER_AT = len(_OPEN) + 64 + len(_HEADER)
+_HEADER_FIELDS = itemgetter("seq", "at", "type", "request", "record", "end", "prev")
 _ERASED = b'null,"body":null'
 
 
@@ -84,19 +86,10 @@ def decode(raw: bytes, segment: int, offset: int) -> Line:
             raise NewerLine(header["v"])
         if raw[:_HEADER_AT] != _OPEN + digest.encode() + _HEADER:
             raise BadLine("its header does not match its hash")
+        seq, at, kind, request_id, record_id, end, previous = _HEADER_FIELDS(header)
+        body = _decode_body(rest[: -len(_CLOSE)], header["bodyHash"])
         return Line(
-            header["seq"],
-            header["at"],
-            header["type"],
-            header["request"],
-            header["record"],
-            header["end"],
-            header["prev"],
-            digest,
-            _decode_body(rest[: -len(_CLOSE)], header["bodyHash"]),
-            segment,
-            offset,
-            len(raw),
+            seq, at, kind, request_id, record_id, end, previous, digest, body, segment, offset, len(raw)
         )
     except BadLine:
         raise

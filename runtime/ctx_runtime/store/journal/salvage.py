@@ -11,14 +11,14 @@ from ctx_runtime.model.events import ANCHOR, TOMBSTONE, Event, StreamName
 from ctx_runtime.model.usage import USAGE_CARRIED
 from ctx_runtime.store.journal import lines
 from ctx_runtime.store.journal.lines import BadLine, Line
-from ctx_runtime.store.journal.stream import START, JournalDamaged, Position, Stream
+from ctx_runtime.store.journal.stream import START, JournalDamaged, Position, Stream, encode_batch
 from ctx_runtime.store.quarantine import quarantine_bytes
 from ctx_runtime.workspace.layout import Layout
 
 # A line's start, wherever it is: the damage may have been to a line end.
 _LINE_START = re.compile(rb'(?=\{"hash":"[0-9a-f]{64}","header":\{"v")')
 _LINES_IN_A_BATCH = 1000
-_WORKSHOP, _DAMAGED = "mending", "damaged"
+_STAGING, _DAMAGED = "mending", "damaged"
 
 
 def salvage(layout: Layout, stream: Stream, damage: JournalDamaged, backup: Stream | None) -> int:
@@ -39,13 +39,13 @@ def salvage(layout: Layout, stream: Stream, damage: JournalDamaged, backup: Stre
 
 
 def finish_salvage(layout: Layout, stream: Stream) -> None:
-    """A crash may have come between moving the damaged stream out and the mended one in."""
-    workshop = os.path.join(layout.journal, _WORKSHOP)
-    mended = Stream(workshop, stream.name).folder
-    if os.path.isdir(os.path.join(workshop, _DAMAGED)) and os.path.isdir(mended):
-        os.rename(mended, stream.folder)
+    """A crash may have come between moving the damaged stream out and the repaired one in."""
+    staging = os.path.join(layout.journal, _STAGING)
+    repaired = Stream(staging, stream.name).folder
+    if os.path.isdir(os.path.join(staging, _DAMAGED)) and os.path.isdir(repaired):
+        os.rename(repaired, stream.folder)
         sync_folder(layout.journal)
-        shutil.rmtree(workshop)
+        shutil.rmtree(staging)
 
 
 def events_of(name: StreamName, line: Line) -> Iterator[Event]:
@@ -69,24 +69,18 @@ def _decode(piece: bytes) -> Line | None:
 
 
 def _replace(layout: Layout, stream: Stream, kept: list[Line]) -> None:
-    workshop = os.path.join(layout.journal, _WORKSHOP)
-    shutil.rmtree(workshop, ignore_errors=True)
-    mended, end = Stream(workshop, stream.name), START
-    make_folder(mended.folder)
-    events = ((line, event) for line in kept for event in events_of(stream.name, line))
+    staging = os.path.join(layout.journal, _STAGING)
+    shutil.rmtree(staging, ignore_errors=True)
+    repaired, end = Stream(staging, stream.name), START
+    make_folder(repaired.folder)
+    events = ((event, line.at, line.request_id) for line in kept for event in events_of(stream.name, line))
     while batch := list(islice(events, _LINES_IN_A_BATCH)):
-        start = end = mended.next_write(end)
-        encoded = []
-        for number, (line, event) in enumerate(batch, 1):
-            encoded.append(
-                raw := lines.encode(
-                    event, end.seq + 1, line.at, line.request_id, number == len(batch), end.hash
-                )
-            )
-            end = Position(end.seq + 1, lines.hash_of(raw), end.segment, end.offset + len(raw))
-        mended.append(start, encoded)
+        start = repaired.next_write(end)
+        encoded, written = encode_batch(start, batch)
+        repaired.append(start, encoded)
+        end = Position.after(written[-1])
     if os.path.isdir(stream.folder):
-        os.rename(stream.folder, os.path.join(workshop, _DAMAGED))
-    os.rename(mended.folder, stream.folder)
+        os.rename(stream.folder, os.path.join(staging, _DAMAGED))
+    os.rename(repaired.folder, stream.folder)
     sync_folder(layout.journal)
-    shutil.rmtree(workshop)
+    shutil.rmtree(staging)

@@ -16,7 +16,7 @@ from ctx_runtime.base.system import (
     sync_file,
     sync_folder,
 )
-from ctx_runtime.model.events import ANCHOR, TOMBSTONE, StreamName
+from ctx_runtime.model.events import ANCHOR, TOMBSTONE, Event, StreamName
 from ctx_runtime.store.identity import newer_format
 from ctx_runtime.store.journal import lines
 from ctx_runtime.store.journal.lines import BadLine, Line
@@ -40,6 +40,20 @@ class Position:
 
 
 START = Position()
+# An event with its time and the id of its request.
+PendingEvent = tuple[Event, str, str | None]
+
+
+def encode_batch(end: Position, pending: Sequence[PendingEvent]) -> tuple[list[bytes], list[Line]]:
+    """Chain the events on from `end` as one batch. Returns their bytes, and the lines that those hold."""
+    encoded, written = [], []
+    for number, (event, at, request_id) in enumerate(pending, 1):
+        seq, last = end.seq + 1, number == len(pending)
+        encoded.append(raw := lines.encode(event, seq, at, request_id, last, end.hash))
+        header = seq, at, event.type, request_id, event.record_id, last, end.hash
+        written.append(Line(*header, lines.hash_of(raw), event.body, end.segment, end.offset, len(raw)))
+        end = Position.after(written[-1])
+    return encoded, written
 
 
 class JournalDamaged(StoreDamaged):

@@ -41,19 +41,19 @@ def write_behind(index: Index) -> None:
     # A context.json must never name a Snapshot that is not there yet.
     for path, stamp in sorted(rows, key=lambda row: "/snaps/" not in row[0]):
         kind, _ = file_format.contents_of(path)
-        with _other_tools_lock(layout, KINDS[kind].v1_lock):
+        with _v1_lock(layout, KINDS[kind].v1_lock):
             if file_stamp(layout.path(path)) != stamp:
                 _refuse_to_overwrite(index, path)
             _write(index, path, end.seq)
     make_folder(layout.path("contexts"), below=layout.folder)
     at = clock.now()
     if any(path.startswith("contexts/") for path, _ in rows) or _index_json_is_foreign(index):
-        with _other_tools_lock(layout, CONTEXT.v1_lock):
+        with _v1_lock(layout, CONTEXT.v1_lock):
             keys = _keys_of(layout, "index.json") | {"journalPosition": end.seq}
             replace_file(
                 layout.path("index.json"), [file_format.context_index(index.records(Context), at, keys)]
             )
-        index.note(_INDEX_JSON, file_stamp(layout.path("index.json")))
+        index.set_meta(_INDEX_JSON, file_stamp(layout.path("index.json")))
     read_manifest(layout)
     digests = index.db.execute("SELECT path, digest FROM v1_files")
     reflected = {"journalPosition": end.seq, "journal": to_json(end), "filesDigest": files_digest(digests)}
@@ -68,7 +68,7 @@ def files_digest(digests: Iterable[tuple[str, str]]) -> str:
 
 def _index_json_is_foreign(index: Index) -> bool:
     stamp = file_stamp(index.project.layout.path("index.json"))
-    return stamp is None or bool(stamp != index.noted(_INDEX_JSON))
+    return stamp is None or bool(stamp != index.meta(_INDEX_JSON))
 
 
 def _refuse_to_overwrite(index: Index, path: str) -> None:
@@ -90,9 +90,7 @@ def _write(index: Index, path: str, seq: int) -> None:
         rows = index.db.execute("SELECT body FROM records WHERE kind = ? ORDER BY num", (kind,))
         chunks = file_format.list_file((body for (body,) in rows), envelope_of(index, path), seq)
     else:
-        row = index.db.execute(
-            "SELECT body FROM records WHERE id = ? AND kind = ?", (record_id, kind)
-        ).fetchone()
+        row = index.row("SELECT body FROM records WHERE id = ? AND kind = ?", record_id, kind)
         record = row and json.loads(row[0])
         if not record or file_format.file_of(kind, record) != path:
             # Forgotten, or unusable and already kept aside.
@@ -129,7 +127,7 @@ def _keys_of(layout: Layout, path: str) -> Json:
 
 
 @contextmanager
-def _other_tools_lock(layout: Layout, name: str | None) -> Iterator[None]:
+def _v1_lock(layout: Layout, name: str | None) -> Iterator[None]:
     if name is None:
         yield
         return
@@ -181,4 +179,4 @@ def _is_abandoned(path: str) -> bool:
 
 
 def stale_files(index: Reader) -> list[str]:
-    return [path for (path,) in index.db.execute("SELECT path FROM v1_files WHERE state = 'stale'")]
+    return index.column("SELECT path FROM v1_files WHERE state = 'stale'")
