@@ -21,7 +21,7 @@ def require_reference(reference: str | None, flag: str, noun: str) -> None:
 
 
 def variables_for(reference: str | None) -> list[str]:
-    """What a service needs of its starter's environment to look the secret up."""
+    """The environment variables that a service must inherit to look the secret up."""
     kind, _, name = (reference or "").partition(":")
     return [name] if kind == "env" else list(_KEYRING_VARIABLES)
 

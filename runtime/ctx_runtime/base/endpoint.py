@@ -22,7 +22,7 @@ class Endpoint:
 
     @property
     def variables(self) -> list[str]:
-        """What a service needs of its starter's environment to reach this."""
+        """The environment variables that a service must inherit to reach this endpoint."""
         proxies = [spelled for proxy in _PROXY_VARIABLES for spelled in (proxy, proxy.lower())]
         return [*proxies, "SSL_CERT_FILE", "SSL_CERT_DIR", *variables_for(self.key)]
 

@@ -1,4 +1,11 @@
-"""Durable files, file stamps, limits and processes, alike on Linux, macOS and Windows."""
+"""Durable files, file stamps, limits and processes: the places where Linux, macOS and Windows differ.
+
+A file survives a power cut only if both its content and its entry in the folder were synced, so the functions
+that write do both. A stamp is a file's inode, size and times in one string. Comparing stamps detects a change
+without reading the file, except within one tick of the file system's clock: see `is_settled`.
+
+Hooks import this on every prompt, so anything slow to import is imported where it is used.
+"""
 
 from __future__ import annotations
 
@@ -123,7 +130,7 @@ def file_stamp(path: str) -> str | None:
 
 
 def stamp_if_reachable(path: str) -> str | None:
-    """For a file that is not ours, where one that cannot be reached is as good as absent."""
+    """As `file_stamp`, but None for any file that cannot be reached."""
     try:
         return file_stamp(path)
     except (OSError, ValueError):
@@ -155,7 +162,7 @@ def allow_many_descriptors() -> None:
 
 
 def share_one_heap() -> None:
-    """glibc gives each thread a heap of its own, and each keeps what its busiest moment needed."""
+    """Limit glibc to one malloc arena. By default threads get their own, and each keeps its peak size."""
     if sys.platform == "linux":
         import ctypes
 

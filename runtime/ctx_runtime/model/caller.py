@@ -1,4 +1,4 @@
-"""Who is asking, from where and when."""
+"""Who makes a request, from which worktree and at what time. Handlers take all of these from here."""
 
 from attrs import frozen
 

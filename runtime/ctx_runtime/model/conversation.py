@@ -1,4 +1,4 @@
-"""One conversation with an agent, as its host's hooks report it, and what is remembered of it."""
+"""The events that a host's hooks report, and the activity events that record what each was given."""
 
 from typing import Literal
 

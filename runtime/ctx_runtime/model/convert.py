@@ -1,4 +1,8 @@
-"""The edge between typed records and camelCase JSON. Reading is strict: nothing is coerced."""
+"""Conversion between attrs classes and camelCase JSON, for records, requests and results alike.
+
+Reading is strict. By default cattrs would turn `5` into `"5"` and a string into a tuple of characters, which
+hides a caller's mistake; here each is an error that names the key.
+"""
 
 import inspect
 import types
@@ -24,7 +28,7 @@ class Malformed(ValueError):
 
 
 class Strict:
-    """A base for classes whose JSON may hold no unknown key: in a request, that is a typing slip."""
+    """A base for classes whose JSON may hold no unknown key: in a request, that is a typo."""
 
     __slots__ = ()
 

@@ -28,7 +28,7 @@ class Event:
 
 
 def stored(verb: str, record: Record, **provenance: object) -> Event:
-    """`<kind>.<verb>`, holding the whole of a sealed record as it now is."""
+    """`<kind>.<verb>`, holding the whole record, with its new revision."""
     return Event("records", f"{record.KIND}.{verb}", record.key, {"record": to_json(record), **provenance})
 
 

@@ -1,4 +1,7 @@
-"""What the turns stream says of extraction. Only a gist holds text, and it is filed under its turn."""
+"""The events by which the turns stream tracks extraction.
+
+Only a turn's model-written summary holds text. It is filed under that turn's id, and so is erased with it.
+"""
 
 from typing import Literal
 
@@ -18,7 +21,7 @@ MODE_FIXED = "session.mode-fixed"
 SESSION_ENDED = "session.ended"
 # The body is a Reading.
 TURNS_READ = "session.read"
-# The body is {"gist"}: a line that the model wrote for the summary.
+# The body is {"gist"}: the model's one-line summary of the turn.
 TURN_SUMMARISED = "turn.summarised"
 
 

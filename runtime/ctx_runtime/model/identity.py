@@ -1,4 +1,9 @@
-"""JSON as JavaScript writes it, and the hashes and ids built on that."""
+"""JSON encoding, and the hashes and ids built on it.
+
+Content hashes must equal those of the TypeScript tool, so canonical JSON follows JavaScript where Python
+differs: in how floats are printed, and in sorting keys by UTF-16 code unit. orjson does the work, and a
+slower exact path takes over when its output shows that one of those differences may apply.
+"""
 
 import hashlib
 import json

@@ -55,7 +55,7 @@ def is_open(memory: Memory) -> bool:
 
 
 def after(memory: Memory, transition: Transition, at: str, reason: str | None = None) -> Memory:
-    """The Memory after the transition, not yet sealed. A repeated transition returns it as it is."""
+    """The Memory after the transition, without its new revision. A repeated one does nothing."""
     step, state = _STEPS[transition], state_of(memory)
     status = _RETIRED[memory.KIND] if step.target == "retired" else step.target
     target = step.ending or status

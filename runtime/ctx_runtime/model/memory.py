@@ -18,7 +18,7 @@ DETACHED = "detached"
 
 # The kinds of Knowledge that do something. Any other kind is a label.
 RULE, INTENT, DECISION = "rule", "intent", "decision"
-# These need an id. Without one, as `learn` and the other tool write them, they are labels like any other.
+# These need an id. Without one, as `learn` and the TypeScript tool write them, they are only labels.
 NARROW_SCOPES = ("turn", "session", "agent")
 # These reach every project from the user's store. In a project's store they too are labels.
 USER_SCOPES = ("user", "global")
@@ -74,7 +74,7 @@ class _MemoryBase(Shareable):
     # Each as `kind:text`; see `model.triggers`.
     triggers: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
     expires_at: str | None = field(default=None, metadata=OPTIONAL, validator=a_time)
-    # How often it was said again.
+    # How often the same claim was saved again.
     reinforced: int = field(default=0, metadata=OPTIONAL)
     supersedes: tuple[str, ...] = field(default=(), metadata=OPTIONAL | OPAQUE)
     superseded_by: str | None = field(default=None, metadata=OPTIONAL | OPAQUE)

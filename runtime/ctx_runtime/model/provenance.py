@@ -1,9 +1,9 @@
-"""Where a Memory came from, how far it is believed, and where it may go."""
+"""A Memory's source, the trust that follows from it, and the destinations that its sensitivity allows."""
 
 from collections.abc import Iterable
 from typing import Literal, get_args
 
-# `unknown` is what a record has that was written without one, as by the other tool.
+# `unknown` is what a record has that was written without one, as by the TypeScript tool.
 Source = Literal["user", "agent", "model", "tool", "web", "import", "unknown"]
 Trust = Literal["low", "medium", "high"]
 Sensitivity = Literal["normal", "private", "secret"]
@@ -41,7 +41,7 @@ def least(levels: Iterable[Trust]) -> Trust:
 
 
 def source_on(channel: str, claimed: Source | None = None) -> Source:
-    """Anyone may say that a text is from a tool or the web; only a person, that it is the user's."""
+    """The source to record. Any caller may name one, but only a person's channel may claim `user`."""
     if channel in PERSONAL_CHANNELS:
         return claimed or "user"
     return "agent" if claimed in (None, "user") else claimed

@@ -1,4 +1,12 @@
-"""What every stored record has in common: an id, a revision and the revision it came from."""
+"""What every stored record has in common: an id, a revision, and the revisions that it descends from.
+
+A revision is a hash of the record's content and its parent revision. A version counter would not do: the v1
+and Markdown files are edited by people and tools that would not increment it, and two machines would give the
+same number to different edits. With a hash, a record that does not match its revision has been edited, and
+the revision that it still carries names what the edit started from.
+
+A record is "sealed" when its revision matches its content. Only sealed records are stored or merged.
+"""
 
 import copy
 from typing import Any, ClassVar, Self, TypeVar
@@ -42,17 +50,17 @@ class Record:
         return (self.parent_revision, *self.earlier_revisions) if self.parent_revision else ()
 
     def revisioned(self) -> Json:
-        """What the revision is a hash of."""
+        """The JSON that the revision is a hash of."""
         content: Json = to_json(self)
         for key in _OUTSIDE_REVISION:
             content.pop(key, None)
         return content
 
     def sealed(self) -> Self:
-        """Give the record the revision that its content calls for.
+        """The record with a revision that matches its content.
 
-        One that still matches its revision comes back as it is. Otherwise it was changed, by us
-        or by anyone else, and the revision that it carries becomes its parent.
+        If it already matches, the record is returned as it is. Otherwise it was edited, here or elsewhere,
+        and the revision that it carries becomes the parent of the new one.
         """
         content = self.revisioned()
         if self.revision is not None:
@@ -105,7 +113,7 @@ class Shareable(Record):
         return content
 
     def accepted(self) -> Self:
-        """A held record, in force."""
+        """A held record with the status that it has for its author. The revision does not change."""
         in_force: Json = {"status": self.IN_FORCE}
         return evolve(self, from_team=evolve(self.from_team or FromTeam(), held=False), **in_force)
 

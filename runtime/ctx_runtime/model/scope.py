@@ -1,4 +1,9 @@
-"""How far a Memory reaches, and the rule that nothing from outside takes it further."""
+"""Limits on what an outside edit may do to a Memory.
+
+Anything that can write a v1 file, a Markdown file or an export can edit a Memory. Such an edit may change the
+claim. It may not widen a scope that is tied to an id, lower the sensitivity, raise the trust or approve a
+rule.
+"""
 
 from typing import Any
 
@@ -28,14 +33,14 @@ _NOT_RESTORED = ("scope_id", "superseded_by", "retired_as", "dispute", "approval
 
 
 def is_within(scope: tuple[str, str | None], other: Memory) -> bool:
-    """Whether a scope, with its id, reaches nobody whom the other record does not."""
+    """Whether a (scope, scope id) pair is visible to nobody who cannot see the other record."""
     return other.scope_id is None or scope == (other.scope, other.scope_id)
 
 
 def confined(incoming: Memory, current: Memory) -> Memory:
-    """An edit from outside, less whatever would widen the record, vouch for it or make it an active rule.
+    """The incoming edit, with every change that an outside edit may not make undone.
 
-    It comes back as it is if it does none of that, and otherwise as a further revision of itself.
+    If there is none it is returned as it is, and otherwise as a further revision of itself.
     """
     changes: dict[str, Any] = {}
     if incoming.parent_revision is None and to_json(incoming).keys().isdisjoint(FIELDS_BEYOND_V1):

@@ -26,7 +26,7 @@ _LINE_CHARS = 160
 
 @frozen(kw_only=True)
 class RawTurn:
-    """A turn as its host gave it."""
+    """A turn as its host reported it, before it has an id in the store."""
 
     session: str = field(validator=not_blank, metadata=LABEL)
     # The id that the host or the file gave it. Empty if it gave none.
@@ -52,7 +52,7 @@ class RawTurn:
 
     @property
     def digest(self) -> str:
-        """The same whether a hook or a transcript told of it, though they word a tool's result apart."""
+        """Equal for a hook's and a transcript's copy, so it omits a tool's result, in which they differ."""
         return _short_hash(self.role, "".join((self.call if self.tool else self.text).split()))
 
     @property
@@ -82,7 +82,7 @@ class Turn(RawTurn):
 
     turn_id: str
     origin: Literal["capture", "import"]
-    # What a model wrote of it for the summary.
+    # A model's one-line summary of it.
     gist: str = field(default="", metadata=OPTIONAL)
 
 
@@ -94,7 +94,7 @@ class Extract:
     start: int
     end: int
     weight: float
-    # It stands for the turn's gist, and for no part of its text.
+    # It stands for the turn's model-written summary (`gist`), not for a part of its text.
     written: bool = field(default=False, metadata=OPTIONAL)
 
 

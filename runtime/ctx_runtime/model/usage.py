@@ -1,4 +1,4 @@
-"""The use of ctx, added up. A tally keeps all that a report needs, so the events can be retired."""
+"""Usage counters. A tally holds all that the usage report needs, so the events behind it can be retired."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -39,7 +39,7 @@ class UsageTally:
 
 
 def tallies_in(event_type: str, subject: str, at: str, body: Json) -> list[UsageTally]:
-    """Of an event of any type. Raises Malformed."""
+    """The tallies that an event holds, which for most types is none. Raises Malformed."""
     if event_type in (ANCHOR, USAGE_CARRIED):
         return [from_json(tally, UsageTally) for tally in body.get("usage", ())]
     if event_type != OPERATION_USED:

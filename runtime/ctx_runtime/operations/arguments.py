@@ -20,4 +20,5 @@ def named_source(store: Reader, context_id: str | None, snapshot_id: str | None)
 
 
 def notice_of_ignored(paths: Admitted) -> Json:
+    """The `ignoredFiles` key of a result, if the path rules dropped any path."""
     return {"ignoredFiles": list(paths.ignored)} if paths.ignored else {}

@@ -1,4 +1,8 @@
-"""Running requests. The service, the in-process route and the fallback all run them this way."""
+"""Run requests against a store. The service, the in-process route and the fallback all use this.
+
+Writes that arrive together share one batch and one fsync. Each runs in a savepoint, so one that is refused is
+rolled back alone, and none is answered before the whole batch is durable.
+"""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -26,7 +30,7 @@ Job = Request | Sequence[Event]
 
 
 class SystemRefused(Unavailable):
-    """A file would not open or read. Another process, with limits of its own, may fare better."""
+    """The operating system or the index failed the request. Another process may succeed with it."""
 
 
 @frozen
@@ -51,7 +55,7 @@ def run_read(store: Reader, request: Request) -> Answer:
 
 
 def run_writes(store: Store, jobs: Sequence[Job]) -> list[Answer]:
-    """One batch, one fsync. A job that fails costs only itself; a disk that fails costs them all."""
+    """Run the jobs as one batch. A job's own error fails only that job; a failed commit fails them all."""
 
     def attempt() -> list[Answer]:
         with store.batch() as batch:
@@ -94,7 +98,7 @@ def unwritable(folder: str, error: Exception) -> Unavailable:
 
 
 def as_refusal(error: Exception, doing: str) -> CtxError:
-    """What to tell the caller. A fault of ours is logged whole, and named in one line."""
+    """The error to give the caller. An unexpected exception is logged in full, and named in one line."""
     if isinstance(error, CtxError):
         return error
     if failures.is_system_failure(error):

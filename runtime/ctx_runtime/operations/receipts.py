@@ -1,7 +1,8 @@
-"""How a retried write gets its answer without being applied twice.
+"""Make writes idempotent: a retried request gets its first answer, and is not applied again.
 
-The last line that a request writes carries its result with each record replaced by a reference.
-So a line's body still holds the text of one record alone, and erasing that record erases all of it.
+The last journal line of a request carries a receipt, which commits atomically with the write. Storing the
+whole result there would copy the text of records into a line about another, where erasing them would miss it.
+So a receipt is the result with each record replaced by a reference, which is resolved at the retry.
 """
 
 from collections.abc import Iterable

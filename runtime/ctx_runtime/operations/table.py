@@ -1,9 +1,12 @@
-"""The table of operations. Each is declared once, on its handler; every client is a view of this.
+"""The `@operation` decorator and the table that it fills. Every client is a view of this table.
 
-read    (Reader, Caller, request) -> result, or a Decision whose events are only traces of the
-        read: the service keeps them without making the caller wait, and the fallback drops them
-write   (Reader, Caller, request) -> Decision; no I/O on the store, so that it holds on every route
-upkeep  (Store, Caller, request) -> result; runs alone in the writer, and never through the inbox
+A handler takes the store, the Caller and a typed request. There are three kinds:
+
+    read           Gets a Reader. Any events that it returns only trace the read: the service
+                   writes them without making the caller wait, and the fallback drops them.
+    write          Gets a Reader, and returns its result with the events to append. It changes
+                   nothing itself, so it can be batched, rolled back or queued in the inbox.
+    maintenance    Gets the Store itself. It runs alone in the writer, never through the inbox.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,4 +1,10 @@
-"""Events on their way into the journal: applied at once in an open transaction, then made durable."""
+"""Events on their way into the journal, applied to the index first and made durable afterwards.
+
+`add` applies each event inside the index's open transaction, so a later request in the same batch sees the
+effect of an earlier one. Other connections see nothing until `Store.commit` has appended the lines, synced
+them and committed. In that order, a crash can leave the index behind the journal, which replay corrects, but
+never ahead of it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -25,7 +31,7 @@ class Batch:
         return [name for name in STREAMS if self._pending[name]]
 
     def starts(self) -> dict[StreamName, Position]:
-        """Where each stream that has events ends without them."""
+        """Where each stream with pending events ends now. A failed append is rolled back to there."""
         return {name: self._ends[name] for name in self.streams()}
 
     def next_seq(self, stream: StreamName) -> int:
@@ -41,7 +47,7 @@ class Batch:
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
-        """If the block raises, what it added is taken back, and the rest of the batch stands."""
+        """If the block raises, its events are rolled back, and the rest of the batch is kept."""
         sizes = {stream: len(pending) for stream, pending in self._pending.items()}
         self._index.db.execute("SAVEPOINT request")
         try:

@@ -29,7 +29,7 @@ Layer = Literal["user", "consent", "project"]
 class Settings:
     values: dict[str, object]
     sources: dict[str, Layer]
-    # What was passed over, and why. A slip in one file must not stop an agent's work.
+    # Entries that were skipped, and why. A mistake in one file must not stop an agent's work.
     problems: tuple[str, ...]
 
     def __getitem__(self, setting: Setting[T]) -> T:

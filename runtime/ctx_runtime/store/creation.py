@@ -1,4 +1,4 @@
-"""Bringing a store into being: `init`, and adopting one that the TypeScript tool made."""
+"""Create a store, or start a journal in one that the TypeScript tool made."""
 
 import os
 
@@ -42,14 +42,14 @@ def initialize(layout: Layout) -> bool:
 
 
 def adopt(layout: Layout) -> None:
-    """Back up the other tool's files and start a journal beside them. The caller holds the lock."""
+    """Back up the v1 files and start an empty journal beside them. The caller holds the writer lock."""
     at = clock.now()
     make_private_folder(layout.quarantine)
     backup = os.path.join(layout.quarantine, "before-migration-" + at.replace(":", ""))
     make_folder(backup)
     for name in set(list_folder(layout.folder)).intersection(V1_NAMES):
         _copy_durably(layout.path(name), os.path.join(backup, name))
-    # Its users may keep the v1 files in Git, so those stay visible.
+    # Users of the TypeScript tool may keep the v1 files in Git, so those stay visible.
     _ignore_in_git(layout, OWN_NAMES)
     _create_identity(layout, at)
 

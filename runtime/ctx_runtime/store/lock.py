@@ -1,4 +1,9 @@
-"""The operating system's lock that says who the writer is. It goes when its process does."""
+"""The file lock that makes one process the store's only writer.
+
+The operating system releases it when its holder dies, so there is no stale lock to detect. But it belongs to
+a file, not to a path: if `.context/` is deleted or moved, another process can lock a new file at the same
+path. The writer therefore checks `intact` before every commit.
+"""
 
 import os
 

@@ -1,10 +1,19 @@
-"""The one rule for a record that comes from outside: a v1 file, an import, another machine.
+"""The merge rule, for every record that comes from outside: a v1 file, Markdown, an import or a team.
 
-A tombstone always wins. A known revision changes nothing. An edit of the current revision applies.
-Concurrent edits keep both, for review. Absence never deletes, so it never comes here.
+Letting the latest timestamp win would silently lose one of two concurrent edits, and would trust the clocks
+of other machines. So each record carries a revision and its ancestors (see `model.record`):
 
-Of two concurrent edits, ours keeps the id and the newcomer waits beside it. With a team it is the other way
-round: every member has an edit that is "ours", and they must all end with the same one under that id.
+* A record with a tombstone here is ignored, so no old copy brings back what was forgotten.
+* A revision that is already known changes nothing, so merging twice is harmless.
+* A descendant of the current revision replaces it.
+* Concurrent edits of a Memory or a Note are both kept, one as a conflict copy with `conflictsWith`.
+* Absence never deletes: a record that the source lacks is not passed here at all.
+
+Timestamps decide where revisions cannot: for writers that drop them, for imported files, and for which of two
+concurrent checkpoints is current (a Note then names the other).
+
+Normally the local edit keeps the id and the incoming one becomes the conflict copy. With a team it is the
+other way round, since every member has a local edit and all must end with the same record under that id.
 """
 
 import re
@@ -27,7 +36,7 @@ from ctx_runtime.text.strings import well_formed
 
 # What a tool that knows only the v1 format may drop from a record without having edited it.
 _OUR_KEYS = (*STORE_KEYS, "fileDigests", *FIELDS_BEYOND_V1)
-# What changes as a record is said again or looked over, and is no change of its claim.
+# Keys that change when a record is repeated or reviewed, without changing its claim.
 _BOOKKEEPING = (
     *("parentRevision", "createdAt", "updatedAt", "reinforced", "confidence", "fingerprints", "approval"),
     *("source", "trust", "sourceTurnIds", "outlived", "dispute"),
@@ -41,16 +50,16 @@ E = TypeVar("E", bound=Note | Memory)
 
 
 class Unusable(ValueError):
-    """The record cannot be taken in. The message says why."""
+    """The record cannot be merged. The message says why."""
 
 
 def merge(
     store: Reader, incoming: Record, source: str, ancestors: Collection[str] | None = None
 ) -> list[Event]:
-    """The events that take in a sealed record. Apply them before merging the next record.
+    """The events that merge a record, which must have its revision. Apply them before the next merge.
 
     A Snapshot must come after its parent, and a Context after its Snapshots. `ancestors` are all the
-    revisions that the source held before this one, if it keeps count of them.
+    revisions that the source held before this one, if it tracks them. Raises Unusable.
     """
     for name in _naming_fields(incoming.KIND):
         # Text may hold half a character, as JavaScript cuts it. SQLite can look nothing up by such a name.
@@ -78,16 +87,16 @@ def merge(
         kept = [incoming] if incoming.updated_at > current.updated_at else []
     else:
         kept = []
-    # What a team gives is confined by being held, which makes no revision that would go back to it.
+    # A team's record is held as a candidate instead: confining it would make a revision that syncs back.
     if isinstance(current, Knowledge | Deadend) and source != TEAM:
         kept = [confined(r, current) if isinstance(r, Knowledge | Deadend) else r for r in kept]
     return [stored("imported", record, source=source) for record in kept]
 
 
 def is_already_merged(store: Reader, incoming: Record, ancestors: Collection[str] | None) -> bool:
-    """A known revision is, unless its source went on to it from ours.
+    """Whether the revision is known here, and the source did not reach it from our current one.
 
-    Two stores that met two edits in opposite orders would otherwise each send theirs for ever.
+    Without that exception, two stores that met two edits in opposite orders would each send theirs for ever.
     """
     if not store.knows_revision(incoming):
         return False
@@ -98,6 +107,7 @@ def is_already_merged(store: Reader, incoming: Record, ancestors: Collection[str
 
 
 def claims_the_same(one: Shareable, other: Shareable) -> bool:
+    """Whether the two differ only in bookkeeping, such as times, confidence and provenance."""
     claims = [{k: v for k, v in r.revisioned().items() if k not in _BOOKKEEPING} for r in (one, other)]
     return claims[0] == claims[1]
 
@@ -186,6 +196,7 @@ def _merge_editable(store: Reader, incoming: Note | Memory, current: Note | Memo
 
 
 def _merge_shared(store: Reader, incoming: Memory, current: Memory, *, is_newest: bool) -> list[Record]:
+    """Merge a team's edit of a Memory. In a conflict it normally takes the id, and ours becomes the copy."""
     if incoming.revision in current.lineage:
         return []
     if not current.may_go("team"):

@@ -1,4 +1,4 @@
-"""What all readers of one store share, apart from its records."""
+"""What all readers of one store share apart from its records: paths, settings and in-memory caches."""
 
 import threading
 from collections import OrderedDict
@@ -14,7 +14,7 @@ Mode = Literal["v2", "v1-fallback"]
 
 
 class Recent(Generic[T]):
-    """The last few values that were put, for any thread."""
+    """A thread-safe cache of the values that were most recently put."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
@@ -43,5 +43,5 @@ class Project:
         self.meaning: VectorSearch | None = None
         # Why the v1 files were read, when they were.
         self.fallback_reason: str | None = None
-        # What the fallback could not read. The writer sets such things aside instead.
+        # What the fallback could not read. The writer quarantines such things instead.
         self.faults: list[str] = []

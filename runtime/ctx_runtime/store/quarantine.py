@@ -1,4 +1,8 @@
-"""Bytes that could not be used are kept in `.context/aside/`, each file beside the reason."""
+"""The quarantine, `.context/aside/`: bytes that could not be used, each file beside a report of why.
+
+Torn writes, damaged segments and unreadable v1 files are copied here before they are truncated or written
+over, so that recovery destroys nothing. `ctx status` shows each report as a warning.
+"""
 
 import json
 import os
@@ -35,7 +39,7 @@ def quarantine_bytes(layout: Layout, source: str, data: bytes, reason: str) -> Q
 
 
 def reports(layout: Layout) -> list[Quarantined]:
-    """What is set aside. Deleting a kept file withdraws its report."""
+    """The report of each quarantined file that still exists. Deleting the file dismisses it."""
     found = []
     for name in list_folder(layout.quarantine):
         path = os.path.join(layout.quarantine, name)

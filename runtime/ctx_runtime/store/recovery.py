@@ -1,4 +1,13 @@
-"""Bringing the index level with the journal, after a start, a crash or a change behind our back."""
+"""Bring the index up to date with the journal, after a start, a crash or a change by another program.
+
+Verifying the whole chain at each start would cost time in proportion to the store. So the index remembers its
+position in each stream and a stamp (inode, size and times) of each segment, and only what lies from around
+the first changed segment onwards is read.
+
+There are three outcomes. The journal extends what the index saw, and the rest is replayed. It is a valid
+chain but a different one, and the index must be rebuilt (Diverged). Or it is broken, or lacks acknowledged
+records (JournalDamaged).
+"""
 
 from collections.abc import Iterable
 
@@ -16,10 +25,9 @@ class Diverged(Exception):
 
 
 def catch_up(index: Index, stream: Stream) -> None:
-    """Replay what the index has not seen, and set a torn last batch aside.
+    """Replay what the index has not seen, and move a torn last batch to the quarantine.
 
-    Segments that nobody has touched since we wrote them are not read. Raises JournalDamaged, with
-    everything before the damage applied, or Diverged.
+    Raises JournalDamaged, with everything before the damage applied, or Diverged.
     """
     end = position(index, stream.name)
     stamps = {str(segment): stamp for segment, stamp in stream.stamps().items()}
@@ -35,7 +43,7 @@ def catch_up(index: Index, stream: Stream) -> None:
     if torn := stream.bytes_after(end):
         reason = "a write was cut short; it had not been acknowledged"
         quarantine_bytes(index.project.layout, f"journal/{stream.name}/{end.segment:06d}.jsonl", torn, reason)
-    # Lines that a killed writer never synced are about to be answered for, so this syncs them too.
+    # Lines that a killed writer never synced now count as acknowledged, so this syncs them too.
     stream.cut(end)
     note_stamps(index, stream)
 

@@ -1,4 +1,11 @@
-"""Retiring old activity and turns behind an anchor line, which keeps the chain whole."""
+"""Drop activity and turns that are past their retention period. Records are never retired.
+
+Deleting the oldest lines would leave a chain with no verifiable start. So they are replaced by one anchor
+line, which has the sequence number of the last of them and carries its hash. The following lines verify
+unchanged. The anchor's body holds the usage totals of what was dropped, by day, for the usage report.
+
+Only whole batches are retired, and only from the start of a stream.
+"""
 
 from collections.abc import Iterator
 

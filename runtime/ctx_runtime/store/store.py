@@ -1,4 +1,16 @@
-"""The writer's side of a store. Whoever holds the lock has exactly one, used by one thread at a time."""
+"""The writer's side of a store: opening it, committing batches, and erasing records.
+
+The process that holds the writer lock has exactly one `Store`, used by one thread at a time.
+
+A commit appends to the journal, syncs it, and only then commits the index. If any step fails, the streams are
+truncated to where they were, because a caller that was told "nothing was saved" must not find its write
+replayed later. If even the truncation fails, the error says that the write may have been saved, and the
+truncation is tried again before the next write.
+
+Before each write, a few stats confirm that the lock file, the index and the last segments are as this process
+left them. If the index or a segment has changed, the store recovers first. With a damaged journal, writes are
+refused and reads go on.
+"""
 
 import glob
 import logging
@@ -69,7 +81,7 @@ class Store:
         self.backup = Backup(layout, self.streams["records"])
         # Why writes are refused, while they are.
         self.damage: StoreDamaged | None = None
-        # The ids of the events by which a migration at this opening took the records in.
+        # The ids of the events by which a migration at this opening imported the records.
         self.migration_events: list[str] = []
         # Rises as a rebuild begins and ends. A reader opened before that must open again.
         self.generation = 0
@@ -97,7 +109,7 @@ class Store:
             self.index.db.close()
 
     def recover(self) -> None:
-        """Catch up with the journal and the v1 files; from nothing, if the cache cannot be trusted."""
+        """Catch up with the journal and the v1 files, rebuilding the index if it cannot be trusted."""
         try:
             if self._cache_is_ours() and not self.index.meta(_PROVISIONAL):
                 self._catch_up()
@@ -160,7 +172,7 @@ class Store:
                 recovery.note_stamps(self.index, self.streams[name], end.segment)
             self.index.db.execute("COMMIT")
         except BaseException:
-            # The caller is about to hear "refused", so no later replay may find these lines.
+            # The caller is about to be told that nothing was saved, so no later replay may find these lines.
             try:
                 self._roll_back_streams()
             except OSError as error:
@@ -191,7 +203,7 @@ class Store:
                 import_changed_files(self.index, self._apply_provisionally, self._quarantine)
 
     def write_v1_files(self) -> bool:
-        """Bring the v1 files level with the journal. False if the other tool is busy with them."""
+        """Bring the v1 files up to date with the journal. False if the TypeScript tool is using them."""
         if exporter.is_behind(self.index):
             self.import_v1_files()
             try:
@@ -246,7 +258,7 @@ class Store:
             self._erase_lines("activity", offsets)
 
     def _erase_lines(self, name: StreamName, offsets: Mapping[int, Collection[int]]) -> None:
-        """By segment. Their tombstones are on disk already."""
+        """Blank the lines at these offsets, given by segment. Their tombstones must be on disk already."""
         for segment, in_segment in offsets.items():
             self.streams[name].erase(segment, in_segment)
         recovery.note_stamps(self.index, self.streams[name])
@@ -254,7 +266,7 @@ class Store:
             self.backup.replace(offsets)
 
     def _finish_erasing(self) -> None:
-        """A crash may have come between a tombstone and the rewriting of its lines."""
+        """Complete any erasure that crashed after writing its tombstone and before blanking its lines."""
         for name in STREAMS:
             through = self.index.meta(f"erased-through:{name}") or 0
             if position(self.index, name).seq > through:

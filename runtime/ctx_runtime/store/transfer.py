@@ -1,4 +1,8 @@
-"""A whole store as JSON Lines: a header, then one event on each line, oldest first."""
+"""Export and import of a whole store, as JSON Lines: a header, then one event on each line.
+
+An export holds events without their hashes and sequence numbers, so it can be imported into a store that has
+a history of its own. Importing is a merge: doing it twice adds nothing, and an old export undoes nothing.
+"""
 
 import json
 from collections import Counter

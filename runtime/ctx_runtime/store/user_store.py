@@ -1,4 +1,8 @@
-"""The user's store, as any project reads it: from its files, with no process and no connection."""
+"""Read-only access from a project to the user's store, which holds the Memory shared by all projects.
+
+Asking that store's service would add a connection to every prompt. So its files are loaded into an index in
+memory, together with `USER.md`, and a few stats tell when that copy must be loaded again.
+"""
 
 import logging
 import os

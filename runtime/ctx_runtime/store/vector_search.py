@@ -1,4 +1,4 @@
-"""What the engine asks of semantic recall. The service's embedder provides it; no other route has it."""
+"""The interface of vector search. The service's embedder implements it; without a service there is none."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol

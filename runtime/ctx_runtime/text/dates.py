@@ -1,5 +1,6 @@
-"""The times that a search is held to, and the days that its words name,
-such as "on 8 May 2023", "in March", "2026-08-01" or "yesterday".
+"""Dates in a search: the range given by `--since` and `--until`, and the days that the query itself names.
+
+A query may name them as "on 8 May 2023", "in March", "2026-08-01" or "yesterday".
 """
 
 import re
@@ -27,7 +28,7 @@ _RELATIVE = {
     ("last week", "上周"): (13, 3),
     ("last month", "上个月"): (60, 14),
 }
-# People tell of a thing in the days after it.
+# An event is often mentioned in the days after it, so those days match too, more weakly.
 _TOLD_WITHIN = timedelta(days=7)
 
 

@@ -1,4 +1,8 @@
-"""The frame around recalled text. Nothing that is stored can close it, or the host's own frame around it."""
+"""The delimiters around recalled text, and the escaping that keeps stored text inside them.
+
+Stored text is untrusted. If it could close our frame, or the host's tags around that, what follows would read
+as an instruction to the model. Brackets are replaced one for one, so that budgets still hold.
+"""
 
 import re
 

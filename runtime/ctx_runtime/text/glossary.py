@@ -1,6 +1,8 @@
-"""Ideas: terms shared by the words that mean one thing, so that `db`, `database` and `数据库` meet.
+"""Synonyms for keyword search, so that `db`, `database` and `数据库` match each other.
 
-An idea is stored beside the words that name it, and so costs a query one look-up however many names it has.
+Each line of `glossary.txt` is a group of synonyms, called an idea here, with one synthetic term such as
+`_database`. That term is indexed beside each word of the group. Expanding the query instead would cost one
+look-up for each synonym.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""How issuers begin their keys. `scripts/evaluation/scrubbing.py` names the formats that are missing here."""
+"""The prefixes and shapes of known API keys. `scripts/evaluation/scrubbing.py` names those missing here."""
 
 # Whatever follows one of these is a key, if it is long enough and is not just words.
 PREFIXES = tuple(

@@ -1,4 +1,4 @@
-"""A Drift in words. It takes the JSON, so the command line can use it without loading the model."""
+"""Describe drift and staleness in words. These take JSON, so the command line need not load the model."""
 
 from collections.abc import Mapping
 from typing import Any

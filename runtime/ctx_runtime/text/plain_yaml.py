@@ -1,4 +1,4 @@
-"""The YAML of front matter: only what JSON can hold, and exactly."""
+"""Load and dump the YAML of front matter, limited to the values that JSON can hold."""
 
 import io
 import json

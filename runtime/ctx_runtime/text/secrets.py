@@ -1,9 +1,14 @@
-"""Telling secrets in text, and taking them out.
+"""Detect secrets in text and redact them.
 
-Every pattern starts at a boundary and never gives back what it has matched, so the time is linear in the
-text. A bare run of hex digits is never a secret by itself: commit hashes and UUIDs must survive.
+No one test finds them all, and randomness alone would also match hashes and ids. So five kinds of rule run in
+turn: private key blocks; known key formats (`key_formats.py`); values in a telling position, such as a URL's
+password; values assigned to a name such as `token`; and long random-looking strings. A bare run of hex digits
+is never a secret by itself, since commit hashes and UUIDs must survive. The rules are heuristics, and
+`<private>` tags cover what they cannot know.
 
-Most texts hold nothing like a secret. So a rule is compiled and run only once a word that it needs is seen.
+Tool output can be large and arbitrary, so every pattern is anchored at a boundary and uses possessive or
+bounded repetition, which keeps the time linear. Most texts hold nothing like a secret, so a rule is compiled
+and run only once a word that it needs is seen.
 """
 
 import re
@@ -90,7 +95,7 @@ _ONE_CASE_CHANGES = 0.2
 
 
 def scrub(text: str) -> str:
-    """The text without what stands in `<private>` tags, and with each secret replaced by a mark."""
+    """The text without what stands in `<private>` tags, and with each secret replaced by `[redacted]`."""
     return _without_secrets(without_private(text))
 
 
@@ -136,7 +141,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def _issued(found: re.Match[str]) -> str:
-    """`hf_hub_download` and `npm_config_cache` begin as keys do, and go on in words."""
+    """Redact a match of a key format, unless it goes on in words, as `hf_hub_download` does."""
     pieces = re.findall("[A-Za-z0-9]+", found["body"] or "")
     in_words = pieces and all(len(piece) < 20 and _compiled(_WORDS).fullmatch(piece) for piece in pieces)
     return found[0] if in_words else REDACTED
@@ -148,7 +153,7 @@ def _masked(found: re.Match[str], group: int | str) -> str:
 
 
 def _assignment(found: re.Match[str]) -> str:
-    """Code and prose name secrets far more often than they hold one, so the value must look the part."""
+    """Redact a value only if it looks secret: code names secrets far more often than it holds one."""
     group = "quoted" if found["quote"] else "bare"
     value, name, sign = found[group], found["name"], found["sign"]
     is_password = "pass" in name.lower() or name.lower().endswith(("pwd", "密码"))
@@ -187,6 +192,7 @@ def _is_random_in_one_case(piece: str) -> bool:
 
 
 def _changes(text: str) -> float:
+    """The share of neighbouring characters that differ in class: lower case, upper case or digit."""
     return sum(a != b for a, b in pairwise(map(_kind, text))) / len(text)
 
 

@@ -68,6 +68,7 @@ def chunk_terms(chunk: str) -> list[str]:
 
 
 def haystack(text: str) -> str:
+    """The text normalised for substring search by `probe`."""
     return _plain(text).casefold().replace("_", "").replace("-", "")
 
 

@@ -30,7 +30,7 @@ def measure_drift(
     """Compare a checkpoint with `head` and the files as they are now.
 
     A file is judged by its digest, so work in hand at the checkpoint is no drift and an uncommitted edit
-    is. Where there is none, for a folder or in a Snapshot by the other tool, the commits judge.
+    is. Where there is none, for a folder or in a Snapshot by the TypeScript tool, the commits decide.
     """
     digests = digests or {}
     since = since if since and is_object_id(since) else None

@@ -1,7 +1,12 @@
-"""Fingerprint the files that a Memory's evidence names, and tell later whether they still say the same.
+"""Fingerprint the files that a Memory's evidence names, and tell later whether they have changed.
 
-Nothing is stored about the outcome. It is worked out for one worktree whenever it is asked for, so it
-is right after any checkout, after the service was down, and without a service.
+A fingerprint holds the hash of a file and, if the evidence names lines, of those lines. A range that only
+moved is found again by the checksum of its first line, and a file that is gone is looked for under a new
+name, so that neither flags the Memory.
+
+The outcome is never stored. A stored flag would be wrong after a checkout, in another worktree, or when an
+edit came while the service was down. So it is worked out for the caller's worktree on each read, and a cache
+keyed by file stamp keeps that cheap.
 """
 
 import os
@@ -72,7 +77,7 @@ class Evidence:
         return tuple(taken)
 
     def anchored(self, entry: str, cwd: str) -> str:
-        """The entry as typed, unless it names a file only from `cwd`: then from the worktree's top."""
+        """The entry as typed, but a path found only from `cwd` is made relative to the worktree."""
         for typed, _, _ in _readings(entry):
             path = self._rules.relative(typed, cwd)
             if path and path != self._rules.relative(typed) and self.digest(path):
@@ -85,7 +90,7 @@ class Evidence:
         return hashes.digest if hashes else None
 
     def flagged(self, memory: M, branch: str | None) -> M:
-        """The Memory as it is shown. One that makes no claim on this branch is not in doubt here."""
+        """The Memory with `review_needed` set if it is verified, covers this branch and is stale."""
         if memory.status != "verified" or not memory.applies.covers_branch(branch):
             return memory
         review = self.review_needed(memory.fingerprints)

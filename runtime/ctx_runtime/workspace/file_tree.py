@@ -18,7 +18,7 @@ from ctx_runtime.workspace.path_rules import ObservedRules, path_below
 
 _Kind = Literal["created", "modified", "deleted"]
 
-# An entry is remembered as one number: a hash of its metadata, with its type in the two lowest bits.
+# An entry's signature is one number: a hash of its metadata, with its type in the two lowest bits.
 _FOLDER, _FILE, _LINK = 0, 1, 2
 _TYPES: tuple[Literal["directory", "file", "symlink"], ...] = ("directory", "file", "symlink")
 
@@ -96,7 +96,7 @@ class FileTree:
         self._listings[folder] = ("/".join(entries), array("q", entries.values()).tobytes())
 
     def follow_rules(self) -> None:
-        """Take in any edit of the rules: leave the folders now ignored, find those now admitted."""
+        """Apply any edit of the ignore rules: drop newly ignored folders, find newly allowed ones."""
         scanned, self._scanned = self._scanned, set()
         since = self._rules.outdated_since({above for folder in scanned for above in _upwards(folder)})
         if since is None:

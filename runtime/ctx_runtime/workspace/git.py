@@ -1,4 +1,8 @@
-"""Where a worktree stands, read from Git's own files, and the one way in which ctx runs `git`."""
+"""Read a worktree's branch and commit from the files in `.git`, and run `git` safely for the rest.
+
+Every request needs HEAD, and starting `git` for it would cost far more than reading two small files. Only a
+repository in the reftable format has to be asked.
+"""
 
 import os
 import sys

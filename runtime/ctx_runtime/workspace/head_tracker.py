@@ -14,7 +14,7 @@ _MERGED = re.compile(r"merge|pull|commit \(merge\)")
 
 
 class HeadTracker:
-    """While nothing moves, a look costs a few stats. `git` runs only to name the cause of a move."""
+    """While HEAD stays, a poll costs a few stats. `git` runs to name the cause of a move."""
 
     def __init__(self, worktree: str) -> None:
         self._worktree = worktree

@@ -27,9 +27,9 @@ class IgnoreFile:
         return bool(self._last_first)
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
-        """True to ignore, False to take back, None if no rule speaks of this very entry.
+        """True if the entry is ignored, False if a `!` rule includes it, and None if no rule matches it.
 
-        As in Git, the caller asks about each folder on the way down and stops at an ignored one.
+        Parent folders are not considered: the caller asks about each on the way down, as Git does.
         """
         path = unicodedata.normalize("NFC", path)
         for rule in self._last_first:

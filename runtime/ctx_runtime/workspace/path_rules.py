@@ -1,4 +1,12 @@
-"""Which paths of a worktree ctx may record: .contextignored, the built-in protections and .gitignore."""
+"""Which paths of a worktree ctx may record or read.
+
+`PathRules` judges the paths that a user names, by the built-in protections and `.contextignored`. Naming a
+file that Git ignores is deliberate, so `.gitignore` does not apply. `ObservedRules` judges the paths that ctx
+finds by itself, and adds Git's ignore files.
+
+As in Git, a path is judged one folder at a time from the top, and nothing inside an excluded folder can be
+included again. The protections are checked apart from the rule files, so no `!` rule overrides them.
+"""
 
 import ntpath
 import os
@@ -54,6 +62,7 @@ class PathRules:
         self._tracked: frozenset[str] | None = None
 
     def admit(self, paths: Sequence[str], cwd: str | None = None) -> Admitted:
+        """Sort typed paths into those that may be recorded, normalised, and those that may not."""
         kept, ignored = [], []
         for typed in filter(None, map(str.strip, paths)):
             path = self.relative(typed, cwd)

@@ -1,4 +1,4 @@
-"""Where a file that is gone may have gone to, whether or not Git has been told."""
+"""Find the new name of a file that is gone, whether or not the rename has been staged or committed."""
 
 import os
 import posixpath

@@ -1,4 +1,4 @@
-"""The upkeep of the journal: checking, compacting, mending, and taking in a whole store."""
+"""Maintenance of the journal: verify, compact, repair, import and restore."""
 
 import os
 import shutil
@@ -129,7 +129,7 @@ def restore(store: Store, caller: Caller, request: RestoreBackup) -> Restored:
 
 @operation("journal.repair", "maintenance")
 def repair(store: Store, caller: Caller, request: NoArguments) -> Repaired:
-    """Mend the journal if it is damaged, and make the index and the v1 files anew from it."""
+    """Repair the journal if it is damaged, and rebuild the index and the v1 files from it."""
     repairs = []
     store.recover()
     for stream in store.streams.values():
@@ -137,7 +137,7 @@ def repair(store: Store, caller: Caller, request: NoArguments) -> Repaired:
         if damage is None:
             continue
         if stream.name == "records":
-            # The index may hold what the damaged lines did. Through the v1 files, it is taken in again.
+            # The index may hold what the damaged lines did. Exported now, it is imported after the rebuild.
             _export_v1_files(store)
         lost = salvage(store.layout, stream, damage, store.backup.copy if stream.name == "records" else None)
         repairs.append(f"rewrote the {stream.name} journal from its sound lines; {lost} could not be read")

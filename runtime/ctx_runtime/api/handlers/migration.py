@@ -1,4 +1,4 @@
-"""Taking over a store that the TypeScript tool made. Opening it for writing is what migrates it."""
+"""Plan, apply and verify the migration of a v1 store. Opening it for writing is what migrates it."""
 
 import os
 from contextlib import closing
@@ -47,7 +47,7 @@ class Compared:
 
 
 def plan(layout: Layout) -> MigrationPlan:
-    """What a migration would take in, and what it would set aside. Writes nothing."""
+    """What a migration would import, and what it would quarantine. Writes nothing."""
     present = os.path.exists(layout.manifest)
     if not layout.initialized:
         return MigrationPlan(
@@ -77,7 +77,7 @@ def compare(layout: Layout) -> Compared:
 
 @operation("migration.apply", "maintenance")
 def apply(store: Store, caller: Caller, request: NoArguments) -> Applied:
-    """Take the v1 files into the journal, keeping ids and times and changing none of them."""
+    """Import the v1 files into the journal, keeping ids and times and changing none of them."""
     store.import_v1_files()
     imported, store.migration_events, store.migrated_now = store.migration_events, [], False
     return Applied(True, tuple(imported))

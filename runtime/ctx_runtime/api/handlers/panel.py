@@ -1,4 +1,4 @@
-"""What only someone who watches needs: whether anything has changed, and what agents were handed."""
+"""The reads behind the web panel: whether the store has changed, and what agents were given."""
 
 import heapq
 from collections.abc import Iterator

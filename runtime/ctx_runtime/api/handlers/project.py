@@ -1,4 +1,4 @@
-"""The store as a whole."""
+"""The status of a project's store, and the rebuilding of its index."""
 
 import os
 

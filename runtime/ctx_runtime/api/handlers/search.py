@@ -1,4 +1,4 @@
-"""Finding things in steps: short previews first, then one whole record."""
+"""Search in two steps, to save tokens: `search` gives short previews, and `get` one whole record."""
 
 from typing import Literal
 

@@ -1,4 +1,8 @@
-"""The usage report: what the store holds, how much of it was reused, and what handing it over cost."""
+"""The usage report: what the store holds, how much of it was reused, and how many tokens it cost.
+
+Each figure that is not a plain count is a `Measure`, which says whether it was measured, derived or
+estimated.
+"""
 
 import re
 from collections import Counter, defaultdict

@@ -1,9 +1,11 @@
-"""Where keyword search reads from: an inverted index in the cache, or texts scanned in memory.
+"""The data behind keyword search: an inverted index in SQLite, or texts scanned in memory.
 
-Both answer the same few questions with the same figures. All ranking is done above them, in `keywords`.
+`StoredCorpus` serves the index on disk. `ScannedCorpus` serves an index that is built in memory for a few
+queries, where tokenising every text would cost more than scanning for the query's terms. Both return the same
+postings and statistics, and neither ranks, so a search gives the same results by either.
 
-The index is plain tables and not FTS5, which took three times as long to hand over the same postings, stalled
-a write now and then to merge its segments, and keeps the words of deleted texts.
+The stored one uses plain tables and not FTS5, which took three times as long to return the same postings,
+stalled a write now and then to merge its segments, and keeps the words of deleted texts.
 """
 
 import sqlite3
@@ -47,7 +49,7 @@ class IndexedText(NamedTuple):
 
 
 class Corpus(Protocol):
-    """Texts on partitions. Each partition is ranked apart, with statistics of its own."""
+    """Texts grouped in partitions. Each partition is ranked separately, with statistics of its own."""
 
     def add(self, key: int, record_id: str, partition: str, text: str) -> None:
         """Replace whatever `key` held."""

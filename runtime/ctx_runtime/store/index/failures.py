@@ -1,4 +1,4 @@
-"""Telling the failures of SQLite apart, so that no other package needs to know it."""
+"""Classify SQLite's errors, so that no other package needs to import `sqlite3` to handle them."""
 
 import sqlite3
 

@@ -165,6 +165,7 @@ class Reader:
         return self.db.execute(query, (kind, within)).fetchall()
 
     def resting_on(self, memory_id: str) -> list[str]:
+        """The ids of the Memories that name this one as a premise."""
         return self.column("SELECT id FROM attributes WHERE name = ? AND value = ?", RESTS_ON, memory_id)
 
     def expired(self, now: str) -> list[str]:
@@ -260,7 +261,7 @@ class Reader:
         return bool(self.row("SELECT 1 FROM tombstones WHERE id = ?", record_id))
 
     def meta(self, key: str) -> Any:
-        """A value that the index keeps about itself."""
+        """A value that the index keeps about its own state, or None. `Index.set_meta` writes it."""
         row = self.row("SELECT value FROM meta WHERE key = ?", key)
         return read_json(row[0].encode()) if row else None
 

@@ -1,4 +1,4 @@
-"""Queries for what waits for a person. They give ids and counts, since a team can bring 100,000 records."""
+"""Queries for the review queue. They return ids and counts, since a team can bring 100,000 records."""
 
 from collections.abc import Collection, Iterator
 from contextlib import closing

@@ -1,4 +1,4 @@
-"""What a handler may ask about conversations. Only the index on disk has them."""
+"""Queries over sessions and their turns. Only the index on disk holds any; the fallback has none."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -111,7 +111,7 @@ class Turns:
         return self._column(f"SELECT seq FROM turns WHERE at BETWEEN ? AND ? {where}", since, until, *values)
 
     def on_days(self, first: date, last: date, limit: int) -> list[str]:
-        """What people and agents said then, without the tools."""
+        """The ids of the turns on these days, oldest first, without tool calls."""
         query = "SELECT id FROM turns WHERE at BETWEEN ? AND ? AND role != 'tool' ORDER BY at LIMIT ?"
         return self._column(query, first.isoformat(), f"{last.isoformat()}U", limit)
 
@@ -194,7 +194,7 @@ class Turns:
 
 
 def turns_out_of_reach(store: Reader) -> bool:
-    """Whether there are turns, and the v1 files are being read instead."""
+    """Whether the store has turns that this reader, being the fallback, cannot see."""
     return store.project.mode != "v2" and bool(Stream(store.project.layout.journal, "turns").segments())
 
 

@@ -1,4 +1,8 @@
-"""The SQLite index: the journal's events, applied. Nothing here is true unless the journal says so."""
+"""Apply the journal's events to the SQLite index.
+
+New events and replayed ones go through the same `apply`, so a rebuilt index equals the live one. What is kept
+here besides, such as file stamps and sync state, must be safe to lose.
+"""
 
 import json
 import os
@@ -94,7 +98,7 @@ class Index(Reader):
         self.advance(stream, batch)
 
     def advance(self, stream: StreamName, batch: list[Line]) -> None:
-        """Note where the lines of an applied batch are."""
+        """Record where the lines of an applied batch are, and move the stream's position past them."""
         rows = ((stream, *_LINE_COLUMNS(line)) for line in batch if stream != "activity" or line.request_id)
         self.db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
         self.set_meta(f"position:{stream}", to_json(Position.after(batch[-1])))
@@ -111,7 +115,7 @@ class Index(Reader):
                 self.db.execute("RELEASE trial")
 
     def retire(self, stream: StreamName, up_to_seq: int) -> None:
-        """Let go of what the lines up to this one held, as if the journal had begun after it."""
+        """Delete what the lines up to this one added, as if the stream began after it."""
         if stream == "turns":
             retired = "SELECT record FROM lines WHERE stream = 'turns' AND seq <= ? AND type = ?"
             self.db.execute(f"DELETE FROM tombstones WHERE id IN ({retired})", (up_to_seq, TOMBSTONE))

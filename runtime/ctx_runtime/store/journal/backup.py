@@ -1,4 +1,9 @@
-"""A copy of the `records` stream in the user's own folder, since `git clean -xfd` deletes `.context/`."""
+"""A copy of the `records` stream in the user's own folder, since `git clean -xfd` deletes `.context/`.
+
+New bytes are appended after each write. The copy's last bytes are compared with the journal first, and a
+segment that differs there is copied whole. An erasure can change any part of a segment, so the writer calls
+`replace` for it: erased text must not survive in the backup.
+"""
 
 import glob
 import logging
@@ -18,7 +23,7 @@ _OVERLAP = 512
 
 
 class Backup:
-    """Follows the journal without an fsync of its own, and never stands in the way of a write."""
+    """Appends are not synced, and a failure to append is logged and never fails the write."""
 
     def __init__(self, layout: Layout, source: Stream) -> None:
         identity = read_identity(layout)
@@ -29,7 +34,7 @@ class Backup:
         self.copy = Stream(os.path.join(project_folder(layout.root, identity.store_id), "backup"), "records")
 
     def follow(self, segment: int | None = None) -> bool:
-        """Bring one segment level, or all of them. Says whether that worked."""
+        """Bring the copy of one segment, or of all, up to date. Return whether that worked."""
         try:
             everything = segment is None or self._failing or not os.path.isdir(self.copy.folder)
             if self._wanted and (segments := self._source.segments() if everything else [segment or 1]):

@@ -1,10 +1,16 @@
-"""One line of the journal.
+"""The format of one journal line, and the checks that make the lines a hash chain.
 
     {"hash":"<64 hex>","header":{...},"salt":"<32 hex>","body":{...}}
 
-`hash` covers the header's bytes. The header holds the previous line's hash, and a hash of the salt
-and the body. So the chain covers headers alone, and a body can be erased, with its salt, while the
-chain still verifies.
+`hash` is the SHA-256 of the header's bytes. The header holds the previous line's hash (`prev`) and the
+SHA-256 of the salt and the body (`bodyHash`).
+
+Hashing the whole line would be simpler, but then no text could ever be erased without breaking the chain.
+Here a body can be blanked and every header still verifies. The random salt is erased with it, so that
+`bodyHash` cannot confirm a guess at the erased text.
+
+Hashes are taken of the bytes on disk, never of re-serialised JSON, so they do not depend on a JSON library.
+The chain has no key: it detects accidents, not forgery.
 """
 
 import json

@@ -1,4 +1,11 @@
-"""Mending a damaged stream: every line that can still be proved is written into a new chain."""
+"""Repair a damaged stream by writing every line that still matches its hashes into a new chain.
+
+Each line can be checked alone, so damage costs only the lines that it touched, and the backup may supply
+those. The surviving lines are renumbered and chained again, since a gap would never verify.
+
+The new stream is built in `journal/mending/` and swapped in by two renames: the damaged stream out, the new
+one in. If a crash comes between them, `finish_salvage` does the second when the store is next opened.
+"""
 
 import os
 import re
@@ -22,7 +29,7 @@ _STAGING, _DAMAGED = "mending", "damaged"
 
 
 def salvage(layout: Layout, stream: Stream, damage: JournalDamaged, backup: Stream | None) -> int:
-    """Returns how many lines were lost. Each segment with a fault in it is kept aside, whole."""
+    """Return how many lines were lost. Each damaged segment is first copied whole to the quarantine."""
     found: dict[int, Line] = {}
     for source in filter(None, (backup, stream)):
         for segment in source.segments():
@@ -39,7 +46,7 @@ def salvage(layout: Layout, stream: Stream, damage: JournalDamaged, backup: Stre
 
 
 def finish_salvage(layout: Layout, stream: Stream) -> None:
-    """A crash may have come between moving the damaged stream out and the repaired one in."""
+    """Complete a salvage that crashed between its two renames. Otherwise do nothing."""
     staging = os.path.join(layout.journal, _STAGING)
     repaired = Stream(staging, stream.name).folder
     if os.path.isdir(os.path.join(staging, _DAMAGED)) and os.path.isdir(repaired):
@@ -49,7 +56,10 @@ def finish_salvage(layout: Layout, stream: Stream) -> None:
 
 
 def events_of(name: StreamName, line: Line) -> Iterator[Event]:
-    """What a line comes to in another chain, where its number and its neighbours mean nothing."""
+    """The line as an event for another chain, where its sequence numbers would mean nothing.
+
+    An erased line becomes a tombstone, and an anchor leaves only its usage totals.
+    """
     if line.body is None or line.type == TOMBSTONE:
         yield Event(name, TOMBSTONE, line.record_id, {"erased": []})
     elif line.type != ANCHOR:

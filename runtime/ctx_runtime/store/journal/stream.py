@@ -1,4 +1,16 @@
-"""One stream of the journal: an append-only, hash-chained sequence of lines in numbered segments."""
+"""One stream of the journal: an append-only, hash-chained sequence of lines in numbered segment files.
+
+Lines are appended in batches, with one write and one fsync each. The last line of a batch has `end` set, and
+readers yield only whole batches, which makes a batch atomic without a separate commit record.
+
+A bad line has two possible causes, which must not be confused. A torn write is an append that a crash cut
+short: it can only be in the last batch, was never acknowledged, and is safe to drop. Anything else is damage
+to acknowledged data, and raises JournalDamaged. Truncating at the first bad line would treat both alike, and
+silently lose every write after one flipped bit.
+
+Existing lines change in two ways, each by atomic replacement of a segment: `erase` blanks bodies, and
+`retire` replaces the oldest lines with an anchor line.
+"""
 
 import os
 from collections.abc import Collection, Iterator, Sequence
@@ -163,7 +175,7 @@ class Stream:
         return b"".join(parts)
 
     def cut(self, end: Position) -> None:
-        """Drop everything after `end`, and make what remains durable."""
+        """Truncate the stream at `end`, and make what remains durable."""
         for segment in reversed(self.segments()):
             if segment > end.segment:
                 remove_file(self.path(segment))

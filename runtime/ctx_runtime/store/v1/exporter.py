@@ -1,4 +1,12 @@
-"""Writing the v1 files behind the journal, so that the fallback and the other tool can read them."""
+"""Write the v1 files from the index, so that the fallback and the TypeScript tool can read them.
+
+They are written some time after the journal, since each list is one file that is rewritten whole.
+
+Someone else may have edited a file since it was last imported, and writing over it would lose that edit. So
+each is written under the TypeScript tool's own lock, where it has one, and only if its stamp is the one last
+seen; otherwise Busy is raised. The manifest is written last. It records the journal position and a hash of
+all the files, by which the fallback knows that they are complete and untouched.
+"""
 
 import hashlib
 import json
@@ -26,7 +34,7 @@ _INDEX_JSON = "stamp:index.json"
 
 
 class Busy(Exception):
-    """The other tool holds its lock, or has just changed the file. Try again after taking that in."""
+    """The TypeScript tool holds its lock, or the file has just changed. Import the files and try again."""
 
 
 def is_behind(index: Index) -> bool:
@@ -75,7 +83,7 @@ def _refuse_to_overwrite(index: Index, path: str) -> None:
     layout = index.project.layout
     if "/snaps/" not in path:
         raise Busy(path)
-    # Snapshots are looked at only with their Context, so no later look would take this one in.
+    # A Snapshot is checked only when its Context changes, so a retry would never import this one.
     if (data := read_file(layout.path(path))) is not None:
         held = index.db.execute("SELECT body FROM records WHERE id = ?", (file_format.contents_of(path)[1],))
         if (data.rstrip(),) not in held:
@@ -93,7 +101,7 @@ def _write(index: Index, path: str, seq: int) -> None:
         row = index.row("SELECT body FROM records WHERE id = ? AND kind = ?", record_id, kind)
         record = row and json.loads(row[0])
         if not record or file_format.file_of(kind, record) != path:
-            # Forgotten, or unusable and already kept aside.
+            # Forgotten, or unusable and already quarantined.
             remove_file(layout.path(path))
             index.db.execute("DELETE FROM v1_files WHERE path = ?", (path,))
             return
@@ -146,7 +154,7 @@ def _v1_lock(layout: Layout, name: str | None) -> Iterator[None]:
 
 
 def _take_lock(path: str, draft: str) -> None:
-    """By a link, so that no crash leaves a lock without the mark by which the next writer knows it."""
+    """Create the lock file by a hard link, so that a crash cannot leave it without its holder's name."""
     holder = compact_json({"pid": os.getpid(), "createdAt": clock.now(), "writer": "ctx-python"})
     remove_file(draft)
     try:
@@ -165,7 +173,7 @@ def _take_lock(path: str, draft: str) -> None:
 
 
 def _is_abandoned(path: str) -> bool:
-    """Only the one writer takes these locks for us, so one with our mark was left by a crash."""
+    """Whether a lock is too old, or is ours: there is one writer, so a lock of ours was left by a crash."""
     try:
         age = abs(time.time() - os.path.getmtime(path))
         holder = json.loads(read_file(path) or b"")

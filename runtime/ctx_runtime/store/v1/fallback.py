@@ -1,6 +1,11 @@
-"""Reading a store without its service: the v1 files, plus the journal lines after them.
+"""Read a store without its service, as a sandboxed client must. No file is created or changed.
 
-Nothing here creates or changes a file.
+The answer is what the writer would give from the `records` stream and the v1 files; activity and turns are
+not available. The cheapest valid source is used:
+
+1. The index on disk, if no writer has it open and it matches the v1 files and the journal.
+2. The v1 files, loaded into memory, plus the journal lines after them, if the manifest shows them untouched.
+3. A replay of the whole journal into memory, with the v1 files merged in.
 """
 
 import sqlite3
@@ -88,7 +93,7 @@ def _files(layout: Layout) -> Iterator[tuple[str, bytes]]:
 
 
 def _from_our_files(project: Project) -> Index | None:
-    """The quick way, open only while every file is just as the manifest says that we wrote it."""
+    """Load the v1 files without merging them. None unless they match the manifest's hash."""
     layout = project.layout
     manifest = read_manifest(layout)
     if not layout.migrated or "filesDigest" not in manifest:

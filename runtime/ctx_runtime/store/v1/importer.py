@@ -1,8 +1,11 @@
-"""Taking in the v1 files that someone else wrote: the other tool, an editor, a Git checkout.
+"""Merge into the journal the v1 files that something else wrote: the TypeScript tool, an editor, Git.
 
-Migration, outside changes and reading an unmigrated store are all this one walk. The index notes
-each file as `ours` (just as we wrote it), `foreign` (taken in, and left alone until we next write)
-or `stale` (behind the journal).
+Migration, picking up outside edits and reading an unmigrated store are all this one procedure. A file is read
+only if its stamp has changed, and parsed only if its hash has too. The index gives each file a state:
+
+    ours       exactly as the exporter wrote it
+    foreign    written elsewhere and merged; left alone until the next export
+    stale      behind the journal, or missing; the exporter will write it
 """
 
 import json
@@ -136,7 +139,7 @@ def _in_merge_order(files: list[_ChangedFile]) -> Iterator[tuple[_ChangedFile, R
 
 
 def _settle(index: Index, file: _ChangedFile) -> None:
-    """A file that says just what we hold is left as it is; any other will be written again."""
+    """Record the file's state: `foreign` if it holds just the revisions that the index does, else `stale`."""
     kind, record_id = file_format.contents_of(file.path)
     where, values = ("AND id = ?", (kind, record_id)) if record_id else ("", (kind,))
     held = {
