@@ -16,7 +16,7 @@ class VectorSearch(Protocol):
     def cursors(self) -> Mapping[str, VectorCursor]: ...
 
     def similarities(
-        self, query: str, shelves: Sequence[str], nearest: int, also: Collection[str], *, wait: bool
+        self, query: str, partitions: Sequence[str], nearest: int, also: Collection[str], *, wait: bool
     ) -> dict[str, float]:
         """For the `nearest` texts and those in `also`: how far above chance each is, in deviations.
 

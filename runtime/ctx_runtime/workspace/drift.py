@@ -7,7 +7,7 @@ from functools import lru_cache
 from ctx_runtime.model.evidence import Drift
 from ctx_runtime.workspace.evidence import Evidence
 from ctx_runtime.workspace.git import is_object_id, list_from_git, run_git
-from ctx_runtime.workspace.path_rules import PathRules
+from ctx_runtime.workspace.path_rules import PathRules, with_parents
 
 # Windows allows a command line 32,767 characters.
 _PATHS_PER_CALL = 100
@@ -66,8 +66,5 @@ def _committed(worktree: str, since: str, head: str, paths: tuple[str, ...]) -> 
     for start in range(0, len(paths), _PATHS_PER_CALL):
         literal = [f":(literal){path}" for path in paths[start : start + _PATHS_PER_CALL]]
         for found in list_from_git(worktree, *command, *literal) or ():
-            touched.add(".")
-            while found:
-                touched.add(found)
-                found = found.rpartition("/")[0]
+            touched.update(path or "." for path in with_parents(found))
     return frozenset(touched.intersection(paths))

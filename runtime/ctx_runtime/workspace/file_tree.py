@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Iterator, KeysView
 from typing import Literal
 
 from ctx_runtime.model.activity import FileChange
-from ctx_runtime.workspace.path_rules import ObservedRules, path_below
+from ctx_runtime.workspace.path_rules import ObservedRules, path_below, with_parents
 
 _Kind = Literal["created", "modified", "deleted"]
 
@@ -98,7 +98,7 @@ class FileTree:
     def follow_rules(self) -> None:
         """Apply any edit of the ignore rules: drop newly ignored folders, find newly allowed ones."""
         scanned, self._scanned = self._scanned, set()
-        since = self._rules.outdated_since({above for folder in scanned for above in _upwards(folder)})
+        since = self._rules.outdated_since({above for folder in scanned for above in with_parents(folder)})
         if since is None:
             return
         self._rules = ObservedRules(self.top)
@@ -218,13 +218,6 @@ def _is_junction(status: os.stat_result) -> bool:
 
 def _join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
-
-
-def _upwards(folder: str) -> Iterator[str]:
-    while folder:
-        yield folder
-        folder = folder.rpartition("/")[0]
-    yield ""
 
 
 def _valid_unicode(path: str) -> str:

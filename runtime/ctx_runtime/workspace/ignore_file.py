@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from attrs import frozen
 
-from ctx_runtime.text.encoding import read_saved
+from ctx_runtime.base.system import read_file
+from ctx_runtime.text.encoding import decode_saved
 
 
 @frozen
@@ -40,10 +41,7 @@ class IgnoreFile:
 
 def read_lines(path: str) -> list[str]:
     """No lines if there is no such file. Raises OSError if there is one that cannot be read."""
-    try:
-        return read_saved(path).split("\n") if os.path.isfile(path) else []
-    except FileNotFoundError:
-        return []
+    return decode_saved(read_file(path) or b"").split("\n") if os.path.isfile(path) else []
 
 
 @lru_cache(maxsize=4096)

@@ -12,7 +12,7 @@ import ntpath
 import os
 import posixpath
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from attrs import frozen
@@ -230,9 +230,13 @@ def _git_rules(path: str) -> IgnoreFile:
 def _tracked_in_build_folders(worktree: str, index: str) -> frozenset[str]:
     """Those files and every folder above them. `index` only keys the cache."""
     globs = [f":(glob)*/**/{name}/**" for name in sorted(BUILD_OUTPUT)]
-    tracked: set[str] = set()
-    for path in list_from_git(worktree, "ls-files", "--recurse-submodules", "--", *globs) or ():
-        while path and path not in tracked:
-            tracked.add(path)
-            path = path.rpartition("/")[0]
-    return frozenset(tracked)
+    files = list_from_git(worktree, "ls-files", "--recurse-submodules", "--", *globs) or ()
+    return frozenset(path for file in files for path in with_parents(file) if path)
+
+
+def with_parents(path: str) -> Iterator[str]:
+    """A relative path, each folder above it, and last the top, as the empty string."""
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
+    yield ""

@@ -8,7 +8,7 @@ from ctx_runtime.model.identity import canonical_json, compact_json, content_has
 from ctx_runtime.text.strings import chars, cut, estimate_tokens, printable
 
 
-def test_the_hash_and_the_estimate_are_the_other_tools():
+def test_the_hash_and_the_estimate_are_the_typescript_tools():
     digest = "6d2c23478e413a0661fbd13c604753fbf44d3078ca608c1b1ffa600786899e4e"
     assert content_hash({"b": "茶🍵", "a": [1.0, 0.8, None]}) == digest
     assert estimate_tokens("茶🍵ab") == 2

@@ -78,7 +78,7 @@ HARMS = {
 
 
 @pytest.mark.parametrize("harm", HARMS)
-def test_the_doctor_finds_each_harm_and_its_fix_loses_nothing(stocked, harm):
+def test_the_doctor_finds_each_fault_and_its_fix_loses_nothing(stocked, harm):
     before = everything(stocked)
     HARMS[harm](stocked.store)
     harmed = stocked.files()

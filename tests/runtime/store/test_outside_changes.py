@@ -36,7 +36,7 @@ def assert_settles_as(project, expected):
     assert knowledge(project) == expected
 
 
-def test_an_edit_applies_an_addition_is_taken_in_and_absence_deletes_nothing(routed):
+def test_an_edit_applies_an_addition_is_imported_and_absence_deletes_nothing(routed):
     routed.verified("edited")
     routed.verified("removed")
     with editing(level(routed)) as file:
@@ -85,7 +85,7 @@ def test_a_tool_that_drops_our_keys_can_still_verify(routed):
         (b"", "not valid JSON"),
     ],
 )
-def test_an_unreadable_file_is_set_aside_and_reported(routed, content, reason):
+def test_an_unreadable_file_is_quarantined_and_reported(routed, content, reason):
     routed.verified("claim")
     level(routed).write_bytes(content)
     assert_settles_as(routed, [("claim", "verified")])
@@ -100,7 +100,7 @@ def test_a_deleted_file_comes_back(served):
     assert_settles_as(served, [("claim", "verified")])
 
 
-def test_the_other_tools_lock_is_respected(project):
+def test_the_typescript_tools_lock_is_respected(project):
     project.verified("first")
     (lock := project.store / "locks/knowledge.lock").write_text(
         json.dumps({"pid": 1, "createdAt": clock.now()})

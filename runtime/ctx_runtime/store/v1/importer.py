@@ -48,8 +48,8 @@ class _ChangedFile:
 
 def import_changed_files(
     index: Index, apply: Callable[[Event], None], report: Callable[[FileFault], None]
-) -> bool:
-    """Merge every file that has changed, inside the caller's transaction. Says whether any had."""
+) -> None:
+    """Merge every file that has changed, inside the caller's transaction."""
     layout = index.project.layout
     changed = _changed_files(index, layout)
     for file in changed:
@@ -66,8 +66,7 @@ def import_changed_files(
     for file in changed:
         if file.parsed.faults:
             report(FileFault(file.path, tuple(file.parsed.faults), file.data))
-        _settle(index, file)
-    return bool(changed)
+        _record_state(index, file)
 
 
 def read_manifest(layout: Layout) -> Json:
@@ -88,19 +87,19 @@ def read_manifest(layout: Layout) -> Json:
 def _changed_files(index: Index, layout: Layout) -> list[_ChangedFile]:
     """Whoever adds a Snapshot also rewrites its context.json, so only those Snapshots are looked at."""
     changed: list[_ChangedFile] = []
-    known = index.db.execute("SELECT path FROM v1_files WHERE path LIKE '%/context.json'")
-    for path in sorted({*file_format.context_files(layout), *(row[0] for row in known)}):
-        if _look(index, layout, path, changed):
+    known = index.column("SELECT path FROM v1_files WHERE path LIKE '%/context.json'")
+    for path in sorted({*file_format.context_files(layout), *known}):
+        if _check_file(index, layout, path, changed):
             folder = path.removesuffix("context.json")
-            known = index.db.execute("SELECT path FROM v1_files WHERE path GLOB ?", (f"{folder}snaps/*",))
-            for snapshot in sorted({*file_format.snapshot_files(layout, path), *(row[0] for row in known)}):
-                _look(index, layout, snapshot, changed)
+            known = index.column("SELECT path FROM v1_files WHERE path GLOB ?", f"{folder}snaps/*")
+            for snapshot in sorted({*file_format.snapshot_files(layout, path), *known}):
+                _check_file(index, layout, snapshot, changed)
     for path in file_format.LIST_FILES.values():
-        _look(index, layout, path, changed)
+        _check_file(index, layout, path, changed)
     return changed
 
 
-def _look(index: Index, layout: Layout, path: str, changed: list[_ChangedFile]) -> bool:
+def _check_file(index: Index, layout: Layout, path: str, changed: list[_ChangedFile]) -> bool:
     row = index.db.execute("SELECT stamp, digest FROM v1_files WHERE path = ?", (path,)).fetchone()
     seen_stamp, seen_digest = row or (None, None)
     stamp = file_stamp(layout.path(path))
@@ -138,27 +137,17 @@ def _in_merge_order(files: list[_ChangedFile]) -> Iterator[tuple[_ChangedFile, R
     yield from ((file, record) for file, record in found if not isinstance(record, Snapshot))
 
 
-def _settle(index: Index, file: _ChangedFile) -> None:
+def _record_state(index: Index, file: _ChangedFile) -> None:
     """Record the file's state: `foreign` if it holds just the revisions that the index does, else `stale`."""
     kind, record_id = file_format.contents_of(file.path)
     where, values = ("AND id = ?", (kind, record_id)) if record_id else ("", (kind,))
-    held = {
-        row[0] for row in index.db.execute(f"SELECT revision FROM records WHERE kind = ? {where}", values)
-    }
+    held = set(index.column(f"SELECT revision FROM records WHERE kind = ? {where}", *values))
     written = {record.revision for record in file.parsed.records}
     agrees = held == written or (record_id is not None and not held and bool(file.parsed.faults))
-    index.db.execute(
-        "REPLACE INTO v1_files VALUES (?, ?, ?, ?, ?)",
-        (
-            file.path,
-            "foreign" if agrees else "stale",
-            sha256(file.data),
-            file.stamp,
-            compact_json(file.parsed.envelope),
-        ),
-    )
+    state = "foreign" if agrees else "stale"
+    row = file.path, state, sha256(file.data), file.stamp, compact_json(file.parsed.envelope)
+    index.db.execute("REPLACE INTO v1_files VALUES (?, ?, ?, ?, ?)", row)
 
 
 def envelope_of(index: Index, path: str) -> Json:
-    row = index.db.execute("SELECT envelope FROM v1_files WHERE path = ?", (path,)).fetchone()
-    return dict(json.loads(row[0])) if row and row[0] else {}
+    return dict(json.loads(index.scalar("SELECT envelope FROM v1_files WHERE path = ?", path) or "{}"))

@@ -74,7 +74,7 @@ def test_damage_stops_writes_while_reads_go_on(routed):
     assert "line 2" in routed.ctx("status")["warnings"][0]
 
 
-def test_a_torn_last_batch_is_set_aside_and_reported(written):
+def test_a_torn_last_batch_is_quarantined_and_reported(written):
     with segment(written).open("ab") as file:
         file.write(b'{"hash":"0123')
     assert written.call("journal.verify")["eventCount"] == 3

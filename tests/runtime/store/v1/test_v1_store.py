@@ -96,7 +96,7 @@ def test_a_first_write_migrates_after_a_backup_and_keeps_what_it_does_not_know(s
     assert (sample.store / "v2/theirs.json").read_text() == "not ours"
 
 
-def test_one_invalid_item_is_reported_and_set_aside_and_the_rest_open(sample):
+def test_one_invalid_item_is_reported_and_quarantined_and_the_rest_open(sample):
     with editing(sample.store / "deadends.json") as deadends:
         del deadends["items"][2]["attempt"]
         deadends["items"][1]["attempt"] = "  untrimmed  "
@@ -128,7 +128,7 @@ def test_an_orphan_snapshot_and_a_stray_temporary_file_change_nothing(sample):
         assert sample.ctx("migrate", "v1", "--apply")["issues"] == []
 
 
-def test_a_chain_with_a_bad_link_opens_at_its_last_sound_snapshot(sample):
+def test_a_chain_with_a_bad_link_opens_at_its_last_valid_snapshot(sample):
     with editing(sample.store / f"contexts/{OVERSELL}/snaps/snap-mso18zsw-4f69cbfb.json") as snapshot:
         snapshot["patch"]["lastError"] = "tampered"
     assert (
