@@ -28,7 +28,11 @@ def show(result: Any, output_format: str, view: str | None) -> None:
 
     # A write that waits in the inbox has no result yet for its view to show.
     is_queued = isinstance(result, dict) and result.get("status") == "queued"
-    write(styled((load(view) if view and not is_queued else outline)(result), sys.stdout))
+    text = (load(view) if view and not is_queued else outline)(result)
+    # Any operation may warn of an argument that had no effect, whether or not its view has a place for that.
+    if isinstance(result, dict) and result.get("warning", "") not in text:
+        text += f"\nWarning: {result['warning']}."
+    write(styled(text, sys.stdout))
 
 
 def load(name: str) -> Callable[..., Any]:

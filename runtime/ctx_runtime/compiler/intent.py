@@ -1,6 +1,7 @@
 """What a caller is asking for, made explicit: the query, the scenario, and what each section is worth."""
 
 import re
+from collections.abc import Iterator
 
 from attrs import field, frozen
 
@@ -66,6 +67,10 @@ class Orient(Strict):
     deadend_limit: int = field(default=10, validator=not_negative)
     note_limit: int = field(default=20, validator=not_negative)
 
+    def warnings(self) -> Iterator[str]:
+        if self.scope and not self.query:
+            yield "`scope` has no effect without `query`"
+
 
 @frozen(kw_only=True)
 class Compile(Orient):
@@ -76,6 +81,10 @@ class Compile(Orient):
     adapter: str = "generic"
     session_id: str | None = None
     event_id: str | None = None
+
+    def warnings(self) -> Iterator[str]:
+        """None: a missing query is inferred, so the scope applies."""
+        yield from ()
 
 
 def priority(scenario: Scenario, section: Section, field_name: str) -> int:

@@ -1,6 +1,7 @@
 """Forgetting for real: a tombstone, and then the text gone from every place that ctx keeps."""
 
 import os
+from collections.abc import Iterator
 from typing import Literal
 
 from attrs import evolve, field, frozen
@@ -10,11 +11,12 @@ from ctx_runtime.erasure import eraser, requests, selection
 from ctx_runtime.erasure.eraser import PendingErasure, Receipt
 from ctx_runtime.erasure.features import REGISTERED
 from ctx_runtime.erasure.selection import Target
-from ctx_runtime.memory.access import WITHHELD, Memories
+from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.approval import by_a_person, is_active_rule
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.identity import content_hash
+from ctx_runtime.model.kinds import SHARED_KINDS, WITHHELD
 from ctx_runtime.model.memory import MEMORY_CLASSES, RULE, type_of
 from ctx_runtime.model.record import not_blank
 from ctx_runtime.operations.id_prefixes import RECORD_ID
@@ -43,6 +45,10 @@ class ForgetRecords(Strict):
     # Enough for ids. What is matched needs `confirm`, the token of a dry run that matched the same.
     yes: bool = False
     confirm: str | None = None
+
+    def warnings(self) -> Iterator[str]:
+        if self.dry_run and self.confirm:
+            yield "`confirm` has no effect with `dryRun`"
 
 
 @frozen(kw_only=True)
@@ -142,6 +148,8 @@ def _within_authority(store: Reader, caller: Caller, targets: list[Target], *, n
             guarded.add(memory.key)
         elif memory not in readable:
             withheld.add(memory.key)
+    imported = (store.unfiltered(t.id, [t.kind]) for t in targets if t.kind in SHARED_KINDS)
+    withheld.update(record.key for record in imported if record.is_held and record.status == "candidate")
     if guarded and named:
         raise InvalidRequest(
             f"{min(guarded)} is secret, an active rule, or a team's rule or candidate; "

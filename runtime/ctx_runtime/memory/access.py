@@ -17,8 +17,7 @@ from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.memory.approval import by_a_person
 from ctx_runtime.memory.staleness import Staleness
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.convert import from_json, to_json
-from ctx_runtime.model.kinds import KINDS
+from ctx_runtime.model.kinds import withheld
 from ctx_runtime.model.lifecycle import as_of
 from ctx_runtime.model.memory import MEMORY_CLASSES, Knowledge, Memory
 from ctx_runtime.store.index.reader import Reader, not_found
@@ -31,9 +30,6 @@ HiddenBecause = Literal["status_not_verified", "applicability_mismatch", "scope_
 
 OPEN_STATUSES = ("verified", "candidate")
 ALL_STATUSES = (*OPEN_STATUSES, "rejected", "deprecated", "obsolete")
-WITHHELD = "[withheld]"
-
-_SAFE_TO_SHOW = ("status", "scope", "createdAt", "updatedAt", "revision", "retiredAs")
 
 
 @frozen(slots=False, eq=False)
@@ -130,11 +126,7 @@ class Memories:
 
     def redacted(self, memory: M) -> M:
         """A write answers with its record, and must not be a way to read one that the caller may not."""
-        if memory in self.for_lookup():
-            return memory
-        kind, content = KINDS[memory.KIND], to_json(memory)
-        kept = {key: content[key] for key in (kind.id_key, *_SAFE_TO_SHOW) if key in content}
-        return from_json(kept | {str(kind.text_key): WITHHELD}, type(memory))
+        return memory if memory in self.for_lookup() else withheld(memory)
 
     def flagged(self, memory: Memory) -> Memory:
         """With `review_needed`, if it does. This may read the files that it cites."""

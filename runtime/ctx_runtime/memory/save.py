@@ -15,7 +15,7 @@ from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.model.events import Event, stored
-from ctx_runtime.model.kinds import searched_texts
+from ctx_runtime.model.kinds import strings_in
 from ctx_runtime.model.memory import DECISION, INTENT, RULE, Knowledge, Memory, type_of
 from ctx_runtime.model.provenance import least, source_on, strictest
 from ctx_runtime.store.index.reader import Reader
@@ -128,7 +128,9 @@ def require_premise(store: Reader, memory_id: str) -> Memory:
 
 
 def holds_a_secret(memory: Memory) -> bool:
-    return looks_secret("\n".join((*searched_texts(memory).values(), *memory.triggers)))
+    """In any field of what it says. Remarks on it, and where it applies, do not make it private."""
+    said = to_json(evolve(memory, dispute=None, governance=None, applicability=None))
+    return looks_secret("\n".join(strings_in(said, ["text", "reference"])))
 
 
 def absorbing(memory: Memory, others: Sequence[Memory]) -> Memory:

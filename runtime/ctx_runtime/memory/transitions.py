@@ -35,10 +35,10 @@ def transition(
         return Transitioned(memory) if changed is memory else _recorded(_closed(changed))
     if memory.is_held and memory.status == "candidate" and not memory.conflicts_with:
         accepted = memory.accepted()
-        return _recorded(approved(store, accepted) if type_of(memory) == RULE else accepted)
+        return _recorded(approved(store, accepted) if type_of(memory) == RULE else accepted, reason)
     if changed is memory and (type_of(memory) != RULE or is_active_rule(store, memory)):
         return Transitioned(memory)
-    done = _recorded(in_force(store, caller, evolve(changed, updated_at=caller.now)))
+    done = _recorded(in_force(store, caller, evolve(changed, updated_at=caller.now)), reason)
     return Transitioned(done.memory, (*superseding(store, caller, done.memory), *done.events))
 
 
@@ -103,6 +103,11 @@ def _closed(memory: Memory) -> Memory:
     return evolve(memory, fingerprints=(), conflicts_with=None, dispute=None)
 
 
-def _recorded(memory: Memory) -> Transitioned:
+def for_history(reason: str | None) -> dict[str, str]:
+    """The key under which an event keeps why it happened, if the caller said."""
+    return {"reason": reason.strip()} if reason and reason.strip() else {}
+
+
+def _recorded(memory: Memory, reason: str | None = None) -> Transitioned:
     memory = memory.sealed()
-    return Transitioned(memory, (stored(lifecycle.state_of(memory), memory),))
+    return Transitioned(memory, (stored(lifecycle.state_of(memory), memory, **for_history(reason)),))

@@ -6,7 +6,7 @@ hides a caller's mistake; here each is an error that names the key.
 
 import inspect
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 import attrs
@@ -31,6 +31,10 @@ class Strict:
     """A base for classes whose JSON may hold no unknown key: in a request, that is a typo."""
 
     __slots__ = ()
+
+    def warnings(self) -> Iterator[str]:
+        """One for each argument that has no effect beside the others. They are the answer's `warning`."""
+        yield from ()
 
 
 def to_json(value: object) -> Any:

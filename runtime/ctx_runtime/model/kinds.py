@@ -8,13 +8,13 @@ the cost of building the object, so this module speaks of JSON keys.
 import re
 from collections.abc import Callable, Collection, Iterator
 from functools import cache, cached_property
-from typing import Any, Literal, cast, get_args, get_origin
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 import attrs
 from attrs import frozen
 
 from ctx_runtime.model.context import Context, Focus, Note, Snapshot
-from ctx_runtime.model.convert import Json, camel_case, json_fields, json_key
+from ctx_runtime.model.convert import Json, camel_case, from_json, json_fields, json_key, to_json
 from ctx_runtime.model.events import StreamName
 from ctx_runtime.model.fields import Content
 from ctx_runtime.model.library import Document, DocumentSource, Handoff, Passage, Skill
@@ -26,6 +26,11 @@ from ctx_runtime.model.turn import TURN_PREFIX, Turn
 VERIFIED_PARTITION, UNVERIFIED_PARTITION = "memory", "unverified"
 SKILL_PARTITION, TURN_PARTITION = "skills", "turn"
 
+WITHHELD = "[withheld]"
+
+M = TypeVar("M", bound=Memory)
+
+_SAFE_TO_SHOW = ("status", "scope", "createdAt", "updatedAt", "revision", "retiredAs")
 _IDENTIFIER_KEY = re.compile(r".*[a-z](Id|Ids|At|Hash|Revision|Revisions|Commit)|id|at|commit|revision")
 
 
@@ -221,6 +226,13 @@ SHARED_KINDS = tuple(name for name, kind in KINDS.items() if kind.is_shared)
 
 def kind_of_json(record: Json) -> RecordKind | None:
     return next((kind for kind in KINDS.values() if kind.id_key in record), None)
+
+
+def withheld(memory: M) -> M:
+    """The Memory with nothing that anyone wrote in it, for a caller who may change it but not read it."""
+    kind, content = KINDS[memory.KIND], to_json(memory)
+    kept = {key: content[key] for key in (kind.id_key, *_SAFE_TO_SHOW) if key in content}
+    return from_json(kept | {str(kind.text_key): WITHHELD}, type(memory))
 
 
 def searched_texts(memory: Memory) -> dict[str, str]:

@@ -8,10 +8,10 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ctx_runtime.base.errors import CtxError, Unavailable
-from ctx_runtime.model.convert import to_json
+from ctx_runtime.model.convert import Strict, to_json
 from ctx_runtime.model.events import Event
 from ctx_runtime.operations.id_prefixes import with_whole_ids
 from ctx_runtime.operations.receipts import receipt_for, result_from, with_receipt
@@ -137,13 +137,19 @@ def _answer_again(store: Store, request: Request) -> Answer | None:
     line = store.last_line_of(request.id)
     if line is None:
         return None
-    return Answer(result_from(store.index, line.body["receipt"]) if line.body else {"status": "forgotten"})
+    if not line.body:
+        return Answer({"status": "forgotten"})
+    return Answer(result_from(store.index, request.caller, line.body["receipt"]))
 
 
 def _handle(store: Reader | Store, request: Request) -> HandlerResult[object]:
     arguments = with_whole_ids(store.index if isinstance(store, Store) else store, request.arguments)
     outcome = request.operation.handler(store, request.caller, arguments)
-    return outcome if isinstance(outcome, HandlerResult) else HandlerResult(outcome)
+    handled = outcome if isinstance(outcome, HandlerResult) else HandlerResult(outcome)
+    if isinstance(arguments, Strict) and (warnings := list(arguments.warnings())):
+        warning = "; ".join(filter(None, (handled.notices.get("warning"), *warnings)))
+        return evolve(handled, notices=handled.notices | {"warning": warning})
+    return handled
 
 
 def _result(handled: HandlerResult[object]) -> Any:

@@ -13,7 +13,9 @@ from attrs import evolve
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.events import STREAMS, Event
-from ctx_runtime.model.kinds import kind_of_json
+from ctx_runtime.model.kinds import WITHHELD, kind_of_json, withheld
+from ctx_runtime.model.memory import Memory
+from ctx_runtime.model.provenance import PERSONAL_CHANNELS
 from ctx_runtime.store.index.reader import Reader
 
 
@@ -24,19 +26,25 @@ def receipt_for(result: Any) -> Any:
     if not isinstance(result, dict):
         return result
     if "revision" in result and (kind := kind_of_json(result)):
+        if result.get(kind.text_key) == WITHHELD:
+            # It has no text to erase, and a reference would give the retry what the first answer did not.
+            return result
         return {"$record": [kind.name, result[kind.id_key]]}
     return {key: receipt_for(value) for key, value in result.items()}
 
 
-def result_from(store: Reader, receipt: Any) -> Any:
+def result_from(store: Reader, caller: Caller, receipt: Any) -> Any:
+    """Records come as they are now, so one that has become secret since is for a person alone."""
     if isinstance(receipt, list):
-        return [result_from(store, item) for item in receipt]
+        return [result_from(store, caller, item) for item in receipt]
     if not isinstance(receipt, dict):
         return receipt
     if "$record" in receipt:
         kind, record_id = receipt["$record"]
-        return to_json(store.unfiltered(record_id, [kind]))
-    return {key: result_from(store, value) for key, value in receipt.items()}
+        record = store.unfiltered(record_id, [kind])
+        is_secret = isinstance(record, Memory) and not record.may_go("injection")
+        return to_json(withheld(record) if is_secret and caller.channel not in PERSONAL_CHANNELS else record)
+    return {key: result_from(store, caller, value) for key, value in receipt.items()}
 
 
 def with_receipt(events: Iterable[Event], caller: Caller, receipt: object) -> list[Event]:

@@ -1,5 +1,6 @@
 """Search in two steps, to save tokens: `search` gives short previews, and `get` one whole record."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from attrs import evolve, field, frozen
@@ -58,6 +59,14 @@ class Search(Strict):
         if self.kind == "all" and self.session not in (None, "all"):
             return []
         return [kind for kind in MEMORY_CLASSES if self.kind in ("all", "memory", kind)]
+
+    def warnings(self) -> Iterator[str]:
+        if self.session not in (None, "all") and not self.covers_turns:
+            yield "`session` has no effect: only turns belong to a session"
+        if self.paths and not self.memory_kinds:
+            yield "`paths` has no effect on a search of turns"
+        if self.scope_id and not self.memory_kinds:
+            yield "`scopeId` has no effect on a search of turns"
 
 
 @frozen(kw_only=True)

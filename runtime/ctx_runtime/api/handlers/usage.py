@@ -25,7 +25,7 @@ from ctx_runtime.store.index import statistics
 from ctx_runtime.store.index.reader import Reader, position
 from ctx_runtime.store.journal.stream import Stream
 
-_LONGEST_DAYS = 365 * 50
+_DEFAULT_DAYS, _LONGEST_DAYS = 30, 365 * 50
 # Beyond this many periods, only those in which something happened are listed.
 _EMPTY_PERIODS_LISTED = 400
 _TOKENS, _BY_CHARS = "estimated-tokens", "chars-div-four"
@@ -203,12 +203,18 @@ class UsageReport:
 class AskUsage(Strict):
     since: str | None = None
     until: str | None = None
-    days: int = field(default=30, validator=not_negative)
+    days: int = field(default=_DEFAULT_DAYS, validator=not_negative)
     month: str | None = None
     granularity: Granularity | None = None
     # What getting the same context by other means takes, in tokens for each call.
     baseline_tokens: int | None = field(default=None, validator=not_negative)
     baseline_source: BaselineSource | None = None
+
+    def warnings(self) -> Iterator[str]:
+        if self.days != _DEFAULT_DAYS and (self.since or self.month):
+            yield "`days` has no effect with `since` or `month`"
+        if self.baseline_source and self.baseline_tokens is None:
+            yield "`baselineSource` has no effect without `baselineTokens`"
 
 
 @operation("usage.report", "read", needs_index=True)

@@ -109,10 +109,18 @@ def _selected(store: Reader, caller: Caller, request: Expand) -> tuple[Item, ...
 
 
 def _chosen(selected: tuple[Item, ...], request: Expand) -> Item:
-    for item in selected:
-        if request.candidate_id in (None, item.candidate_id) and request.item_hash in (None, item.item_hash):
-            return item
+    begun = [
+        item
+        for item in selected
+        if item.candidate_id.startswith(request.candidate_id or "")
+        and item.item_hash.startswith(request.item_hash or "")
+    ]
+    found = [item for item in begun if item.candidate_id == request.candidate_id] or begun
     asked = " and ".join(filter(None, (request.candidate_id, request.item_hash)))
+    if len({item.item_hash for item in found}) > 1:
+        raise InvalidRequest(f"more than one id begins with {asked[:80]!r}; give more of it")
+    if found:
+        return found[0]
     raise NotFound(f"the Manifest has no selected item {asked}; take one from its `selected` list")
 
 

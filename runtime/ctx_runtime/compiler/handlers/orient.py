@@ -1,6 +1,6 @@
 """Getting a task back: `orient` and `resume` give as records what `compile` gives as text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from attrs import field, frozen
@@ -72,6 +72,10 @@ class Resume(Strict):
     include_details: bool = False
     query: str | None = field(default=None, validator=not_blank)
     scope: str | None = None
+
+    def warnings(self) -> Iterator[str]:
+        if self.scope and not self.query:
+            yield "`scope` has no effect without `query`"
 
 
 @frozen(kw_only=True)

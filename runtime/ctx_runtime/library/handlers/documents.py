@@ -14,6 +14,7 @@ from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.kinds import SOURCE
 from ctx_runtime.model.library import Document, DocumentSource, Passage
 from ctx_runtime.model.record import not_blank, not_negative
+from ctx_runtime.operations.id_prefixes import whole_id
 from ctx_runtime.operations.table import HandlerResult, NoArguments, operation
 from ctx_runtime.store.index.reader import Reader
 
@@ -156,6 +157,8 @@ def import_document(store: Reader, caller: Caller, request: ImportDocument) -> H
     if "\0" in request.text:
         raise InvalidRequest(f"{name} is not text; convert it to Markdown or plain text first")
     source = catalogue.find_source(store, request.source)
+    if source is None and not request.create_source:
+        source = catalogue.find_source(store, whole_id(store, request.source))
     if source is None and not request.create_source:
         raise NotFound(f"there is no source {request.source[:80]!r}; add --create-source to make it")
     source = source or _new_source(store, caller, request.source)

@@ -1,5 +1,6 @@
 """Looking at Memory: by a question, as a list, and one record's past."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import Literal
 
@@ -51,6 +52,10 @@ class Browse(Strict):
     all: bool = False
     limit: int = field(default=100, validator=not_negative)
     offset: int = field(default=0, validator=not_negative)
+
+    def warnings(self) -> Iterator[str]:
+        if self.all and self.status:
+            yield "`all` has no effect with `status`"
 
 
 @frozen

@@ -1,5 +1,6 @@
 """Changing a Memory that exists: editing it, merging others into it, and judging it."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from attrs import evolve, field, frozen
@@ -60,6 +61,10 @@ class Feedback(Strict):
     id: str
     verdict: Literal["helped", "wrong"]
     reason: str | None = None
+
+    def warnings(self) -> Iterator[str]:
+        if self.reason and self.verdict == "helped":
+            yield "`reason` has no effect: it is kept only with the verdict `wrong`"
 
 
 @frozen
@@ -195,5 +200,4 @@ def _revised(
             raise InvalidRequest("only the user can make a rule of a Memory, with `ctx edit ID --type rule`")
         memory = approved(store, memory) if memory.status == "verified" else memory
     memory = memory.sealed()
-    why = {"reason": reason.strip()} if reason and reason.strip() else {}
-    return HandlerResult(memory, [stored(verb, memory, **why)], notices)
+    return HandlerResult(memory, [stored(verb, memory, **transitions.for_history(reason))], notices)

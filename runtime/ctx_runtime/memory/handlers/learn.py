@@ -73,6 +73,10 @@ class Discover(Strict):
     limit: int = field(default=10, validator=not_negative)
     max_chars: int = field(default=4000, validator=not_negative)
 
+    def warnings(self) -> Iterator[str]:
+        if self.all and self.statuses not in ((), ("verified",)):
+            yield "`statuses` has no effect with `all`"
+
 
 @frozen(kw_only=True)
 class RecordUse(Strict):

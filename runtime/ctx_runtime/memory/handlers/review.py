@@ -11,7 +11,7 @@ from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.approval import awaits_approval, by_a_person
 from ctx_runtime.memory.staleness import Staleness
-from ctx_runtime.memory.transitions import Transitioned, transition
+from ctx_runtime.memory.transitions import Transitioned, for_history, transition
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Note
@@ -108,7 +108,7 @@ def settle(store: Reader, caller: Caller, request: Settle) -> HandlerResult[Sett
             records.append(note)
             continue
         if request.verdict == "approve":
-            changed = _approved(store, caller, record, evidence)
+            changed = _approved(store, caller, record, evidence, request.reason)
         else:
             changed = _rejected(store, caller, record, request.reason)
         records.append(memories.redacted(changed.memory))
@@ -116,7 +116,9 @@ def settle(store: Reader, caller: Caller, request: Settle) -> HandlerResult[Sett
     # Each was judged against the store as it was, so two changes to one record would lose the first.
     if twice := [key for key, n in Counter(event.record_id for event in events).items() if n > 1]:
         raise InvalidRequest(f"{twice[0]} is superseded by another of these; settle them one at a time")
-    return HandlerResult(Settled(request.verdict, tuple(records)), events)
+    is_lost = request.reason and any(isinstance(record, Note) for record in records)
+    notices = {"warning": "`reason` has no effect on a Note, which keeps no history"} if is_lost else {}
+    return HandlerResult(Settled(request.verdict, tuple(records)), events, notices)
 
 
 def _in_doubt(memories: Memories) -> Iterator[_Found]:
@@ -160,9 +162,11 @@ class _Candidates:
         return self._visible.among(key for key in ids if key not in self._left_out)
 
 
-def _approved(store: Reader, caller: Caller, memory: Memory, evidence: Evidence) -> Transitioned:
+def _approved(
+    store: Reader, caller: Caller, memory: Memory, evidence: Evidence, reason: str | None
+) -> Transitioned:
     if lifecycle.as_of(memory, caller.now).status != "verified" or awaits_approval(store, memory):
-        return transition(store, caller, memory, "verify")
+        return transition(store, caller, memory, "verify", reason)
     if not memory.applies.covers_branch(caller.branch):
         branches = ", ".join(memory.applies.branches)
         raise InvalidRequest(f"{memory.key} holds only on {branches}; approve it there, beside its evidence")
@@ -174,7 +178,7 @@ def _approved(store: Reader, caller: Caller, memory: Memory, evidence: Evidence)
     reviewed = memory.revised(
         fingerprints=taken, dispute=None, outlived=(*memory.outlived, *fallen), updated_at=caller.now
     )
-    return Transitioned(reviewed, (stored("reviewed", reviewed),))
+    return Transitioned(reviewed, (stored("reviewed", reviewed, **for_history(reason)),))
 
 
 def _rejected(store: Reader, caller: Caller, memory: Memory, reason: str | None) -> Transitioned:

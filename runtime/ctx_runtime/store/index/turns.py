@@ -181,7 +181,9 @@ class Turns:
         if self.has(name):
             return name
         found = self._column("SELECT id FROM sessions WHERE substr(id, 1, ?) = ? LIMIT 2", len(name), name)
-        if len(found) != 1 or len(name) < 6:
+        if len(found) > 1:
+            raise InvalidRequest(f"more than one id begins with {name[:80]!r}; give more of it")
+        if not found or len(name) < 6:
             raise NotFound(f"there is no session {name!r}; `ctx sessions list` lists them")
         return str(found[0])
 

@@ -13,7 +13,7 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context, Note, NoteActor, NoteKind, NoteStatus, Snapshot
 from ctx_runtime.model.convert import OPTIONAL, UNKNOWN_KEYS, Json
 from ctx_runtime.operations.arguments import named_source
-from ctx_runtime.operations.table import operation
+from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.journal.lines import event_id
 from ctx_runtime.tasks.handlers.notes import ListNotes, day_filter
@@ -74,10 +74,14 @@ def list_activity(store: Reader, caller: Caller, request: ListActivity) -> Activ
 
 
 @operation("activity.observed", "read", needs_index=True)
-def list_observed(store: Reader, caller: Caller, request: ListActivity) -> ActivityList:
+def list_observed(store: Reader, caller: Caller, request: ListActivity) -> HandlerResult[ActivityList]:
     """List checkpoints, Notes, and the observed changes of files and of Git, newest first."""
     observed = (_observed(store, "files", FILES_CHANGED), _observed(store, "git", HEAD_MOVED))
-    return _newest(store, caller, request, _checkpoints(store, request), _notes(store, request), *observed)
+    listed = _newest(store, caller, request, _checkpoints(store, request), _notes(store, request), *observed)
+    warning = "`contextId` and `openOnly` have no effect on observed changes, which belong to no task"
+    return HandlerResult(
+        listed, notices={"warning": warning} if request.context_id or request.open_only else {}
+    )
 
 
 def _newest(store: Reader, caller: Caller, request: ListActivity, *sources: Iterator[Item]) -> ActivityList:

@@ -65,16 +65,20 @@ def checkpoint(store: Reader, caller: Caller, request: Checkpoint) -> HandlerRes
     before = store.state(context.current_snapshot_id)
     after = evolve(before, **_changes(request, files.kept))
     focused = _follow(store, caller, context)
+    unused = "`title` and `absorbNotes` have no effect unless a Snapshot is saved"
+    if_unsaved = (
+        {"warning": unused} if request.absorb_notes or title not in ("", context.title.strip()) else {}
+    )
     if after == before:
         return HandlerResult(
-            CheckpointResult("no_change", context, head, files.ignored), focused if head else ()
+            CheckpointResult("no_change", context, head, files.ignored), focused if head else (), if_unsaved
         )
     retry_at = clock.seconds_after(context.updated_at, min(store.settings[CHECKPOINT_INTERVAL], 1e9))
     if head and context.updated_at <= caller.now < retry_at:
         unsaved = from_json(to_json(after) | {"createdAt": caller.now}, UnsavedCheckpoint)
         context = context.revised(unsaved_checkpoint=unsaved)
         result = CheckpointResult("rate_limited", context, head, files.ignored, retry_at)
-        return HandlerResult(result, [*focused, stored("deferred", context)])
+        return HandlerResult(result, [*focused, stored("deferred", context)], if_unsaved)
     keys = before.patch_to(after) if head else to_json(after)
     snapshot = _next_snapshot(store, caller, context, head, keys, after.related_files)
     context = context.revised(

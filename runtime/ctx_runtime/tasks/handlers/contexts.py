@@ -1,5 +1,7 @@
 """Managing several tasks: list the Contexts, look at one, switch to it, finish it, compare its Snapshots."""
 
+from collections.abc import Iterator
+
 from attrs import field, frozen
 
 from ctx_runtime.base.errors import InvalidRequest, NotFound
@@ -55,6 +57,10 @@ class ContextShown:
 class DiffSnapshots(WhichContext):
     from_snapshot_id: str | None = field(default=None, metadata=RECORD_ID)
     to_snapshot_id: str | None = field(default=None, metadata=RECORD_ID)
+
+    def warnings(self) -> Iterator[str]:
+        if self.context and self.to_snapshot_id:
+            yield "`context` has no effect with `toSnapshotId`"
 
 
 @frozen

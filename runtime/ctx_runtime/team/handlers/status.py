@@ -7,10 +7,12 @@ from typing import Literal
 
 from attrs import asdict, field, frozen
 
+from ctx_runtime.memory.access import ALL_STATUSES, OPEN_STATUSES, Memories
 from ctx_runtime.memory.approval import by_a_person
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.library import Passage
+from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import not_negative
 from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.store.index.reader import Reader
@@ -95,6 +97,7 @@ def status(store: Reader, caller: Caller, request: AskStatus) -> TeamStatus:
     team = saved_connection(store.project.layout)
     progress = sync_state.progress(store, team)
     outgoing, count, withheld = list[Listed](), 0, Counter[str]()
+    readable = Memories(store, caller).for_lookup(ALL_STATUSES if by_a_person(caller) else OPEN_STATUSES)
     for change in differences(store, team):
         if change.action and progress and progress.read_only:
             withheld["reader"] += 1
@@ -103,6 +106,8 @@ def status(store: Reader, caller: Caller, request: AskStatus) -> TeamStatus:
             withheld[change.withheld] += 1
         if change.action and (count := count + 1) <= request.limit:
             sent = change.record if change.action == "send" else None
+            if isinstance(sent, Memory) and sent not in readable:
+                sent = None
             outgoing.append(_listed(sent, "send") if sent else Listed(id=change.id, action=change.action))
     held = (record for _, record in incoming.held_records(store) if not isinstance(record, Passage))
     return TeamStatus(
