@@ -224,8 +224,11 @@ _VALUES = {
 _NEEDED = {
     "forget.records": {"dryRun": True},
     "hook.tool": {"toolName": "Bash", "failed": True},
+    "kb.choose": {"sources": [id_of("source", "visible")]},
     "kb.import": {"source": id_of("source", "visible")},
     "kb.show": {"document": id_of("document", "visible")},
+    "manifest.expand": {"itemHash": "0"},
+    "memory.edit": {"id": id_of("knowledge", "visible", "fact"), "title": "Jam"},
     "memory.govern": {"reason": "asked to"},
     "memory.merge": {
         "ids": [id_of("knowledge", "visible", "intent")],

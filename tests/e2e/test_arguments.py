@@ -45,8 +45,8 @@ def test_every_read_and_write_reads_every_field_of_its_request(project):
         call = Rehearsal(project, store)
         for operation, reader in readers.items():
             for arguments in calls_of(operation, twins):
-                if operation.name == "manifest.expand":
-                    manifest = call("manifest.compile", arguments.get("compile", {}))
+                if operation.name == "manifest.expand" and "compile" not in arguments:
+                    manifest = call("manifest.compile", {})
                     arguments = arguments | {"manifestHash": manifest["identity"]["manifestHash"]}
                     arguments["itemHash"] = manifest["selected"][0]["itemHash"]
                 outcome(call, operation.name, arguments, watched(operation.handler, read[reader]))

@@ -95,10 +95,11 @@ class Sweep:
 
 
 def in_order(available=None):
-    """Reads again after the writes, which may have copied something. A record is removed once it has served."""
+    """Reads again after the writes, which may have copied something. Removals come late."""
     reads, last = operations("read"), (".remove", ".done", ".govern")
     writes = sorted(operations("write"), key=lambda o: (o.name != "pin.remove", o.name.endswith(last)))
-    chosen = [*reads, *writes, *reads, *operations("maintenance")]
+    maintenance = sorted(operations("maintenance"), key=lambda o: o.name == "forget.one")
+    chosen = [*reads, *writes, *reads, *maintenance]
     return [operation for operation in chosen if available is None or operation.name in available]
 
 
