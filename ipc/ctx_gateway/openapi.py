@@ -24,10 +24,19 @@ _HEADERS = {
 }
 # Generated clients name their types after the schemas, so a class that is renamed keeps its published name.
 _PUBLISHED_NAMES = {
+    "DecisionGraph": "Why",
     "DecisionNode": "Node",
+    "FeedbackResult": "Judged",
     "HitExplanation": "RecallEngineExplanation",
     "IngestCounts": "Taken",
     "ReportWindow": "ModelUsageReportWindow",
+    "ReviewItem": "Waiting",
+    "ReviewResult": "Settled",
+    "SkillChange": "Changed",
+    "TeamDescription": "Described",
+    "TeamRecordEntry": "Listed",
+    "TeamSummary": "Summary",
+    "TimelineRow": "Row",
 }
 
 

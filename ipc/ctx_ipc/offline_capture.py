@@ -7,7 +7,7 @@ from ctx_runtime.base.errors import CtxError
 from ctx_runtime.base.settings import CAPTURE
 from ctx_runtime.model.conversation import HostEvent
 from ctx_runtime.model.convert import Json, from_json, to_json
-from ctx_runtime.sessions.capture import Moment, said_in
+from ctx_runtime.sessions.capture import Moment, turn_from_hook
 from ctx_runtime.sessions.ingest import storable
 from ctx_runtime.store.config import SettingsFiles
 
@@ -20,7 +20,7 @@ def queue_turn(client: Transport, operation: str, fields: Json) -> bool:
         if operation not in _ROLES or not SettingsFiles(client.layout).load()[CAPTURE]:
             return False
         caller = from_json(client.origin, Origin).caller()
-        turns = storable(caller, [said_in(caller, _ROLES[operation], from_json(fields, HostEvent))])
+        turns = storable(caller, [turn_from_hook(caller, _ROLES[operation], from_json(fields, HostEvent))])
         if turns:
             inbox.enqueue(
                 client.place, wire.request("turn.capture", {"turns": to_json(turns)}, client.origin), caller

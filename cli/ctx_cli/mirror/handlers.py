@@ -5,7 +5,7 @@ from ctx_cli.declare import Arguments
 from ctx_ipc.client import StoreClient
 from ctx_runtime.base.errors import CtxError, InvalidRequest
 from ctx_runtime.base.settings import MIRROR, MIRROR_FOLDER
-from ctx_runtime.mirror.earlier_folders import remember_folder
+from ctx_runtime.mirror.folder import remember_folder
 from ctx_runtime.store.config import SettingsFiles
 from ctx_runtime.team.connection import saved_connection
 

@@ -26,7 +26,7 @@ def set_value(client: StoreClient, arguments: Arguments) -> Json:
     if "user" not in arguments and not setting.user_only:
         client.layout.require()
     if setting.key == MIRROR_FOLDER.key:
-        from ctx_runtime.mirror.earlier_folders import remember_folder
+        from ctx_runtime.mirror.folder import remember_folder
 
         remember_folder(client.layout)
     config = SettingsFiles(client.layout)

@@ -35,10 +35,10 @@ MODULES = {
     "project": ("api.handlers.project",),
     "review": ("memory.handlers.review",),
     "search": ("api.handlers.search",),
-    "session": ("sessions.handlers.sessions", "api.handlers.sessions", "erasure.handlers"),
+    "session": ("sessions.handlers", "api.handlers.sessions", "erasure.handlers"),
     "skill": ("library.handlers.skills",),
     "team": ("team.handlers.status", "team.handlers.share"),
-    "turn": ("sessions.handlers.turns",),
+    "turn": ("sessions.handlers",),
     "usage": ("api.handlers.usage",),
 }
 # Features that keep copies of records, and register them with the eraser when they are imported.

@@ -14,7 +14,7 @@ from attrs import frozen
 
 from ctx_runtime.compiler.budget import Claim, allocate
 from ctx_runtime.compiler.candidates import Candidate
-from ctx_runtime.compiler.intent import priority
+from ctx_runtime.compiler.intent import ALL_SECTIONS, priority
 from ctx_runtime.compiler.manifest import Scenario, Section
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.text.frame import ADVICE, CLOSING, OPENING, disarmed
@@ -26,23 +26,6 @@ BYTE_LIMIT = 8900
 RULES_LIMIT = 5000
 FRAME_CHARS = chars(f"{OPENING}\n\n{CLOSING}")
 
-HEADINGS: dict[Section, str] = {
-    "summary": "## Task",
-    "pending": "## Pending",
-    "risk": "## Risks",
-    "decision": "## Decisions",
-    "note": "## Open notes",
-    "knowledge": "## Knowledge",
-    "deadend": "## Deadends (tried, and failed)",
-    "activity": "## Recently changed files",
-    "pin": "## Pinned",
-    "earlier": "## Earlier in the conversation",
-    "file": "## Files in play",
-    "search": "## Latest search",
-    "turn": "## Recent turns",
-    "document": "## From the knowledge base",
-    "profile": "## About the user",
-}
 
 # The least of a line's words, and of a rule's, that is worth showing.
 _LEAST_WORDS, _LEAST_CHARS = 20, 40
@@ -160,7 +143,7 @@ def _fit(offered: Sequence[Candidate], budget: int, scenario: Scenario = "unknow
         Claim(c.section, chars(text), chars(c.label) + _LEAST_WORDS, c.vital, 1) for _, c, text in ranked
     ]
     # Each line pays for its own end and each heading for a blank line, though the text ends in neither.
-    headings = {str(section): len(heading) + 2 for section, heading in HEADINGS.items()}
+    headings = {str(section): len(spec.heading) + 2 for section, spec in ALL_SECTIONS.items()}
     granted = allocate(claims, budget + 2, headings)
     return [
         Fitted(c, rank, text, cut(text, size)) for (rank, c, text), size in zip(ranked, granted, strict=True)
@@ -173,4 +156,5 @@ def _render(fitted: Sequence[Fitted]) -> str:
     for piece in fitted:
         if piece.shown:
             sections.setdefault(piece.candidate.section, []).append(piece.shown)
-    return "\n\n".join("\n".join([HEADINGS[name], *lines]) for name, lines in sections.items() if lines)
+    blocks = ([ALL_SECTIONS[name].heading, *lines] for name, lines in sections.items() if lines)
+    return "\n\n".join(map("\n".join, blocks))

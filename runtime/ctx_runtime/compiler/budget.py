@@ -1,8 +1,13 @@
-"""Sharing one budget among sections, so that no long item can crowd the others out.
+"""Share a character budget among sections.
 
-1. Each section fills an equal share: whole items in order, and a cut of its vital ones.
+Filling it in priority order would let one long checkpoint crowd out all Memory, and fixed quotas would waste
+the share of a section that has little. So there are three passes:
+
+1. Each section fills an equal share: first its vital items, truncated if need be, then whole items in order.
 2. What is left goes to whole items, by priority.
-3. What is left then lengthens the cut items, and last of all starts one more cut.
+3. What is still left lengthens the truncated items, and then admits more in truncated form.
+
+The total granted, with headings and overheads, never exceeds the budget.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,6 +17,8 @@ from attrs import frozen
 
 @frozen
 class Claim:
+    """One item's request for a part of the budget, in characters."""
+
     section: str
     size: int
     # The least of it that is worth showing.

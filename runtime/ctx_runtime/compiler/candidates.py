@@ -1,4 +1,4 @@
-"""Everything that could be handed to an agent, each piece with its line of text and its source."""
+"""Convert tasks, Notes, Memory and activity into candidates: lines that could be given to a model."""
 
 from collections.abc import Iterable, Iterator
 
@@ -38,6 +38,8 @@ _LISTS: dict[str, tuple[Section, str]] = {
 
 @frozen(kw_only=True)
 class Candidate:
+    """One line that competes for the budget, with the record that it came from."""
+
     section: Section
     source: Source
     content: Json
@@ -147,13 +149,13 @@ def from_memory(memory: Memory, reason: str, *, vital: bool = False) -> Candidat
 
 
 def memory_label(memory: Memory) -> str:
-    """The id and any doubt come first, so that no cut can take them away."""
-    marks = ["reminder"] if type_of(memory) == INTENT else []
+    """The start of a Memory's line. The id and any warning come first, so that no cut drops them."""
+    flags = ["reminder"] if type_of(memory) == INTENT else []
     if memory.trusted == "low":
-        marks.append("untrusted source")
-    if doubt := memory.review_needed:
-        marks.append(describe_staleness(to_json(doubt), most=3))
-    return f"- [{memory.key}] ({'; '.join(marks)}) " if marks else f"- [{memory.key}] "
+        flags.append("untrusted source")
+    if staleness := memory.review_needed:
+        flags.append(describe_staleness(to_json(staleness), most=3))
+    return f"- [{memory.key}] ({'; '.join(flags)}) " if flags else f"- [{memory.key}] "
 
 
 def memory_source(memory: Memory) -> Source:
@@ -182,8 +184,8 @@ def memory_source(memory: Memory) -> Source:
 def from_activity(store: Reader, intent: Intent, focus: Iterable[str], limit: int) -> Iterator[Candidate]:
     """The latest changes in the caller's worktree, each path named only at its newest change."""
     focused, named = set(focus), set[str]()
-    for seen in store.activity(FILES_CHANGED, intent.anchor.worktree_id, limit=limit):
-        activity = from_json(seen.body, FileActivity)
+    for event in store.activity(FILES_CHANGED, intent.anchor.worktree_id, limit=limit):
+        activity = from_json(event.body, FileActivity)
         fresh = [change for change in activity.changes if change.path not in named]
         if not fresh and not activity.truncated:
             continue
@@ -192,10 +194,10 @@ def from_activity(store: Reader, intent: Intent, focus: Iterable[str], limit: in
         words = [f"{change.kind} {change.path}" for change in fresh[:_PATHS_IN_A_LINE]]
         if more := (activity.path_count if activity.truncated else len(fresh)) - len(words):
             words.append(f"and {more:,} more")
-        entity = event_id("activity", seen.seq)
+        entity = event_id("activity", event.seq)
         in_focus = not focused.isdisjoint(activity.paths)
         provenance = SourceProvenance(
-            origin="v2-journal", event_id=entity, event_type=seen.type, occurred_at=seen.at
+            origin="v2-journal", event_id=entity, event_type=event.type, occurred_at=event.at
         )
         yield Candidate(
             section="activity",
@@ -206,8 +208,8 @@ def from_activity(store: Reader, intent: Intent, focus: Iterable[str], limit: in
                 paths=activity.paths,
                 provenance=provenance,
             ),
-            content={"eventId": entity, "occurredAt": seen.at, "anchor": to_json(intent.anchor)}
-            | seen.body
+            content={"eventId": entity, "occurredAt": event.at, "anchor": to_json(intent.anchor)}
+            | event.body
             | {"focusMatch": in_focus},
             label="- ",
             words=", ".join(words),

@@ -1,4 +1,7 @@
-"""Candidates, through the budget, to a Manifest. The same store and request give the same result."""
+"""Compile a Manifest: gather candidates, fit them to the budget, and record what was left out.
+
+The same store and request give the same Manifest hash. `expand` relies on that to find an item again.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -40,26 +43,23 @@ _STATE_FIELDS = {json_key(field): field.name for field in fields(State)}
 def compile_manifest(store: Reader, caller: Caller, request: Compile) -> Manifest:
     task = load_task(store, caller, request.context_id)
     intent = intent_of(store, caller, request, task.context if task else None)
-    in_play = (*intent.paths, *(task.state.related_files if task else ()))
-    recalled = recall(
-        store,
-        caller,
-        MemoryQuery(
-            text=intent.query or "",
-            limits={"knowledge": request.knowledge_limit, "deadend": request.deadend_limit},
-            scope=intent.scope,
-            paths=intent.paths,
-            files_in_play=in_play,
-            misses=NEAREST_MISSES,
-            distinct=True,
-            recent_activity=request.activity_limit > 0,
-        ),
+    active_files = (*intent.paths, *(task.state.related_files if task else ()))
+    query = MemoryQuery(
+        text=intent.query or "",
+        limits={"knowledge": request.knowledge_limit, "deadend": request.deadend_limit},
+        scope=intent.scope,
+        paths=intent.paths,
+        files_in_play=active_files,
+        misses=NEAREST_MISSES,
+        distinct=True,
+        recent_activity=request.activity_limit > 0,
     )
+    recalled = recall(store, caller, query)
     offered = [
         *(candidates.from_task(task) if task else ()),
         *map(candidates.from_note, task.open_notes(store, request.note_limit) if task else ()),
         *map(candidates.from_hit, recalled.hits),
-        *candidates.from_activity(store, intent, in_play, request.activity_limit),
+        *candidates.from_activity(store, intent, active_files, request.activity_limit),
     ]
     return manifest_of(store, task, intent, recalled, assemble(offered, request.max_chars, intent.scenario))
 
@@ -130,7 +130,7 @@ def manifest_of(
         context=task.brief if task else None,
         snapshot=task.snapshot_brief if task else None,
         resume_summary=_summary(task, fitted) if task else None,
-        sections={ALL_SECTIONS[name][0]: items for name, items in sections.items()},
+        sections={ALL_SECTIONS[name].key: items for name, items in sections.items()},
         selected=selected,
         excluded=_exclusions(omitted, recalled),
         excluded_counts=dict(Counter(recalled.excluded) + Counter(budget=len(omitted))),
@@ -147,12 +147,11 @@ def manifest_of(
 def _summary(task: Task, fitted: Sequence[Fitted]) -> ResumeSummary:
     granted: dict[Part, int] = {}
     for piece in fitted:
-        name, _, index = piece.candidate.suffix.partition(":")
-        if piece.shown and piece.candidate.source.kind == "current-context" and name in _STATE_FIELDS:
+        candidate = piece.candidate
+        name, _, index = candidate.suffix.partition(":")
+        if piece.shown and candidate.source.kind == "current-context" and name in _STATE_FIELDS:
             whole = piece.shown == piece.text
-            size = (
-                chars(piece.candidate.words) if whole else chars(piece.shown) - chars(piece.candidate.label)
-            )
+            size = chars(candidate.words) if whole else chars(piece.shown) - chars(candidate.label)
             granted[_STATE_FIELDS[name], int(index) if index else None] = size
     return task.summary(granted)
 

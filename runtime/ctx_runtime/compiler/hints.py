@@ -1,7 +1,8 @@
-"""The one-line hint for the phase of the work.
+"""Choose the one-line hint, if any, that a hook adds: to save, to orient, or to record a lesson.
 
-A word in the prompt is never enough, except to hand off: something must be at stake. Each hint has a key,
-and a conversation gets a key once.
+A hint that comes often is ignored. So, except for a handoff, a word in the prompt is not enough: there must
+be unsaved work, repeated failures or a task not yet shown. Each hint has a key, and the injection log lets a
+conversation have each key once.
 """
 
 from collections.abc import Iterator
@@ -12,7 +13,6 @@ from attrs import frozen
 from ctx_runtime.base.clock import parse_time
 from ctx_runtime.compiler.injection_log import InjectionLog, work_since
 from ctx_runtime.compiler.intent import Compile, intent_of
-from ctx_runtime.compiler.manifest import Scenario
 from ctx_runtime.model.activity import FILES_CHANGED
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context
@@ -37,11 +37,10 @@ class Hint:
 def due_hint(
     store: Reader, caller: Caller, log: InjectionLog, context: Context | None, prompt: str
 ) -> Hint | None:
-    """`context` is the caller's own. With no log a hint could not be rare, so there is none."""
+    """The first hint not yet given. Without an injection log it would repeat, so then there is none."""
     if log.conversation is None:
         return None
-    scenario = intent_of(store, caller, Compile(query=prompt.strip() or None), context).scenario
-    hints = _hints(store, caller, log, log.conversation, context, scenario)
+    hints = _hints(store, caller, log, context, prompt)
     return next((hint for hint in hints if hint.key not in log.hints), None)
 
 
@@ -52,30 +51,26 @@ def checkpoint_command(context: Context | None) -> str:
 
 
 def _hints(
-    store: Reader,
-    caller: Caller,
-    log: InjectionLog,
-    conversation: str,
-    context: Context | None,
-    scenario: Scenario,
+    store: Reader, caller: Caller, log: InjectionLog, context: Context | None, prompt: str
 ) -> Iterator[Hint]:
+    scenario = intent_of(store, caller, Compile(query=prompt.strip() or None), context).scenario
     saved = context.current_snapshot_id if context else None
     save = checkpoint_command(context)
-    work = work_since(store, conversation, context.updated_at if context else "")
+    work = work_since(store, log.conversation or "", context.updated_at if context else "")
     if scenario == "handoff":
         yield Hint(f"hand-off:{saved}", f"before you hand off, save where things stand: {save}.")
     if context is None:
         if work["edit"] >= FIRST_EDITS_DUE:
             yield Hint("plan", f"this work has no saved task yet; name it and its plan: {save}.")
     else:
-        commits, edits = (
-            _commits_since(caller, context),
-            max(work["edit"], _files_since(store, caller, context)),
-        )
-        # It comes again only when the pile has doubled.
+        commits = _commits_since(caller, context)
+        edits = max(work["edit"], _files_since(store, caller, context))
+        # It comes again only when the unsaved work has doubled.
         if level := max(commits // COMMITS_DUE, edits // EDITS_DUE).bit_length():
-            pile = f"{commits} commits" if commits >= COMMITS_DUE else f"{edits} edits"
-            yield Hint(f"implement:{saved}:{level}", f"{pile} since the last checkpoint; save them: {save}.")
+            unsaved = f"{commits} commits" if commits >= COMMITS_DUE else f"{edits} edits"
+            yield Hint(
+                f"implement:{saved}:{level}", f"{unsaved} since the last checkpoint; save them: {save}."
+            )
         if scenario == "resume" and not log.oriented:
             yield Hint("orient", "there is a saved task here; `ctx orient --format text` gives it.")
     if scenario == "verification" and work["failure"] >= FAILURES_DUE:
@@ -94,5 +89,5 @@ def _commits_since(caller: Caller, context: Context) -> int:
 
 def _files_since(store: Reader, caller: Caller, context: Context) -> int:
     events = store.activity(FILES_CHANGED, path_id(caller.worktree), limit=_FILE_EVENTS_READ)
-    later = takewhile(lambda seen: seen.at > context.updated_at, events)
-    return len({path for seen in later for path in seen.body["paths"]})
+    later = takewhile(lambda event: event.at > context.updated_at, events)
+    return len({path for event in later for path in event.body["paths"]})

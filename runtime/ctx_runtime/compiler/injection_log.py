@@ -1,4 +1,10 @@
-"""What a conversation holds already, read back from the traces that its hooks left."""
+"""The injection log: what a conversation has been given already, so that hooks do not repeat it.
+
+Each hook runs in a new process, and the service may restart, so this is not kept in memory. A reply leaves an
+activity event with the ids that it gave, and no text. The log is those events read back, newest first, to the
+last one marked `afresh`. That mark means that the host compacted or cleared the conversation: the model has
+lost what came before, and may be given it again.
+"""
 
 from collections import Counter
 from itertools import takewhile
@@ -16,7 +22,7 @@ _MOST_WORK_COUNTED = 400
 
 @frozen
 class InjectionLog:
-    """Since the conversation began, or was last compacted."""
+    """What was given since the conversation began, or was last compacted."""
 
     # None when nothing can be kept: the host gave no session id, or the v1 files are being read.
     conversation: str | None
@@ -28,17 +34,18 @@ class InjectionLog:
 
     @property
     def lost_its_task(self) -> bool:
+        """Whether the conversation was reset, and has not been given its task since."""
         return self.afresh and not self.oriented
 
 
 def read_injection_log(store: Reader, caller: Caller, compaction_mark: str | None = None) -> InjectionLog:
-    """A `compaction_mark` that is new says that the host has compacted since the last trace."""
+    """Read the caller's log. A new `compaction_mark` means that the host has compacted meanwhile."""
     conversation = conversation_focus(caller)
     if conversation is None or store.project.mode != "v2":
         return InjectionLog(None)
     traces: list[Given] = []
-    for seen in store.activity(GIVEN, conversation):
-        traces.append(from_json(seen.body, Given))
+    for event in store.activity(GIVEN, conversation):
+        traces.append(from_json(event.body, Given))
         if traces[-1].afresh:
             break
     if compaction_mark and all(trace.compaction_mark != compaction_mark for trace in traces):
@@ -56,4 +63,4 @@ def read_injection_log(store: Reader, caller: Caller, compaction_mark: str | Non
 def work_since(store: Reader, conversation: str, at: str) -> Counter[str]:
     """How many edits and failed tool calls the conversation has had after that time."""
     newest_first = store.activity(WORKED, conversation, limit=_MOST_WORK_COUNTED)
-    return Counter(seen.body["what"] for seen in takewhile(lambda seen: seen.at > at, newest_first))
+    return Counter(event.body["what"] for event in takewhile(lambda event: event.at > at, newest_first))

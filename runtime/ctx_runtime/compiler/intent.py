@@ -1,7 +1,8 @@
-"""What a caller is asking for, made explicit: the query, the scenario, and what each section is worth."""
+"""Work out the intent of a request (its query and scenario), and each section's priority under it."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from attrs import field, frozen
 
@@ -15,29 +16,36 @@ from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.workspace.path_rules import PathRules
 
-# Each section: its key in `Manifest.sections`, and its priority.
-SECTIONS: dict[Section, tuple[str, int]] = {
-    "summary": ("summary", 100),
-    "pending": ("pending", 95),
-    "risk": ("risk", 94),
-    "decision": ("decision", 92),
-    "note": ("notes", 85),
-    "knowledge": ("knowledge", 75),
-    "deadend": ("deadends", 73),
-    "activity": ("activity", 70),
+
+class SectionSpec(NamedTuple):
+    # In `Manifest.sections`.
+    key: str
+    priority: int
+    heading: str
+
+
+SECTIONS: dict[Section, SectionSpec] = {
+    "summary": SectionSpec("summary", 100, "## Task"),
+    "pending": SectionSpec("pending", 95, "## Pending"),
+    "risk": SectionSpec("risk", 94, "## Risks"),
+    "decision": SectionSpec("decision", 92, "## Decisions"),
+    "note": SectionSpec("notes", 85, "## Open notes"),
+    "knowledge": SectionSpec("knowledge", 75, "## Knowledge"),
+    "deadend": SectionSpec("deadends", 73, "## Deadends (tried, and failed)"),
+    "activity": SectionSpec("activity", 70, "## Recently changed files"),
 }
-# With those that only the Context Pack has.
-ALL_SECTIONS: dict[Section, tuple[str, int]] = SECTIONS | {
-    "pin": ("pins", 99),
-    "turn": ("turns", 90),
-    "earlier": ("earlier", 80),
-    "file": ("files", 72),
-    "search": ("search", 71),
-    "document": ("documents", 60),
-    "profile": ("profile", 92),
+# With those that only the Context Pack or a hook gives.
+ALL_SECTIONS: dict[Section, SectionSpec] = SECTIONS | {
+    "pin": SectionSpec("pins", 99, "## Pinned"),
+    "turn": SectionSpec("turns", 90, "## Recent turns"),
+    "earlier": SectionSpec("earlier", 80, "## Earlier in the conversation"),
+    "file": SectionSpec("files", 72, "## Files in play"),
+    "search": SectionSpec("search", 71, "## Latest search"),
+    "document": SectionSpec("documents", 60, "## From the knowledge base"),
+    "profile": SectionSpec("profile", 92, "## About the user"),
 }
 
-# What a scenario makes of a section's priority, or of one field's.
+# The priorities that a scenario overrides, by section or by field.
 _SHIFTS: dict[Scenario, dict[str, int]] = {
     "debugging": {"lastError": 102, "deadend": 101},
     "handoff": {"pending": 102, "decision": 101},
@@ -89,7 +97,7 @@ class Compile(Orient):
 
 def priority(scenario: Scenario, section: Section, field_name: str) -> int:
     shifts = _SHIFTS.get(scenario, {})
-    return shifts.get(field_name, shifts.get(section, ALL_SECTIONS[section][1]))
+    return shifts.get(field_name, shifts.get(section, ALL_SECTIONS[section].priority))
 
 
 def anchor_of(root: str, worktree_id: str | None, branch: str | None, commit: str | None) -> Anchor:
@@ -121,7 +129,7 @@ def intent_of(store: Reader, caller: Caller, request: Compile, context: Context 
 
 
 def _query_signal(store: Reader, caller: Caller, request: Compile, context: Context | None) -> list[Signal]:
-    """With no query, the last prompt stands in, and failing that the title. A prompt counts as activity."""
+    """Choose the query: the explicit one, else the last prompt (it counts as activity), else the title."""
     if request.query:
         return [Signal("query", request.query.strip(), "explicit", 1)]
     for prompt in store.activity(PROMPT_SEEN, path_id(caller.worktree), limit=min(request.activity_limit, 1)):

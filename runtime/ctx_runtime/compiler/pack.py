@@ -1,6 +1,8 @@
-"""The Context Pack: where a conversation stands, in one budget however long it has grown.
+"""The Context Pack: a text of fixed size from which an agent can continue a conversation of any length.
 
-It reads a bounded number of rows, so its cost does not follow the conversation's length either.
+It holds the task, the pins, the session's summary, the files in use, the hits of the last search and the
+newest turns. A turn appears as one line with its id, so the agent can fetch the detail that it needs. Only a
+bounded number of rows is read, so the time to build it does not grow with the conversation either.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,15 +17,15 @@ from ctx_runtime.compiler.compilation import manifest_of
 from ctx_runtime.compiler.intent import Compile, intent_of
 from ctx_runtime.compiler.manifest import Manifest, Scenario, Section, Source, SourceProvenance
 from ctx_runtime.memory.access import Memories
-from ctx_runtime.memory.pins import MOST_PINS, pins
 from ctx_runtime.memory.recall import RecallResult
+from ctx_runtime.memory.rules import MOST_PINS, pins
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.model.turn import TURN_RECORDED, Session, Turn
 from ctx_runtime.sessions.compaction import still_needed
-from ctx_runtime.sessions.searches import latest_hits
+from ctx_runtime.sessions.events import latest_hits
 from ctx_runtime.sessions.summary import summarise, text_of
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
@@ -43,6 +45,7 @@ _TURNS_READ = 80
 _INDEX_CHARS = 60
 # One token, so that a host's own count of a framed pack stays within the budget.
 _SPARE_CHARS = 4
+_HOW_TO_SEARCH = "For a detail: ctx search WORDS, then timeline ID or get ID."
 
 
 @frozen(kw_only=True)
@@ -68,7 +71,7 @@ def compile_pack(store: Reader, caller: Caller, request: Pack) -> Manifest:
 
 
 def framed_pack(store: Reader, caller: Caller, task: Task | None, advice: Sequence[str]) -> Assembly:
-    """The pack as a hook hands it over. The frame and the advice come out of the same budget."""
+    """The pack as a hook gives it. The frame and the advice are paid for out of the same budget."""
     total = min(store.settings[PACK_BUDGET], _HOOK_CHARS)
     offered = _offered(store, caller, task, Turns(store).current(caller))
     frame = Frame(advice=advice, advice_budget=total // 8)
@@ -102,13 +105,9 @@ def _conversation(turns: Turns, session: Session) -> Iterator[Candidate]:
     # A turn that is too old for a row, and not compacted yet, would otherwise be nowhere.
     summary = summarise(turns.summary(session.id), [turn for turn in recent if turn.turn_id not in rows])
     if session.turns > len(rows):
-        words = (
-            f"{session.turns:,} turns are stored. For a detail: ctx search WORDS, then timeline ID or get ID."
-        )
-        yield evolve(
-            _of_turn("earlier", recent[-1] if recent else turns.latest(session.id)[0], "", words, "stored"),
-            score=99,
-        )
+        words = f"{session.turns:,} turns are stored. {_HOW_TO_SEARCH}"
+        newest = recent[-1] if recent else turns.latest(session.id)[0]
+        yield evolve(_of_turn("earlier", newest, "", words, "stored"), score=99)
     for turn in turns.latest(session.id, "system"):
         yield evolve(_of_turn("earlier", turn, "- system: ", turn.line, "system"), score=98)
     for line in summary:
@@ -121,7 +120,7 @@ def _conversation(turns: Turns, session: Session) -> Iterator[Candidate]:
 
 
 def _files(turns: Turns, task: Task | None, session: Session | None) -> list[Candidate]:
-    """Those that tools touched, the latest first, and then the task's own."""
+    """The files in use: those that tools touched, latest first, and then the task's related files."""
     files: dict[str, Candidate] = {}
     for turn in turns.latest(session.id, "tool", _TURNS_READ) if session else ():
         for path in turn.paths:
@@ -151,7 +150,7 @@ def _of_memory(section: Section, memory: Memory, label: str, words: str) -> Cand
 
 
 def _of_turn(section: Section, turn: Turn, label: str, words: str, suffix: str) -> Candidate:
-    """The content names the turn and does not hold it, so that the Manifest is bounded like its text."""
+    """A candidate for a turn. It holds the id and one line, so that the Manifest stays bounded too."""
     provenance = SourceProvenance(origin="v2-journal", event_type=TURN_RECORDED, occurred_at=turn.at)
     return Candidate(
         section=section,

@@ -1,4 +1,8 @@
-"""Taking forgotten records out of files that hold copies: backups, what was set aside, the inbox and logs."""
+"""Remove erased records from files that hold copies: backups, quarantined files, the inbox and logs.
+
+Deleting a whole backup would lose the other records in it. So a file that can be parsed loses only the erased
+records. In one that cannot, each erased text is searched for as bytes and overwritten.
+"""
 
 import json
 import os
@@ -18,7 +22,9 @@ _SHORTEST_TEXT = 6
 
 
 @frozen
-class Doomed:
+class ErasedContent:
+    """What to look for in a file: the ids of the erased records, and their texts."""
+
     ids: frozenset[str]
     texts: tuple[str, ...]
 
@@ -41,14 +47,11 @@ def files_under(folder: str) -> Iterator[str]:
         yield from (path for name in names if not os.path.islink(path := os.path.join(parent, name)))
 
 
-def scrub_files(paths: Iterable[str], doomed: Doomed, *, in_place: bool = False) -> None:
-    """Where a file can be read, the records go and the rest stays. Elsewhere the texts are blotted out.
-
-    `in_place` is for a log, which its writer holds open.
-    """
+def scrub_files(paths: Iterable[str], erased: ErasedContent, *, in_place: bool = False) -> None:
+    """Remove the erased content from each file. `in_place` is for a log, which its writer holds open."""
     for path in paths:
         data = read_file(path)
-        if data is None or (scrubbed := _scrubbed(data, doomed)) == data:
+        if data is None or (scrubbed := _scrubbed(data, erased)) == data:
             continue
         if scrubbed is None:
             remove_file(path)
@@ -59,49 +62,49 @@ def scrub_files(paths: Iterable[str], doomed: Doomed, *, in_place: bool = False)
             replace_file(path, [scrubbed], mode=0o600)
 
 
-def drop_queued_writes(paths: Collection[str], doomed: Doomed) -> None:
-    """A queued write of the very text would bring it back, so it goes whole."""
-    quoted = [b'"%s"' % spelling for spelling in doomed.spellings("utf-8")]
+def drop_queued_writes(paths: Collection[str], erased: ErasedContent) -> None:
+    """Delete queued writes of an erased text, which would bring it back, and scrub the others."""
+    quoted = [b'"%s"' % spelling for spelling in erased.spellings("utf-8")]
     for path in paths:
         if (data := read_file(path)) and any(text in data for text in quoted):
             remove_file(path)
-    scrub_files(paths, doomed)
+    scrub_files(paths, erased)
 
 
-def _scrubbed(data: bytes, doomed: Doomed) -> bytes | None:
+def _scrubbed(data: bytes, erased: ErasedContent) -> bytes | None:
     if data.startswith(b'{"hash":"'):
-        return b"".join(_scrubbed_line(raw, doomed) for raw in data.splitlines(keepends=True))
+        return b"".join(_scrubbed_line(raw, erased) for raw in data.splitlines(keepends=True))
     try:
         content = json.loads(decode_saved(data))
     except (ValueError, RecursionError):
-        return _blotted(data, doomed)
-    if isinstance(content, dict) and "op" not in content and doomed.is_record(content):
+        return _redacted(data, erased)
+    if isinstance(content, dict) and "op" not in content and erased.is_record(content):
         return None
     for key in ("items", "contexts"):
         if isinstance(content, dict) and isinstance(items := content.get(key), list):
-            kept = [item for item in items if not doomed.is_record(item)]
+            kept = [item for item in items if not erased.is_record(item)]
             return data if kept == items else indented_json(content | {key: kept}) + b"\n"
-    return _blotted(data, doomed)
+    return _redacted(data, erased)
 
 
-def _scrubbed_line(raw: bytes, doomed: Doomed) -> bytes:
+def _scrubbed_line(raw: bytes, erased: ErasedContent) -> bytes:
     try:
         line = lines.decode(raw, 0, 0)
     except (lines.BadLine, lines.NewerLine):
         # Damage may have changed the text, so a line that names the record goes, whatever it says.
-        named = any(b'"record":"%s"' % record_id.encode() in raw for record_id in doomed.ids)
-        return _REDACTED.encode() + b"\n" if named else _blotted(raw, doomed)
+        named = any(b'"record":"%s"' % record_id.encode() in raw for record_id in erased.ids)
+        return _REDACTED.encode() + b"\n" if named else _redacted(raw, erased)
     return (
-        lines.erased(raw) if line.record_id in doomed.ids and line.body and "erased" not in line.body else raw
+        lines.erased(raw) if line.record_id in erased.ids and line.body and "erased" not in line.body else raw
     )
 
 
-def _blotted(data: bytes, doomed: Doomed) -> bytes:
+def _redacted(data: bytes, erased: ErasedContent) -> bytes:
     found = detect_encoding(data)
     encodings = ["utf-8"] if found.startswith("utf-8") else [found]
     if found in ("utf-16", "utf-32"):
         encodings = [f"{found}-le", f"{found}-be"]
     for encoding in encodings:
-        for spelling in doomed.spellings(encoding):
+        for spelling in erased.spellings(encoding):
             data = data.replace(spelling, _REDACTED.encode(encoding))
     return data

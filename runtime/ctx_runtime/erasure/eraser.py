@@ -1,7 +1,15 @@
-"""Erasing text from every place in which ctx keeps it, in steps that can each be done again.
+"""The one eraser. Forgetting, deleting a session and importing a tombstone all end in `finish`.
 
-What is to go is first written to `journal/forgetting.json`, with its texts, since the copies can only be
-found by those. That file goes last, so while it exists there is something left to do.
+A record's text is in many places (journal, v1 files, index, backups, logs and more), and no transaction
+covers them all. Worse, some copies can be found only by their text, which is gone once the journal is erased.
+So erasing works like a write-ahead log:
+
+1. `begin` durably writes the ids and the texts to `journal/forgetting.json`.
+2. `finish` erases each place in turn. Every step is idempotent.
+3. The file is removed only after every place has succeeded.
+
+After a crash or a failure the file is still there, and `ctx reconcile` or the next erasure runs `finish`
+again. The journal goes first, because its tombstones stop any surviving copy from being imported again.
 """
 
 import json
@@ -9,14 +17,14 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from ctx_runtime.base.errors import CtxError, StoreDamaged, Unavailable
 from ctx_runtime.base.system import list_folder, read_file, remove_file, replace_file, sync_folder
 from ctx_runtime.erasure import requests
-from ctx_runtime.erasure.copies import Doomed, drop_queued_writes, files_under, scrub_files
+from ctx_runtime.erasure.copies import ErasedContent, drop_queued_writes, files_under, scrub_files
 from ctx_runtime.erasure.features import REGISTERED, FeatureCopies
 from ctx_runtime.erasure.requests import pending_path
 from ctx_runtime.erasure.selection import Target, by_ids, claims_of, turns_quoting, words_of
@@ -39,6 +47,8 @@ from ctx_runtime.workspace.layout import Layout, linked_worktrees
 
 @frozen
 class PendingErasure:
+    """The content of `journal/forgetting.json`: all that is still to be erased."""
+
     records: tuple[str, ...] = ()
     turns: tuple[str, ...] = ()
     texts: tuple[str, ...] = ()
@@ -49,8 +59,8 @@ class PendingErasure:
     format_version: Literal[1] = 1
 
     @property
-    def doomed(self) -> Doomed:
-        return Doomed(frozenset(self.records + self.turns), self.texts)
+    def content(self) -> ErasedContent:
+        return ErasedContent(frozenset(self.records + self.turns), self.texts)
 
 
 @frozen
@@ -71,29 +81,29 @@ def read_pending(layout: Layout) -> PendingErasure | None:
 
 
 def begin(store: Store, targets: Sequence[Target], query: str | None) -> PendingErasure:
-    """Add the targets to whatever an interruption left. From here on, `finish` alone completes it."""
+    """Record the targets as pending, with any that an interruption left. `finish` then completes the work."""
     with store.transaction():
         revisions = [revision for target in targets for revision in _revisions(store, target)]
     claims = [claim for r in revisions for claim in claims_of(r)] if is_user_store(store.index.root) else []
     texts = [*words_of(revisions), *filter(None, [query])]
-    return _add_pending(store.layout, targets, texts, claims)
+    return _add_pending(store.layout, targets, texts=texts, claims=claims)
 
 
-def take_orders(store: Store) -> PendingErasure | None:
-    """Add what the user's store has asked of this project to what is pending, and give all of that."""
+def accept_requests(store: Store) -> PendingErasure | None:
+    """Add the erasure requests from the user's store to this project's pending erasure, and return it."""
     for path in requests.waiting_in(store.layout):
         claims = requests.claims_in(path)
         with store.transaction():
             turns = turns_quoting(store.index, claims)
-        _add_pending(store.layout, turns, claims, ())
+        _add_pending(store.layout, turns, texts=claims)
         remove_file(path)
     return read_pending(store.layout)
 
 
 def begin_session(store: Store, session: str) -> PendingErasure:
-    """Like `begin`, but what the turns say is not looked for elsewhere: it is the session that goes."""
+    """Like `begin`, for a whole session. Its turns are erased by id, and their texts are not searched for."""
     turns = [Target(turn_id, TURN.name, "") for turn_id in Turns(store.index).ids(session)]
-    return _add_pending(store.layout, turns, (), (), [session])
+    return _add_pending(store.layout, turns, sessions=[session])
 
 
 def follow_tombstones(store: Store, stream: StreamName, ids: Collection[str]) -> int:
@@ -114,13 +124,13 @@ def follow_tombstones(store: Store, stream: StreamName, ids: Collection[str]) ->
 
 
 def places(pending: PendingErasure) -> dict[str, Callable[[Store, PendingErasure], None]]:
-    """In order: the index after all that writes to it, and backups after all that may quarantine a file."""
+    """The steps, in order: the index after all that writes to it, backups after all that may quarantine."""
     found: dict[str, Callable[[Store, PendingErasure], None]] = {
         "journal": _journal,
         "v1 files": _v1_files,
         **{copies.name: partial(_of_feature, copies) for copies in REGISTERED},
         "index": _index,
-        "vectors": lambda store, pending: vector_file.erase(store.layout, pending.doomed.ids),
+        "vectors": lambda store, pending: vector_file.erase(store.layout, pending.content.ids),
         "backups": _backups,
         "inbox": _inbox,
         "logs": _logs,
@@ -131,7 +141,7 @@ def places(pending: PendingErasure) -> dict[str, Callable[[Store, PendingErasure
 
 
 def finish(store: Store, pending: PendingErasure) -> list[Receipt]:
-    """One place that fails does not spare the others, unless it is the journal."""
+    """Erase every place, with a receipt for each. A failure stops the rest only if it is the journal's."""
     receipts = []
     for place, erase in places(pending).items():
         try:
@@ -147,27 +157,19 @@ def finish(store: Store, pending: PendingErasure) -> list[Receipt]:
     return receipts
 
 
-def _add_pending(
-    layout: Layout,
-    targets: Sequence[Target],
-    texts: Sequence[str],
-    claims: Sequence[str],
-    sessions: Sequence[str] = (),
-) -> PendingErasure:
-    earlier = read_pending(layout) or PendingErasure()
-    pending = PendingErasure(
-        tuple(dict.fromkeys([*earlier.records, *(t.id for t in targets if t.stream == "records")])),
-        tuple(dict.fromkeys([*earlier.turns, *(t.id for t in targets if t.stream == "turns")])),
-        tuple(dict.fromkeys([*earlier.texts, *texts])),
-        tuple(dict.fromkeys([*earlier.claims, *claims])),
-        tuple(dict.fromkeys([*earlier.sessions, *sessions])),
-    )
+def _add_pending(layout: Layout, targets: Sequence[Target], **added: Sequence[str]) -> PendingErasure:
+    """Durably extend the pending erasure. The keywords name fields of `PendingErasure`."""
+    added |= {stream: [t.id for t in targets if t.stream == stream] for stream in ("records", "turns")}
+    pending = read_pending(layout) or PendingErasure()
+    for name, values in added.items():
+        union: Any = tuple(dict.fromkeys([*getattr(pending, name), *values]))
+        pending = evolve(pending, **{name: union})
     replace_file(pending_path(layout), [compact_json(to_json(pending))], mode=0o600)
     return pending
 
 
 def _revisions(store: Store, target: Target) -> Iterator[Json]:
-    """A copy may be of any of them."""
+    """Every revision of the target in the journal, since a copy elsewhere may be of any of them."""
     for segment, offset in line_positions(store.index, target.stream, target.id):
         body = store.streams[target.stream].line_at(segment, offset).body or {}
         yield body.get("record") or body.get("turn") or {}
@@ -188,39 +190,34 @@ def _v1_files(store: Store, pending: PendingErasure) -> None:
     if not store.write_v1_files():
         raise Unavailable("the TypeScript tool holds its lock on them")
     for name in set(list_folder(layout.path("contexts"))).intersection(pending.records):
-        scrub_files(files_under(layout.path(f"contexts/{name}")), pending.doomed)
+        scrub_files(files_under(layout.path(f"contexts/{name}")), pending.content)
         with suppress(OSError):
             os.rmdir(layout.path(f"contexts/{name}/snaps"))
             os.rmdir(layout.path(f"contexts/{name}"))
     strays = [layout.path(name) for name in list_folder(layout.folder) if name.endswith(".tmp")]
     strays += [path for path in files_under(layout.path("contexts")) if path.endswith(".tmp")]
-    scrub_files(strays, pending.doomed)
+    scrub_files(strays, pending.content)
 
 
 def _index(store: Store, _: PendingErasure) -> None:
     if not store.index.wipe_deleted():
-        raise Unavailable("a reader still holds its log open")
+        raise Unavailable("a reader still holds its write-ahead log open")
 
 
 def _backups(store: Store, pending: PendingErasure) -> None:
-    layout = store.layout
-    for folder in (
-        layout.quarantine,
-        layout.path("journal/mending"),
-        store.backup.copy.folder,
-        *earlier_backups(layout),
-    ):
-        scrub_files(files_under(folder), pending.doomed)
+    quarantined = (store.layout.quarantine, store.layout.path("journal/mending"))
+    for folder in (*quarantined, store.backup.copy.folder, *earlier_backups(store.layout)):
+        scrub_files(files_under(folder), pending.content)
 
 
 def _inbox(store: Store, pending: PendingErasure) -> None:
     for root in (store.layout.root, *linked_worktrees(store.layout.root)):
-        drop_queued_writes(list(files_under(Layout(root).inbox)), pending.doomed)
+        drop_queued_writes(list(files_under(Layout(root).inbox)), pending.content)
 
 
 def _logs(store: Store, pending: PendingErasure) -> None:
     logs = [path for path in files_under(store.layout.run) if path.startswith(store.layout.log)]
-    scrub_files(logs, pending.doomed, in_place=True)
+    scrub_files(logs, pending.content, in_place=True)
 
 
 def _is_in(conversation: str, prompt: Json) -> bool:

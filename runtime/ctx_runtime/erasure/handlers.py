@@ -1,4 +1,8 @@
-"""Forgetting for real: a tombstone, and then the text gone from every place that ctx keeps."""
+"""Forget records, finish an interrupted erasure, and delete a session.
+
+Erasing cannot be undone. A selection by query, session or date therefore needs the token of a dry run. The
+token is a hash of the matched ids, so it is refused if anything else matches by then.
+"""
 
 import os
 from collections.abc import Iterator
@@ -21,7 +25,7 @@ from ctx_runtime.model.memory import MEMORY_CLASSES, RULE, type_of
 from ctx_runtime.model.record import not_blank
 from ctx_runtime.operations.id_prefixes import RECORD_ID
 from ctx_runtime.operations.table import NoArguments, operation
-from ctx_runtime.sessions.handlers.sessions import NamedSession
+from ctx_runtime.sessions.handlers import NamedSession
 from ctx_runtime.store.home import is_user_store
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
@@ -59,7 +63,7 @@ class ForgetOne(Strict):
 
 
 @frozen
-class Among(Strict):
+class CheckForgotten(Strict):
     ids: tuple[str, ...]
 
 
@@ -68,7 +72,7 @@ class Forgotten:
     status: Literal["planned", "purged", "incomplete"]
     count: int
     ids: tuple[str, ...]
-    # Of a plan.
+    # Only in a dry run.
     matches: tuple[Target, ...] | None = field(default=None, metadata=OPTIONAL)
     confirm_token: str | None = field(default=None, metadata=OPTIONAL)
     # What else would go, which `matches` cannot list.
@@ -81,7 +85,7 @@ class Forgotten:
 
 @operation("forget.records", "maintenance")
 def forget(store: Store, caller: Caller, request: ForgetRecords) -> Forgotten:
-    """Erase records and turns for good, by id or by session, dates and words. It cannot be undone."""
+    """Erase records and turns permanently, by id or by session, dates and words. It cannot be undone."""
     targets = _within_authority(
         store.index, caller, _targets(store, caller, request), named=bool(request.ids)
     )
@@ -110,7 +114,7 @@ def forget(store: Store, caller: Caller, request: ForgetRecords) -> Forgotten:
 
 @operation("forget.one", "maintenance")
 def forget_one(store: Store, caller: Caller, request: ForgetOne) -> Forgotten:
-    """Erase one record for good, given its id twice."""
+    """Erase one record permanently, given its id twice."""
     if request.confirm != request.id:
         raise InvalidRequest("confirm must repeat the id, and only when the user has asked for this")
     return forget(store, caller, ForgetRecords(ids=(request.id,), yes=True))
@@ -118,21 +122,22 @@ def forget_one(store: Store, caller: Caller, request: ForgetOne) -> Forgotten:
 
 @operation("forget.reconcile", "maintenance")
 def reconcile(store: Store, caller: Caller, request: NoArguments) -> Forgotten:
-    """Finish a forgetting that was interrupted, or that failed in some place."""
-    return _finish(store, eraser.take_orders(store))
+    """Finish an erasure that was interrupted, or that failed in some place."""
+    return _finish(store, eraser.accept_requests(store))
 
 
 @operation("forget.among", "read")
-def among(store: Reader, caller: Caller, request: Among) -> tuple[str, ...]:
-    """Say which of these ids are forgotten, for a client that keeps what it was given."""
+def check_forgotten(store: Reader, caller: Caller, request: CheckForgotten) -> tuple[str, ...]:
+    """List which of these ids are forgotten, for a client that caches what it was given."""
     stores = stores_seen_from(store)
-    return tuple(key for key in request.ids if any(seen.is_forgotten(key) for seen in stores))
+    return tuple(key for key in request.ids if any(reader.is_forgotten(key) for reader in stores))
 
 
 def _within_authority(store: Reader, caller: Caller, targets: list[Target], *, named: bool) -> list[Target]:
-    """Only a person may see or erase a secret Memory or an active rule. To others, a match passes them by.
+    """Drop the targets that only a person may erase, or refuse if they were `named` by id.
 
-    A team's rule may be active for a teammate, whom its tombstone would reach.
+    Those are secret Memory, active rules, and a team's candidates and rules. A team's rule may be active for
+    a teammate, whom its tombstone would reach.
     """
     if by_a_person(caller):
         return targets
@@ -140,11 +145,8 @@ def _within_authority(store: Reader, caller: Caller, targets: list[Target], *, n
     readable, guarded, withheld = Memories(store, caller).for_lookup(), set(), set()
     for memory in filter(None, (store.unfiltered_memory(target.id) for target in targets)):
         is_teams_rule = type_of(memory) == RULE and memory.from_team
-        if (
-            memory not in evolve(readable, scope_id=memory.scope_id)
-            or is_active_rule(store, memory)
-            or is_teams_rule
-        ):
+        is_hidden = memory not in evolve(readable, scope_id=memory.scope_id)
+        if is_hidden or is_active_rule(store, memory) or is_teams_rule:
             guarded.add(memory.key)
         elif memory not in readable:
             withheld.add(memory.key)
@@ -184,13 +186,15 @@ def _finish(store: Store, begun: PendingErasure | None) -> Forgotten:
         unasked = map(requests.place_of, requests.unfinished_projects())
         receipts += [Receipt(place, "failed", "it has not been asked yet") for place in unasked]
     ids = pending.records + pending.turns
-    telling = [text for text in pending.texts if len(text) >= selection.TELLING_LENGTH][:_TEXTS_LOOKED_FOR]
+    distinctive = [text for text in pending.texts if len(text) >= selection.DISTINCTIVE_LENGTH][
+        :_TEXTS_LOOKED_FOR
+    ]
     return Forgotten(
         status="incomplete" if any(receipt.status == "failed" for receipt in receipts) else "purged",
         count=len(ids),
         ids=ids[:_LISTED],
         receipts=tuple(receipts),
-        also_in=tuple(selection.still_saying(store.index, telling)),
+        also_in=tuple(selection.ids_containing(store.index, distinctive)),
         beyond_reach=_beyond_reach(store) if begun else (),
     )
 
@@ -220,7 +224,7 @@ class Deleted:
 
 @operation("session.delete", "maintenance")
 def delete_session(store: Store, caller: Caller, request: NamedSession) -> Deleted:
-    """Erase a conversation's turns from the journal and the index. Importing does not bring them back."""
+    """Erase a conversation's turns from every place that ctx keeps. Importing does not bring them back."""
     # Tombstones take a session out of the index, and a second try must still know it.
     is_begun = (earlier := eraser.read_pending(store.layout)) and request.id in earlier.sessions
     session = request.id if is_begun else Turns(store.index).named(caller, request.id)

@@ -1,4 +1,4 @@
-"""Every file that ctx keeps of one project, told from those that only stand beside them."""
+"""List the files that ctx owns for one project, which `ctx purge` removes, and those that it leaves."""
 
 import glob
 import os

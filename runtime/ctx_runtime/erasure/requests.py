@@ -1,6 +1,7 @@
-"""What the user's store asks of each project when it forgets: to erase what was said there of that Memory.
+"""Carry an erasure from the user's store into each project.
 
-Only a project's writer may change it. So the order is a file beside its journal, and waits for that writer.
+A user's Memory may be quoted in the turns of any project, but only a project's own writer may change its
+store. So the request is a file beside that project's journal, which stays until its writer has taken it.
 """
 
 import glob
@@ -28,7 +29,7 @@ class ErasureRequest:
 
 
 def send_to_projects(record_ids: Sequence[str], claims: tuple[str, ...]) -> None:
-    """Sending the same again replaces it. A project that cannot be written to does not spare the others."""
+    """Leave a request in every known project. It is idempotent, and one failure does not stop the rest."""
     name, failures = _NAME.format(content_hash([record_ids, claims])[:16]), []
     for root in known_projects() if claims else ():
         try:
@@ -45,7 +46,7 @@ def waiting_in(layout: Layout) -> list[str]:
 
 
 def unfinished_projects() -> list[str]:
-    """Those with an order, and those that have taken one and not got to its end."""
+    """The projects that have a request waiting, or an erasure that is not finished."""
     return [root for root in known_projects() if is_unfinished(Layout(root))]
 
 

@@ -1,4 +1,4 @@
-"""What a user means to forget: the records and turns named or matched, and those that cannot outlive them."""
+"""Select what to erase: the records and turns named or matched, and those that depend on them."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,8 +16,8 @@ from ctx_runtime.store.merge import edited_record
 from ctx_runtime.text.dates import ALL_TIME, Span
 from ctx_runtime.text.strings import one_line
 
-# A shorter text is said by chance.
-TELLING_LENGTH = 12
+# A shorter text could occur elsewhere by chance.
+DISTINCTIVE_LENGTH = 12
 
 _PREVIEW_CHARS = 100
 _DEPENDENT_KINDS = [name for name, kind in KINDS.items() if kind.ownership != "independent"]
@@ -35,19 +35,19 @@ class Target:
 
 
 def words_of(content: object) -> Iterator[str]:
-    """What somebody wrote, by which copies are found. Not paths or names, which other records hold too."""
+    """The free text of a record, by which copies are found. Not paths or names: other records share those."""
     return strings_in(content, ["text"])
 
 
 def claims_of(record: Json) -> list[str]:
-    """What a Memory claims, as against how it is filed. Nothing for any other record."""
+    """The statement, or attempt and reason, of a Memory. Empty for any other record."""
     if (kind := kind_of_json(record)) is None or kind.name not in MEMORY_CLASSES:
         return []
     return [text for key in (kind.text_key, "reason") if key and (text := record.get(key))]
 
 
 def by_ids(store: Reader, ids: Iterable[str]) -> list[Target]:
-    """An id that is already forgotten is named again, so that a second try finishes the first."""
+    """The targets with these ids. A forgotten id is accepted, so that a second try finishes the first."""
     found: list[StoredJson] = []
     forgotten = []
     for record_id in ids:
@@ -82,14 +82,14 @@ def matching(store: Reader, query: str | None, session: str | None, span: Span) 
     return _with_dependants(store, list(map(_target, wholes)))
 
 
-def still_saying(store: Reader, texts: Iterable[str]) -> list[str]:
+def ids_containing(store: Reader, texts: Iterable[str]) -> list[str]:
     """The ids of other records and turns that hold one of these texts, and were not asked for."""
     return list(dict.fromkeys(record_id for text in texts for record_id in scans.ids_holding(store, text)))
 
 
 def turns_quoting(store: Reader, texts: Iterable[str]) -> list[Target]:
     """Those that hold one of the texts whole, whatever its case, its line breaks and its last full stop."""
-    quotes = {quote for text in texts if len(quote := _plain(text).rstrip(".。")) >= TELLING_LENGTH}
+    quotes = {quote for text in texts if len(quote := _plain(text).rstrip(".。")) >= DISTINCTIVE_LENGTH}
     return [
         _target(turn)
         for turn in (scans.turns_in(store, ALL_TIME) if quotes else ())
@@ -102,6 +102,7 @@ def _plain(text: str) -> str:
 
 
 def _whole_of(store: Reader, row: StoredJson) -> list[StoredJson]:
+    """The row, or its owner if it cannot be erased alone."""
     if row.kind.ownership == "inseparable" and row.kind.owner_key:
         return scans.with_id(store, row.content[row.kind.owner_key])
     return [row]

@@ -1,4 +1,4 @@
-"""The language model that the user has chosen. It is kept in their own folder, out of any project's reach."""
+"""The language model chosen for extraction. It is stored in the user's folder, where no clone can set it."""
 
 import json
 import os

@@ -22,7 +22,7 @@ _LONGEST_IDLE_SECONDS = 10 * 365 * 86400
 
 
 def due(store: Reader, since: str, now: str) -> ExtractionJob | None:
-    """The next thing for the model to read unasked, the oldest session first."""
+    """The next job for automatic extraction, oldest session first."""
     idle_since = clock.seconds_after(now, -min(store.settings[EXTRACTION_IDLE], _LONGEST_IDLE_SECONDS))
     for session, mode, is_over, last_answer in unread_sessions(store, since, idle_since):
         if is_over:
@@ -49,7 +49,7 @@ def progress_of(store: Reader, session: str, now: str) -> Progress:
 
 
 def with_progress(store: Reader, session: Session, now: str) -> Session:
-    """While no model is chosen, a session says nothing of extraction."""
+    """The session with its extraction progress, or unchanged if no model is chosen."""
     if not os.path.exists(choice_path()):
         return session
     return evolve(session, extraction=progress_of(store, session.id, now))

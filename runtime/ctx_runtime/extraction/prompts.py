@@ -1,12 +1,14 @@
-"""What the model is asked, and how its answer is read. The answer is untrusted."""
+"""Build the transcript that the model reads, and parse its answer, which is untrusted."""
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 from attrs import frozen
 
-from ctx_runtime.model.convert import Json
+from ctx_runtime.model.convert import Json, Malformed, from_json
 from ctx_runtime.model.turn import Turn
 
 _TOOL_CHARS = 700
@@ -14,10 +16,11 @@ _MOST_TURNS = 200
 _THINKING = re.compile(r"\A.*</think>", re.DOTALL)
 _OPENING = re.compile(r"^[ \t]*[\[{]|\{", re.MULTILINE)
 _OPENINGS_TRIED = 20
+T = TypeVar("T")
 
 
 class BadAnswer(Exception):
-    """The message is stored, so it never quotes the answer."""
+    """The answer cannot be used. The message is stored, so it never quotes the answer."""
 
 
 @frozen
@@ -42,7 +45,7 @@ def list_of(item: Json, most: int, least: int = 0) -> Json:
 
 
 def window(turns: Iterable[Turn], budget: int) -> list[Turn]:
-    """As many of the first turns as one call takes, and at least one."""
+    """The leading turns that fit in one call, and at least one."""
     taken: list[Turn] = []
     room = budget
     for turn in turns:
@@ -56,14 +59,14 @@ def window(turns: Iterable[Turn], budget: int) -> list[Turn]:
 
 
 def shown(turn: Turn, budget: int) -> str:
-    """From both ends, if it is too long."""
+    """The turn's text for the model, cut to its two ends if it is too long."""
     text, most = turn.searched, min(budget, _TOOL_CHARS) if turn.role == "tool" else budget
     half = max(most // 2, 1)
     return text if len(text) <= most else f"{text[:half]} … {text[-half:]}"
 
 
 def transcript(said: Sequence[tuple[str, str]]) -> str:
-    """From who said what. A line of JSON for each, so that no text can pass for another turn."""
+    """Format (speaker, text) pairs as JSON lines, so that no text can pose as another turn."""
     rows = ({"turn": number, "from": who, "text": text} for number, (who, text) in enumerate(said, 1))
     return "\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
 
@@ -73,7 +76,10 @@ def speaker_of(turn: Turn) -> str:
 
 
 def items_in(answer: str, key: str) -> list[object]:
-    """Models wrap their JSON in thoughts, fences and chat, or leave out the outer object."""
+    """Find the list under `key` in an answer. Raises BadAnswer.
+
+    Models wrap their JSON in reasoning, code fences and chat, or leave out the outer object.
+    """
     answer = _THINKING.sub("", answer)
     if not answer.strip():
         raise BadAnswer("the model's answer was empty")
@@ -91,3 +97,10 @@ def items_in(answer: str, key: str) -> list[object]:
     if not isinstance(items, list) or (start and isinstance(found, list)):
         raise BadAnswer(f"the model's answer was not JSON with a list of {key}, or was cut short")
     return items
+
+
+def valid_items(items: Iterable[object], cls: type[T]) -> Iterator[T]:
+    """Convert each item of an answer to `cls`, skipping those that do not have its shape."""
+    for item in items:
+        with suppress(Malformed):
+            yield from_json(item, cls)

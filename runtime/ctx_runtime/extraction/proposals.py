@@ -1,4 +1,9 @@
-"""From turns to a question, and from the model's answer to drafts that the turns bear out."""
+"""Ask the model for Memory, and keep only the proposals that the turns support.
+
+A model can invent a claim, and a tool's output can carry a planted instruction. So a proposal must quote a
+turn and share terms with it. One that cites a tool, or is worded more like a tool's output than like the
+conversation, gets low trust. A rule must be in the user's own words, or it is dropped.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
@@ -8,7 +13,6 @@ from attrs import field, frozen
 from ctx_runtime.extraction import prompts
 from ctx_runtime.extraction.prompts import BadAnswer, Question, list_of, object_of
 from ctx_runtime.memory.similarity import plain
-from ctx_runtime.model.convert import Malformed, from_json
 from ctx_runtime.model.identity import new_id
 from ctx_runtime.model.kinds import DEADEND, KNOWLEDGE
 from ctx_runtime.model.memory import RULE, Applicability, Deadend, Knowledge, Memory
@@ -99,9 +103,9 @@ def question(turns: Sequence[Turn], budget: int) -> Question:
 
 
 def proposals_in(answer: str, turns: Sequence[Turn], now: str) -> tuple[list[Proposal], int]:
-    """Also says how many were dropped. Raises BadAnswer if none has the form that was asked for."""
+    """Return the supported proposals and the number dropped. Raises BadAnswer if none is well formed."""
     offered = prompts.items_in(answer, "memories")
-    items = list(filter(None, map(_item, offered[:_MOST_MEMORIES])))
+    items = list(prompts.valid_items(offered[:_MOST_MEMORIES], _ProposedMemory))
     if offered and not items:
         raise BadAnswer("no memory in the model's answer had the fields that were asked for")
     texts = [plain(turn.searched) for turn in turns]
@@ -119,15 +123,8 @@ def clean(text: str, budget: int) -> str:
     return one_line(scrub(printable(text)), budget)
 
 
-def _item(offered: object) -> _ProposedMemory | None:
-    try:
-        return from_json(offered, _ProposedMemory)
-    except Malformed:
-        return None
-
-
 def _place_of(quote: _Quote, texts: Sequence[str]) -> int | None:
-    """Models miscount, so the words decide, and the number only chooses among turns that have them."""
+    """The index of the quoted turn. Models miscount, so the turn number only breaks ties between matches."""
     words = plain(well_formed(quote.quote)).strip("\"'“”….")
     if len(words.encode()) < _LEAST_QUOTE_BYTES:
         return None
@@ -164,12 +161,7 @@ def _proposal(
         "updated_at": now,
     }
     if item.kind == "deadend":
-        return Proposal(
-            Deadend(deadend_id=new_id(DEADEND.prefix, now), attempt=statement, reason=reason, **shared),
-            spoken,
-        )
-    kind = _STORED_AS[item.kind]
-    return Proposal(
-        Knowledge(knowledge_id=new_id(KNOWLEDGE.prefix, now), kind=kind, statement=statement, **shared),
-        spoken,
-    )
+        deadend = Deadend(deadend_id=new_id(DEADEND.prefix, now), attempt=statement, reason=reason, **shared)
+        return Proposal(deadend, spoken)
+    knowledge_id, kind = new_id(KNOWLEDGE.prefix, now), _STORED_AS[item.kind]
+    return Proposal(Knowledge(knowledge_id=knowledge_id, kind=kind, statement=statement, **shared), spoken)

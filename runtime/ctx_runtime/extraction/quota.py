@@ -1,4 +1,8 @@
-"""How often the model may be called. One file counts for all of the user's projects, and outlives a crash."""
+"""Limit calls to the model: a daily cap, and a back-off after failures.
+
+The count is one locked file for all of the user's projects. A call is counted before it is made, so a service
+that keeps crashing cannot exceed the cap.
+"""
 
 import json
 import os
@@ -35,7 +39,7 @@ class Quota:
         return self.calls if self.day == now[:10] else 0
 
     def obstacle(self, now: str, cap: int, *, by_hand: bool = False) -> str | None:
-        """Why there can be no call now. A person who asks overrides our back-off, and nothing else."""
+        """Why no call may be made now, or None. `by_hand` skips ctx's own back-off, and nothing else."""
         if self.calls_on(now) >= cap:
             return f"today's {cap} calls are used up; wait for midnight UTC, or raise extraction.daily_calls"
         until = self.asked_until if by_hand else max(self.retry_at, self.asked_until)
@@ -61,7 +65,7 @@ def spend(now: str, cap: int, *, by_hand: bool) -> None:
 
 
 def note_failure(now: str, problem: str, retry_after: float | None) -> None:
-    """The endpoint's word on how long to wait stands in for our own guess."""
+    """Back off exponentially, or for as long as the endpoint's `Retry-After` says."""
 
     def failed(before: Quota) -> Quota:
         ours = min(FIRST_RETRY_SECONDS * 2 ** min(before.failures, 16), LAST_RETRY_SECONDS)

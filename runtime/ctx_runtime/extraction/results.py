@@ -1,10 +1,15 @@
-"""Storing what the model answered, exactly once.
+"""Store the model's answer exactly once.
 
-Memory and the mark that its turns were read go to two streams, which no one append covers. So Memory goes
-first, and the mark is the receipt on its last line. After a crash between the two, `recover` finds it there.
+An answer makes two writes: the new Memory, in the records stream, and a `Reading` that marks its turns as
+read, in the turns stream. No single append covers both. Marking first could lose the Memory in a crash.
+Storing first could have the model asked again, which costs a call and gives duplicates in other words.
+
+So the Memory is written first, under a request id derived from the first turn, and its last line carries the
+`Reading` as its receipt. `recover` looks for that request before the model is asked, and writes the missing
+mark from the receipt.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from attrs import evolve
 
@@ -13,7 +18,7 @@ from ctx_runtime.extraction import summaries
 from ctx_runtime.extraction.prompts import BadAnswer
 from ctx_runtime.extraction.proposals import Proposal, proposals_in
 from ctx_runtime.memory import transitions
-from ctx_runtime.memory.save import Kept, keep
+from ctx_runtime.memory.save import SavedMemory, save_memory
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.events import Event
@@ -33,7 +38,7 @@ _CLAIMS = {"fact", "lesson", "skill"}
 def store_answer(
     store: Store, caller: Caller, purpose: Purpose, turns: Sequence[Turn], answer: str
 ) -> Reading | None:
-    """None if one of the turns was erased while the model read it: nothing may be made from that."""
+    """Store an answer. Returns None, storing nothing, if one of the turns was erased during the call."""
     stored = Turns(store.index)
     if not all(stored.find(turn.turn_id) for turn in turns):
         return None
@@ -44,64 +49,63 @@ def store_answer(
             events = summaries.summarised(stored, answer, turns)
         else:
             proposals, dropped = proposals_in(answer, turns, caller.now)
-            reading = _keep_all(store, caller, proposals, evolve(reading, dropped=dropped))
+            reading = _save_all(store, caller, proposals, evolve(reading, dropped=dropped))
     except BadAnswer as fault:
         reading = evolve(reading, error=str(fault))
-    _mark(store, reading, events)
+    _mark_read(store, reading, events)
     return reading
 
 
 def recover(store: Store, turns: Sequence[Turn]) -> Reading | None:
-    """Finish a reading that began at one of these turns, if its Memory is stored already."""
+    """If a reading that began at one of these turns stored its Memory and then crashed, write its mark."""
     lines = ((turn, store.last_line_of(_request_id(turn.turn_id))) for turn in turns)
     first, line = next(((turn, line) for turn, line in lines if line), (turns[0], None))
     if line is None:
         return None
     only_known = Reading(session=first.session, purpose="memory", turns=(first.turn_id,))
     reading = from_json(line.body["receipt"], Reading) if line.body else only_known
-    _mark(store, reading)
+    _mark_read(store, reading)
     return reading
 
 
-def _keep_all(store: Store, caller: Caller, proposals: Sequence[Proposal], reading: Reading) -> Reading:
-
-    def decide() -> Iterator[Event]:
-        # One request's lines are added together, so each decision sees the store as it was before.
-        nonlocal reading
-        ids: list[str] = []
-        events: list[Event] = []
-        touched: set[str] = set()
+def _save_all(store: Store, caller: Caller, proposals: Sequence[Proposal], reading: Reading) -> Reading:
+    """Store the proposals as one request, whose receipt is the finished `reading`."""
+    ids, events, touched = list[str](), list[Event](), set[str]()
+    # Every proposal is judged against the store as it was before, so a record may be changed only once.
+    with store.transaction() as index:
         for proposal in proposals:
-            kept = _kept(store.index, caller, proposal, touched)
-            if kept.outcome != "declined" and kept.memory.key not in touched:
-                events += [e for e in kept.events if e.record_id not in touched]
-                touched |= {event.record_id for event in kept.events}
-                ids.append(kept.memory.key)
-        reading = evolve(reading, memories=tuple(ids), dropped=reading.dropped + len(proposals) - len(ids))
-        yield from with_receipt(events, caller, to_json(reading)) if events else ()
-
-    store.write(decide(), _request_id(reading.turns[0]), caller.now)
+            saved = _save_proposal(index, caller, proposal, touched)
+            if saved.outcome != "declined" and saved.memory.key not in touched:
+                events += [e for e in saved.events if e.record_id not in touched]
+                touched |= {event.record_id for event in saved.events}
+                ids.append(saved.memory.key)
+    reading = evolve(reading, memories=tuple(ids), dropped=reading.dropped + len(proposals) - len(ids))
+    if events:
+        store.write(with_receipt(events, caller, to_json(reading)), _request_id(reading.turns[0]), caller.now)
     return reading
 
 
-def _kept(store: Reader, caller: Caller, proposal: Proposal, touched: Collection[str]) -> Kept:
+def _save_proposal(
+    store: Reader, caller: Caller, proposal: Proposal, touched: Collection[str]
+) -> SavedMemory:
+    """Save one proposal, superseding a similar record if there is one, and auto-approve it if allowed."""
     draft = proposal.draft
-    kept = keep(store, caller, draft)
-    if kept.outcome != "created":
-        return kept
+    saved = save_memory(store, caller, draft)
+    if saved.outcome != "created":
+        return saved
     near = filter(
-        None, (store.unfiltered_memory(similar.id) for similar in kept.similar if similar.id not in touched)
+        None, (store.unfiltered_memory(similar.id) for similar in saved.similar if similar.id not in touched)
     )
     old = next((other for other in near if _may_update(draft, other)), None)
     if old:
-        kept = keep(store, caller, evolve(draft, supersedes=(old.key,)))
+        saved = save_memory(store, caller, evolve(draft, supersedes=(old.key,)))
     # Only a person overrules what a person or an agent saved on purpose.
-    contested = any(s.relation == "contradiction" and s.id != (old and old.key) for s in kept.similar)
+    contested = any(s.relation == "contradiction" and s.id != (old and old.key) for s in saved.similar)
     unopposed = not contested and (old is None or old.source == "model")
     if store.settings[AUTO_APPROVE] and type_of(draft) != RULE and proposal.spoken and unopposed:
-        approved = transitions.transition(store, caller, kept.memory, "verify", "extraction.auto_approve")
-        return evolve(kept, memory=approved.memory, events=(*kept.events, *approved.events))
-    return kept
+        approved = transitions.transition(store, caller, saved.memory, "verify", "extraction.auto_approve")
+        return evolve(saved, memory=approved.memory, events=(*saved.events, *approved.events))
+    return saved
 
 
 def _may_update(draft: Memory, other: Memory) -> bool:
@@ -109,7 +113,7 @@ def _may_update(draft: Memory, other: Memory) -> bool:
     return other.scope_id is None and (len(types) == 1 or types <= _CLAIMS)
 
 
-def _mark(store: Store, reading: Reading, events: Sequence[Event] = ()) -> None:
+def _mark_read(store: Store, reading: Reading, events: Sequence[Event] = ()) -> None:
     store.write([*events, about_session(TURNS_READ, reading.session, to_json(reading))])
 
 

@@ -1,4 +1,4 @@
-"""A compaction summary in the model's words. Each line is filed under a turn, and is erased with it."""
+"""Have the model write a session's summary. Each line belongs to one turn, and is erased with it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,13 +8,12 @@ from attrs import evolve, field, frozen
 from ctx_runtime.extraction import prompts
 from ctx_runtime.extraction.prompts import BadAnswer, Question, list_of, object_of
 from ctx_runtime.extraction.proposals import clean
-from ctx_runtime.model.convert import Malformed, from_json
 from ctx_runtime.model.events import Event
 from ctx_runtime.model.extraction import TURN_SUMMARISED
 from ctx_runtime.model.record import not_blank
 from ctx_runtime.model.turn import Extract, Turn
 from ctx_runtime.sessions.compaction import compacted
-from ctx_runtime.sessions.summary import GIST_CHARS, summarise
+from ctx_runtime.sessions.summary import TURN_SUMMARY_CHARS, summarise
 from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.text.terms import terms
 
@@ -35,7 +34,7 @@ _SCHEMA = object_of(lines=list_of(object_of(turn={"type": "integer"}, text={"typ
 
 
 @frozen
-class _SummaryLine:
+class _AnswerLine:
     turn: int
     text: str = field(validator=not_blank)
 
@@ -47,29 +46,24 @@ def question(turns: Sequence[Turn], budget: int) -> Question:
 
 
 def summarised(stored: Turns, answer: str, turns: Sequence[Turn]) -> list[Event]:
-    """The model's lines take the place of the sentences chosen from these turns. Raises BadAnswer."""
+    """The events that put the model's lines in place of the selected sentences. Raises BadAnswer."""
     offered = prompts.items_in(answer, "lines")
     said = defaultdict(list)
-    for line in filter(None, map(_line, offered[:_MOST_LINES])):
+    for line in prompts.valid_items(offered[:_MOST_LINES], _AnswerLine):
         turn = turns[line.turn - 1] if 0 < line.turn <= len(turns) else None
         if turn and turn.role != "tool" and set(terms(line.text)) & set(terms(turn.text)):
             said[line.turn - 1].append(line.text)
     if not said:
         if offered:
-            raise BadAnswer("no line of the model's summary named a turn that bears it out")
+            raise BadAnswer("no line of the model's summary named a turn that supports it")
         return []
-    gisted = [evolve(turns[place], gist=clean(" ".join(said[place]), GIST_CHARS)) for place in sorted(said)]
+    with_summary = [
+        evolve(turns[place], gist=clean(" ".join(said[place]), TURN_SUMMARY_CHARS)) for place in sorted(said)
+    ]
     session, read = turns[0].session, {turn.turn_id for turn in turns}
     # What outweighs the model's lines stays too, so that a poor summary cannot lose a constraint.
     lines = [(e, turn) for e, turn in stored.summary(session) if e.turn_id not in read or e.weight > _WEIGHT]
-    lines += [(Extract(turn.turn_id, 0, 0, _WEIGHT, written=True), turn) for turn in gisted]
+    lines += [(Extract(turn.turn_id, 0, 0, _WEIGHT, written=True), turn) for turn in with_summary]
     summary = summarise(sorted(lines, key=lambda line: line[1].at), ())
-    events = [Event("turns", TURN_SUMMARISED, turn.turn_id, {"gist": turn.gist}) for turn in gisted]
+    events = [Event("turns", TURN_SUMMARISED, turn.turn_id, {"gist": turn.gist}) for turn in with_summary]
     return [*events, compacted(session, (), summary)]
-
-
-def _line(offered: object) -> _SummaryLine | None:
-    try:
-        return from_json(offered, _SummaryLine)
-    except Malformed:
-        return None

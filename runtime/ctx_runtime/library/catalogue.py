@@ -1,4 +1,4 @@
-"""Naming and finding what was imported."""
+"""Derive the ids of imported records, and look up sources and documents by name."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -18,13 +18,16 @@ R = TypeVar("R", bound=Imported)
 
 
 def id_for(store: Reader, prefix: str, *identity: object) -> str:
-    """The same for the same thing. What was forgotten and is imported again gets the next id in line."""
+    """Derive an id from `identity`, so that importing the same thing again updates one record.
+
+    A forgotten id can never be reused, so a counter in the hash moves on to the next free one.
+    """
     ids = (f"{prefix}{content_hash([*identity, attempt])[:16]}" for attempt in count())
     return next(record_id for record_id in ids if not store.is_forgotten(record_id))
 
 
 def next_revision(store: Reader, draft: R) -> R | None:
-    """The draft as a revision of what the store holds under its id. None if that says the same."""
+    """Seal the draft as the next revision of the stored record. None if its content is unchanged."""
     held = store.stored_version(draft)
     if held is None:
         return draft.sealed()
@@ -55,7 +58,7 @@ def require_source(store: Reader, name: str) -> DocumentSource:
 
 
 def chosen_sources(store: Reader, names: Sequence[str]) -> list[DocumentSource]:
-    """For reading, the beginning of a name is enough, if only one source begins so."""
+    """Resolve source names for a read, where an unambiguous beginning of a name is enough."""
     if not names or not all(name.strip() for name in names):
         raise InvalidRequest("name at least one source; `ctx kb sources` lists them")
     chosen = []

@@ -1,4 +1,4 @@
-"""Cutting a document at its headings, and a long section between its paragraphs."""
+"""Split a document into passages: at its headings, and a long section between its paragraphs."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _HASHES = re.compile(r"(#{1,6}) +(\S.*?)[ #]*")
 _LABEL = re.compile(r"\.\. _[^:]+:\s*")
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     headings: tuple[str, ...]
     text: str
     # Counted from 1, both included.
@@ -34,8 +34,8 @@ class _Heading(NamedTuple):
     title: str
 
 
-def cut_up(name: str, text: str) -> Iterator[Piece]:
-    """A section with no text of its own gives no piece, unless nothing stands under its heading at all."""
+def split_document(name: str, text: str) -> Iterator[Chunk]:
+    """Yield the chunks in order. A heading followed directly by subheadings yields none of its own."""
     lines = text.split("\n")
     if name.lower().endswith(_PLAIN_SUFFIXES):
         found = list(_underlined(lines))
@@ -58,7 +58,7 @@ def cut_up(name: str, text: str) -> Iterator[Piece]:
             while words:
                 space = words.rfind(" ", PASSAGE_CHARS // 2, PASSAGE_CHARS) + 1
                 size = len(words) if len(words) <= PASSAGE_CHARS else space or PASSAGE_CHARS
-                yield Piece(titles, words[:size], first + 1, last)
+                yield Chunk(titles, words[:size], first + 1, last)
                 words = words[size:]
 
 
@@ -86,6 +86,7 @@ def _underlined(lines: list[str]) -> Iterator[_Heading]:
 
 
 def _hashed(lines: list[str]) -> Iterator[_Heading]:
+    """Find Markdown-style `#` headings in plain text."""
     for number, line in enumerate(lines):
         if len(line) <= _HEADING_CHARS and (match := _HASHES.fullmatch(line)):
             yield _Heading(number, number + 1, len(match[1]), match[2])

@@ -1,4 +1,4 @@
-"""Searching knowledge bases. The ranking is the engine's; this adds where each passage stands."""
+"""Search knowledge bases. `search.engine` ranks; this adds each passage's document and lines."""
 
 from collections.abc import Sequence
 from functools import cache, partial
@@ -49,7 +49,7 @@ def cite(store: Reader, text: str, sources: Sequence[DocumentSource], limit: int
         passage = store.find(Passage, entry.record_id)
         if not passage or not (document := document_of(passage.document_id)):
             continue
-        # After a merge, a passage of the import that lost may be here, and has no place.
+        # After a merge, passages of the losing import may remain, with no placement in the document.
         place = next((p for p in document.placements if p.passage_id == passage.key), None)
         section = (document.key, passage.headings or passage.key)
         if place and section not in hits:

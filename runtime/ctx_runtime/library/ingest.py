@@ -1,4 +1,8 @@
-"""The events that take a document in or out. Only passages whose words changed are written."""
+"""Compute the events that import or remove a document.
+
+A passage's id is a hash of its headings and text, and its line numbers are stored on the Document. So an edit
+near the top of a file writes only the passages that changed, and not every one that moved.
+"""
 
 from collections import Counter
 from collections.abc import Collection
@@ -6,7 +10,7 @@ from collections.abc import Collection
 from attrs import frozen
 
 from ctx_runtime.library.catalogue import id_for, next_revision
-from ctx_runtime.library.chunks import cut_up
+from ctx_runtime.library.chunks import split_document
 from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.identity import sha256
 from ctx_runtime.model.kinds import DOCUMENT, PASSAGE
@@ -16,20 +20,22 @@ from ctx_runtime.text.secrets import looks_secret, without_private
 
 
 @frozen
-class Intake:
+class DocumentImport:
     document: Document
     events: tuple[Event, ...] = ()
     added: int = 0
     removed: int = 0
 
 
-def take_in(store: Reader, source_id: str, name: str, text: str, now: str) -> Intake:
+def import_text(store: Reader, source_id: str, name: str, text: str, now: str) -> DocumentImport:
     document_id = id_for(store, DOCUMENT.prefix, source_id, name)
-    placements, added, seen = [], [], Counter[object]()
-    for headings, words, first, last in cut_up(name, text):
-        seen[headings, words] += 1
+    placements, added, occurrences = [], [], Counter[object]()
+    for headings, words, first, last in split_document(name, text):
+        occurrences[headings, words] += 1
         passage = Passage(
-            passage_id=id_for(store, PASSAGE.prefix, document_id, headings, words, seen[headings, words]),
+            passage_id=id_for(
+                store, PASSAGE.prefix, document_id, headings, words, occurrences[headings, words]
+            ),
             document_id=document_id,
             source_id=source_id,
             headings=headings,
@@ -52,10 +58,10 @@ def take_in(store: Reader, source_id: str, name: str, text: str, now: str) -> In
     )
     document = next_revision(store, draft)
     events = (*added, *removed, *([stored("added", document)] if document else ()))
-    return Intake(draft, events, len(added), len(removed))
+    return DocumentImport(draft, events, len(added), len(removed))
 
 
-def take_out(store: Reader, document: Document, now: str) -> list[Event]:
+def remove_document(store: Reader, document: Document, now: str) -> list[Event]:
     removed = document.revised(status="removed", placements=(), updated_at=now)
     return [*_passages_removed(store, document.key, (), now), stored("removed", removed)]
 

@@ -1,4 +1,8 @@
-"""What a Skill folder must be. It is checked when it is published, and again before it is installed."""
+"""Validate, pack and unpack a Skill's files.
+
+They are checked when published and again before they are installed, since a Skill may come from a team. No
+path may lead out of the Skill's folder on any supported file system.
+"""
 
 import base64
 import re

@@ -34,7 +34,7 @@ ALL_STATUSES = (*OPEN_STATUSES, "rejected", "deprecated", "obsolete")
 
 @frozen(slots=False, eq=False)
 class Memories:
-    """Records come as they stand at the caller's time: one that has expired is retired."""
+    """The Memory visible to one caller. Expiry is applied on reading, so an expired record comes retired."""
 
     store: Reader
     caller: Caller
@@ -49,7 +49,7 @@ class Memories:
     with_user_store: bool = field(default=True, kw_only=True)
 
     def for_lookup(self, statuses: Collection[str] = ALL_STATUSES) -> Self:
-        """For a caller who asks to read, and is not being given context: all that it is allowed to see."""
+        """Widen the view for an explicit look-up, as opposed to injection, to all that the caller may see."""
         return evolve(self, statuses=statuses, any_branch=True, secrets=True, every_scope=True)
 
     def hidden_because(self, memory: Memory) -> HiddenBecause | None:
@@ -83,32 +83,34 @@ class Memories:
         return filter(None, map(self.get, memory_ids))
 
     def in_order(self, cls: type[M]) -> Iterator[M]:
-        """In the order in which each store came by them."""
+        """Records of one class, in the order in which each store received them."""
         status = "verified" if tuple(self.statuses) == ("verified",) else None
         return self._visible(
-            memory for seen in self.stores for memory in seen.unfiltered_records(cls, status)
+            memory for store in self.stores for memory in store.unfiltered_records(cls, status)
         )
 
     def of_type(self, type: str) -> list[Knowledge]:
         """Knowledge of one type, such as `rule`: the user's and then the project's, each oldest first."""
-        streams = (seen.unfiltered_records(Knowledge, owner=type, newest_first=True) for seen in self.stores)
+        streams = (
+            store.unfiltered_records(Knowledge, owner=type, newest_first=True) for store in self.stores
+        )
         return list(self._visible(memory for stream in streams for memory in stream))[::-1]
 
     def newest_first(self, type: str | None = None) -> Iterator[Memory]:
-        """Of one type or of all. The index has each stream in order, so a page reads only itself."""
+        """Records of one type or of all. Sorted streams are merged lazily, so a page is cheap."""
         # A record that is stored as open may have expired since.
         stored = self.statuses if set(self.statuses) <= {*OPEN_STATUSES, "rejected"} else ALL_STATUSES
         streams: list[Iterator[Memory]] = []
-        for seen in self.stores:
+        for store in self.stores:
             if type and type != "deadend":
-                streams.append(seen.unfiltered_records(Knowledge, owner=type, newest_first=True))
+                streams.append(store.unfiltered_records(Knowledge, owner=type, newest_first=True))
                 continue
             for cls in [MEMORY_CLASSES[type]] if type else MEMORY_CLASSES.values():
-                streams += (seen.unfiltered_records(cls, status, newest_first=True) for status in stored)
+                streams += (store.unfiltered_records(cls, status, newest_first=True) for status in stored)
         return self._visible(heapq.merge(*streams, key=lambda memory: memory.created_at, reverse=True))
 
     def to_change(self, memory_id: str, kind: str | None = None) -> Memory:
-        """The project's record that a write names, as it is stored. Answer with `redacted` of the result."""
+        """Fetch the project's record that a write names, as stored. Pass the result through `redacted`."""
         memory = self.store.unfiltered_memory(memory_id.strip())
         if kind and (memory is None or kind != memory.KIND):
             raise not_found(kind, memory_id)
@@ -120,16 +122,20 @@ class Memories:
             raise InvalidRequest(f"{memory.key} is secret, so only the user can change it")
         if hidden:
             raise InvalidRequest(
-                f"{memory.key} came from a team and is not in force; only the user can change it"
+                f"{memory.key} came from a team and is not accepted; only the user can change it"
             )
         return memory
 
     def redacted(self, memory: M) -> M:
-        """A write answers with its record, and must not be a way to read one that the caller may not."""
+        """The record, or a stub with its text withheld if the caller may not read it.
+
+        A write answers with the record that it changed. Without this, a write would be a way to read a secret
+        or another conversation's Memory.
+        """
         return memory if memory in self.for_lookup() else withheld(memory)
 
     def flagged(self, memory: Memory) -> Memory:
-        """With `review_needed`, if it does. This may read the files that it cites."""
+        """The record with `review_needed` set if it may be stale. This may read the files that it cites."""
         return self._staleness.flagged(memory)
 
     @cached_property

@@ -20,16 +20,16 @@ def overlap(a: str, b: str) -> bool:
 
 
 def files_in_play(store: Reader, caller: Caller, named: Iterable[str], *, recent: bool) -> list[str]:
+    """The named paths, followed if `recent` by those that changed lately in the caller's worktree."""
     paths = list(named)
-    for seen in (
-        store.activity(FILES_CHANGED, path_id(caller.worktree), limit=_RECENT_EVENTS) if recent else ()
-    ):
-        paths += from_json(seen.body, FileActivity).paths
+    if recent:
+        for event in store.activity(FILES_CHANGED, path_id(caller.worktree), limit=_RECENT_EVENTS):
+            paths += from_json(event.body, FileActivity).paths
     return [path for path in dict.fromkeys(paths) if path != "."][:_MOST_FILES]
 
 
 def file_concerned(memory: Memory, files: Collection[str]) -> str | None:
-    """The first of the files that the Memory is tied to, rests on, or names."""
+    """The first of the files that the Memory applies to, cites as evidence, or mentions."""
     if not files:
         return None
     tied = [path for path in memory.applies.paths if path != "."] + [f.path for f in memory.fingerprints]

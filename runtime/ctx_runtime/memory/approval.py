@@ -1,8 +1,13 @@
-"""What makes a rule active: a seal that only this user's ctx can make, for this one store.
+"""Approve rules, and check that a rule is approved.
 
-Anything in a project's folder may have come with a clone, the journal included, so nothing that a record
-says of itself can count. The seal is an HMAC of the rule's wording and reach, under a key in the user's own
-folder. Changing the rule, or carrying it to another store or user, breaks it.
+A rule is given to the model as an instruction, so only the user may activate one. A flag on the record would
+not do: anything in a project's folder, the journal included, may have come with a clone. The approval is
+therefore an HMAC of the rule's id, text, scope, applicability, triggers and expiry, and of the store's id,
+under a key in the user's own folder. Changing any of those, or copying the rule to another store or user,
+invalidates it.
+
+This guards against cloned files and an agent's mistakes. It does not stop a hostile process of the same user,
+which can read the key.
 """
 
 import hmac
@@ -35,12 +40,12 @@ def is_active_rule(store: Reader, memory: Memory) -> bool:
 
 
 def awaits_approval(store: Reader, memory: Memory) -> bool:
-    """It calls itself a verified rule, but nobody here has said so."""
+    """Whether the record is a verified rule that has no valid approval in this store."""
     return type_of(memory) == RULE and memory.status == "verified" and not is_active_rule(store, memory)
 
 
 def approved(store: Reader, rule: Memory) -> Memory:
-    """The rule with its seal. Call it only for what a person has asked."""
+    """The rule with its approval attached. Call it only on a person's request."""
     return rule.with_approval(_seal(store, rule, _read_key() or _make_key()))
 
 
@@ -65,7 +70,7 @@ def _read_key() -> bytes | None:
 
 
 def _make_key() -> bytes:
-    """By appending, so that two writers who begin at once both read the same first bytes."""
+    """Create the key. It appends, so two processes that race both read back the same first bytes."""
     try:
         make_folder(home(), 0o700)
         with open(open_private(_key_file(), os.O_WRONLY | os.O_CREAT | os.O_APPEND), "wb", 0) as file:

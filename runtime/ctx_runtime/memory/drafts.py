@@ -1,4 +1,4 @@
-"""From what a caller asks to be kept to a draft Memory, and from that draft to the answer."""
+"""Turn a request to remember something into a draft Memory, save it, and shape the reply."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from attrs import field, frozen
 from ctx_runtime.base.clock import seconds_after
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.memory.access import Memories
-from ctx_runtime.memory.save import keep
+from ctx_runtime.memory.save import save_memory
 from ctx_runtime.model import triggers
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict
@@ -43,7 +43,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 @frozen(kw_only=True)
 class NewMemory(Strict):
-    # Default: `project`, unless what it supersedes or rests on reaches less far.
+    # Default: `project`, unless what it supersedes or rests on has a narrower scope.
     scope: str | None = field(default=None, validator=not_blank)
     context_id: str | None = None
     snapshot_id: str | None = None
@@ -62,13 +62,13 @@ class NewMemory(Strict):
 
 @frozen(kw_only=True)
 class ScopedMemory(NewMemory):
-    """For the verbs whose scope can be more than a label."""
+    """A request whose scope restricts who sees the Memory. In a plain `NewMemory` it is only a label."""
 
     scope_id: str | None = field(default=None, validator=not_blank)
     title: str | None = None
 
 
-def keep_knowledge(
+def save_knowledge(
     store: Reader, caller: Caller, request: NewMemory, statement: str, *, verified: bool, **own: Any
 ) -> HandlerResult[Memory]:
     own |= {
@@ -78,10 +78,10 @@ def keep_knowledge(
         "source_snapshot_ids": (request.snapshot_id,) if request.snapshot_id else (),
         "supporting_evidence": anchored(caller, request.evidence),
     }
-    return _keep(store, caller, request, Knowledge, own, verified)
+    return _save(store, caller, request, Knowledge, own, verified)
 
 
-def keep_deadend(
+def save_deadend(
     store: Reader, caller: Caller, request: NewMemory, attempt: str, reason: str, *, verified: bool
 ) -> HandlerResult[Memory]:
     own = {
@@ -92,7 +92,7 @@ def keep_deadend(
         "source_snapshot_id": request.snapshot_id or None,
         "observed_evidence": anchored(caller, request.evidence),
     }
-    return _keep(store, caller, request, Deadend, own, verified)
+    return _save(store, caller, request, Deadend, own, verified)
 
 
 def cleaned(items: Iterable[str]) -> tuple[str, ...]:
@@ -104,16 +104,17 @@ def checked_triggers(typed: Iterable[str]) -> tuple[str, ...]:
 
 
 def anchored(caller: Caller, typed: Iterable[str]) -> tuple[str, ...]:
+    """Make evidence paths relative to the worktree, since the Memory may be verified from another folder."""
     entries = tuple(filter(None, map(str.strip, typed)))
     if caller.cwd == caller.worktree:
         return entries
-    # It may be verified from any other folder.
+
     evidence = Evidence(caller.worktree)
     return tuple(evidence.anchored(entry, caller.cwd) for entry in entries)
 
 
 def expiry(typed: str | None, now: str) -> str | None:
-    """A duration from now, or a time. A day with no time runs to its end."""
+    """Parse an expiry: a duration from now, or a time. A date with no time lasts to the end of that day."""
     text = (typed or "").strip()
     if text.lower() in ("", "never"):
         return None
@@ -128,14 +129,14 @@ def expiry(typed: str | None, now: str) -> str | None:
 
 
 def scope_of(store: Reader, caller: Caller, scope: str, scope_id: str | None) -> tuple[str, str | None]:
-    """A scope that this store can hold, with its id: the caller's own session or agent by default."""
+    """Validate a scope for this store and return it with its id, by default the caller's session or agent."""
     scope = scope.strip()
     if scope.lower() in (*NARROW_SCOPES, *USER_SCOPES):
         scope = scope.lower()
     if (scope in USER_SCOPES) != is_user_store(store.root):
         where = "the user's store" if scope in USER_SCOPES else "a project"
         raise InvalidRequest(
-            f"Memory with the scope {scope!r} lives in {where}, and none moves there; remember it anew"
+            f"Memory with the scope {scope!r} lives in {where}, and none moves there; save a new one"
         )
     if scope not in NARROW_SCOPES:
         if scope_id:
@@ -146,7 +147,7 @@ def scope_of(store: Reader, caller: Caller, scope: str, scope_id: str | None) ->
     return scope, scope_id.strip()
 
 
-def _keep(
+def _save(
     store: Reader, caller: Caller, request: NewMemory, cls: type[Memory], own: dict[str, Any], verified: bool
 ) -> HandlerResult[Memory]:
     scope, scope_id = _scope(store, caller, request)
@@ -177,14 +178,15 @@ def _keep(
         updated_at=caller.now,
         **own,
     )
-    kept = keep(store, caller, draft, verified=verified)
-    # What was said again may be a secret record, with more in it than the caller has just written.
-    is_new = kept.outcome == "created"
-    shown = kept.memory if is_new else Memories(store, caller, scope_id=scope_id).redacted(kept.memory)
-    return HandlerResult(shown, kept.events, kept.notices | notice_of_ignored(paths))
+    saved = save_memory(store, caller, draft, verified=verified)
+    # The reinforced record may be secret, and hold more than the caller has just written.
+    is_new = saved.outcome == "created"
+    shown = saved.memory if is_new else Memories(store, caller, scope_id=scope_id).redacted(saved.memory)
+    return HandlerResult(shown, saved.events, saved.notices | notice_of_ignored(paths))
 
 
 def _scope(store: Reader, caller: Caller, request: NewMemory) -> tuple[str, str | None]:
+    """The scope asked for. If none is, it is inherited from what the Memory supersedes or rests on."""
     scope_id = request.scope_id if isinstance(request, ScopedMemory) else None
     if request.scope is None and scope_id is None:
         replaced = list(filter(None, map(store.unfiltered_memory, cleaned(request.supersedes))))

@@ -1,4 +1,16 @@
-"""The one decision by which a new Memory enters a store, whoever proposes it."""
+"""Save a new Memory. Commands, agents and extraction all do it here; imports go through the merge rule.
+
+Appending each claim as it comes would fill the store with repeats, and let a model bring back what the user
+rejected. So a draft is first compared with the records that share most of its words, and one of three things
+happens:
+
+1. An open record has the same text and scope. It is *reinforced*: its count rises, and no record is added.
+2. Only a rejected or retired record has, and a model proposed the draft. The draft is *declined*.
+3. Otherwise the draft is *created*, and the reply lists records that resemble or contradict it.
+
+Deriving a record never loosens it. It is as sensitive as anything that it supersedes or rests on, no more
+trusted than its premises, and never wider in scope. Nothing here writes: the caller appends the events.
+"""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -10,6 +22,7 @@ from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.memory import transitions
 from ctx_runtime.memory.access import OPEN_STATUSES, Memories
 from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
+from ctx_runtime.memory.rules import PIN
 from ctx_runtime.memory.similarity import Similar, Statement, nearest, plain
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
@@ -26,8 +39,8 @@ from ctx_runtime.text.strings import cut
 # `declined`: a model proposed again what was rejected or retired, and that record is the result.
 Outcome = Literal["created", "reinforced", "declined"]
 
-# The same words as one of these are another record than as a fact.
-_OF_THEIR_OWN = (RULE, INTENT, DECISION, "pin")
+# A record of one of these types is a duplicate only of the same type: a rule never merges into a fact.
+_DISTINCT_TYPES = (RULE, INTENT, DECISION, PIN)
 _MOST_SIMILAR = 3
 _SIMILAR_CHARS = 200
 _CONFIDENCE_GAINED = 0.25
@@ -40,7 +53,7 @@ _RULE_WARNING = "this rule is a candidate until the user approves it: `ctx knowl
 
 
 @frozen
-class Kept:
+class SavedMemory:
     memory: Memory
     outcome: Outcome
     events: tuple[Event, ...] = ()
@@ -49,47 +62,51 @@ class Kept:
 
     @property
     def notices(self) -> Json:
-        """For a `HandlerResult` whose result is the record: they reach the caller, and not the journal."""
+        """Extra keys for the reply. They reach the caller, and are not written to the journal."""
         notices = {"similar": [to_json(s) for s in self.similar], "warning": self.warning}
         return {"outcome": self.outcome} | {key: value for key, value in notices.items() if value}
 
 
-def keep(store: Reader, caller: Caller, draft: Memory, *, verified: bool = False) -> Kept:
-    """Store a draft, which is an unsealed candidate, or reinforce the record that already says it.
+def save_memory(store: Reader, caller: Caller, draft: Memory, *, verified: bool = False) -> SavedMemory:
+    """Store a draft (an unsealed candidate), or reinforce the record that already says the same.
 
-    `verified` says that someone asked for it. Even so, what a model extracted stays a candidate, and so does
-    a rule unless a person gave it as their own. Drafts in one request do not see each other.
+    `verified` asks that it take effect at once. Even so, what a model extracted stays a candidate, and so
+    does a rule unless a person gave it as their own. Drafts in one request are not compared with each other.
     """
     draft = with_provenance(store, caller, draft)
     if draft.has_expired(caller.now):
         late = lifecycle.after(draft, "expire", caller.now).sealed()
-        return Kept(late, "created", (stored("learned", late),), warning=_EXPIRED_WARNING)
+        return SavedMemory(late, "created", (stored("learned", late),), warning=_EXPIRED_WARNING)
     is_rule = type_of(draft) == RULE
-    vouched = by_a_person(caller) and draft.source == "user" and draft.trusted != "low"
-    verify = verified and draft.source != "model" and (vouched or not is_rule)
+    is_from_the_user = by_a_person(caller) and draft.source == "user" and draft.trusted != "low"
+    verify = verified and draft.source != "model" and (is_from_the_user or not is_rule)
     near = [lifecycle.as_of(other, caller.now) for other in nearest(store, draft)]
     memories = Memories(store, caller, statuses=OPEN_STATUSES, any_branch=True, scope_id=draft.scope_id)
-    # Saying a team's candidate again must not put it in force.
+    # Saying a team's candidate again must not activate it.
     near = [other for other in near if memories.for_lookup().hidden_because(other) != "status_not_verified"]
-    twins = [other for other in near if _says_the_same(draft, other)]
-    twin = max(filter(lifecycle.is_open, twins), key=lambda twin: twin.status == "verified", default=None)
-    if twin is None and twins and draft.source == "model":
-        return Kept(twins[0], "declined")
-    memory = _reinforced(store, caller, twin, draft, verify) if twin else draft
+    duplicates = [other for other in near if _is_duplicate(draft, other)]
+    duplicate = max(
+        filter(lifecycle.is_open, duplicates),
+        key=lambda duplicate: duplicate.status == "verified",
+        default=None,
+    )
+    if duplicate is None and duplicates and draft.source == "model":
+        return SavedMemory(duplicates[0], "declined")
+    memory = _reinforced(store, caller, duplicate, draft, verify) if duplicate else draft
     if verify and (memory.status == "candidate" or is_rule):
-        memory = transitions.in_force(store, caller, lifecycle.after(memory, "verify", caller.now))
+        memory = transitions.activated(store, caller, lifecycle.after(memory, "verify", caller.now))
     memory = memory.sealed()
     events = [
         *(transitions.superseding(store, caller, memory) if verify else ()),
-        stored("reinforced" if twin else "learned", memory),
+        stored("reinforced" if duplicate else "learned", memory),
     ]
     touched = {event.record_id for event in events}
     expired = [event for event in transitions.expiries(store, caller.now) if event.record_id not in touched]
     warning = _RULE_WARNING if verified and is_rule and memory.status == "candidate" else None
     warning = SECRET_WARNING if memory.sensitivity == "private" and holds_a_secret(draft) else warning
-    return Kept(
+    return SavedMemory(
         memory,
-        "reinforced" if twin else "created",
+        "reinforced" if duplicate else "created",
         (*expired, *events),
         _similar(memory, (other for other in near if other.key not in touched and other in memories)),
         warning and warning.format(id=memory.key),
@@ -121,7 +138,7 @@ def with_provenance(store: Reader, caller: Caller, draft: Memory) -> Memory:
 
 
 def require_premise(store: Reader, memory_id: str) -> Memory:
-    """A project's record may rest on one of the user's."""
+    """Find a record to rest on, in this store or the user's. Raises NotFound."""
     if premise := unfiltered_anywhere(store, memory_id):
         return premise
     raise NotFound(f"there is no Memory {memory_id[:80]!r} to rest on; `ctx memories` lists them")
@@ -133,8 +150,8 @@ def holds_a_secret(memory: Memory) -> bool:
     return looks_secret("\n".join(strings_in(said, ["text", "reference"])))
 
 
-def absorbing(memory: Memory, others: Sequence[Memory]) -> Memory:
-    """The record, with all by which the others were found and supported, and as guarded as any of them."""
+def merged_with(memory: Memory, others: Sequence[Memory]) -> Memory:
+    """The record with the others' tags, cues, triggers, evidence and links, and the strictest sensitivity."""
     lists = ["tags", "cues", "triggers", "source_turn_ids", "rests_on", "supersedes", memory.EVIDENCE_FIELD]
     joined: dict[str, Any] = {
         name: _joined(getattr(record, name) for record in (memory, *others)) for name in lists
@@ -144,39 +161,45 @@ def absorbing(memory: Memory, others: Sequence[Memory]) -> Memory:
     return evolve(memory, sensitivity=strictest(r.sensitivity for r in (memory, *others)), **joined)
 
 
-def _says_the_same(draft: Memory, other: Memory) -> bool:
+def _is_duplicate(draft: Memory, other: Memory) -> bool:
     types = {type_of(draft), type_of(other)}
     reach = [(m.scope, m.scope_id, m.applies.branches, set(m.applies.paths)) for m in (draft, other)]
     return (
         reach[0] == reach[1]
-        and (len(types) == 1 or types.isdisjoint(_OF_THEIR_OWN))
+        and (len(types) == 1 or types.isdisjoint(_DISTINCT_TYPES))
         and plain(draft.text) == plain(other.text)
         and other.key not in draft.supersedes
     )
 
 
-def _reinforced(store: Reader, caller: Caller, twin: Memory, draft: Memory, verify: bool) -> Memory:
-    """A mere proposal adds nothing to a verified record but the count and the turns that said it."""
-    said_again: dict[str, Any] = {"reinforced": twin.reinforced + 1, "updated_at": caller.now}
-    if twin.status == "verified" and not verify:
-        turns = _joined((twin.source_turn_ids, draft.source_turn_ids))
-        sensitivity = strictest((twin.sensitivity, draft.sensitivity))
-        return evolve(twin, source_turn_ids=turns, sensitivity=sensitivity, **said_again)
-    if least((twin.trusted, draft.trusted)) != draft.trusted:
-        said_again |= {"source": draft.source, "trust": draft.trust}
-    if isinstance(twin, Knowledge) and isinstance(draft, Knowledge):
-        confidence = round(twin.confidence + _CONFIDENCE_GAINED * (1 - twin.confidence), 4)
-        said_again |= {"confidence": confidence, "kind": twin.kind if draft.kind == "fact" else draft.kind}
-    # Asked for again with no end, it must not vanish at the old one.
-    expires_at = draft.expires_at if verify else draft.expires_at or twin.expires_at
+def _reinforced(store: Reader, caller: Caller, duplicate: Memory, draft: Memory, verify: bool) -> Memory:
+    """Fold a draft into its duplicate. A mere proposal cannot add tags or evidence to a verified record."""
+    changes: dict[str, Any] = {"reinforced": duplicate.reinforced + 1, "updated_at": caller.now}
+    if duplicate.status == "verified" and not verify:
+        turns = _joined((duplicate.source_turn_ids, draft.source_turn_ids))
+        sensitivity = strictest((duplicate.sensitivity, draft.sensitivity))
+        return evolve(duplicate, source_turn_ids=turns, sensitivity=sensitivity, **changes)
+    if least((duplicate.trusted, draft.trusted)) != draft.trusted:
+        changes |= {"source": draft.source, "trust": draft.trust}
+    if isinstance(duplicate, Knowledge) and isinstance(draft, Knowledge):
+        confidence = round(duplicate.confidence + _CONFIDENCE_GAINED * (1 - duplicate.confidence), 4)
+        changes |= {"confidence": confidence, "kind": duplicate.kind if draft.kind == "fact" else draft.kind}
+    # Remembering it again with no expiry removes the old expiry.
+    expires_at = draft.expires_at if verify else draft.expires_at or duplicate.expires_at
     memory = evolve(
-        absorbing(twin, [draft]), title=draft.title or twin.title, expires_at=expires_at, **said_again
+        merged_with(duplicate, [draft]),
+        title=draft.title or duplicate.title,
+        expires_at=expires_at,
+        **changes,
     )
-    return with_new_evidence(store, caller, twin, memory)
+    return with_new_evidence(store, caller, duplicate, memory)
 
 
 def with_new_evidence(store: Reader, caller: Caller, before: Memory, memory: Memory) -> Memory:
-    """A changed record that stays as much in force as it was. Evidence that it had keeps its fingerprints."""
+    """Fingerprint the evidence that an edit added, and renew a rule's approval if a person made the edit.
+
+    Evidence that the record had before keeps its old fingerprints, so an edit cannot clear a stale flag.
+    """
     if memory.status != "verified":
         return memory
     added = [entry for entry in memory.evidence if entry not in before.evidence]

@@ -12,6 +12,7 @@ from typing import Literal
 
 from attrs import frozen
 
+from ctx_runtime.memory.access import OPEN_STATUSES
 from ctx_runtime.model.kinds import UNVERIFIED_PARTITION, VERIFIED_PARTITION
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.search.duplicates import NEGATION, Wording
@@ -49,16 +50,15 @@ class Similar:
 
 
 def plain(text: str) -> str:
-    """Two texts are the same claim if they differ only in case, spacing or the closing stop."""
+    """Normalise a claim for comparison: case, spacing and the closing punctuation do not count."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".!。 ")
 
 
 def nearest(store: Reader, memory: Memory) -> list[Memory]:
-    """Records of the same kind that hold most of its words, the closest first. None is hidden."""
+    """Records of the same kind that share most of its words, closest first. Visibility is not applied."""
     if not (wanted := set(terms(memory.text))):
-        statuses = ("verified", "candidate")
         newest = (
-            store.unfiltered_records(type(memory), s, newest_first=True, limit=_NEWEST) for s in statuses
+            store.unfiltered_records(type(memory), s, newest_first=True, limit=_NEWEST) for s in OPEN_STATUSES
         )
         return list(chain.from_iterable(newest))
     close = holding_most_of(store, wanted, (VERIFIED_PARTITION, UNVERIFIED_PARTITION))

@@ -1,4 +1,9 @@
-"""Whether a verified Memory needs review. It depends on the caller's worktree, so it is never stored."""
+"""Decide whether a verified Memory may be stale and needs review.
+
+It is flagged if someone reported it wrong, if a record that it rests on was retired or forgotten, or if the
+evidence that it cites has changed since it was verified. The flag is computed on each read and never stored:
+the same Memory can be stale in one worktree and true in another, and a checkout can make it true again.
+"""
 
 from functools import cached_property
 
@@ -13,36 +18,40 @@ from ctx_runtime.workspace.evidence import Evidence
 
 
 class Staleness:
-    """It lasts for one request, and reads each cited file at most once."""
+    """Make one for each request. It reads each cited file at most once, so it misses later changes."""
 
     def __init__(self, store: Reader, caller: Caller) -> None:
         self._store, self._caller = store, caller
 
     def flagged(self, memory: Memory) -> Memory:
-        """The Memory as it stands now, with `review_needed` if it is in doubt."""
+        """The Memory at the caller's time, with `review_needed` set if it may be stale."""
         memory = lifecycle.as_of(memory, self._caller.now)
         if memory.status != "verified":
             return memory
         if memory.dispute:
             return shown_with(memory, review_needed=ReviewNeeded("reported_wrong", ()))
-        if memory.rests_on and (fallen := self.fallen_premises(memory)):
-            return shown_with(memory, review_needed=ReviewNeeded("premise_retired", (), premises=fallen))
+        if memory.rests_on and (retired := self.retired_premises(memory)):
+            return shown_with(memory, review_needed=ReviewNeeded("premise_retired", (), premises=retired))
         return self._evidence.flagged(memory, self._caller.branch) if memory.fingerprints else memory
 
-    def fallen_premises(self, memory: Memory) -> tuple[str, ...]:
-        """The retired or forgotten records on which it rests, at any depth, unless it has outlived them."""
-        fallen, seen, above = [], {memory.key}, [memory]
+    def retired_premises(self, memory: Memory) -> tuple[str, ...]:
+        """The ids of the retired or forgotten records that it rests on, at any depth.
+
+        Those in `outlived` are skipped: a review has confirmed the Memory without them. So is a finished
+        intent.
+        """
+        retired, visited, above = [], {memory.key}, [memory]
         for record in above:
             for premise_id in record.rests_on:
-                if premise_id in seen or premise_id in record.outlived or premise_id in memory.outlived:
+                if premise_id in visited or premise_id in record.outlived or premise_id in memory.outlived:
                     continue
-                seen.add(premise_id)
+                visited.add(premise_id)
                 premise = self._merged_into(unfiltered_anywhere(self._store, premise_id))
                 if premise and lifecycle.is_open(lifecycle.as_of(premise, self._caller.now)):
                     above.append(premise)
                 elif premise is None or premise.retired_as != "done":
-                    fallen.append(premise_id)
-        return tuple(fallen)
+                    retired.append(premise_id)
+        return tuple(retired)
 
     def _merged_into(self, premise: Memory | None) -> Memory | None:
         """A premise that was merged still holds, under another id."""

@@ -1,4 +1,9 @@
-"""A transition with all that follows from it: fingerprints, approval, and the records that it replaces."""
+"""Apply a change of status together with its side effects.
+
+`model.lifecycle` says which changes are legal. This module adds what needs the store or the worktree:
+verifying a record fingerprints its evidence, approves it if it is a rule, and retires the records that it
+supersedes.
+"""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -19,7 +24,7 @@ from ctx_runtime.workspace.evidence import Evidence
 
 @frozen
 class Transitioned:
-    """The record as it now is, sealed. With no events, it is as it was."""
+    """The sealed record after a transition. There are no events if nothing changed."""
 
     memory: Memory
     events: tuple[Event, ...] = ()
@@ -28,7 +33,7 @@ class Transitioned:
 def transition(
     store: Reader, caller: Caller, memory: Memory, step: lifecycle.Transition, reason: str | None = None
 ) -> Transitioned:
-    """Repeating one changes nothing, except that a person's `verify` approves a rule from outside."""
+    """Apply one step. Repeating it changes nothing, but a person's `verify` approves an unapproved rule."""
     changed = lifecycle.after(memory, step, caller.now, reason)
     if changed.status != "verified":
         require_replaceable(store, caller, memory, (memory.scope, memory.scope_id))
@@ -38,12 +43,12 @@ def transition(
         return _recorded(approved(store, accepted) if type_of(memory) == RULE else accepted, reason)
     if changed is memory and (type_of(memory) != RULE or is_active_rule(store, memory)):
         return Transitioned(memory)
-    done = _recorded(in_force(store, caller, evolve(changed, updated_at=caller.now)), reason)
+    done = _recorded(activated(store, caller, evolve(changed, updated_at=caller.now)), reason)
     return Transitioned(done.memory, (*superseding(store, caller, done.memory), *done.events))
 
 
-def in_force(store: Reader, caller: Caller, memory: Memory) -> Memory:
-    """A record that has just become verified, with its fingerprints and, for a rule, its approval."""
+def activated(store: Reader, caller: Caller, memory: Memory) -> Memory:
+    """Add to a newly verified record its fingerprints and, if it is a rule, its approval."""
     fingerprints = fingerprints_of(caller, memory.evidence)
     memory = evolve(memory, fingerprints=fingerprints, conflicts_with=None, dispute=None)
     memory = memory.accepted() if memory.is_held else memory
@@ -91,12 +96,9 @@ def require_within(origin: Memory, scope: tuple[str, str | None]) -> None:
 
 
 def expiries(store: Reader, now: str) -> list[Event]:
-    """Write down what has expired, for the trail and for readers of the v1 files. No recall waits for it."""
-    due = (
-        lifecycle.as_of(memory, now)
-        for memory in filter(None, map(store.unfiltered_memory, store.expired(now)))
-    )
-    return [event for memory in due for event in _recorded(_closed(memory)).events]
+    """Record expired Memory as such, for its history and for the v1 files. Reads do not depend on this."""
+    due = filter(None, map(store.unfiltered_memory, store.expired(now)))
+    return [event for memory in due for event in _recorded(_closed(lifecycle.as_of(memory, now))).events]
 
 
 def _closed(memory: Memory) -> Memory:

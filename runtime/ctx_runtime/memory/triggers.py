@@ -1,4 +1,8 @@
-"""Memory that a prompt, a tool call or an error calls up by a trigger, with no search and no gate."""
+"""Find the Memory whose triggers match a prompt, a tool call or an error.
+
+A trigger is an explicit request to be shown the record, so it bypasses search and the relevance gate. The
+visibility rule still applies, and an unapproved rule never fires.
+"""
 
 import json
 import re
@@ -24,12 +28,12 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+
 
 
 def triggered(memories: Memories, event: HostEvent) -> list[Memory]:
-    """The project's and then the user's, each in the order of the ids."""
+    """The Memory that the event triggers: the project's and then the user's, each sorted by id."""
     return [
         memories.flagged(memory)
-        for seen in memories.stores
-        for memory in memories.among(sorted(set(_fired(seen, memories.caller, event))))
-        if not awaits_approval(seen, memory)
+        for store in memories.stores
+        for memory in memories.among(sorted(set(_fired(store, memories.caller, event))))
+        if not awaits_approval(store, memory)
     ]
 
 
@@ -44,7 +48,7 @@ def _fired(store: Reader, caller: Caller, event: HostEvent) -> Iterator[str]:
         yield from (key for _, key in store.triggers("error", prompt))
     if not event.tool_name:
         return
-    # Some hosts do not say that a command failed, and the text of an error is telling enough.
+    # Some hosts do not say that a command failed, and the text of an error is specific enough.
     if output := triggers.folded(" ".join(_texts(event.tool_output))):
         yield from (key for _, key in store.triggers("error", output))
     tool = triggers.folded(event.tool_name)
@@ -68,7 +72,7 @@ def _paths_in(tool_input: str, caller: Caller) -> set[str]:
 
 
 def _texts(reported: str) -> list[str]:
-    """The strings in a hook's JSON text. One with its middle cut out is no JSON, and is taken whole."""
+    """The strings in a hook's JSON text. Truncated JSON does not parse, and is returned as one string."""
     try:
         values = [json.loads(reported)]
     except (ValueError, RecursionError):

@@ -1,4 +1,8 @@
-"""Reading the files of a folder that have changed since they were last seen."""
+"""Find and read the files that changed since the last sync, in the mirror or in a team's folder.
+
+The index has a `TrackedFile` row for each file, with the stamp that it had when last read or written. The
+rows are only a cache: without them every file is read again.
+"""
 
 import os
 from collections.abc import Callable, Iterator
@@ -19,26 +23,26 @@ from ctx_runtime.text.encoding import read_saved
 
 
 class ChangedFiles:
-    """It keeps `seen` up to date as its rows are read. A file with a fault counts as changed each time."""
+    """A folder's changed files, and those with a fault. It updates `tracked` in place."""
 
-    def __init__(self, folder: str, present: dict[str, str], seen: dict[str, TrackedFile]) -> None:
-        self._folder, self._present, self._seen = folder, present, seen
-        for row in list(seen.values()):
+    def __init__(self, folder: str, present: dict[str, str], tracked: dict[str, TrackedFile]) -> None:
+        self._folder, self._present, self._tracked = folder, present, tracked
+        for row in list(tracked.values()):
             if row.name not in present:
                 row.stamp = row.fault = None
                 if row.id is None:
-                    del seen[row.name]
-        rows = [seen.setdefault(name, TrackedFile(name)) for name in present]
+                    del tracked[row.name]
+        rows = [tracked.setdefault(name, TrackedFile(name)) for name in present]
         self.rows = [row for row in rows if row.stamp != present[row.name] or row.fault]
         # The row of each record's file, by the record's id.
-        self.holders = {row.id: row for row in seen.values() if row.id}
+        self.holders = {row.id: row for row in tracked.values() if row.id}
 
     def path_of(self, row: TrackedFile) -> str:
         return os.path.join(self._folder, row.name)
 
     @contextmanager
     def reading(self, row: TrackedFile, limit: int) -> Iterator[Callable[[], str]]:
-        """Gives the way to the file's text. What goes wrong in the block becomes the row's fault."""
+        """Yield a function that reads the file. An error in the block is caught, as `row.fault`."""
 
         def read() -> str:
             if os.path.getsize(path := self.path_of(row)) > limit:
@@ -54,26 +58,31 @@ class ChangedFiles:
             row.fault = f"it cannot be read: {error.strerror}"
 
     def claim(self, row: TrackedFile, record_id: str) -> None:
-        """The file is now this record's, also if it is another file renamed."""
+        """Record that the file holds this record. If it was renamed, it takes over the old name's row."""
         if (renamed := self.holders.get(record_id)) and renamed is not row and renamed.id == record_id:
             row.revision = renamed.revision
-            self._seen.pop(renamed.name, None)
+            self._tracked.pop(renamed.name, None)
         elif row.id != record_id:
             row.revision = None
         row.id, self.holders[record_id] = record_id, row
 
 
 def first_id(name: str, text: str) -> str:
-    """Of a file that gives none."""
+    """Derive an id for a new file that has none."""
     return f"{KNOWLEDGE.prefix}md-{content_hash([name, text])[:16]}"
 
 
 def read_memory(index: Reader, text: str, row: TrackedFile, holders: dict[str, TrackedFile]) -> Memory:
-    """The sealed record that a file holds. Raises ValueError."""
+    """Parse a file into a sealed record. Raises ValueError.
+
+    If the content does not match the revision in its front matter, it was edited by hand, and becomes a child
+    of that revision. An editor that stays open saves the same old revision again, so `row.base` remembers it.
+    The second save then follows the first, instead of conflicting with it.
+    """
     claimed = memory_file.claimed_id(text)
     own_id = first_id(row.name, text)
-    if not claimed and (taken_in_before := index.unfiltered_memory(own_id)):
-        return taken_in_before
+    if not claimed and (imported := index.unfiltered_memory(own_id)):
+        return imported
     memory_id = claimed or (row.base == "" and row.id) or own_id
     if index.is_forgotten(memory_id):
         raise ValueError("its Memory was forgotten; delete the file")

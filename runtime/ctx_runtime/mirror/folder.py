@@ -1,20 +1,35 @@
-"""The mirror's folder, or a team's: where it is, what is in it, and what was last seen of each file."""
+"""Locate, list and write the files of a Markdown folder: the mirror's or a team's.
 
+The folders that the mirror used earlier are remembered too. Their files stay behind, and an erasure must find
+them.
+"""
+
+import json
 import os
 import re
 from collections.abc import Collection, Iterator
+from typing import Literal
 
-from ctx_runtime.base.errors import InvalidRequest
+from attrs import frozen
+
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
 from ctx_runtime.base.settings import MIRROR_FOLDER
 from ctx_runtime.base.system import (
     file_stamp,
     list_folder,
+    make_folder,
+    replace_file,
 )
 from ctx_runtime.mirror.memory_file import claimed_id
-from ctx_runtime.model.identity import sha256
+from ctx_runtime.model.convert import from_json, to_json
+from ctx_runtime.model.identity import indented_json, sha256
+from ctx_runtime.store.config import SettingsFiles
+from ctx_runtime.store.home import project_folder
+from ctx_runtime.store.identity import read_identity
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.tracked_files import TrackedFile
 from ctx_runtime.text.encoding import read_saved
+from ctx_runtime.workspace.layout import Layout
 
 _OUR_TEMPORARY = re.compile(r".*\.md\.[0-9a-f]{8}\.tmp")
 _PLAIN_ID = re.compile(r"[a-z0-9][a-z0-9_-]{4,120}")
@@ -25,7 +40,7 @@ def mirror_folder(store: Reader) -> str:
 
 
 def resolved(root: str, chosen: str) -> str:
-    """An absolute path is the user's own choice. A relative one may meet a link that came with a clone."""
+    """Resolve a folder setting. A relative one must stay in the project: a clone may have brought a link."""
     root = os.path.realpath(root)
     folder = os.path.realpath(os.path.join(root, chosen))
     if not os.path.isabs(chosen) and not folder.startswith(os.path.join(root, "")):
@@ -34,7 +49,7 @@ def resolved(root: str, chosen: str) -> str:
 
 
 def stamps(folder: str) -> dict[str, str]:
-    """Of each Markdown file. Links are passed over, and so is the README that explains a folder."""
+    """Map each Markdown file's name to its stamp. Links, hidden files and the README are skipped."""
     found = {}
     for name in list_folder(folder):
         path, lower = os.path.join(folder, name), name.lower()
@@ -45,19 +60,62 @@ def stamps(folder: str) -> dict[str, str]:
 
 
 def name_for(memory_id: str) -> str:
-    """An id from another tool may hold anything."""
+    """The file name for a record. An id from another tool may not be a safe name, and is then hashed."""
     return f"{memory_id if _PLAIN_ID.fullmatch(memory_id) else sha256(memory_id.encode())[:24]}.md"
 
 
 def temporaries(folder: str) -> list[str]:
-    """What a crash left of a file that was being written."""
+    """The temporary files that interrupted writes left behind."""
     return [name for name in list_folder(folder) if _OUR_TEMPORARY.fullmatch(name)]
 
 
 def holders_on_disk(
-    folder: str, names: Collection[str], seen: dict[str, TrackedFile]
+    folder: str, names: Collection[str], tracked: dict[str, TrackedFile]
 ) -> Iterator[tuple[str, str | None]]:
-    """Each file with the id of its record, by its own word if it gives one."""
+    """Pair each file with its record's id: the one in the file, or else the one last tracked."""
     for name in names:
-        last_id = seen[name].id if name in seen else None
+        last_id = tracked[name].id if name in tracked else None
         yield name, claimed_id(read_saved(os.path.join(folder, name))) or last_id
+
+
+def replace_text(folder: str, name: str, text: str) -> bool:
+    """Write a file unless it already holds this text. Returns whether it was written."""
+    path = os.path.join(folder, name)
+    if os.path.islink(parent := os.path.dirname(path)):
+        raise InvalidRequest(f"{parent} is a link, which could lead anywhere; make it a folder")
+    if os.path.isfile(path) and read_saved(path) == text:
+        return False
+    make_folder(parent)
+    replace_file(path, [text.encode(errors="replace")], durable=False)
+    return True
+
+
+@frozen
+class _EarlierFolders:
+    folders: tuple[str, ...]
+    format_version: Literal[1] = 1
+
+
+def remember_folder(layout: Layout) -> None:
+    """Add the mirror's folder to its earlier folders. Call it before changing the setting."""
+    chosen = SettingsFiles(layout).load()[MIRROR_FOLDER]
+    if (path := _earlier_list(layout)) and chosen not in (earlier := earlier_folders(layout)):
+        make_folder(os.path.dirname(path), 0o700)
+        replace_file(path, [indented_json(to_json(_EarlierFolders((*earlier, chosen)))), b"\n"], mode=0o600)
+
+
+def _earlier_list(layout: Layout) -> str | None:
+    """The list is in the user's folder: a cloned file must not name a folder in which ctx deletes."""
+    identity = read_identity(layout)
+    return os.path.join(project_folder(layout.root, identity.store_id), "mirrors.json") if identity else None
+
+
+def earlier_folders(layout: Layout) -> tuple[str, ...]:
+    if (path := _earlier_list(layout)) is None or not os.path.exists(path):
+        return ()
+    try:
+        return from_json(json.loads(read_saved(path)), _EarlierFolders).folders
+    except ValueError as fault:
+        raise Unavailable(
+            f"{path}, the mirror's earlier folders, is unreadable ({fault}); delete it"
+        ) from None

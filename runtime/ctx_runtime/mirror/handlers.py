@@ -39,20 +39,20 @@ class MirrorState:
 
 @operation("mirror.sync", "maintenance")
 def sync_mirror(store: Store, caller: Caller, request: Sync) -> MirrorState:
-    """Take in edited files, write changed Memories, and say how the mirror stands."""
+    """Import edited files, write changed Memories, and report the state of the mirror."""
     if not store.index.settings[MIRROR]:
         if request.restore:
             raise InvalidRequest("the mirror is off; `ctx mirror enable` switches it on")
         return MirrorState(enabled=False)
-    moved = sync.sync(store, restore=request.restore)
-    seen = last_seen(store.index, "mirror").values()
-    files = sum(bool(row.id and row.stamp) for row in seen)
+    result = sync.sync(store, restore=request.restore)
+    tracked = last_seen(store.index, "mirror").values()
+    files = sum(bool(row.id and row.stamp) for row in tracked)
     return MirrorState(
         enabled=True,
         folder=mirror_folder(store.index),
         files=files,
         without_file=store.index.count_memories() - files,
-        taken_in=len(moved.taken_in),
-        written=len(moved.written),
-        broken=tuple(BrokenFile(row.name, row.fault) for row in seen if row.fault),
+        taken_in=len(result.imported),
+        written=len(result.written),
+        broken=tuple(BrokenFile(row.name, row.fault) for row in tracked if row.fault),
     )

@@ -1,7 +1,13 @@
-"""Keeping the mirror and the store level: first the files that changed go in, then the records come out.
+"""Sync the store with its Markdown mirror, in both directions.
 
-A file is written when its record changes, and at no other time. One that a checkout removed or took back is
-left so, since putting it right would dirty the worktree and stand in the way of the next checkout.
+A sync first imports the files that changed, through the merge rule, and only then writes the records that
+changed. A file is never overwritten while it holds something that the journal lacks: one that is broken, or
+was saved again since it was read, is left for the next sync.
+
+Making the folder always match the store would fight Git. A file that a checkout removed or reverted would be
+put back, dirty the worktree and block the next checkout. So a file is written only when its record changes or
+a hand edit needs its new revision, and deleting a file deletes nothing. `restore` rewrites the rest on
+request.
 """
 
 import logging
@@ -12,11 +18,11 @@ from attrs import define, field
 
 from ctx_runtime.base.errors import CtxError
 from ctx_runtime.base.settings import MIRROR
-from ctx_runtime.base.system import file_stamp, make_folder, remove_file, replace_file
+from ctx_runtime.base.system import file_stamp, remove_file
 from ctx_runtime.memory.save import holds_a_secret
 from ctx_runtime.mirror import memory_file
 from ctx_runtime.mirror.changed_files import ChangedFiles, read_memory
-from ctx_runtime.mirror.folder import mirror_folder, name_for, stamps
+from ctx_runtime.mirror.folder import mirror_folder, name_for, replace_text, stamps
 from ctx_runtime.model.events import Event
 from ctx_runtime.model.memory import MEMORY_CLASSES
 from ctx_runtime.store.index.failures import STORAGE_FAILURES
@@ -24,7 +30,6 @@ from ctx_runtime.store.index.reader import LAST_CHANGE, Reader
 from ctx_runtime.store.index.tracked_files import TrackedFile, last_seen, note_seen
 from ctx_runtime.store.merge import merge
 from ctx_runtime.store.store import Store
-from ctx_runtime.text.encoding import read_saved
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +40,15 @@ _JUST_READ = ""
 
 
 @define
-class Moved:
-    taken_in: list[str] = field(factory=list)
+class MirrorChanges:
+    """The names of the files that one sync imported and wrote."""
+
+    imported: list[str] = field(factory=list)
     written: list[str] = field(factory=list)
 
 
 def signature(store: Reader) -> object:
-    """It changes whenever there may be something to do, and is None while the mirror is off."""
+    """A value that changes whenever a sync may have work to do. None while the mirror is off."""
     if not store.settings[MIRROR]:
         return None
     folder = mirror_folder(store)
@@ -49,32 +56,32 @@ def signature(store: Reader) -> object:
 
 
 def sync_or_log(store: Store) -> None:
-    """For a writer with other work to do, which trouble with the mirror must not stop."""
+    """Sync, logging any failure: trouble with the mirror must not stop a writer's other work."""
     try:
         sync(store)
     except (CtxError, *STORAGE_FAILURES) as error:
-        log.warning("the mirror stays behind for now: %s", error)
+        log.warning("the mirror could not be synced: %s", error)
 
 
-def sync(store: Store, *, restore: bool = False) -> Moved:
+def sync(store: Store, *, restore: bool = False) -> MirrorChanges:
     """With `restore`, files that are missing or hold an old revision are written too."""
-    moved = Moved()
+    result = MirrorChanges()
     if not store.index.settings[MIRROR]:
-        return moved
+        return result
     folder = mirror_folder(store.index)
-    store.write(_import_edits(store, folder, moved))
+    store.write(_import_edits(store, folder, result))
     # Only now that the edits are in the journal may their files be replaced.
     with store.transaction() as index:
-        seen = last_seen(index, "mirror")
-        _write_out(index, folder, seen, moved, restore)
-        note_seen(index, "mirror", seen)
-    return moved
+        tracked = last_seen(index, "mirror")
+        _write_out(index, folder, tracked, result, restore)
+        note_seen(index, "mirror", tracked)
+    return result
 
 
-def _import_edits(store: Store, folder: str, moved: Moved) -> Iterator[Event]:
+def _import_edits(store: Store, folder: str, result: MirrorChanges) -> Iterator[Event]:
     index = store.index
-    seen = last_seen(index, "mirror") if index.meta(_FOLDER) == folder else {}
-    changes = ChangedFiles(folder, stamps(folder), seen)
+    tracked = last_seen(index, "mirror") if index.meta(_FOLDER) == folder else {}
+    changes = ChangedFiles(folder, stamps(folder), tracked)
     for row in changes.rows:
         with changes.reading(row, _FILE_LIMIT) as read:
             incoming = read_memory(index, read(), row, changes.holders)
@@ -84,24 +91,26 @@ def _import_edits(store: Store, folder: str, moved: Moved) -> Iterator[Event]:
         changes.claim(row, incoming.key)
         if events:
             yield from events
-            moved.taken_in.append(row.name)
+            result.imported.append(row.name)
         if row.base is not None or events or row.revision is None:
             # What it holds is in the store. It is written again if that is not just as we would write it.
             row.revision = incoming.revision if row.base is None and not events else _JUST_READ
         if not index.knows_revision(incoming):
             row.base = None
-    note_seen(index, "mirror", seen)
+    note_seen(index, "mirror", tracked)
     index.set_meta(_FOLDER, folder)
 
 
-def _write_out(index: Reader, folder: str, seen: dict[str, TrackedFile], moved: Moved, restore: bool) -> None:
-    holders = {row.id: row for row in seen.values() if row.id}
+def _write_out(
+    index: Reader, folder: str, tracked: dict[str, TrackedFile], result: MirrorChanges, restore: bool
+) -> None:
+    holders = {row.id: row for row in tracked.values() if row.id}
     for memory_id, revision in index.revisions(MEMORY_CLASSES):
-        row = holders.get(memory_id) or seen.setdefault(name := name_for(memory_id), TrackedFile(name))
+        row = holders.get(memory_id) or tracked.setdefault(name := name_for(memory_id), TrackedFile(name))
         if row.fault or row.id not in (None, memory_id) or (row.revision == revision and not restore):
             continue
         memory, path = index.unfiltered_memory(memory_id), os.path.join(folder, row.name)
-        # Someone may have saved it since it was read, and the next round takes that in.
+        # Someone may have saved it since it was read, and the next sync imports that.
         if memory is None or file_stamp(path) != row.stamp:
             continue
         # Accepting it will make no new revision, so its file would go on calling it a candidate.
@@ -109,10 +118,8 @@ def _write_out(index: Reader, folder: str, seen: dict[str, TrackedFile], moved: 
             continue
         if not memory.may_go("team") or holds_a_secret(memory):
             remove_file(path)
-        elif (text := memory_file.render(memory)) != (row.stamp and read_saved(path)):
-            make_folder(folder)
-            replace_file(path, [text.encode(errors="replace")], durable=False)
-            moved.written.append(row.name)
+        elif replace_text(folder, row.name, memory_file.render(memory)):
+            result.written.append(row.name)
         if row.revision not in (_JUST_READ, revision):
             row.base = None
         row.id, row.revision, row.stamp = memory_id, revision, file_stamp(path)

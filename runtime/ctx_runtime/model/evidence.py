@@ -6,6 +6,8 @@ from attrs import field, frozen
 
 from ctx_runtime.model.convert import OPTIONAL
 
+StaleReason = Literal["evidence_changed", "evidence_deleted", "reported_wrong", "premise_retired"]
+
 
 @frozen
 class Fingerprint:
@@ -31,7 +33,7 @@ class Fingerprint:
 class ReviewNeeded:
     """Derived for one worktree at read time, and never stored."""
 
-    reason: Literal["evidence_changed", "evidence_deleted", "reported_wrong", "premise_retired"]
+    reason: StaleReason
     paths: tuple[str, ...]
     since_commit: str | None = None
     premises: tuple[str, ...] = field(default=(), metadata=OPTIONAL)

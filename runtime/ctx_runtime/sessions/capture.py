@@ -1,4 +1,7 @@
-"""The turn that a hook tells of. Its events ride on the hook's read, so no host waits for the disk."""
+"""Turn a hook's event into a stored turn.
+
+The events are returned with the hook's read and written afterwards, so that no host waits for the disk.
+"""
 
 import json
 from typing import Literal
@@ -18,14 +21,15 @@ Moment = Literal["user", "assistant", "tool"]
 
 
 def captured(store: Reader, caller: Caller, role: Moment, event: HostEvent) -> list[Event]:
-    """Over the v1 files a read keeps nothing, and the hook leaves the turn in the inbox instead."""
+    """The events that record the turn. There are none in the v1 fallback, where the hook uses the inbox."""
     if not store.settings[CAPTURE] or store.project.mode != "v2":
         return []
-    return ingest(store, caller, [said_in(caller, role, event)], "capture")[1]
+    return ingest(store, caller, [turn_from_hook(caller, role, event)], "capture")[1]
 
 
-def said_in(caller: Caller, role: Moment, event: HostEvent) -> RawTurn:
-    said = RawTurn(
+def turn_from_hook(caller: Caller, role: Moment, event: HostEvent) -> RawTurn:
+    """The prompt, answer or tool call that a hook reports, not yet redacted."""
+    turn = RawTurn(
         session=caller.session or f"{caller.host}-{caller.now[:10]}",
         source_id=(event.tool_use_id if role == "tool" else event.prompt_id) or "",
         at=caller.now,
@@ -35,12 +39,12 @@ def said_in(caller: Caller, role: Moment, event: HostEvent) -> RawTurn:
         omitted_chars=max(event.omitted_chars, 0),
     )
     if role != "tool":
-        return said
+        return turn
     try:
         arguments = json.loads(event.tool_input)
     except (ValueError, RecursionError):
         arguments = event.tool_input
     call = with_call(
-        said, event.tool_name or "tool", arguments if isinstance(arguments, dict) else event.tool_input
+        turn, event.tool_name or "tool", arguments if isinstance(arguments, dict) else event.tool_input
     )
     return evolve(call, text=event.tool_output, outcome="failed" if event.failed else "ok")

@@ -1,7 +1,9 @@
-"""Moving old turns from the recent view into the summary. Nothing is deleted.
+"""Compact a session: move old turns from its recent view into its summary.
 
-What stays: system text, the last request, the task list while it has open tasks, calls that wait for
-approval, and the newest turns. Pins and the Context are no part of a session, so they cannot be lost here.
+Nothing is deleted, and moved turns stay searchable. Keeping only the newest N turns would lose what the agent
+is in the middle of, so these stay too: system text, the last request, the task list while it has open tasks,
+and calls that wait for approval. A tool's result moves only together with its call. Pins and the Context are
+not part of a session, so compaction cannot lose them.
 """
 
 from collections.abc import Sequence
@@ -11,7 +13,7 @@ from attrs import frozen
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.events import Event
 from ctx_runtime.model.turn import SESSION_COMPACTED, Compaction, Turn, turn_id_of
-from ctx_runtime.sessions.summary import Line, summarise
+from ctx_runtime.sessions.summary import SummaryLine, summarise
 from ctx_runtime.store.index.turns import Turns
 
 KEPT_TURNS = 20
@@ -21,14 +23,14 @@ KEPT_TURNS = 20
 class CompactionPlan:
     session: str
     moved: Sequence[Turn]
-    summary: Sequence[Line]
+    summary: Sequence[SummaryLine]
 
     @property
     def events(self) -> list[Event]:
         return [compacted(self.session, self.moved, self.summary)] if self.moved else []
 
 
-def compacted(session: str, moved: Sequence[Turn], summary: Sequence[Line]) -> Event:
+def compacted(session: str, moved: Sequence[Turn], summary: Sequence[SummaryLine]) -> Event:
     body = Compaction(
         session, tuple(turn.turn_id for turn in moved), tuple(extract for extract, _ in summary)
     )
@@ -36,7 +38,7 @@ def compacted(session: str, moved: Sequence[Turn], summary: Sequence[Line]) -> E
 
 
 def plan(turns: Turns, session: str, keep: int, arriving: Sequence[Turn] = ()) -> CompactionPlan:
-    """`arriving` are turns that the same write records, which the index does not hold yet."""
+    """Plan a compaction. `arriving` are turns of the same write, which the index does not hold yet."""
     known = {turn.turn_id: turn for turn in (*turns.recent(session), *arriving) if turn.role != "system"}
     moved = movable(sorted(known.values(), key=lambda turn: turn.at), keep)
     earlier = turns.summary(session)
@@ -63,7 +65,7 @@ def still_needed(recent: Sequence[Turn]) -> list[Turn]:
 
 
 def _units(recent: Sequence[Turn]) -> list[list[Turn]]:
-    """Turns that move together. A plain file may give a result as a turn of its own, after its call."""
+    """Group turns that must move together: a transcript may give a tool's result as a separate turn."""
     starts: list[int] = []
     # Where the last run of the assistant's turns began: any of them may be the call.
     calls = None

@@ -1,4 +1,15 @@
-"""From what a host or a file said to events. Capture and import both come through here."""
+"""Convert turns from a hook or a transcript into events. Capture and import both come through here.
+
+The same turn can arrive many times: a hook fires twice, a transcript is imported again, or a captured
+conversation is imported later. So a turn's id is never random. It is a hash of the session and of:
+
+1. for an import, the transcript's own id for the turn;
+2. for a capture, the host's id and a digest of the content, since a prompt and its answer share one id;
+3. with no id, the previous captured turn (or else the minute) and the digest.
+
+A known or forgotten id is skipped, so importing cannot bring back a deleted turn. The one update allowed is
+that a pending tool call gets its result. An import also skips turns that were captured, which have other ids.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -36,7 +47,7 @@ def ingest(
     fresh: dict[str, Turn] = {}
     for said in kept:
         last = turns.latest(said.session) if origin == "capture" and not said.source_id else []
-        # With no id to go by, a hook that fired twice shows as the same turn twice running.
+        # With no id to go by, a hook that fired twice shows as the same turn twice in a row.
         if last and (last[0].digest, last[0].text) == (said.digest, said.text):
             continue
         turn = _turn(said, origin, last[0].turn_id if last else "")
@@ -53,7 +64,7 @@ def ingest(
 
 
 def storable(caller: Caller, offered: Sequence[RawTurn]) -> list[RawTurn]:
-    """What may reach the disk. A client does this too, before it leaves turns in the inbox."""
+    """Redact turns before they reach the disk. A client also does it before it writes to the inbox."""
     rules = PathRules(caller.worktree)
     return [_with_admitted_paths(said, rules, caller) for said in filter(None, map(cleaned, offered))]
 

@@ -1,4 +1,9 @@
-"""What is kept of a turn: no secret, nothing private, nothing of our own, and no more than is useful."""
+"""Redact a turn before it is stored.
+
+Secrets and `<private>` text are removed, and long texts are cut to their two ends. So is whatever ctx itself
+injected, and calls to ctx are dropped whole: stored again, recalled text would come back as if someone had
+said it.
+"""
 
 import re
 
@@ -19,7 +24,7 @@ _GAP = "\n[…]\n"
 # Scrubbed beyond each cut, so that a cut cannot leave half a secret that no rule would know.
 _MARGIN = 1000
 
-# Our frame, and what hosts wrap around text that nobody typed. Gemini and Qwen escape angle brackets.
+# ctx's frame, and what hosts wrap around text that nobody typed. Gemini and Qwen escape angle brackets.
 _FRAMES = "ctx|ctx-context|hook_context|qwen:user-prompt-submit-context|system-reminder|session_context"
 _FRAME_TAG = re.compile(rf"(?:<|&lt;|\[(?=/?ctx-))(/?)({_FRAMES})(?:[ :][^<>\n]{{0,200}}?)?(?:>|&gt;|\])")
 _OUR_ADVICE = re.compile(rf"^{ADVICE}.{{0,200}}?`ctx .*\n?", re.MULTILINE)
@@ -30,25 +35,25 @@ _OUR_COMMAND = re.compile(
 )
 
 
-def cleaned(said: RawTurn) -> RawTurn | None:
-    """None if nothing is left. Cleaning twice changes nothing, so both ends of a route may do it."""
-    if said.tool and (_OUR_TOOL.match(said.tool) or _OUR_COMMAND.search(said.call[:_CALL_CHARS])):
+def cleaned(turn: RawTurn) -> RawTurn | None:
+    """The redacted turn, or None if nothing is left. It is idempotent: client and service both run it."""
+    if turn.tool and (_OUR_TOOL.match(turn.tool) or _OUR_COMMAND.search(turn.call[:_CALL_CHARS])):
         return None
-    text, text_cut = _excerpt(said.text, RESULT_CHARS if said.role == "tool" else MESSAGE_CHARS)
-    call, call_cut = _excerpt(said.call, _CALL_CHARS)
-    if not (text or said.tool):
+    text, text_cut = _excerpt(turn.text, RESULT_CHARS if turn.role == "tool" else MESSAGE_CHARS)
+    call, call_cut = _excerpt(turn.call, _CALL_CHARS)
+    if not (text or turn.tool):
         return None
     return evolve(
-        said,
-        session=well_formed(said.session[:_NAME_CHARS]),
-        source_id=well_formed(said.source_id[:_NAME_CHARS]),
-        speaker=said.speaker and _short(said.speaker),
-        tool=said.tool and _short(said.tool),
+        turn,
+        session=well_formed(turn.session[:_NAME_CHARS]),
+        source_id=well_formed(turn.source_id[:_NAME_CHARS]),
+        speaker=turn.speaker and _short(turn.speaker),
+        tool=turn.tool and _short(turn.tool),
         call=call,
         text=text,
-        paths=tuple(path for path in said.paths[:_MOST_ITEMS] if _short(path) == path),
-        open_tasks=said.open_tasks and tuple(filter(None, map(_short, said.open_tasks[:_MOST_ITEMS]))),
-        omitted_chars=said.omitted_chars + text_cut + call_cut,
+        paths=tuple(path for path in turn.paths[:_MOST_ITEMS] if _short(path) == path),
+        open_tasks=turn.open_tasks and tuple(filter(None, map(_short, turn.open_tasks[:_MOST_ITEMS]))),
+        omitted_chars=turn.omitted_chars + text_cut + call_cut,
     )
 
 
@@ -57,7 +62,7 @@ def _short(text: str) -> str:
 
 
 def _excerpt(text: str, limit: int) -> tuple[str, int]:
-    """The two ends, since output tells its purpose first and its verdict last; and how much was cut."""
+    """Scrub a text and keep its ends, where output has its purpose and verdict. Also count what was cut."""
     text = _without_frames(without_private(text)).strip()
     near = _ends(text, limit + 2 * _MARGIN)
     scrubbed = scrub(well_formed(near))
@@ -71,7 +76,7 @@ def _ends(text: str, limit: int) -> str:
 
 
 def _without_frames(text: str) -> str:
-    """A frame that is never closed is somebody writing about one, and stays."""
+    """Remove injected frames with their content. An unclosed tag is someone writing about one, and stays."""
     kept, start, opened = [], 0, None
     for tag in _FRAME_TAG.finditer(text):
         if opened is None and not tag[1]:

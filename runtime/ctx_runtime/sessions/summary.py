@@ -1,4 +1,9 @@
-"""An extractive summary: the sentences that a later reader is likeliest to need, with no model."""
+"""Summarise a conversation without a model, by selecting sentences.
+
+Sentences are weighted by role and by cue words (constraints, decisions, open work), and the heaviest that do
+not repeat each other fill a fixed size. A line is stored as offsets into its turn and not as text, so erasing
+the turn erases the line.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,15 +16,15 @@ from ctx_runtime.text.strings import chars, one_line
 from ctx_runtime.text.terms import terms
 
 SUMMARY_CHARS = 3200
-GIST_CHARS = 400
+TURN_SUMMARY_CHARS = 400
 
-Line = tuple[Extract, Turn]
+SummaryLine = tuple[Extract, Turn]
 
 _SENTENCE_CHARS = 240
 _SENTENCES_OF_A_TURN = 60
 _BEST_OF_A_TURN = 3
 _LEAST_TERMS = 2
-# Each compaction takes this much from what was there, so that a summary follows the conversation.
+# Each compaction multiplies the weights of older lines by this, so that the summary follows the conversation.
 _FADING = 0.98
 _OPENING_REQUEST = 3.0
 # A sentence is a repeat if one that was chosen holds this share of its terms.
@@ -48,7 +53,7 @@ _CUES = (
 _BY_ROLE = {"user": 1.0, "assistant": 0.6, "tool": 0.4, "system": 0.0}
 
 
-def text_of(line: Line) -> str:
+def text_of(line: SummaryLine) -> str:
     extract, turn = line
     if extract.written:
         return f"summary: {turn.gist}"
@@ -57,8 +62,8 @@ def text_of(line: Line) -> str:
     return f"{turn.who}: {one_line(turn.text[extract.start : extract.end], _SENTENCE_CHARS)}"
 
 
-def summarise(earlier: Sequence[Line], moved: Sequence[Turn]) -> list[Line]:
-    """The summary with these turns taken in, oldest first, within SUMMARY_CHARS."""
+def summarise(earlier: Sequence[SummaryLine], moved: Sequence[Turn]) -> list[SummaryLine]:
+    """Extend a summary with the moved turns. The result is oldest first, and within SUMMARY_CHARS."""
     opening = None if earlier else next((turn for turn in moved if turn.role == "user"), None)
     offered = [(_faded(extract, turn), turn) for extract, turn in earlier]
     for turn in moved:
@@ -81,7 +86,7 @@ def summarise(earlier: Sequence[Line], moved: Sequence[Turn]) -> list[Line]:
 
 
 def _faded(extract: Extract, turn: Turn) -> Extract:
-    """What the user demanded holds until they say otherwise, however long ago it was."""
+    """Lower an old line's weight, unless it is a constraint from the user: those do not age."""
     if turn.role == "user" and _CONSTRAINT.search(turn.text, extract.start, extract.end):
         return extract
     return evolve(extract, weight=round(extract.weight * _FADING, 3))

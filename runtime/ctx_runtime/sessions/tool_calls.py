@@ -1,4 +1,4 @@
-"""A tool call, in any host's shape, as a turn."""
+"""Normalise a tool call's arguments, in any host's shape, to a command, paths and open tasks."""
 
 import json
 import re
@@ -14,7 +14,7 @@ _TASK_TEXT_KEYS = ("content", "step", "description")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 
 
-def with_call(said: RawTurn, tool: str, arguments: object) -> RawTurn:
+def with_call(turn: RawTurn, tool: str, arguments: object) -> RawTurn:
     """The turn as a call that still waits for its result."""
     given: Json = arguments if isinstance(arguments, dict) else {"command": arguments or ""}
     command = given.get("command", given.get("cmd"))
@@ -26,7 +26,7 @@ def with_call(said: RawTurn, tool: str, arguments: object) -> RawTurn:
         others = (f"{key}: {_plain(value)}" for key, value in given.items() if key not in _PATH_KEYS)
         command = "\n".join([*paths, *others])
     return evolve(
-        said,
+        turn,
         role="tool",
         tool=tool,
         call=command,

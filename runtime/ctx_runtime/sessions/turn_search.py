@@ -1,7 +1,7 @@
-"""Ranking turns. The keyword ranking is the engine's own; this adds what only a conversation has.
+"""Search turns. `search.engine` scores them; this adds what is particular to a conversation.
 
-A turn is seldom whole by itself: an answer leaves out the words of its question. So each turn shares in the
-scores of its neighbours and its session, and is lifted if the query names its speaker or its date.
+A turn is seldom self-contained: an answer leaves out the words of its question. So each turn gets a share of
+the scores of its neighbours and its session, and is boosted if the query names its speaker or its date.
 """
 
 import re
@@ -76,7 +76,7 @@ def search_turns(store: Reader, caller: Caller, query: TurnQuery) -> TurnRecall:
     named = [speaker for speaker in turns.speakers() if _naming(speaker).search(query.text)]
     text = query.text
     for speaker in named:
-        # A name stands mostly in what the others say to its bearer, so it is no evidence as a word.
+        # A name occurs mostly in what others say to that person, so it is not searched for as a word.
         text = _naming(speaker).sub(" ", text)
     pool = max(_POOL, min(query.limit, 5000))
     keys = None if allowed is None else {FIRST_KEY + seq for seq in allowed}
@@ -91,17 +91,19 @@ def search_turns(store: Reader, caller: Caller, query: TurnQuery) -> TurnRecall:
     for period in days:
         # "What did we do yesterday?" shares no word with its answer.
         scores = dict.fromkeys(turns.on_days(period.first, period.last, pool // len(days)), 0.0) | scores
-    lifts = _Lifts(query.text, named, days)
-    lifted = [(turn.id, *lifts.of(turn, scores[turn.id])) for turn in _among(turns, scores, allowed).values()]
-    lifted.sort(key=lambda entry: (-entry[1], entry[0]))
+    boosts = _Boosts(query.text, named, days)
+    boosted = [
+        (turn.id, *boosts.of(turn, scores[turn.id])) for turn in _among(turns, scores, allowed).values()
+    ]
+    boosted.sort(key=lambda entry: (-entry[1], entry[0]))
     top = max([_LEAST_RELEVANCE, *(entry.relevance for entry in found.values())])
     hits = (
         TurnHit(
             turns.require(turn_id),
-            round(top * score / lifted[0][1], 6),
+            round(top * score / boosted[0][1], 6),
             _explained(found.get(turn_id), reasons),
         )
-        for turn_id, score, reasons in lifted[: query.limit]
+        for turn_id, score, reasons in boosted[: query.limit]
     )
     return TurnRecall(tuple(hits), ranking.mode, ranking.notice)
 
@@ -118,7 +120,7 @@ def _naming(speaker: str) -> re.Pattern[str]:
 
 
 def _own_scores(found: Collection[Scored]) -> dict[str, float]:
-    """Each kind of score from 0 to 1 within this query, and then their weighted sum."""
+    """Scale keyword and vector scores to 0..1 within this query, and return their weighted sum."""
     top = max((entry.match.score for entry in found if entry.match), default=1.0)
     similarities = [entry.similarity for entry in found if entry.similarity is not None]
     nearest = max([_NEAR, *similarities])
@@ -133,7 +135,11 @@ def _own_scores(found: Collection[Scored]) -> dict[str, float]:
 def _in_conversation(
     turns: Turns, outlines: Mapping[str, Outline], found: Mapping[str, Scored]
 ) -> dict[str, float]:
-    """A neighbour counts for the words that a turn lacks, so repeats cannot pass one better match."""
+    """Add the neighbours' and the session's shares to each score.
+
+    A neighbour counts only for the query's words that the turn lacks, so a run of weak matches cannot outrank
+    one better match.
+    """
     own = _own_scores(found.values())
     words = {turn_id: set(entry.match.matched_terms) for turn_id, entry in found.items() if entry.match}
     shares: defaultdict[str, list[float]] = defaultdict(list)
@@ -157,7 +163,7 @@ def _in_conversation(
     }
 
 
-class _Lifts:
+class _Boosts:
     def __init__(self, question: str, speakers: Collection[str], days: Sequence[Period]) -> None:
         self._speakers = speakers
         self._roles = [role for role, cue in _ROLE_NAMED.items() if cue.search(question[:2000].lower())]

@@ -1,4 +1,17 @@
-"""Which Context a caller is working on."""
+"""Decide which Context (task) a caller is working on.
+
+A project can have several tasks at once, on different branches, in different worktrees, or in two
+conversations on one branch. Taking the newest would hand one conversation another's task. So the choice is,
+in order:
+
+1. the Context that the request names;
+2. the active Context that a `Focus` record binds to this conversation, and then to this branch;
+3. the newest active one on this branch, preferring this worktree;
+4. the newest active one on any branch.
+
+With no active Context, steps 3 and 4 are repeated for those with the status `stable`. One from another branch
+may be shown, labelled as such, but a checkpoint that names no Context never continues it.
+"""
 
 from typing import Literal
 
@@ -22,7 +35,7 @@ class Current:
 
 
 def current_context(store: Reader, caller: Caller, context_id: str | None = None) -> Current | None:
-    """The one asked for; else this conversation's; else this branch's choice or newest; else any."""
+    """Choose the caller's Context, by the order in the module's docstring. None if there is none."""
     if context_id:
         asked = store.find(Context, context_id)
         return Current(asked, "requested-context") if asked else None
@@ -50,7 +63,7 @@ def current_context(store: Reader, caller: Caller, context_id: str | None = None
 
 
 def own_context(store: Reader, caller: Caller) -> Context | None:
-    """The Context that a write with no id continues. One from another branch is never written to."""
+    """The Context that a checkpoint with no id continues: the current one, if active and the caller's own."""
     current = current_context(store, caller)
     return current.context if current and current.is_own and current.context.status == "active" else None
 
@@ -82,5 +95,5 @@ def focus_on(store: Reader, caller: Caller, context_id: str, focus_id: str | Non
 
 
 def conversation_id(session: str) -> str:
-    """What activity and a Focus call a host's session."""
+    """The id under which activity and a Focus refer to a host's session."""
     return f"conversation-{content_hash(session)[:20]}"

@@ -1,4 +1,4 @@
-"""The current task as it is shown: its Context, its State, and a summary that fits a budget."""
+"""Load the current task for display: its Context, its State, and how far the worktree has drifted."""
 
 from collections.abc import Iterator, Mapping
 
@@ -15,7 +15,7 @@ from ctx_runtime.tasks.current import Current, current_context
 from ctx_runtime.text.strings import cut
 from ctx_runtime.workspace.drift import measure_drift
 
-# A text of the State: its field, and its place if the field is a list.
+# A text of the State: its field, and its index if the field is a list.
 Part = tuple[str, int | None]
 
 _BY_IMPORTANCE = (
@@ -67,7 +67,7 @@ class Task:
                 yield (name, None), value
 
     def summary(self, granted: Mapping[Part, int]) -> ResumeSummary:
-        """The State with each text cut to what it was granted. A list loses those granted nothing."""
+        """The State with each text cut to its granted length. List items granted nothing are dropped."""
         values = asdict(self.state, recurse=False)
         for name, value in values.items():
             if isinstance(value, tuple):

@@ -1,8 +1,9 @@
-"""A Memory's file that was written by hand and committed, as in a review, with no ctx to give it a revision.
+"""Import a Memory's file that was edited by hand and committed, for example in a code review.
 
-Every clone must make the same record of it, and none may rewrite it, or each would have a change to commit.
-So what the file does not say is taken from its history: its author, the versions that it follows and, if it
-has none, its id. None of that depends on which commits a clone has looked at, or changes in a rebase.
+Such a file has no valid revision. Every clone must derive the same record from it, and none may rewrite it,
+or each would have a change to commit. So what the file does not say is taken from its Git history: its
+author, its earlier versions and, if it has none, its id. None of that depends on which commits a clone has
+synced at, or changes in a rebase.
 """
 
 import os
@@ -23,7 +24,7 @@ from ctx_runtime.text.encoding import decode_saved
 from ctx_runtime.workspace.git import list_from_git, run_git
 
 
-class Committed(NamedTuple):
+class CommittedEdit(NamedTuple):
     memory: Memory
     # The revisions that the file had in earlier commits.
     ancestors: tuple[str, ...]
@@ -37,8 +38,8 @@ class _Commit(NamedTuple):
     path: str
 
 
-def as_committed(store: Reader, path: str, text: str) -> Committed | None:
-    """None if the file has changes that are not committed. Raises ValueError."""
+def as_committed(store: Reader, path: str, text: str) -> CommittedEdit | None:
+    """The record that a committed file stands for. None if it has uncommitted changes. Raises ValueError."""
     folder, name = os.path.split(path)
     if run_git(folder, "status", "--porcelain", "--untracked-files", "--", f":(literal){name}") != "":
         return None
@@ -68,7 +69,7 @@ def as_committed(store: Reader, path: str, text: str) -> Committed | None:
                 earlier.append(old.revision or "")
     lineage = tuple(dict.fromkeys((*earlier, *memory.earlier_revisions)))[:EARLIER_KEPT]
     by = FromTeam(author=history[0].author)
-    return Committed(evolve(memory, earlier_revisions=lineage, from_team=by), tuple(earlier))
+    return CommittedEdit(evolve(memory, earlier_revisions=lineage, from_team=by), tuple(earlier))
 
 
 def _history(folder: str, name: str) -> Iterator[_Commit]:

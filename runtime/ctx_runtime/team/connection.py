@@ -1,4 +1,7 @@
-"""Which team a store is connected to. It is consent, so it is kept in the user's folder and in no project."""
+"""Store which team a project is connected to.
+
+Connecting is consent to send records, so it is kept in the user's folder, where no clone can set it.
+"""
 
 import json
 import os
@@ -26,10 +29,10 @@ KEPT_PASSWORD = "file"
 
 @frozen(kw_only=True)
 class Team:
-    """It has a `folder` or a `url`."""
+    """A connection to a team. It has either a `folder` or a `url`."""
 
     version: int = _VERSION
-    # New at each connecting, so that nothing noted of an earlier connection is believed.
+    # Random for each connection, so that the sync state of an earlier one is not reused.
     id: str = field(factory=lambda: os.urandom(8).hex())
     trusted: bool = False
     folder: str | None = field(default=None, metadata=OPTIONAL)
@@ -53,7 +56,7 @@ class Team:
 
 
 def saved_connection(layout: Layout) -> Team | None:
-    """Whether or not it is switched on. Raises Unavailable if there is one and it cannot be read."""
+    """The saved connection, even if sharing is switched off. Raises Unavailable if it cannot be read."""
     if (path := _path(layout, "team.json")) is None:
         return None
     try:
@@ -74,7 +77,7 @@ def connection(project: Project) -> Team | None:
 
 
 def connection_or_none(project: Project) -> Team | None:
-    """For work that a broken file must not stop."""
+    """Like `connection`, but None if the file is unreadable, for work that must go on regardless."""
     try:
         return connection(project)
     except Unavailable:
@@ -107,7 +110,7 @@ def remove(layout: Layout) -> None:
 
 
 def password_of(layout: Layout, team: Team) -> str | None:
-    """None leaves it to the database's library, which reads ~/.pgpass. Raises Unavailable."""
+    """The database's password. None leaves it to the driver, which reads ~/.pgpass. Raises Unavailable."""
     if team.credential != KEPT_PASSWORD:
         return team.credential and secret_at(team.credential, "password")
     if (kept := read_file(_path(layout, "team.password") or "")) is None:

@@ -1,38 +1,38 @@
-"""What forgetting means for a team: tombstones in its folder, and what the user must be told."""
+"""The team's part in an erasure: tombstones in its folder, and warnings about copies out of reach."""
 
 import os
 from collections.abc import Collection, Iterator
 
 from ctx_runtime.base.system import file_stamp, remove_file
 from ctx_runtime.erasure.features import REGISTERED, FeatureCopies
-from ctx_runtime.mirror.folder import holders_on_disk, resolved
+from ctx_runtime.mirror.folder import holders_on_disk, replace_text, resolved
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.team_copies import TeamCopy, copy_of, note_copy
 from ctx_runtime.store.index.tracked_files import TrackedFile, last_seen, note_seen
 from ctx_runtime.store.store import Store
 from ctx_runtime.team import files, sync_state
 from ctx_runtime.team.connection import connection_or_none
-from ctx_runtime.team.folder_output import replace_text, write_changes
+from ctx_runtime.team.folder import write_changes
 from ctx_runtime.team.outgoing import pending
 
 
 def leave_tombstones(store: Store, forgotten: Collection[str]) -> None:
-    """In place of the files of forgotten records, even broken ones, and for those on another branch."""
+    """Replace forgotten records' files, even broken ones, by tombstones. Add one where the file is absent."""
     team = connection_or_none(store.project)
     if team is None or team.folder is None:
         return
     folder = resolved(store.layout.root, team.folder)
     with store.transaction():
         sync_state.begin(store.index, team)
-        seen = last_seen(store.index, "team")
+        tracked = last_seen(store.index, "team")
         for name in files.all_temporaries(folder):
             remove_file(os.path.join(folder, name))
-        for name, record_id in holders_on_disk(folder, files.all_stamps(folder), seen):
+        for name, record_id in holders_on_disk(folder, files.all_stamps(folder), tracked):
             if record_id and record_id in forgotten:
                 replace_text(folder, name, files.tombstone(record_id))
-                seen[name] = TrackedFile(name, file_stamp(os.path.join(folder, name)), record_id)
+                tracked[name] = TrackedFile(name, file_stamp(os.path.join(folder, name)), record_id)
                 note_copy(store.index, record_id, TeamCopy("forgotten"))
-        note_seen(store.index, "team", seen)
+        note_seen(store.index, "team", tracked)
         rest = [change for change in pending(store.index, team) if change.action == "forget"]
         write_changes(store.index, team, folder, rest, len(rest))
 

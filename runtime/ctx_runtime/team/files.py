@@ -1,4 +1,4 @@
-"""The files of a team's folder. A Memory's is the mirror's; these are the others, and the tombstone."""
+"""The file formats of a team's folder: library records and tombstones. Memory has the mirror's format."""
 
 import os
 import re
@@ -60,7 +60,7 @@ def render(record: Shared, team: Team) -> str:
 
 
 def parse_imported(text: str) -> Imported:
-    """Sealed. Raises ValueError."""
+    """Parse a file of the library folder into a sealed record. Raises ValueError."""
     if CONFLICT_MARKER.search(text):
         raise ValueError("it has conflict markers")
     fields, body = fields_and_body(text)

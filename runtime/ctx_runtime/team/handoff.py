@@ -1,4 +1,7 @@
-"""A task packed for a teammate, and unpacked at theirs. Later checkpoints stay until it is shared again."""
+"""Pack a task into one Handoff record for a team, and unpack one that arrives.
+
+A Handoff is a copy made when the user shares the task. Later checkpoints stay local until it is shared again.
+"""
 
 from attrs import evolve
 
@@ -14,7 +17,7 @@ from ctx_runtime.store.merge import TEAM, merge
 
 
 def packed(store: Reader, context: Context, now: str) -> Handoff:
-    """Sealed. If the task has not changed since it was last shared, that same record."""
+    """The task as a sealed Handoff: the stored one, if the task has not changed since it was last shared."""
     portable = context.revised(worktree_id=None)
     draft = Handoff(
         handoff_id=id_for(store, HANDOFF.prefix, context.id),
@@ -29,7 +32,7 @@ def packed(store: Reader, context: Context, now: str) -> Handoff:
 
 
 def parts(handoff: Handoff) -> list[Snapshot | Context | Note]:
-    """In the order in which they can be merged. Raises ValueError if one is not of this task."""
+    """The Handoff's records, in the order of merging. Raises ValueError if one belongs to another task."""
     context = from_json(handoff.context, Context)
     snapshots = [from_json(snapshot, Snapshot) for snapshot in handoff.snapshots]
     notes = [from_json(note, Note) for note in handoff.notes]

@@ -1,4 +1,9 @@
-"""Taking in what a team gives: records, which are held unless the team is trusted, and tombstones."""
+"""Merge what arrives from a team, through Git or a database: records and tombstones.
+
+A teammate's text must not reach this user's model unreviewed. So an arriving record is *held*: stored as a
+candidate until a person accepts it. That is skipped if the team is trusted, or if the same claim is accepted
+here already. A rule is held even then, unless this user's approval still matches it.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -26,18 +31,14 @@ from ctx_runtime.team.policy import Shared, find_shared
 
 
 def merge_from_team(
-    index: Index,
-    team: Team,
-    record: Shared,
-    author: str | None,
-    ancestors: Collection[str] | None = None,
+    index: Index, team: Team, record: Shared, author: str | None, ancestors: Collection[str] | None
 ) -> list[Event]:
     """The events that merge a sealed record. Raises ValueError if it cannot be used."""
     if isinstance(record, Handoff):
         handoff.parts(record)
         note_parts(index, parts := handoff.forgettable_parts(record))
         for forgotten in filter(index.is_forgotten, parts):
-            sync_state.look_again_at(index, team, forgotten)
+            sync_state.recheck(index, team, forgotten)
     if index.is_forgotten(record.key) or is_already_merged(index, record, ancestors):
         return []
     if isinstance(record, Skill) and record.status != "removed":
@@ -53,7 +54,7 @@ def merge_from_team(
 
 
 def belongs_to(record: Shared) -> list[str]:
-    """The ids of the records that it cannot outlive, if it comes from a machine that had not heard."""
+    """The ids of the records that this one is part of or copies. If one is forgotten, this must be too."""
     if isinstance(record, Handoff):
         return handoff.forgettable_parts(record)
     if isinstance(record, Passage):
@@ -79,12 +80,10 @@ def forget(store: Store, tombstones: Collection[str], records: Iterable[Shared])
 
 
 def held_records(store: Reader, after: int = 0) -> Iterator[tuple[int, Shared]]:
-    """Each with its place in the index, from which a later call can go on."""
-    return (
-        (num, record)
-        for num, key in review_queue.held_ids(store, after)
-        if (record := find_shared(store, key))
-    )
+    """The held records, each with its position in the index, which a later call can pass as `after`."""
+    for num, key in review_queue.held_ids(store, after):
+        if record := find_shared(store, key):
+            yield num, record
 
 
 def count_waiting(store: Reader) -> int:
@@ -92,18 +91,19 @@ def count_waiting(store: Reader) -> int:
     return review_queue.count_held(store, [kind for kind in SHARED_KINDS if kind != Passage.KIND])
 
 
-def needs_a_look(record: Shared) -> bool:
-    """What trusting its team does not accept."""
+def needs_review(record: Shared) -> bool:
+    """Whether a person must accept it even from a trusted team: a rule, or a conflicting edit."""
     return isinstance(record, Memory) and (type_of(record) == RULE or record.conflicts_with is not None)
 
 
 def _as_arrived(store: Reader, team: Team, record: Shared, author: str | None) -> Shared:
+    """The record as it is stored here: marked with its origin, and held unless it may take effect at once."""
     given = FromTeam(team=team.name, author=author, revision=record.revision)
     if record.status != record.IN_FORCE:
         return evolve(record, from_team=given)
     ours = store.stored_version(record)
     in_force = ours is not None and ours.status == ours.IN_FORCE
-    # A source is only a name, and holding it would hide the documents that are in force under it.
+    # A source is only a name, and holding it would hide the documents that are accepted under it.
     accepted = bool(ours and in_force and (isinstance(ours, DocumentSource) or claims_the_same(record, ours)))
     if isinstance(record, Memory) and type_of(record) == RULE:
         # The approval is a seal of the rule's wording and reach, and so holds only while those stay.

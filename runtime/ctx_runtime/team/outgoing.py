@@ -1,6 +1,8 @@
-"""What there is to send: the records that the journal has touched, and that the team lacks as they are.
+"""Work out what to send to a team. A folder, a database and `ctx team status` all use this one list.
 
-A folder, a database and a dry run all go by this one list.
+There is no outbox that could be lost or fall out of step. The list is derived: the records that the journal
+has touched, whose revision differs from the one that the team is known to hold. `SyncProgress.settled` says
+how much of the journal needs nothing more, so that a sync does not scan it all.
 """
 
 from collections.abc import Iterator
@@ -20,7 +22,7 @@ _CLOSED: dict[str, Reason] = {"unreadable": "unreadable", "closed": "withdrawn"}
 
 
 class OutgoingChange(NamedTuple):
-    # Of the journal line that calls for it.
+    # The journal line that made the change.
     seq: int
     id: str
     # None if nothing is to be done.
@@ -32,7 +34,7 @@ class OutgoingChange(NamedTuple):
 
 
 def differences(store: Reader, team: Team | None, after: int = 0) -> Iterator[OutgoingChange]:
-    """Each record that the team lacks, and what is done about it. It reads only the lines past `after`."""
+    """Each record changed after line `after` that the team lacks, with its action or why it stays."""
     known, listed = sync_state.progress(store, team) is not None, set[str]()
 
     def judged(seq: int, record: Shared, copy: TeamCopy | None) -> OutgoingChange:
@@ -52,19 +54,18 @@ def differences(store: Reader, team: Team | None, after: int = 0) -> Iterator[Ou
             yield OutgoingChange(seq, record_id, "forget")
         elif record := find_shared(store, record_id):
             if isinstance(record, Document):
-                # Its passages are not written again when what holds them back is put in or taken out.
+                # Adding or removing a secret changes the document alone, yet decides for its passages.
+                is_guarded = record.holds_secret or record.holds_private
                 for passage in store.records(Passage, status="active", owner=record.key):
                     copy = copy_of(store, passage.key) if known else None
                     is_synced = copy and copy.synced == passage.revision
-                    if passage.key not in listed and (
-                        not is_synced or record.holds_secret or record.holds_private
-                    ):
+                    if passage.key not in listed and (is_guarded or not is_synced):
                         yield judged(seq, passage, copy)
             yield judged(seq, record, their_copy)
 
 
 def pending(index: Index, team: Team) -> Iterator[OutgoingChange]:
-    """What is to be done. It notes how much of the journal calls for nothing, so needs a transaction."""
+    """The changes to carry out. It advances `settled` as it goes, so call it in a transaction."""
     settled = False
     for change in differences(index, team, sync_state.begin(index, team).settled):
         if change.action:

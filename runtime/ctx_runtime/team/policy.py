@@ -1,4 +1,4 @@
-"""What may go to a team, and in what form. Every way out asks here."""
+"""Decide what may be sent to a team, and in what form. Everything that is sent is checked here."""
 
 from typing import Literal
 
@@ -38,13 +38,13 @@ WITHDRAWING: tuple[Reason, ...] = ("private", "secret", "scope")
 
 
 def why_withheld(store: Reader, team: Team | None, record: Shared, *, has_copy: bool) -> Reason | None:
-    """With no team, the answer for any that a project could join."""
+    """Why the record must not be sent, or None. With no `team`, it answers for any team of a project."""
     if reason := unfit_for(team, record):
         return reason
     # What the team itself gave, or a concurrent edit that the merge set beside a shared record.
     given = record.from_team
     is_the_teams = team and given and (given.team, given.revision) == (team.name, record.revision)
-    # A file may be tidied. A row would come to name this user as its author.
+    # A held record's file may be reformatted. Rewriting its row would name this user as its author.
     if record.is_held and not (is_the_teams and team and team.folder):
         return "unaccepted"
     if record.status == "candidate":
@@ -56,7 +56,7 @@ def why_withheld(store: Reader, team: Team | None, record: Shared, *, has_copy: 
 
 
 def unfit_for(team: Team | None, record: Shared) -> Reason | None:
-    """What neither goes to this team nor is taken from it."""
+    """Why the record may be neither sent to this team nor taken from it, or None."""
     if not record.key.isprintable() or len(record.key) > _LONGEST_ID:
         return "unfit"
     own = team is not None and team.is_own
@@ -68,10 +68,11 @@ def unfit_for(team: Team | None, record: Shared) -> Reason | None:
 
 
 def why_unsafe(store: Reader, record: Shared) -> Reason | None:
+    """Why the record's content must not be sent (too large, a secret, private text), or None."""
     content = to_json(record)
     if len(compact_json(content)) > MOST_BYTES:
         return "unfit"
-    # A key, or a pair of tags, may be cut in two between passages, so their document's word counts for them.
+    # A key, or a pair of tags, may be cut in two between passages, so the document's flags decide for them.
     whole = store.find(Document, record.document_id) if isinstance(record, Passage) else record
     if record.status != "removed" and isinstance(whole, Document | Skill) and whole.holds_secret:
         return "secret"
@@ -84,7 +85,7 @@ def why_unsafe(store: Reader, record: Shared) -> Reason | None:
 
 
 def as_shared(record: Shared) -> Shared:
-    """Without what this store has noted on it."""
+    """The record without this store's local marks: its origin, and whether it is held."""
     if record.from_team is None:
         return record
     waits = record.is_held and record.status == "candidate"
@@ -97,5 +98,5 @@ def find_shared(store: Reader, record_id: str) -> Shared | None:
 
 
 def label(record: Shared) -> str:
-    """What a person knows it by."""
+    """The record's name, or else its text."""
     return getattr(record, "name", None) or KINDS[record.KIND].text_of(record)

@@ -1,11 +1,17 @@
-"""Sharing through a database: its rows, taken in a page at a time, and the rows that are to go to it."""
+"""Sync with a team through a database: import its rows, and prepare rows to push, a page at a time.
+
+The service does the network's part, and can fail at any point. Both directions are therefore safe to repeat.
+The cursor advances in the same transaction as the merged records, so an interrupted page is pulled again. A
+push is never marked as sent: it stays pending until its row comes back in a pull. Each push names the
+revision that it replaces, and the database skips it if a teammate got there first.
+"""
 
 import json
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import cast
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.events import Event
@@ -20,7 +26,7 @@ from ctx_runtime.team.outgoing import Action, pending
 from ctx_runtime.team.policy import Shared, as_shared, unfit_for
 from ctx_runtime.team.sync_state import SyncCursor
 
-# A page ends with whichever it reaches first. It is as long as the writer keeps others waiting.
+# A page ends with whichever it reaches first. This bounds how long it blocks the store's writer.
 PAGE_ROWS, PAGE_BYTES = 250, 1024 * 1024
 
 
@@ -31,7 +37,7 @@ class TeamRow:
     id: str
     kind: str | None = None
     revision: str | None = None
-    # All that the database held before it, with spaces between.
+    # The revisions that the database held before, separated by spaces.
     earlier: str = ""
     body: str | None = None
     forgotten: bool = False
@@ -44,7 +50,7 @@ class TeamRow:
 class Push:
     id: str
     action: Action
-    # It is passed over unless the database still holds this revision.
+    # It is skipped unless the database still holds this revision.
     base: str | None = None
     kind: str | None = None
     revision: str | None = None
@@ -58,7 +64,7 @@ class PullCounts:
 
 
 def import_page(store: Store, team: Team, rows: tuple[TeamRow, ...], end: SyncCursor) -> PullCounts:
-    """The cursor moves last, so whatever an interruption cuts short is taken in again."""
+    """Apply a page's tombstones, merge its records, and advance the cursor to `end`."""
     index = store.index
     news = {row.id: _record(team, row) for row in rows if row.body and _ours(index, row) != row.revision}
     tombstones = {row.id for row in rows if row.forgotten and row.id.isprintable()}
@@ -72,7 +78,7 @@ def import_page(store: Store, team: Team, rows: tuple[TeamRow, ...], end: SyncCu
             received.append(bool(events))
             copy = copy_of(store.index, row.id)
             if copy and not row.forgotten and _ours(store.index, row) != copy.synced:
-                sync_state.look_again_at(store.index, team, row.id)
+                sync_state.recheck(store.index, team, row.id)
         sync_state.advance(store.index, team, cursor=end)
 
     store.write(merge_rows())
@@ -80,7 +86,7 @@ def import_page(store: Store, team: Team, rows: tuple[TeamRow, ...], end: SyncCu
 
 
 def next_page(store: Store, team: Team) -> tuple[Push, ...]:
-    """The same page comes again until the database's rows have told of it, and so none can be lost."""
+    """The next rows to push. The same page is returned until a pull shows that the database has them."""
     page, size = [], 0
     with store.transaction():
         for change in pending(store.index, team):
@@ -89,14 +95,7 @@ def next_page(store: Store, team: Team) -> tuple[Push, ...]:
             if change.record and change.action == "send":
                 record = as_shared(change.record)
                 body = compact_json(to_json(record)).decode()
-                push = Push(
-                    id=push.id,
-                    action="send",
-                    base=push.base,
-                    kind=record.KIND,
-                    revision=record.revision,
-                    body=body,
-                )
+                push = evolve(push, kind=record.KIND, revision=record.revision, body=body)
             page.append(push)
             size += len(push.body or "")
             if len(page) == PAGE_ROWS or size >= PAGE_BYTES:
@@ -105,7 +104,7 @@ def next_page(store: Store, team: Team) -> tuple[Push, ...]:
 
 
 def _record(team: Team, row: TeamRow) -> Shared | None:
-    """None unless it is whole, what its row says it is, and for this team."""
+    """Parse a row's body. None unless it is intact, matches its row, and suits this team."""
     with suppress(ValueError, KeyError, RecursionError):
         cls = RECORD_CLASSES[row.kind if row.kind in SHARED_KINDS else ""]
         record = as_shared(cast(Shared, from_json(json.loads(row.body or ""), cls)))
@@ -115,7 +114,7 @@ def _record(team: Team, row: TeamRow) -> Shared | None:
 
 
 def _merge_row(index: Index, team: Team, row: TeamRow, news: dict[str, Shared | None]) -> list[Event]:
-    """It also notes what the team holds."""
+    """The events that merge one row. It also notes which revision the team holds."""
     events, earlier = list[Event](), row.earlier.split()
     copy = TeamCopy("live", row.revision, row.revision)
     if row.forgotten:
@@ -137,7 +136,7 @@ def _merge_row(index: Index, team: Team, row: TeamRow, news: dict[str, Shared | 
 
 
 def _own_handoff(team: Team, row: TeamRow) -> Shared | None:
-    """It brings nothing new, but the team now holds its parts too."""
+    """A handoff that this store has already. It is merged again to note that the team holds its parts."""
     return _record(team, row) if row.kind == "handoff" else None
 
 

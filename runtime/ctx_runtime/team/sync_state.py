@@ -1,7 +1,7 @@
-"""What the team is known to hold, and how far the exchange has come.
+"""Track how far the sync with a team has come.
 
-It is in the index, so it changes in one transaction with the records, and is only a cache: without it the
-next sync compares everything, and comes to the same end.
+The state is in the index, so it changes in one transaction with the records. It is only a cache: without it
+the next sync compares everything, and reaches the same result.
 """
 
 from attrs import evolve, frozen
@@ -36,12 +36,13 @@ class SyncProgress:
 
 
 def progress(store: Reader, team: Team | None) -> SyncProgress | None:
-    """None if nothing is known of this connection. Then no copy counts either."""
+    """This connection's progress. None if it has none; the noted copies are then invalid too."""
     noted = store.meta(_KEY)
     return from_json(noted, SyncProgress) if team and noted and noted["connection"] == team.id else None
 
 
 def begin(index: Index, team: Team, *, afresh: bool = False) -> SyncProgress:
+    """The progress of this connection, reset first if it belongs to another connection or `afresh` is set."""
     if not afresh and (known := progress(index, team)):
         return known
     team_copies.clear(index)
@@ -54,8 +55,8 @@ def advance(index: Index, team: Team, **changes: object) -> None:
     index.set_meta(_KEY, to_json(evolve(begin(index, team), **changes)))  # type: ignore[arg-type]
 
 
-def look_again_at(index: Index, team: Team, record_id: str) -> None:
-    """The team has proved to be behind on a record that may have been settled."""
+def recheck(index: Index, team: Team, record_id: str) -> None:
+    """Move `settled` back to before this record, since the team has turned out to be behind on it."""
     if last := team_copies.last_line_about(index, record_id):
         advance(index, team, settled=min(begin(index, team).settled, last - 1))
 

@@ -108,7 +108,7 @@ def test_what_was_rejected_is_not_proposed_again(project):
 
 def test_a_crash_between_the_memory_and_its_mark_is_finished_without_the_model(project, monkeypatch):
     with monkeypatch.context() as crash:
-        crash.setattr(results, "_mark", lambda *_: None)
+        crash.setattr(results, "_mark_read", lambda *_: None)
         reading, _ = answered(project, memories(FACT))
     with opened(project) as store:
         assert results.recover(store, list(unread(store.index, ExtractionJob("chat", "memory")))) == reading

@@ -1,7 +1,7 @@
 import pytest
 
 from ctx_runtime.base.errors import InvalidRequest, NotFound
-from ctx_runtime.library.chunks import PASSAGE_CHARS, cut_up
+from ctx_runtime.library.chunks import PASSAGE_CHARS, split_document
 from hook_calls import Conversation
 from projects import Project
 
@@ -35,13 +35,15 @@ def cited(project, query, **arguments):
 
 
 def test_markdown_is_cut_at_headings_but_not_in_code_or_front_matter():
-    pieces = [(p.headings, p.first_line, p.last_line) for p in cut_up("guide.md", GUIDE) if p.headings]
+    pieces = [
+        (p.headings, p.first_line, p.last_line) for p in split_document("guide.md", GUIDE) if p.headings
+    ]
     assert pieces == [(("Payments", "Refunds"), 8, 12), (("Payments", "Webhooks"), 17, 17)]
 
 
 def test_text_is_cut_at_underlined_headings():
     text = "=====\nTitle\n=====\n\nintro\n\n.. _one:\n\nOne\n---\nfirst\n\nTwo\n---\n\nsecond\n"
-    assert [(p.headings, p.text) for p in cut_up("a.rst", text)] == [
+    assert [(p.headings, p.text) for p in split_document("a.rst", text)] == [
         (("Title",), "intro"),
         (("Title", "One"), "first"),
         (("Title", "Two"), "second"),
@@ -50,7 +52,7 @@ def test_text_is_cut_at_underlined_headings():
 
 def test_a_long_section_is_split_and_loses_no_word():
     text = "\n\n".join(" ".join(f"w{n}x{i}" for i in range(n * 40)) for n in range(1, 12))
-    pieces, lines = list(cut_up("a.txt", text)), text.split("\n")
+    pieces, lines = list(split_document("a.txt", text)), text.split("\n")
     assert [word for piece in pieces for word in piece.text.split()] == text.split()
     for piece in pieces:
         assert len(piece.text) <= PASSAGE_CHARS

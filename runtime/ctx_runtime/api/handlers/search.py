@@ -19,7 +19,7 @@ from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.search.engine import Mode
 from ctx_runtime.search.gate import passes
 from ctx_runtime.search.hits import HitExplanation
-from ctx_runtime.sessions.searches import searched
+from ctx_runtime.sessions.events import searched
 from ctx_runtime.sessions.turn_search import TurnHit, TurnQuery, search_turns
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns, turns_out_of_reach

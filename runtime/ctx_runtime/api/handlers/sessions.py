@@ -8,8 +8,7 @@ from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.record import not_negative
 from ctx_runtime.model.turn import Session
 from ctx_runtime.operations.table import operation
-from ctx_runtime.sessions.handlers.sessions import NamedSession
-from ctx_runtime.sessions.handlers.turns import Row
+from ctx_runtime.sessions.handlers import NamedSession, TimelineRow
 from ctx_runtime.sessions.summary import text_of
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
@@ -41,7 +40,7 @@ class SessionPage:
     session: Session
     summary: tuple[str, ...]
     offset: int
-    turns: tuple[Row, ...]
+    turns: tuple[TimelineRow, ...]
 
 
 @operation("session.list", "read", needs_index=True)
@@ -58,5 +57,5 @@ def show_session(store: Reader, caller: Caller, request: ShowSession) -> Session
     turns = Turns(store)
     session = with_progress(store, turns.session(turns.named(caller, request.id)), caller.now)
     offset = max(session.turns - request.limit, 0) if request.offset is None else min(request.offset, _MOST)
-    rows = map(Row.of, turns.page(session.id, offset, min(request.limit, _MOST)))
+    rows = map(TimelineRow.of, turns.page(session.id, offset, min(request.limit, _MOST)))
     return SessionPage(session, tuple(map(text_of, turns.summary(session.id))), offset, tuple(rows))

@@ -1,4 +1,4 @@
-"""Compiling a Manifest, and opening one of its items."""
+"""Compile a Manifest or a Context Pack, and expand one of its items."""
 
 from typing import Literal
 
@@ -58,15 +58,13 @@ class Expansion:
 
 @operation("manifest.compile", "read", counted_as="compile")
 def compile_context(store: Reader, caller: Caller, request: Compile) -> Manifest:
-    """Compile the task and the Memory that bears on a query into one text, within a budget."""
-    manifest = compile_manifest(store, caller, request)
-    store.project.manifests.put((manifest.identity.manifest_hash, store.meta(LAST_CHANGE)), manifest.selected)
-    return manifest
+    """Compile the task and the Memory relevant to a query into one text, within a budget."""
+    return _cached(store, compile_manifest(store, caller, request))
 
 
 @operation("manifest.expand", "read", counted_as="expand")
 def expand(store: Reader, caller: Caller, request: Expand) -> Expansion:
-    """Give the whole of one item of a Manifest."""
+    """Show one item of a Manifest in full."""
     if not request.candidate_id and not request.item_hash:
         raise InvalidRequest("say which item to expand, with --candidate-id or --item-hash")
     item = _chosen(_selected(store, caller, request), request)
@@ -126,7 +124,12 @@ def _chosen(selected: tuple[Item, ...], request: Expand) -> Item:
 
 @operation("pack.compile", "read", needs_index=True)
 def pack(store: Reader, caller: Caller, request: Pack) -> Manifest:
-    """Compile the task, the pins and where a conversation stands into one text of a fixed size."""
-    manifest = compile_pack(store, caller, request)
-    store.project.manifests.put((manifest.identity.manifest_hash, store.meta(LAST_CHANGE)), manifest.selected)
+    """Compile the task, the pins and the state of a conversation into one text of a fixed size."""
+    return _cached(store, compile_pack(store, caller, request))
+
+
+def _cached(store: Reader, manifest: Manifest) -> Manifest:
+    """Cache the Manifest's items until the store changes, so that `expand` need not compile again."""
+    key = (manifest.identity.manifest_hash, store.meta(LAST_CHANGE))
+    store.project.manifests.put(key, manifest.selected)
     return manifest

@@ -1,4 +1,4 @@
-"""Getting a task back: `orient` and `resume` give as records what `compile` gives as text."""
+"""`orient` and `resume`: the current task as structured records, where `compile` gives text."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice

@@ -19,7 +19,7 @@ from ctx_runtime.operations.table import HandlerResult, NoArguments, operation
 from ctx_runtime.store.index.reader import Reader
 
 DOCUMENT_LIMIT = 16 * 1024 * 1024
-# Each has a shelf, and the vectors number their shelves in a byte.
+# Each source is a partition of the index, and the vector file numbers partitions in one byte.
 _MOST_SOURCES = 200
 _SECRET_WARNING = "it seems to hold a secret, which is kept as it is and is masked in prompts"
 
@@ -128,7 +128,7 @@ class Removed:
 
 @operation("kb.create", "write")
 def create(store: Reader, caller: Caller, request: CreateSource) -> HandlerResult[SourceSummary]:
-    """Make a source, or change its description."""
+    """Create a source, or change its description."""
     source = catalogue.find_source(store, request.name) or _new_source(store, caller, request.name)
     if request.description is not None:
         source = evolve(source, description=request.description.strip(), updated_at=caller.now)
@@ -143,7 +143,7 @@ def list_sources(store: Reader, caller: Caller, request: NoArguments) -> Sources
 
 @operation("kb.choose", "read", needs_index=True)
 def choose(store: Reader, caller: Caller, request: ChooseSources) -> Sources:
-    """Say which sources some names stand for. An empty or ambiguous choice is refused."""
+    """Resolve names to sources. An empty or ambiguous choice is refused."""
     chosen = catalogue.chosen_sources(store, request.sources)
     return Sources(tuple(_source_summary(store, source) for source in chosen))
 
@@ -165,17 +165,17 @@ def import_document(store: Reader, caller: Caller, request: ImportDocument) -> H
     text = request.text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if not text.strip():
         raise InvalidRequest(f"{name} is empty")
-    intake = ingest.take_in(store, source.key, name, text, caller.now)
-    held = store.find(Document, intake.document.key)
+    imported = ingest.import_text(store, source.key, name, text, caller.now)
+    held = store.find(Document, imported.document.key)
     result = ImportResult(
-        intake.document.key,
-        "added" if not held or held.status == "removed" else "updated" if intake.events else "unchanged",
-        intake.added,
-        intake.removed,
-        len(intake.document.placements) - intake.added,
+        imported.document.key,
+        "added" if not held or held.status == "removed" else "updated" if imported.events else "unchanged",
+        imported.added,
+        imported.removed,
+        len(imported.document.placements) - imported.added,
     )
-    notices = {"name": name} | ({"warning": _SECRET_WARNING} if intake.document.holds_secret else {})
-    return HandlerResult(result, [*_if_changed(store, source), *intake.events], notices)
+    notices = {"name": name} | ({"warning": _SECRET_WARNING} if imported.document.holds_secret else {})
+    return HandlerResult(result, [*_if_changed(store, source), *imported.events], notices)
 
 
 @operation("kb.documents", "read", needs_index=True)
@@ -188,7 +188,7 @@ def list_documents(store: Reader, caller: Caller, request: ListDocuments) -> Doc
 
 @operation("kb.show", "read", needs_index=True)
 def show(store: Reader, caller: Caller, request: ShowDocument) -> ShownDocument:
-    """Give one document's passages, in order."""
+    """Show one document's passages, in order."""
     document = catalogue.require_document(store, request.document, request.source)
     passages = (
         PlacedText(passage.key, passage.headings, place.first_line, place.last_line, passage.text)
@@ -211,12 +211,14 @@ def remove(store: Reader, caller: Caller, request: Remove) -> HandlerResult[Remo
     """Remove a document, or a source with all its documents."""
     if request.document:
         document = catalogue.require_document(store, request.document, request.source)
-        return HandlerResult(Removed(0, 1), ingest.take_out(store, document, caller.now))
+        return HandlerResult(Removed(0, 1), ingest.remove_document(store, document, caller.now))
     if not request.source:
         raise InvalidRequest("name a document, or give --source to remove a whole source")
     source = catalogue.require_source(store, request.source)
     documents = catalogue.documents(store, source)
-    events = [event for document in documents for event in ingest.take_out(store, document, caller.now)]
+    events = [
+        event for document in documents for event in ingest.remove_document(store, document, caller.now)
+    ]
     events.append(stored("removed", source.revised(status="removed", updated_at=caller.now)))
     return HandlerResult(Removed(1, len(documents)), events)
 

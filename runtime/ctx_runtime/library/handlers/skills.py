@@ -42,7 +42,7 @@ class NameSkill(Strict):
 
 
 @frozen
-class Changed:
+class SkillChange:
     skill_id: str
     name: str
     status: Literal["added", "updated", "unchanged", "removed"]
@@ -64,7 +64,7 @@ class Skills:
 
 
 @operation("skill.publish", "write", text_limit=2 * skill_files.MOST_BYTES)
-def publish(store: Reader, caller: Caller, request: Publish) -> HandlerResult[Changed]:
+def publish(store: Reader, caller: Caller, request: Publish) -> HandlerResult[SkillChange]:
     """Store a Skill's files, in place of any Skill of the same name."""
     contents = skill_files.unpacked(request.files)
     try:
@@ -87,7 +87,7 @@ def publish(store: Reader, caller: Caller, request: Publish) -> HandlerResult[Ch
     skill = catalogue.next_revision(store, draft)
     status: Literal["added", "updated"] = "updated" if _find(store, name) else "added"
     return HandlerResult(
-        Changed(draft.key, name, status if skill else "unchanged", len(contents)),
+        SkillChange(draft.key, name, status if skill else "unchanged", len(contents)),
         [stored("published", skill)] if skill else [],
         {"warning": _SECRET_WARNING} if draft.holds_secret else {},
     )
@@ -110,19 +110,19 @@ def search_skills(store: Reader, caller: Caller, request: SearchSkills) -> Skill
 
 @operation("skill.get", "read", needs_index=True)
 def get(store: Reader, caller: Caller, request: NameSkill) -> Skill:
-    """Give a published Skill with its files."""
+    """Get a published Skill with its files."""
     if skill := _find(store, request.name.strip()) or _find(store, whole_id(store, request.name)):
         return skill
     raise NotFound(f"there is no Skill {request.name[:80]!r}; `ctx skills search` lists them")
 
 
 @operation("skill.remove", "write")
-def remove(store: Reader, caller: Caller, request: NameSkill) -> HandlerResult[Changed]:
+def remove(store: Reader, caller: Caller, request: NameSkill) -> HandlerResult[SkillChange]:
     """Withdraw a published Skill. Installed copies stay."""
     skill = get(store, caller, request)
     removed = skill.revised(status="removed", instructions="", files=(), updated_at=caller.now)
     return HandlerResult(
-        Changed(skill.key, skill.name, "removed", len(skill.files)), [stored("removed", removed)]
+        SkillChange(skill.key, skill.name, "removed", len(skill.files)), [stored("removed", removed)]
     )
 
 

@@ -1,4 +1,4 @@
-"""Looking at Memory: by a question, as a list, and one record's past."""
+"""List Memory, and show the history of one record."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -12,24 +12,13 @@ from ctx_runtime.memory.approval import awaits_approval
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Json, Strict
-from ctx_runtime.model.memory import Memory
+from ctx_runtime.model.memory import Ending, Memory
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.operations.table import operation
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.journal.stream import Stream
 
-State = Literal[
-    "candidate",
-    "verified",
-    "rejected",
-    "deprecated",
-    "obsolete",
-    "archived",
-    "expired",
-    "superseded",
-    "merged",
-    "done",
-]
+State = Literal["candidate", "verified", "rejected", "deprecated", "obsolete", Ending]
 
 _BOOKKEEPING = (
     "revision",
@@ -62,12 +51,12 @@ class Browse(Strict):
 class Page:
     memories: tuple[Memory, ...]
     more: bool
-    # The ids among them that call themselves rules, and that nobody here has approved.
+    # The ids of the verified rules on this page that have no approval in this store.
     unapproved: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
 
 
 @frozen(kw_only=True)
-class AskHistory(Strict):
+class ShowHistory(Strict):
     id: str = field(validator=not_blank)
 
 
@@ -92,7 +81,7 @@ class History:
 
 @operation("memory.browse", "read")
 def browse(store: Reader, caller: Caller, request: Browse) -> Page:
-    """List Memory, the project's and the user's, newest first; only what is in force unless asked."""
+    """List the project's and the user's Memory, newest first. By default only verified records are listed."""
     wanted = request.status or (None if request.all else "verified")
     statuses = [wanted] if wanted in (*OPEN_STATUSES, "rejected") else ALL_STATUSES
     memories = Memories(store, caller, scope_id=request.scope_id).for_lookup(statuses)
@@ -107,13 +96,13 @@ def browse(store: Reader, caller: Caller, request: Browse) -> Page:
     start, limit = min(request.offset, 2**31), min(request.limit, 2**31)
     page = list(islice(chosen, start, start + limit + 1))
     shown = tuple(map(memories.flagged, page[:limit]))
-    unapproved = tuple(m.key for m in shown if all(awaits_approval(seen, m) for seen in memories.stores))
+    unapproved = tuple(m.key for m in shown if all(awaits_approval(reader, m) for reader in memories.stores))
     return Page(shown, len(page) > limit, unapproved)
 
 
 @operation("memory.history", "read", needs_index=True)
-def history(store: Reader, caller: Caller, request: AskHistory) -> History:
-    """Say who changed what in a Memory, when and why, oldest first."""
+def history(store: Reader, caller: Caller, request: ShowHistory) -> History:
+    """Show who changed what in a Memory, when and why, oldest first."""
     memories = Memories(store, caller, with_user_store=False).for_lookup()
     if (memory := memories.get(memory_id := request.id.strip())) is None:
         if store.unfiltered_memory(memory_id):

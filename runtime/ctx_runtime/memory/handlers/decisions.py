@@ -5,7 +5,7 @@ from attrs import field, frozen
 from ctx_runtime.base.errors import NotFound
 from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.active_paths import file_concerned
-from ctx_runtime.memory.drafts import ScopedMemory, cleaned, keep_knowledge
+from ctx_runtime.memory.drafts import ScopedMemory, cleaned, save_knowledge
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
@@ -29,7 +29,7 @@ class Decide(ScopedMemory):
 
 
 @frozen(kw_only=True)
-class AskWhy(Strict):
+class ExplainDecision(Strict):
     # A Memory's id, or a file or folder.
     subject: str = field(validator=not_blank)
 
@@ -51,7 +51,7 @@ class Link:
 
 
 @frozen
-class Why:
+class DecisionGraph:
     subject: str
     # The ids at which the walk began.
     roots: tuple[str, ...]
@@ -62,8 +62,8 @@ class Why:
 
 @operation("decision.add", "write")
 def decide(store: Reader, caller: Caller, request: Decide) -> HandlerResult[Memory]:
-    """Keep a decision, with its reasons, the alternatives that were rejected, and its premises."""
-    return keep_knowledge(
+    """Save a decision, with its reasons, the alternatives that were rejected, and its premises."""
+    return save_knowledge(
         store,
         caller,
         request,
@@ -76,8 +76,8 @@ def decide(store: Reader, caller: Caller, request: Decide) -> HandlerResult[Memo
 
 
 @operation("decision.why", "read")
-def why(store: Reader, caller: Caller, request: AskWhy) -> Why:
-    """Walk from a Memory, or from the decisions about a path, to all that they rest on and replaced."""
+def why(store: Reader, caller: Caller, request: ExplainDecision) -> DecisionGraph:
+    """Trace a Memory, or the decisions about a path, to the records that they rest on and replaced."""
     subject, memories = request.subject.strip(), Memories(store, caller).for_lookup()
     roots = _roots(store, caller, subject)
     links = [Link(above, "rests_on", key) for key in roots for above in store.resting_on(key)]
@@ -100,7 +100,7 @@ def why(store: Reader, caller: Caller, request: AskWhy) -> Why:
             ahead += (end for link in own for end in (link.source, link.target))
     whole = [link for link in dict.fromkeys(links) if link.source in nodes and link.target in nodes]
     kept = tuple(key for key in roots if key in nodes)
-    return Why(subject, kept, tuple(nodes.values()), tuple(whole), not nodes.keys() >= set(ahead))
+    return DecisionGraph(subject, kept, tuple(nodes.values()), tuple(whole), not nodes.keys() >= set(ahead))
 
 
 def _roots(store: Reader, caller: Caller, subject: str) -> list[str]:

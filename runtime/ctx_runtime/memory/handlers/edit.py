@@ -1,4 +1,4 @@
-"""Changing a Memory that exists: editing it, merging others into it, and judging it."""
+"""Change an existing Memory: edit it, merge others into it, or give feedback on it."""
 
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -11,7 +11,7 @@ from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
 from ctx_runtime.memory.drafts import anchored, checked_triggers, cleaned, expiry, scope_of
 from ctx_runtime.memory.handlers.learn import RecordUse, record_use
-from ctx_runtime.memory.save import SECRET_WARNING, absorbing, holds_a_secret, with_new_evidence
+from ctx_runtime.memory.save import SECRET_WARNING, holds_a_secret, merged_with, with_new_evidence
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Strict
@@ -27,11 +27,11 @@ from ctx_runtime.store.index.reader import Reader
 
 @frozen(kw_only=True)
 class EditMemory(Strict):
-    """What is left out stays. A list replaces the last."""
+    """Omitted fields are unchanged. A list replaces the stored one."""
 
     id: str
     text: str | None = field(default=None, validator=not_blank)
-    # Of a Deadend.
+    # Why a Deadend failed.
     failure: str | None = None
     type: str | None = field(default=None, validator=not_blank)
     title: str | None = None
@@ -68,7 +68,7 @@ class Feedback(Strict):
 
 
 @frozen
-class Judged:
+class FeedbackResult:
     id: str
     verdict: Literal["helped", "wrong"]
     # False if this conversation had said so already.
@@ -79,8 +79,8 @@ class Judged:
 def edit(store: Reader, caller: Caller, request: EditMemory) -> HandlerResult[Memory]:
     """Change a Memory in place. Its history keeps what it said before."""
     before = _changeable(store, caller, request.id)
-    memory = _worded(before, request.text, request.failure, request.type)
-    memory = evolve(memory, **_marked(caller, before, request))
+    memory = _reworded(before, request.text, request.failure, request.type)
+    memory = evolve(memory, **_metadata_changes(caller, before, request))
     if request.scope or request.scope_id:
         scope = scope_of(store, caller, request.scope or before.scope, request.scope_id)
         transitions.require_within(before, scope)
@@ -92,7 +92,7 @@ def edit(store: Reader, caller: Caller, request: EditMemory) -> HandlerResult[Me
 
 @operation("memory.merge", "write")
 def merge(store: Reader, caller: Caller, request: MergeMemories) -> HandlerResult[Memory]:
-    """Make one record of several. It takes their evidence, tags and triggers, and they are retired."""
+    """Merge records into one, which takes their evidence, tags and triggers. The others are retired."""
     ids = cleaned((request.into or "", *request.ids))
     if len(ids) < 2:
         raise InvalidRequest("name two records or more to merge; the first one stays")
@@ -108,35 +108,37 @@ def merge(store: Reader, caller: Caller, request: MergeMemories) -> HandlerResul
         if other.applies.branches and other.applies.branches != before.applies.branches:
             raise InvalidRequest(f"{other.key} holds only on its branch; name it first, so that it stays so")
     memory = evolve(
-        _worded(absorbing(before, others), request.text),
+        _reworded(merged_with(before, others), request.text),
         supersedes=cleaned((*before.supersedes, *ids[1:])),
         reinforced=before.reinforced + sum(other.reinforced + 1 for other in others),
         trust=least(record.trusted for record in (before, *others)),
     )
     memory = evolve(memory, rests_on=tuple(key for key in memory.rests_on if key not in ids))
-    kept = _revised(store, caller, before, memory, "absorbed", request.reason)
+    merged = _revised(store, caller, before, memory, "absorbed", request.reason)
     retired = [
         event for other in others for event in transitions.replaced(other, memory, "merge", caller.now)
     ]
-    return evolve(kept, events=[*retired, *kept.events])
+    return evolve(merged, events=[*retired, *merged.events])
 
 
 @operation("memory.feedback", "write")
-def feedback(store: Reader, caller: Caller, request: Feedback) -> HandlerResult[Judged]:
-    """Say that a Memory helped, which lifts its rank, or that it is wrong, which sends it to review."""
+def feedback(store: Reader, caller: Caller, request: Feedback) -> HandlerResult[FeedbackResult]:
+    """Report that a Memory helped, which raises its rank, or that it is wrong, which sends it to review."""
     memory = lifecycle.as_of(Memories(store, caller).to_change(request.id), caller.now)
     if request.verdict == "helped":
         once = f"helped:{memory.key}:{caller.session or new_id('call-', caller.now)}"
         kind: Any = memory.KIND
         used = record_use(store, caller, RecordUse(kind=kind, id=memory.key, event_id=once))
-        return HandlerResult(Judged(memory.key, "helped", used.result.recorded), used.events)
+        return HandlerResult(FeedbackResult(memory.key, "helped", used.result.recorded), used.events)
     if not lifecycle.is_open(memory):
-        raise InvalidRequest(f"{memory.key} is {lifecycle.state_of(memory)} already, and is given to nobody")
+        raise InvalidRequest(f"{memory.key} is {lifecycle.state_of(memory)} already, so no agent is given it")
     reason = (request.reason or "").strip() or (memory.dispute.reason if memory.dispute else "")
     if memory.dispute and memory.dispute.reason == reason:
-        return HandlerResult(Judged(memory.key, "wrong", False))
+        return HandlerResult(FeedbackResult(memory.key, "wrong", False))
     disputed = memory.revised(dispute=Dispute(reason=reason, at=caller.now), updated_at=caller.now)
-    return HandlerResult(Judged(memory.key, "wrong", True), [stored("disputed", disputed, reason=reason)])
+    return HandlerResult(
+        FeedbackResult(memory.key, "wrong", True), [stored("disputed", disputed, reason=reason)]
+    )
 
 
 def _changeable(store: Reader, caller: Caller, memory_id: str) -> Memory:
@@ -145,16 +147,18 @@ def _changeable(store: Reader, caller: Caller, memory_id: str) -> Memory:
     if memory not in memories:
         raise InvalidRequest(f"{memory.key} is not for this caller; the user can change it with `ctx edit`")
     if not lifecycle.is_open(memory):
-        raise InvalidRequest(f"{memory.key} is {lifecycle.state_of(memory)}, and its trail stays as it is")
+        raise InvalidRequest(f"{memory.key} is {lifecycle.state_of(memory)}, so it cannot be changed")
     transitions.require_replaceable(store, caller, memory, (memory.scope, memory.scope_id))
     return memory
 
 
-def _worded(memory: Memory, text: str | None, failure: str | None = None, kind: str | None = None) -> Memory:
+def _reworded(
+    memory: Memory, text: str | None, failure: str | None = None, kind: str | None = None
+) -> Memory:
     if (kind and (kind.strip() == "deadend") != isinstance(memory, Deadend)) or (
         failure is not None and isinstance(memory, Knowledge)
     ):
-        raise InvalidRequest("Knowledge and a Deadend cannot become each other; remember it anew")
+        raise InvalidRequest("Knowledge and a Deadend cannot become each other; save a new Memory")
     if isinstance(memory, Knowledge):
         return evolve(
             memory, statement=(text or memory.statement).strip(), kind=(kind or memory.kind).strip()
@@ -163,7 +167,7 @@ def _worded(memory: Memory, text: str | None, failure: str | None = None, kind: 
     return evolve(memory, attempt=(text or memory.attempt).strip(), reason=reason)
 
 
-def _marked(caller: Caller, memory: Memory, request: EditMemory) -> dict[str, Any]:
+def _metadata_changes(caller: Caller, memory: Memory, request: EditMemory) -> dict[str, Any]:
     asked: dict[str, Any] = {}
     for name, read in (("tags", cleaned), ("cues", cleaned), ("triggers", checked_triggers)):
         if (items := getattr(request, name)) is not None:
@@ -175,9 +179,8 @@ def _marked(caller: Caller, memory: Memory, request: EditMemory) -> dict[str, An
     if request.expires is not None:
         asked["expires_at"] = expiry(request.expires, caller.now)
     if request.sensitivity:
-        if strictest((request.sensitivity, memory.sensitivity)) != request.sensitivity and not by_a_person(
-            caller
-        ):
+        is_lowered = strictest((request.sensitivity, memory.sensitivity)) != request.sensitivity
+        if is_lowered and not by_a_person(caller):
             raise InvalidRequest(f"{memory.key} is {memory.sensitivity}, and only the user can lower that")
         asked["sensitivity"] = request.sensitivity
     return asked

@@ -1,4 +1,4 @@
-"""Learning something lasting, governing it, and saying that it helped."""
+"""Save, list and search Memory, change its status, and record its use."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -7,7 +7,7 @@ from attrs import field, frozen
 
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.memory.access import ALL_STATUSES, Memories
-from ctx_runtime.memory.drafts import NewMemory, ScopedMemory, cleaned, keep_deadend, keep_knowledge
+from ctx_runtime.memory.drafts import NewMemory, ScopedMemory, cleaned, save_deadend, save_knowledge
 from ctx_runtime.memory.recall import MemoryQuery, recall
 from ctx_runtime.memory.results import KnowledgeResult, knowledge_result
 from ctx_runtime.memory.transitions import transition
@@ -93,25 +93,25 @@ class UseRecorded:
 
 @operation("memory.learn", "write")
 def learn(store: Reader, caller: Caller, request: Learn) -> HandlerResult[Memory]:
-    """Keep a claim as a Knowledge candidate."""
-    return keep_knowledge(
+    """Save a claim as a Knowledge candidate."""
+    return save_knowledge(
         store, caller, request, request.statement, verified=False, kind=request.kind.strip()
     )
 
 
 @operation("memory.deadend", "write")
 def add_deadend(store: Reader, caller: Caller, request: AddDeadend) -> HandlerResult[Memory]:
-    """Keep an attempt that failed as a Deadend candidate."""
-    return keep_deadend(store, caller, request, request.attempt, request.reason, verified=False)
+    """Save a failed attempt as a Deadend candidate."""
+    return save_deadend(store, caller, request, request.attempt, request.reason, verified=False)
 
 
 @operation("memory.remember", "write")
 def remember(store: Reader, caller: Caller, request: Remember) -> HandlerResult[Memory]:
-    """Keep something, verified at once. A rule stays a candidate unless the user gives it."""
+    """Save a Memory as verified. A rule stays a candidate unless the user gives it."""
     if request.type == "deadend":
-        return keep_deadend(store, caller, request, request.text, request.reason, verified=True)
+        return save_deadend(store, caller, request, request.text, request.reason, verified=True)
     reasons = cleaned([request.reason])
-    return keep_knowledge(
+    return save_knowledge(
         store, caller, request, request.text, verified=True, kind=request.type, reasons=reasons
     )
 
@@ -138,13 +138,12 @@ def list_memory(store: Reader, caller: Caller, request: ListMemory) -> tuple[Mem
 @operation("memory.discover", "read")
 def discover(store: Reader, caller: Caller, request: Discover) -> KnowledgeResult:
     """Find the Knowledge that matches a query, on any branch."""
+    statuses = _KNOWLEDGE_STATUSES if request.all else request.statuses or ("verified",)
     query = MemoryQuery(
         text=request.query,
         limits={"knowledge": request.limit},
         scope=request.scope or None,
-        statuses=_KNOWLEDGE_STATUSES
-        if request.all
-        else tuple(dict.fromkeys(request.statuses or ["verified"])),
+        statuses=tuple(dict.fromkeys(statuses)),
         any_branch=True,
         looked_up=True,
     )
@@ -154,7 +153,7 @@ def discover(store: Reader, caller: Caller, request: Discover) -> KnowledgeResul
 
 @operation("memory.use", "write")
 def record_use(store: Reader, caller: Caller, request: RecordUse) -> HandlerResult[UseRecorded]:
-    """Say that a Memory helped, which lifts its rank. One event id counts once."""
+    """Record that a Memory helped, which raises its rank. One event id counts once."""
     memory = lifecycle.as_of(Memories(store, caller).to_change(request.id, request.kind), caller.now)
     if memory.status != "verified":
         raise InvalidRequest(f"{memory.key} is {memory.status}; only a verified record can be marked as used")

@@ -1,13 +1,13 @@
-"""Pinning a constraint: `learn` and `verify` in one step, under a kind of its own."""
+"""Add, list and remove pins: constraints that go into every Context Pack."""
 
 from attrs import field, frozen
 
 from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.base.settings import PACK_BUDGET
 from ctx_runtime.memory.access import Memories
-from ctx_runtime.memory.drafts import NewMemory, keep_knowledge
+from ctx_runtime.memory.drafts import NewMemory, save_knowledge
 from ctx_runtime.memory.handlers.learn import Govern, govern
-from ctx_runtime.memory.pins import MOST_PINS, PIN, pins
+from ctx_runtime.memory.rules import MOST_PINS, PIN, pins
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import Json, Strict
 from ctx_runtime.model.memory import Knowledge, Memory
@@ -41,8 +41,8 @@ def add_pin(store: Reader, caller: Caller, request: AddPin) -> HandlerResult[Mem
         raise InvalidRequest(
             f"there are {MOST_PINS} pins, which is the most; drop one with `ctx pin remove ID`"
         )
-    kept = keep_knowledge(store, caller, NewMemory(), request.statement, verified=True, kind=PIN)
-    return HandlerResult(kept.result, kept.events, _warning(store, [*pinned, kept.result]))
+    saved = save_knowledge(store, caller, NewMemory(), request.statement, verified=True, kind=PIN)
+    return HandlerResult(saved.result, saved.events, _warning(store, [*pinned, saved.result]))
 
 
 @operation("pin.list", "read")

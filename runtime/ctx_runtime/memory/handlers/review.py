@@ -1,4 +1,7 @@
-"""What waits for a person's judgement: Memory that may be stale, concurrent edits, and candidates."""
+"""The review queue: Memory that may be stale, unapproved rules, concurrent edits and candidates.
+
+The queue is not stored. It is derived on each call, and reads only the records that it lists or must judge.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -17,6 +20,7 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Note
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.events import Event, stored
+from ctx_runtime.model.evidence import StaleReason
 from ctx_runtime.model.memory import MEMORY_CLASSES, RULE, Memory
 from ctx_runtime.model.record import not_negative
 from ctx_runtime.operations.table import HandlerResult, operation
@@ -24,15 +28,7 @@ from ctx_runtime.store.index import review_queue
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.workspace.evidence import Evidence
 
-Reason = Literal[
-    "evidence_changed",
-    "evidence_deleted",
-    "reported_wrong",
-    "premise_retired",
-    "unapproved_rule",
-    "conflict",
-    "candidate",
-]
+Reason = Literal[StaleReason, "unapproved_rule", "conflict", "candidate"]
 Verdict = Literal["approve", "reject"]
 _Found = tuple[Reason, Memory | Note]
 
@@ -43,7 +39,7 @@ class ListReview(Strict):
 
 
 @frozen
-class Waiting:
+class ReviewItem:
     id: str
     kind: str
     reason: Reason
@@ -56,7 +52,7 @@ class Waiting:
 class Queue:
     total: int
     counts: dict[str, int]
-    items: tuple[Waiting, ...]
+    items: tuple[ReviewItem, ...]
 
 
 @frozen(kw_only=True)
@@ -67,30 +63,30 @@ class Settle(Strict):
 
 
 @frozen
-class Settled:
+class ReviewResult:
     verdict: Verdict
     records: tuple[Memory | Note, ...]
 
 
 @operation("review.list", "read")
 def list_review(store: Reader, caller: Caller, request: ListReview) -> Queue:
-    """List what waits for review, each with the reason. Stale Memory is first: agents are given it."""
+    """List the records that need review, with the reason. Stale Memory is first: agents still get it."""
     memories = Memories(store, caller).for_lookup()
-    waiting, plain = list(_in_doubt(memories)), list[_Candidates]()
-    for seen in memories.stores:
-        plain.append(candidates := _Candidates(seen, caller))
+    waiting, plain = list(_flagged_records(memories)), list[_Candidates]()
+    for reader in memories.stores:
+        plain.append(candidates := _Candidates(reader, caller))
         waiting += (("conflict", memory) for memory in candidates.conflicts)
     counts = Counter[str](reason for reason, _ in waiting) + Counter(candidate=sum(map(len, plain)))
     rest: Iterator[_Found] = (("candidate", memory) for candidates in plain for memory in candidates)
     items = (
-        Waiting(r.key, r.KIND, reason, r, _edited_record(memories, r))
+        ReviewItem(r.key, r.KIND, reason, r, _edited_record(memories, r))
         for reason, r in islice(chain(waiting, rest), min(request.limit, counts.total()))
     )
     return Queue(counts.total(), dict(counts), tuple(items))
 
 
 @operation("review.settle", "write")
-def settle(store: Reader, caller: Caller, request: Settle) -> HandlerResult[Settled]:
+def settle(store: Reader, caller: Caller, request: Settle) -> HandlerResult[ReviewResult]:
     """Approve or reject records, all or none. Approving takes new fingerprints of the evidence."""
     if not request.ids:
         raise InvalidRequest(f"name the records to {request.verdict}; `ctx review` lists them")
@@ -118,20 +114,20 @@ def settle(store: Reader, caller: Caller, request: Settle) -> HandlerResult[Sett
         raise InvalidRequest(f"{twice[0]} is superseded by another of these; settle them one at a time")
     is_lost = request.reason and any(isinstance(record, Note) for record in records)
     notices = {"warning": "`reason` has no effect on a Note, which keeps no history"} if is_lost else {}
-    return HandlerResult(Settled(request.verdict, tuple(records)), events, notices)
+    return HandlerResult(ReviewResult(request.verdict, tuple(records)), events, notices)
 
 
-def _in_doubt(memories: Memories) -> Iterator[_Found]:
-    """Of the verified Memories, only the rules and those with evidence, a premise or a dispute are read."""
-    for seen in memories.stores:
-        verified = Memories(seen, memories.caller, with_user_store=False).for_lookup(["verified"])
+def _flagged_records(memories: Memories) -> Iterator[_Found]:
+    """Verified Memory and Notes that need review. Only rules and records that can go stale are read."""
+    for reader in memories.stores:
+        verified = Memories(reader, memories.caller, with_user_store=False).for_lookup(["verified"])
         suspects = chain(
-            verified.among(review_queue.ids_to_read(seen, "verified")), verified.newest_first(RULE)
+            verified.among(review_queue.ids_to_read(reader, "verified")), verified.newest_first(RULE)
         )
         for memory in map(memories.flagged, {suspect.key: suspect for suspect in suspects}.values()):
             if memory.review_needed:
                 yield memory.review_needed.reason, memory
-            elif awaits_approval(seen, memory):
+            elif awaits_approval(reader, memory):
                 yield "unapproved_rule", memory
     for note in memories.store.records(Note, status="open"):
         if note.conflicts_with:
@@ -139,7 +135,7 @@ def _in_doubt(memories: Memories) -> Iterator[_Found]:
 
 
 class _Candidates:
-    """A store's plain candidates, oldest first. They are counted unread, since a team can bring 100,000."""
+    """A store's ordinary candidates, oldest first. A team can bring 100,000, so SQL counts them unread."""
 
     def __init__(self, store: Reader, caller: Caller) -> None:
         self._store, self._with_held = store, by_a_person(caller)
@@ -172,7 +168,7 @@ def _approved(
         raise InvalidRequest(f"{memory.key} holds only on {branches}; approve it there, beside its evidence")
     taken = evidence.fingerprint(memory.evidence, memory.fingerprints)
     same = [evolve(f, commit=None) for f in taken] == [evolve(f, commit=None) for f in memory.fingerprints]
-    fallen = Staleness(store, caller).fallen_premises(memory)
+    fallen = Staleness(store, caller).retired_premises(memory)
     if same and not fallen and not memory.dispute:
         return Transitioned(memory)
     reviewed = memory.revised(
@@ -182,7 +178,7 @@ def _approved(
 
 
 def _rejected(store: Reader, caller: Caller, memory: Memory, reason: str | None) -> Transitioned:
-    """A claim that was once verified is retired instead, so its trail shows that it was believed."""
+    """Reject a candidate. A record that was verified is retired instead, so that its history shows that."""
     never_verified = memory.status in ("candidate", "rejected")
     why = (reason or "").strip() or (memory.dispute and memory.dispute.reason) or "Rejected in review"
     return transition(store, caller, memory, "reject" if never_verified else "retire", why)

@@ -1,4 +1,4 @@
-"""What happened lately, newest first."""
+"""List recent checkpoints, Notes and observed changes, merged by time."""
 
 import heapq
 from collections.abc import Iterator
@@ -122,7 +122,10 @@ def _notes(store: Reader, request: ListActivity) -> Iterator[Item]:
 
 
 def _observed(store: Reader, shown_as: Literal["files", "git"], event_type: str) -> Iterator[Item]:
-    for seen in store.activity(event_type):
+    for event in store.activity(event_type):
         yield ObservedItem(
-            type=shown_as, occurred_at=seen.at, event_id=event_id("activity", seen.seq), observation=seen.body
+            type=shown_as,
+            occurred_at=event.at,
+            event_id=event_id("activity", event.seq),
+            observation=event.body,
         )

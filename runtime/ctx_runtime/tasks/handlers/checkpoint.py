@@ -1,4 +1,10 @@
-"""Saving the state of a task."""
+"""Save the State of a task as a Snapshot.
+
+A Context's first Snapshot holds the whole State, and each later one only the fields that changed. A
+checkpoint that changes nothing saves nothing. One that comes sooner than the minimum interval is neither
+refused nor lost: it is stored on the Context as `unsaved_checkpoint`, and shown with the task until the next
+Snapshot.
+"""
 
 from typing import Any, Literal
 
@@ -9,7 +15,7 @@ from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.base.settings import CHECKPOINT_INTERVAL
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context, Focus, Note, Snapshot, State, UnsavedCheckpoint, state_hash
-from ctx_runtime.model.convert import OPTIONAL, Json, Strict, from_json, to_json
+from ctx_runtime.model.convert import OPTIONAL, Strict, from_json, to_json
 from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.identity import new_id
 from ctx_runtime.model.kinds import CONTEXT, SNAPSHOT
@@ -79,8 +85,7 @@ def checkpoint(store: Reader, caller: Caller, request: Checkpoint) -> HandlerRes
         context = context.revised(unsaved_checkpoint=unsaved)
         result = CheckpointResult("rate_limited", context, head, files.ignored, retry_at)
         return HandlerResult(result, [*focused, stored("deferred", context)], if_unsaved)
-    keys = before.patch_to(after) if head else to_json(after)
-    snapshot = _next_snapshot(store, caller, context, head, keys, after.related_files)
+    snapshot = _next_snapshot(store, caller, context, before, after)
     context = context.revised(
         title=title or context.title,
         branch=caller.branch,
@@ -98,20 +103,21 @@ def checkpoint(store: Reader, caller: Caller, request: Checkpoint) -> HandlerRes
     return HandlerResult(CheckpointResult("saved", context, snapshot, files.ignored), events)
 
 
-def saving_of_deferred(store: Reader, caller: Caller, context: Context) -> list[Event]:
-    """The events that make a Snapshot of the checkpoint that came too soon, if there is one."""
+def save_deferred(store: Reader, caller: Caller, context: Context) -> list[Event]:
+    """The events that turn a rate-limited checkpoint into a Snapshot, if the Context has one."""
     if context.unsaved_checkpoint is None:
         return []
     after = from_json(to_json(context.unsaved_checkpoint), State)
-    head = store.find(Snapshot, context.current_snapshot_id or "")
-    keys = store.state(context.current_snapshot_id).patch_to(after) if head else to_json(after)
     where_it_was_made = evolve(caller, branch=context.branch, commit=context.commit)
-    snapshot = _next_snapshot(store, where_it_was_made, context, head, keys, after.related_files)
+    snapshot = _next_snapshot(
+        store, where_it_was_made, context, store.state(context.current_snapshot_id), after
+    )
     saved = context.revised(current_snapshot_id=snapshot.key, unsaved_checkpoint=None, updated_at=caller.now)
     return [stored("saved", snapshot), stored("saved", saved)]
 
 
 def _continued(store: Reader, caller: Caller, request: Checkpoint, title: str) -> Context | None:
+    """The existing Context that this checkpoint continues, or None if it starts a new one."""
     if request.context_id:
         if request.new:
             raise InvalidRequest("--new starts another Context and --context continues one; give only one")
@@ -155,7 +161,7 @@ def _changes(request: Checkpoint, files: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _follow(store: Reader, caller: Caller, context: Context) -> list[Event]:
-    """The conversation is now on this task. So is the branch, if someone had chosen one for it."""
+    """Bind the conversation to this task, and the branch too if it is bound to one already."""
     branch = branch_focus(store, caller)
     return [
         *focus_on(store, caller, context.id, conversation_focus(caller)),
@@ -163,9 +169,9 @@ def _follow(store: Reader, caller: Caller, context: Context) -> list[Event]:
     ]
 
 
-def _next_snapshot(
-    store: Reader, caller: Caller, context: Context, head: Snapshot | None, keys: Json, files: tuple[str, ...]
-) -> Snapshot:
+def _next_snapshot(store: Reader, caller: Caller, context: Context, before: State, after: State) -> Snapshot:
+    head = store.find(Snapshot, context.current_snapshot_id or "")
+    keys = before.patch_to(after) if head else to_json(after)
     snapshot_id = new_id(SNAPSHOT.prefix, caller.now)
     digest = state_hash(store.raw_state(context.current_snapshot_id) | keys)
     return Snapshot(
@@ -181,7 +187,7 @@ def _next_snapshot(
         rebuild_hash=digest,
         content=None if head else keys,
         patch=keys if head else None,
-        file_digests=file_digests(caller.worktree, files) or None,
+        file_digests=file_digests(caller.worktree, after.related_files) or None,
     ).sealed()
 
 

@@ -82,7 +82,7 @@ class Difference:
 
 @operation("context.list", "read")
 def list_contexts(store: Reader, caller: Caller, request: ListContexts) -> Contexts:
-    """List the tasks, newest first; the finished ones too with `all`."""
+    """List the tasks, newest first. With `all`, include the finished ones."""
     current = current_context(store, caller)
     contexts = store.records(Context, newest_first=True)
     return Contexts(
@@ -93,7 +93,7 @@ def list_contexts(store: Reader, caller: Caller, request: ListContexts) -> Conte
 
 @operation("context.show", "read")
 def show_context(store: Reader, caller: Caller, request: WhichContext) -> ContextShown:
-    """Give one task whole: its State, its drift, its open Notes and its Snapshots, newest first."""
+    """Show one task: its State, its drift, its open Notes and its Snapshots, newest first."""
     context = _named(store, caller, request.context)
     chain = list(store.chain(context.current_snapshot_id))
     state = store.state(context.current_snapshot_id)
@@ -133,7 +133,7 @@ def finish_context(store: Reader, caller: Caller, request: WhichContext) -> Hand
 
 @operation("context.diff", "read")
 def diff_snapshots(store: Reader, caller: Caller, request: DiffSnapshots) -> Difference:
-    """Say what changed between two Snapshots: by default the latest one and the one before it."""
+    """Compare two Snapshots: by default the latest one and the one before it."""
     start = store.require(Snapshot, request.from_snapshot_id) if request.from_snapshot_id else None
     end_id = request.to_snapshot_id
     if not end_id:

@@ -1,4 +1,4 @@
-"""Notes: quick remarks on a task, between its checkpoints."""
+"""Add, list and resolve Notes: short remarks on a task between its checkpoints."""
 
 import sys
 from collections.abc import Callable
@@ -41,7 +41,7 @@ class ListNotes(Strict):
     context_id: str | None = None
     open_only: bool = False
     day: str | None = None
-    # Of the caller, whose day it is.
+    # The caller's time zone, in which `day` is read.
     utc_offset_minutes: int = field(default=0, validator=[validators.gt(-1440), validators.lt(1440)])
     limit: int = field(default=50, validator=not_negative)
     max_chars: int = field(default=500, validator=not_negative)
@@ -95,7 +95,7 @@ def list_notes(store: Reader, caller: Caller, request: ListNotes) -> tuple[Note,
 
 @operation("note.resolve", "write")
 def resolve(store: Reader, caller: Caller, request: ResolveNote) -> HandlerResult[Note]:
-    """Mark a Note as dealt with."""
+    """Mark a Note as resolved."""
     note = store.require(Note, request.id)
     if note.status == "resolved":
         return HandlerResult(note)

@@ -20,8 +20,8 @@ class OfConnection(Strict):
 
 
 @frozen(kw_only=True)
-class Begin(OfConnection):
-    # Believe nothing that is noted, as after the database was put back from a backup.
+class BeginSync(OfConnection):
+    # Discard the sync state, as is needed after the database was restored from a backup.
     afresh: bool = False
     read_only: bool = False
 
@@ -34,21 +34,21 @@ class PulledPage(OfConnection):
 
 
 @frozen(kw_only=True)
-class PageTaken:
+class PageImported:
     cursor: SyncCursor
-    # None if another sync has moved the cursor meanwhile. Then the page was passed over.
+    # None if another sync has moved the cursor meanwhile. Then the page was skipped.
     taken: rows.PullCounts | None = field(default=None, metadata=OPTIONAL)
 
 
 @frozen(kw_only=True)
-class FolderRound(OfConnection):
+class SyncFolder(OfConnection):
     asked: bool = False
     restore: bool = False
 
 
 @operation("exchange.begin", "maintenance")
-def begin(store: Store, caller: Caller, request: Begin) -> SyncCursor:
-    """Say how far the store has read the team's database."""
+def begin(store: Store, caller: Caller, request: BeginSync) -> SyncCursor:
+    """Return the cursor up to which the store has read the team's database."""
     team = _team(store, request)
     with store.transaction():
         cursor = sync_state.begin(store.index, team, afresh=request.afresh).cursor
@@ -57,25 +57,25 @@ def begin(store: Store, caller: Caller, request: Begin) -> SyncCursor:
 
 
 @operation("exchange.take", "maintenance", text_limit=2 * MOST_BYTES)
-def take(store: Store, caller: Caller, request: PulledPage) -> PageTaken:
-    """Take in a page of the database's rows."""
+def take(store: Store, caller: Caller, request: PulledPage) -> PageImported:
+    """Import a page of the database's rows."""
     team = _team(store, request)
     with store.transaction():
         cursor = sync_state.begin(store.index, team).cursor
     if cursor != request.start:
-        return PageTaken(cursor=cursor)
-    return PageTaken(cursor=request.end, taken=rows.import_page(store, team, request.rows, request.end))
+        return PageImported(cursor=cursor)
+    return PageImported(cursor=request.end, taken=rows.import_page(store, team, request.rows, request.end))
 
 
 @operation("exchange.offer", "maintenance")
 def offer(store: Store, caller: Caller, request: OfConnection) -> tuple[Push, ...]:
-    """Give the next page of what is to go to the database."""
+    """Return the next page of rows to push to the database."""
     return rows.next_page(store, _team(store, request))
 
 
 @operation("exchange.files", "maintenance")
-def files(store: Store, caller: Caller, request: FolderRound) -> folder.Round:
-    """Take in some changed files of the team's folder, or else write some changed records."""
+def files(store: Store, caller: Caller, request: SyncFolder) -> folder.FolderSyncStep:
+    """Import some changed files of the team's folder and, once all are read, write some changed records."""
     return folder.exchange(store, _team(store, request), asked=request.asked, restore=request.restore)
 
 

@@ -1,6 +1,6 @@
-"""Handing a task to the team, and accepting what the team has given."""
+"""Share a task with the team, and accept the records that the team has sent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Literal
 
@@ -23,7 +23,7 @@ from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.team_copies import copy_of
 from ctx_runtime.store.index.writer import Index
 from ctx_runtime.store.store import Store
-from ctx_runtime.tasks.handlers.checkpoint import saving_of_deferred
+from ctx_runtime.tasks.handlers.checkpoint import save_deferred
 from ctx_runtime.team import handoff, incoming, sync_state
 from ctx_runtime.team.connection import Team, require_connection
 from ctx_runtime.team.policy import REASONS, Shared, find_shared, why_unsafe, why_withheld
@@ -37,7 +37,7 @@ class Share(Strict):
 
 
 @frozen
-class HandedOver:
+class ShareResult:
     handoff_id: str
     context_id: str
     status: Literal["shared", "unchanged"]
@@ -60,63 +60,34 @@ class Accepted:
 
 
 @operation("team.share", "maintenance")
-def share(store: Store, caller: Caller, request: Share) -> HandedOver:
-    """Hand a task to the team as it now stands: its Snapshots and its open Notes."""
+def share(store: Store, caller: Caller, request: Share) -> ShareResult:
+    """Share a task with the team: its Snapshots and its open Notes."""
     _require_a_person(caller, "share")
     team, context_id = require_connection(store.project), request.id.strip()
-    new: list[Handoff] = []
-
-    def decide() -> Iterator[Event]:
-        index = store.index
+    with store.transaction() as index:
         if (context := index.find(Context, context_id)) is None:
             raise _no_task(index, team, context_id)
-        yield from saving_of_deferred(index, caller, context)
-        packed = handoff.packed(index, index.require(Context, context_id), caller.now)
-        if reason := why_unsafe(index, packed):
-            raise InvalidRequest(
-                f"{context_id} stays here, since {REASONS[reason]}, in a Snapshot or a Note; "
-                "save the task anew without that"
-            )
-        if packed != index.find(Handoff, packed.key):
-            new.append(packed)
-            yield stored("shared", packed)
-
-    store.write(decide())
-    shared = store.index.require(Handoff, id_for(store.index, HANDOFF.prefix, context_id))
-    status: Literal["shared", "unchanged"] = "shared" if new else "unchanged"
-    return HandedOver(shared.key, context_id, status, len(shared.snapshots), len(shared.notes))
+        before = index.find(Handoff, handoff_id := id_for(index, HANDOFF.prefix, context_id))
+    store.write(_sharing_events(store, caller, context))
+    shared = store.index.require(Handoff, handoff_id)
+    status: Literal["shared", "unchanged"] = "unchanged" if shared == before else "shared"
+    return ShareResult(shared.key, context_id, status, len(shared.snapshots), len(shared.notes))
 
 
 @operation("team.accept", "maintenance")
 def accept(store: Store, caller: Caller, request: Accept) -> Accepted:
-    """Put what a team gave in force. A source brings its documents, and a document its passages."""
+    """Accept records from the team. A source includes its documents, and a document its passages."""
     _require_a_person(caller, "accept")
-    held: dict[str, Shared] = {}
-    page: list[tuple[int, Shared]] = []
-
-    def accept_named() -> Iterator[Event]:
-        named = [record for key in request.ids for record in _with_its_parts(store.index, key.strip())]
-        held.update((r.key, r) for r in named if r.is_held and r.status == "candidate")
-        for record in held.values():
-            if isinstance(record, Memory):
-                yield from transition(store.index, caller, record, "verify").events
-            else:
-                yield from _put_in_force(store.index, record)
-
-    def accept_page() -> Iterator[Event]:
-        if not (team := require_connection(store.project)).trusted:
-            raise InvalidRequest("name what to accept, or run `ctx team trust`; `ctx team status` lists it")
-        page.extend(islice(incoming.held_records(store.index, request.after), _ACCEPTED_AT_ONCE))
-        for _, record in page:
-            if record.from_team and record.from_team.team == team.name and not incoming.needs_a_look(record):
-                held[record.key] = record
-                yield from _put_in_force(store.index, record)
-
-    store.write(accept_named() if request.ids else accept_page())
-    return Accepted(len(held), page[-1][0] if len(page) == _ACCEPTED_AT_ONCE else None)
+    if not request.ids:
+        return _accept_page(store, request.after)
+    with store.transaction() as index:
+        named = [record for key in request.ids for record in _with_its_parts(index, key.strip())]
+    held = {r.key: r for r in named if r.is_held and r.status == "candidate"}
+    store.write(event for record in held.values() for event in _accept_named(store.index, caller, record))
+    return Accepted(len(held))
 
 
-def _put_in_force(index: Index, record: Shared) -> Iterator[Event]:
+def _activate(index: Index, record: Shared) -> Iterator[Event]:
     yield stored("accepted", record.accepted())
     if isinstance(record, Handoff):
         try:
@@ -149,3 +120,35 @@ def _no_task(store: Reader, team: Team, record_id: str) -> Exception:
     reason = why_withheld(store, team, record, has_copy=has_copy)
     verdict = f"stays here, since {REASONS[reason]}" if reason else "is shared without asking"
     return InvalidRequest(f"{record_id} {verdict}; `ctx team share` takes a Context")
+
+
+def _sharing_events(store: Store, caller: Caller, context: Context) -> Iterator[Event]:
+    """Save a deferred checkpoint, then pack the task. It is one write, so a refusal undoes both."""
+    yield from save_deferred(index := store.index, caller, context)
+    packed = handoff.packed(index, index.require(Context, context.id), caller.now)
+    if reason := why_unsafe(index, packed):
+        raise InvalidRequest(
+            f"{context.id} stays here, since {REASONS[reason]}, in a Snapshot or a Note; "
+            "save a new task without that"
+        )
+    if packed != index.find(Handoff, packed.key):
+        yield stored("shared", packed)
+
+
+def _accept_named(index: Index, caller: Caller, record: Shared) -> Iterable[Event]:
+    if isinstance(record, Memory):
+        return transition(index, caller, record, "verify").events
+    return _activate(index, record)
+
+
+def _accept_page(store: Store, after: int) -> Accepted:
+    """Accept the next page of what a trusted team has sent, except what a person must review."""
+    if not (team := require_connection(store.project)).trusted:
+        raise InvalidRequest("name what to accept, or run `ctx team trust`; `ctx team status` lists it")
+    with store.transaction() as index:
+        page = list(islice(incoming.held_records(index, after), _ACCEPTED_AT_ONCE))
+    held = [
+        r for _, r in page if r.from_team and r.from_team.team == team.name and not incoming.needs_review(r)
+    ]
+    store.write(event for record in held for event in _activate(store.index, record))
+    return Accepted(len(held), page[-1][0] if len(page) == _ACCEPTED_AT_ONCE else None)

@@ -1,4 +1,4 @@
-"""What a team is given and has given: the account of it, handing a task over, and accepting what waits."""
+"""Report on the team: the connection, what would be sent or withheld, and what waits to be accepted."""
 
 import os
 from collections import Counter
@@ -29,12 +29,12 @@ _PROBLEMS_LISTED = 100
 
 
 @frozen(kw_only=True)
-class AskStatus(Strict):
+class ShowTeamStatus(Strict):
     limit: int = field(default=1000, validator=not_negative)
 
 
 @frozen(kw_only=True)
-class Listed:
+class TeamRecordEntry:
     id: str
     # A tombstone has only an id.
     kind: str | None = field(default=None, metadata=OPTIONAL)
@@ -44,7 +44,7 @@ class Listed:
 
 
 @frozen(kw_only=True)
-class Described:
+class TeamDescription:
     name: str
     through: Literal["git", "postgresql"]
     enabled: bool
@@ -59,32 +59,32 @@ class Described:
 
 
 @frozen(kw_only=True)
-class Summary:
-    team: Described | None
+class TeamSummary:
+    team: TeamDescription | None
     # What came from a team and is not accepted yet.
     waiting_count: int
     problems: tuple[str, ...]
 
 
 @frozen(kw_only=True)
-class TeamStatus(Summary):
+class TeamStatus(TeamSummary):
     # How many records the team holds, passages and removed imports aside.
     shared: int
     # In Git, how many records have no file or an old one, as after a checkout.
     files_behind: int
     outgoing_count: int
-    outgoing: tuple[Listed, ...]
+    outgoing: tuple[TeamRecordEntry, ...]
     # How many stay here, by the reason.
     withheld: dict[str, int]
-    waiting: tuple[Listed, ...]
+    waiting: tuple[TeamRecordEntry, ...]
 
 
 @operation("team.summary", "read", needs_index=True)
-def summary(store: Reader, caller: Caller, request: NoArguments) -> Summary:
-    """Say which team is connected, and whether anything needs the user. It reads no record."""
+def summary(store: Reader, caller: Caller, request: NoArguments) -> TeamSummary:
+    """Report which team is connected, and whether anything needs the user. It reads no record."""
     team = saved_connection(store.project.layout)
     progress = sync_state.progress(store, team)
-    return Summary(
+    return TeamSummary(
         team=_described(store, team, progress.synced_at if progress else None) if team else None,
         waiting_count=incoming.count_waiting(store),
         problems=_problems(store)[:_PROBLEMS_LISTED] if progress else (),
@@ -92,11 +92,11 @@ def summary(store: Reader, caller: Caller, request: NoArguments) -> Summary:
 
 
 @operation("team.status", "read", needs_index=True)
-def status(store: Reader, caller: Caller, request: AskStatus) -> TeamStatus:
-    """Say what the next sync would send, what stays here and why, and what waits to be accepted."""
+def status(store: Reader, caller: Caller, request: ShowTeamStatus) -> TeamStatus:
+    """Report what the next sync would send, what is withheld and why, and what waits to be accepted."""
     team = saved_connection(store.project.layout)
     progress = sync_state.progress(store, team)
-    outgoing, count, withheld = list[Listed](), 0, Counter[str]()
+    outgoing, count, withheld = list[TeamRecordEntry](), 0, Counter[str]()
     readable = Memories(store, caller).for_lookup(ALL_STATUSES if by_a_person(caller) else OPEN_STATUSES)
     for change in differences(store, team):
         if change.action and progress and progress.read_only:
@@ -108,7 +108,9 @@ def status(store: Reader, caller: Caller, request: AskStatus) -> TeamStatus:
             sent = change.record if change.action == "send" else None
             if isinstance(sent, Memory) and sent not in readable:
                 sent = None
-            outgoing.append(_listed(sent, "send") if sent else Listed(id=change.id, action=change.action))
+            outgoing.append(
+                _entry(sent, "send") if sent else TeamRecordEntry(id=change.id, action=change.action)
+            )
     held = (record for _, record in incoming.held_records(store) if not isinstance(record, Passage))
     return TeamStatus(
         **asdict(summary(store, caller, NoArguments()), recurse=False),
@@ -117,18 +119,18 @@ def status(store: Reader, caller: Caller, request: AskStatus) -> TeamStatus:
         outgoing_count=count,
         outgoing=tuple(outgoing),
         withheld=dict(withheld),
-        waiting=tuple(map(_listed, islice(held, request.limit if by_a_person(caller) else 0))),
+        waiting=tuple(map(_entry, islice(held, request.limit if by_a_person(caller) else 0))),
     )
 
 
-def _listed(record: Shared, action: Action | None = None) -> Listed:
+def _entry(record: Shared, action: Action | None = None) -> TeamRecordEntry:
     author = None if action or not record.from_team else record.from_team.author
     text = cut(label(record), _LABEL_CHARS)
-    return Listed(id=record.key, kind=record.KIND, text=text, action=action, author=author)
+    return TeamRecordEntry(id=record.key, kind=record.KIND, text=text, action=action, author=author)
 
 
-def _described(store: Reader, team: Team, synced_at: str | None) -> Described:
-    return Described(
+def _described(store: Reader, team: Team, synced_at: str | None) -> TeamDescription:
+    return TeamDescription(
         name=team.name,
         through="postgresql" if team.url else "git",
         enabled=connection(store.project) is not None,

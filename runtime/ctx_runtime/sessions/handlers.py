@@ -1,4 +1,4 @@
-"""Listing, measuring, compacting and deleting conversations."""
+"""Import and capture turns, list the turns around one, and measure or compact a session."""
 
 from collections import Counter
 from typing import Literal
@@ -9,16 +9,17 @@ from ctx_runtime.base.settings import CAPTURE, TURN_RETENTION
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.record import not_blank, not_negative
-from ctx_runtime.model.turn import Role
+from ctx_runtime.model.turn import RawTurn, Role, Turn
 from ctx_runtime.operations.id_prefixes import OTHER_ID
 from ctx_runtime.operations.table import HandlerResult, NoArguments, operation
 from ctx_runtime.sessions import compaction
+from ctx_runtime.sessions.ingest import IngestCounts, ingest
+from ctx_runtime.sessions.redaction import MESSAGE_CHARS
 from ctx_runtime.sessions.summary import text_of
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import CURRENT, Turns
 from ctx_runtime.text.strings import chars, estimate_tokens
 
-_MOST = 2**31
 _BIGGEST = 5
 
 
@@ -84,13 +85,13 @@ class CaptureStatus:
     sessions: int
     turns: int
     retention_days: float
-    # By host, of its latest session: `partial` if it gave no final answer.
+    # The status of each host's latest session: `partial` if it gave no final answer.
     hosts: dict[str, str]
 
 
 @operation("session.stats", "read", needs_index=True)
 def measure_session(store: Reader, caller: Caller, request: MeasureSession) -> SessionStats:
-    """Estimate what takes up a conversation's window. No message text is given."""
+    """Estimate what fills a conversation's context window. No message text is returned."""
     turns = Turns(store)
     session = turns.named(caller, request.id)
     by_role, by_tool, count, recent = Counter[str](), Counter[str](), 0, 0
@@ -137,7 +138,7 @@ def compact_session(store: Reader, caller: Caller, request: CompactSession) -> H
 
 @operation("session.capture", "read", needs_index=True)
 def capture_status(store: Reader, caller: Caller, request: NoArguments) -> CaptureStatus:
-    """Say whether conversations are recorded here, and how much is stored."""
+    """Report whether conversations are captured here, and how much is stored."""
     turns = Turns(store)
     sessions, count = turns.totals()
     return CaptureStatus(
@@ -151,3 +152,88 @@ def capture_status(store: Reader, caller: Caller, request: NoArguments) -> Captu
 
 def _tokens(size: int) -> int:
     return (size + 3) // 4
+
+
+_MOST_ON_A_SIDE = 100
+
+
+@frozen(kw_only=True)
+class CaptureTurns(Strict):
+    turns: tuple[RawTurn, ...]
+
+
+@frozen(kw_only=True)
+class ImportTurns(CaptureTurns):
+    dry_run: bool = False
+
+
+@frozen(kw_only=True)
+class ShowTimeline(Strict):
+    id: str = field(validator=not_blank)
+    before: int = field(default=3, validator=not_negative)
+    after: int = field(default=3, validator=not_negative)
+
+
+@frozen(kw_only=True)
+class TimelineRow:
+    """A turn in one line. `tokens` is what getting the whole of it would cost."""
+
+    id: str
+    source_id: str
+    at: str
+    role: Role
+    speaker: str | None = field(default=None, metadata=OPTIONAL)
+    tool: str | None = field(default=None, metadata=OPTIONAL)
+    outcome: str = field(default="ok", metadata=OPTIONAL)
+    preview: str
+    tokens: int
+
+    @classmethod
+    def of(cls, turn: Turn) -> "TimelineRow":
+        return cls(
+            id=turn.turn_id,
+            source_id=turn.source_id,
+            at=turn.at,
+            role=turn.role,
+            speaker=turn.speaker,
+            tool=turn.tool,
+            outcome=turn.outcome,
+            preview=turn.line,
+            tokens=estimate_tokens(turn.searched),
+        )
+
+
+@frozen(kw_only=True)
+class Timeline:
+    layer: Literal["L1"] = "L1"
+    id: str
+    session: str
+    rows: tuple[TimelineRow, ...]
+
+
+@operation("turn.import", "write", text_limit=4 * MESSAGE_CHARS)
+def import_turns(store: Reader, caller: Caller, request: ImportTurns) -> HandlerResult[IngestCounts]:
+    """Store one batch of a transcript's turns. Turns that are already stored are skipped."""
+    taken, events = ingest(store, caller, request.turns, "import")
+    return HandlerResult(taken, () if request.dry_run else events)
+
+
+@operation("turn.capture", "write", text_limit=4 * MESSAGE_CHARS)
+def capture_turns(store: Reader, caller: Caller, request: CaptureTurns) -> HandlerResult[IngestCounts]:
+    """Record turns as they happen. Nothing is stored unless capture is on."""
+    if not store.settings[CAPTURE]:
+        return HandlerResult(IngestCounts(0, 0))
+    return HandlerResult(*ingest(store, caller, request.turns, "capture"))
+
+
+@operation("turn.timeline", "read", needs_index=True)
+def timeline(store: Reader, caller: Caller, request: ShowTimeline) -> Timeline:
+    """List the turns before and after one, a line for each."""
+    turns = Turns(store)
+    turn = turns.require(request.id.strip())
+    sides = min(request.before, _MOST_ON_A_SIDE), min(request.after, _MOST_ON_A_SIDE)
+    before, after = turns.neighbours(turns.outlines([turn.turn_id])[turn.turn_id], *sides)
+    rows = tuple(
+        TimelineRow.of(turns.require(turn_id)) for turn_id in (*reversed(before), turn.turn_id, *after)
+    )
+    return Timeline(id=turn.turn_id, session=turn.session, rows=rows)

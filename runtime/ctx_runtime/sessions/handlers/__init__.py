@@ -1,1 +1,0 @@
-"""The operations of `sessions`, each with its request and result."""
