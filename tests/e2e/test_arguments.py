@@ -121,3 +121,10 @@ def test_activity_is_listed_for_the_day_that_is_named(project, operation):
     plant(project).call("note.add", message="Tea")
     days = {day: project.call(operation, day=day)["items"] for day in ("2020-01-01", AT[:10])}
     assert days["2020-01-01"] == [] and {item["occurredAt"] for item in days[AT[:10]]} == {AT}
+
+
+def test_export_refuses_two_different_files(project, scratch):
+    assert "two different files" in project.refusal(
+        "export", scratch / "a.jsonl", "--output", scratch / "b.jsonl"
+    )
+    assert not list(scratch.glob("*.jsonl"))

@@ -14,7 +14,7 @@ from ctx_cli.declare import Arguments
 from ctx_cli.project.creation import init_project
 from ctx_ipc.client import StoreClient
 from ctx_runtime.base import clock
-from ctx_runtime.base.errors import NotFound
+from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.base.system import replace_file
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import compact_json
@@ -32,6 +32,8 @@ def export_store(client: StoreClient, arguments: Arguments) -> Json | None:
             yield compact_json(entry) + b"\n"
 
     file = arguments.get("file") or arguments.get("output", "-")
+    if arguments.get("output", file) != file:
+        raise InvalidRequest("FILE and --output name two different files; give only one")
     if file == "-":
         sys.stdout.buffer.writelines(lines())
         return None
