@@ -21,6 +21,9 @@ parser.add_argument(
     help="with an embedding model; alone, the default one",
 )
 parser.add_argument("--size", type=int, metavar="N", help="sample or pad the set to N Memories")
+parser.epilog = (
+    "`scripts/eval errors` and `scripts/eval tasks` measure failed tool calls and whole questions."
+)
 options = parser.parse_args()
 if options.size is not None and options.size < 1:
     parser.error("--size must be 1 or more")
