@@ -6,6 +6,7 @@ from ctx_ipc import quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
     from typing import Any
 
 Payload = dict[str, "Any"]
@@ -23,6 +24,7 @@ START, PROMPT, TOOL, COMPACT, TURN_END, END = EVENTS = (
 _LIMITS = {"prompt": 60_000, "answer": 60_000, "toolInput": 30_000, "toolOutput": 8000}
 _ARGUMENT_LIMIT = 4000
 _NAME_LIMIT = 1000
+_TAG_LIMIT = 64
 _TEXT_KEYS = ("text", "content", "stdout", "output", "stderr", "error", "message", "result")
 _EDITING_TOOLS = {
     *("edit", "multiedit", "notebookedit", "write", "writefile", "editfile", "createfile"),
@@ -78,6 +80,25 @@ def text_of(value: object, depth: int = 0) -> str:
     if not isinstance(value, list) or depth > 4:
         return ""
     return "\n".join(filter(None, [text_of(part, depth + 1) for part in value]))
+
+
+def typed_part(message: str, tags: Collection[str], openings: Collection[str] = ()) -> str:
+    """What a person wrote of a message that a host sends in the user's name. Empty if it is all the host's.
+
+    A host puts elements with these `tags` before a person's words, and begins its own messages with one of
+    these `openings`. An element that is never closed, or comes later, is a person writing about one.
+    """
+    start = 0
+    while True:
+        while message[start : start + 1].isspace():
+            start += 1
+        if not message.startswith("<", start):
+            break
+        tag = message[start + 1 : start + _TAG_LIMIT].partition(">")[0].partition(" ")[0]
+        if tag not in tags or (end := message.find(f"</{tag}>", start)) < 0:
+            break
+        start = end + len(f"</{tag}>")
+    return "" if message.startswith(tuple(openings), start) else message[start:]
 
 
 def object_of(value: object) -> Payload:

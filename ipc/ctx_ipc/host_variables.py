@@ -1,6 +1,6 @@
-"""The variables and headers in which agent hosts name a conversation or a sandbox.
+"""How agent hosts name a conversation or a sandbox, and how their own messages begin.
 
-`scripts/generate` writes this file from the `host.py` of each folder in `ctx_cli/hosts`. Edit those.
+`scripts/generate` writes this file from the host folders in `ctx_cli/hosts`. Edit those.
 """
 
 SESSION_VARIABLES = [
@@ -20,4 +20,52 @@ SANDBOX_VARIABLES = [
 
 SESSION_HEADERS = [
     "x-claude-code-session-id",
+]
+
+NOTICE_TAGS = [
+    "system-reminder",
+    "task-notification",
+    "local-command-caveat",
+    "local-command-stdout",
+    "local-command-stderr",
+    "bash-stdout",
+    "bash-stderr",
+    "teammate-message",
+    "environment_context",
+    "user_instructions",
+    "INSTRUCTIONS",
+    "turn_aborted",
+    "subagent_notification",
+    "hook_prompt",
+    "goal_context",
+    "codex_internal_context",
+    "hook_context",
+    "session_context",
+    "state_snapshot",
+]
+
+NOTICE_OPENINGS = [
+    "Stop hook feedback:",
+    "[Request interrupted by user",
+    "[SYSTEM NOTIFICATION",
+    "Another Claude session sent a message:",
+    "This session is being continued from a previous conversation",
+    "Read the output file to retrieve the result:",
+    "Full transcript available at:",
+    "Another language model started to solve this problem",
+    "System: Please continue.",
+    "System: Potential loop detected.",
+    "Continue if you have next steps",
+    "[IMPORTANT: Background process ",
+    "[ASYNC DELEGATION ",
+    "[System: ",
+    "[CONTEXT COMPACTION",
+    "[CONTEXT SUMMARY]",
+    "[Your active task list was preserved across context compression]",
+    "You've reached the maximum number of tool-calling iterations allowed.",
+    "Read HEARTBEAT.md if it exists",
+    "[OpenClaw heartbeat poll]",
+    "[OpenClaw exec completion]",
+    "[cron:",
+    "Pre-compaction memory flush.",
 ]

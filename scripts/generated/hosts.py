@@ -1,21 +1,23 @@
-"""The hosts' environment variables and headers, for the packages that may not import the host folders."""
+"""The hosts' variables, headers and notices, for the packages that may not import the host folders."""
 
 from pathlib import Path
 
 from ctx_cli.hosts.registry import HOSTS
 
 _PATH = Path(__file__).parents[2] / "ipc" / "ctx_ipc" / "host_variables.py"
-_DOCSTRING = '''"""The variables and headers in which agent hosts name a conversation or a sandbox.
+_DOCSTRING = '''"""How agent hosts name a conversation or a sandbox, and how their own messages begin.
 
-`scripts/generate` writes this file from the `host.py` of each folder in `ctx_cli/hosts`. Edit those.
+`scripts/generate` writes this file from the host folders in `ctx_cli/hosts`. Edit those.
 """
 '''
 
 
 def pages() -> dict[Path, str]:
     text = _DOCSTRING
-    for attribute in ("session_variables", "sandbox_variables", "session_headers"):
-        names = dict.fromkeys(name for host in HOSTS.values() for name in getattr(host, attribute))
+    of_hosts = ("session_variables", "sandbox_variables", "session_headers")
+    for attribute in (*of_hosts, "notice_tags", "notice_openings"):
+        owners = (host if attribute in of_hosts else host.adapter for host in HOSTS.values())
+        names = dict.fromkeys(name for owner in owners for name in getattr(owner, attribute))
         items = "".join(f'    "{name}",\n' for name in names)
         text += f"\n{attribute.upper()} = [\n{items}]\n"
     return {_PATH: text}

@@ -214,7 +214,7 @@ def _place_of(source: RequestSource, transcript: Transcript) -> Place | None:
 
 def _event_of(entry: Entry, key: bytes) -> tuple[str, Json]:
     if isinstance(entry, Prompt):
-        return "hook.prompt", HookEvent(PROMPT, None, None, prompt=entry.text, promptId=key.hex()).fields
+        return "hook.prompt", HookEvent(PROMPT, None, None, prompt=entry.typed, promptId=key.hex()).fields
     found = {"toolName": entry.name, "toolInput": entry.arguments, "toolOutput": entry.output}
     return "hook.tool", HookEvent(
         TOOL, None, None, toolUseId=entry.call_id, failed=entry.failed, **found

@@ -3,20 +3,20 @@
 A request is read leniently. Whatever is not understood is left as it is, for the provider to judge.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from attrs import Factory, define, frozen
 
-from ctx_ipc.host_event import object_of, text_of
+from ctx_ipc.host_event import object_of, text_of, typed_part
+from ctx_ipc.host_variables import NOTICE_OPENINGS, NOTICE_TAGS
 from ctx_runtime.model.convert import Json
+from ctx_runtime.text.shell_commands import command_of, programs
 
-# What hosts put into a user's message that nobody typed.
-_HOST_NOTE = re.compile(
-    r"\s*(?:# AGENTS\.md instructions[^\n]*\s*)?<(system-reminder|environment_context|user_instructions"
-    r"|INSTRUCTIONS|session_context|turn_aborted|local-command-[a-z]+)>"
-)
+# A heading that stands before the tag around an instruction file.
+_FILE_HEADING = re.compile(r"\A\s*# AGENTS\.md instructions[^\n]*\s*(?=<)")
 _EXIT_CODE = re.compile(
     r"""(?:exit(?:ed)?(?: with)?[ _]?(?:code|status)|returncode)["':= ]{1,4}(-?\d+)""", re.I
 )
@@ -25,6 +25,7 @@ _ERROR = re.compile(
     r"""|^Traceback \(most recent call last\)|"status"\s*:\s*"(?:error|failed)"|"is_?error"\s*:\s*true""",
     re.I | re.M,
 )
+_READING_TOOL = re.compile(r"read|view|grep|search|fetch", re.I)
 _INSPECTED_CHARS = 500
 
 
@@ -62,6 +63,8 @@ class Slot:
 class Prompt:
     slot: Slot
     text: str
+    # What a person wrote of it. A host's own message is an entry too, since it may open a conversation.
+    typed: str
 
 
 @frozen
@@ -82,8 +85,13 @@ class ToolResult:
         if self.is_error is not None:
             return self.is_error is True
         ends = f"{self.output[:_INSPECTED_CHARS]}\n{self.output[-_INSPECTED_CHARS:]}"
-        code = _EXIT_CODE.search(ends)
-        return code[1] != "0" if code else _ERROR.search(ends) is not None
+        arguments = self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments)
+        run, code, error = programs(command_of(arguments)), _EXIT_CODE.search(ends), _ERROR.search(ends)
+        only_reads = all(run.values()) if run else _READING_TOOL.search(str(self.name)) is not None
+        if code and (run or not only_reads):
+            return code[1] != "0"
+        # A file may have any error in it. A tool that could not read one begins with the bare word.
+        return error is not None and (not only_reads or error[0].lower().lstrip('{["< ') == "error")
 
 
 Entry = Prompt | ToolResult
@@ -102,8 +110,9 @@ class Transcript:
 
     def user(self, slot: Slot) -> None:
         self.user_texts += (texts := slot.texts)
-        if typed := "\n".join(filter(None, map(_typed, texts))):
-            self.entries.append(Prompt(slot, typed))
+        if parts := list(filter(None, map(_typed, texts))):
+            typed = (part for part in parts if typed_part(part, (), NOTICE_OPENINGS))
+            self.entries.append(Prompt(slot, "\n".join(parts), "\n".join(typed)))
 
     def assistant(self) -> None:
         self.answered = len(self.entries)
@@ -234,11 +243,8 @@ DIALECTS = {
 
 
 def _typed(text: str) -> str:
-    """What a person typed: the text without the notes that the host put before it."""
-    start = 0
-    while (note := _HOST_NOTE.match(text, start)) and (end := text.find(f"</{note[1]}>", note.end())) >= 0:
-        start = end + len(f"</{note[1]}>")
-    return text[start:].strip()
+    """The text without the tagged notes that a host puts before it."""
+    return typed_part(_FILE_HEADING.sub("", text), NOTICE_TAGS).strip()
 
 
 def _objects(value: Any) -> Iterator[Json]:

@@ -6,6 +6,7 @@ know of the others: a record that an earlier source has offered is dropped from 
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
@@ -27,6 +28,11 @@ from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.profile import profile_memories
 from ctx_runtime.tasks.current import own_context
 from ctx_runtime.tasks.task import Task, load_task
+from ctx_runtime.text.go_aheads import is_go_ahead
+from ctx_runtime.text.tool_errors import tool_errors
+
+if TYPE_CHECKING:
+    from ctx_runtime.text.signatures import Signature
 
 _NOTES = 8
 _AGES = ((86400, "day"), (3600, "hour"), (60, "minute"))
@@ -50,6 +56,20 @@ class HookCall:
     @cached_property
     def recall_mode(self) -> str:
         return self.store.settings[RECALL_MODE]
+
+    @cached_property
+    def asks_something(self) -> bool:
+        """The event is a prompt with a subject, and Memory and hints may be given for it."""
+        return (
+            self.occasion == "prompt" and self.recall_mode != "manual" and not is_go_ahead(self.event.prompt)
+        )
+
+    @cached_property
+    def errors(self) -> "list[Signature]":
+        event = self.event
+        return (
+            tool_errors(event.tool_input, event.tool_output, event.failed) if self.occasion == "tool" else []
+        )
 
     @cached_property
     def with_pack(self) -> bool:
@@ -91,19 +111,26 @@ def triggered_memory(call: HookCall) -> Iterator[Candidate]:
 
 
 def memory_for_prompt(call: HookCall) -> Iterable[Candidate]:
-    if call.occasion != "prompt" or call.recall_mode == "manual":
+    if not call.asks_something:
         return ()
     return _recalled(call, call.event.prompt, "prompt")
 
 
-def memory_for_error(call: HookCall) -> Iterable[Candidate]:
-    if call.occasion != "tool" or not call.event.failed or call.recall_mode == "manual":
-        return ()
-    return _recalled(call, call.event.tool_output.strip() or call.event.tool_input, "error", ("lesson",))
+def memory_for_error(call: HookCall) -> Iterator[Candidate]:
+    """What the conversation was given already is left out, and nothing weaker comes in its place."""
+    if not call.errors or call.recall_mode == "manual":
+        return
+    # Only a failure pays for compiling the matcher's patterns.
+    from ctx_runtime.memory.error_recall import recall_errors
+
+    memories = evolve(call.memories, scope_id=call.event.prompt_id)
+    for memory, score in recall_errors(memories, call.errors)[: call.store.settings[MAX_INJECTED]]:
+        if memory.key not in call.log.ids:
+            yield evolve(candidates.from_memory(memories.flagged(memory), "error"), score=score)
 
 
 def passages_for_prompt(call: HookCall) -> Iterable[Candidate]:
-    if call.occasion != "prompt" or call.recall_mode == "manual":
+    if not call.asks_something:
         return ()
     return passages_for(call.store, call.event.prompt, call.log.ids)
 

@@ -103,15 +103,18 @@ def test_the_settings_bound_what_a_prompt_is_given(served):
     assert "Refunds" in given_under('mode = "always"', "write a poem about autumn")
 
 
-def test_a_failure_brings_deadends_and_lessons_but_not_facts(served, talk):
+def test_a_failure_brings_the_deadends_lessons_and_facts_about_its_error(served, talk):
     served.verified_deadend("Pinning libssl", "the linker still reports undefined symbol EVP_sha256")
     served.verified("On undefined symbol EVP_sha256, rebuild the wheel from source", kind="lesson")
     served.verified("The undefined symbol EVP_sha256 appeared in March")
+    served.verified("The undefined symbol SSL_new appeared in April")
     error = "ImportError: undefined symbol: EVP_sha256"
     assert talk.tool(toolOutput=error) == talk.tool(toolOutput="disk quota exceeded", failed=True) == ""
     talk.tool(toolOutput=error, failed=True, unheard=True)
     text = talk.tool(toolOutput=error, failed=True)
-    assert "Pinning libssl" in text and "rebuild the wheel" in text and "March" not in text
+    assert (
+        "Pinning libssl" in text and "rebuild the wheel" in text and "March" in text and "April" not in text
+    )
     assert talk.tool(toolOutput=error, failed=True) == ""
 
 
@@ -122,32 +125,39 @@ def test_the_hint_to_checkpoint_comes_once_when_work_has_piled_up(served, reposi
 
     save(served, title="Refunds", progressSummary="began")
     commit(2)
-    assert talk.prompt("go on") == ""
+    assert talk.prompt("add a button") == ""
     commit(1)
-    assert "3 commits since the last checkpoint" in talk.prompt("go on")
-    assert talk.prompt("go on") == ""
+    assert "3 commits since the last checkpoint" in talk.prompt("add a button")
+    assert talk.prompt("add a button") == ""
     save(served, progressSummary="went on")
     for _ in range(10):
-        assert talk.prompt("go on") == ""
+        assert talk.prompt("add a button") == ""
         talk.tool(effect="edit")
     served.configure("[recall]\nhints = false\n")
-    assert talk.prompt("go on") == ""
+    assert talk.prompt("add a button") == ""
     served.configure("")
-    assert "10 edits since the last checkpoint" in talk.prompt("go on")
+    assert "10 edits since the last checkpoint" in talk.prompt("add a button")
 
 
 def test_each_other_phase_has_a_hint_that_needs_something_at_stake(served, talk):
-    assert talk.prompt("continue") == talk.prompt("run the tests") == talk.prompt("add a button") == ""
+    assert (
+        talk.prompt("continue the refunds")
+        == talk.prompt("run the tests")
+        == talk.prompt("add a button")
+        == ""
+    )
     for _ in range(3):
         talk.tool(effect="edit")
     assert "no saved task yet" in talk.prompt("add a button")
     save(served, title="Refunds", progressSummary="began")
-    assert "ctx orient" in talk.prompt("continue")
+    assert "ctx orient" in talk.prompt("continue the refunds")
     for _ in range(3):
         talk.tool(failed=True, toolOutput="boom")
     assert "ctx deadend" in talk.prompt("run the tests")
     assert "hand off" in talk.prompt("let us wrap up")
-    assert [talk.prompt(prompt) for prompt in ("continue", "run the tests", "let us wrap up")] == [""] * 3
+    assert [
+        talk.prompt(prompt) for prompt in ("continue the refunds", "run the tests", "let us wrap up")
+    ] == [""] * 3
 
 
 def test_a_prompt_leaves_only_a_short_scrubbed_intent_and_only_with_ids(served, talk):

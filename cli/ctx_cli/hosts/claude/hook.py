@@ -5,6 +5,22 @@ from ctx_ipc.host_event import HookEvent, Payload
 
 
 class ClaudeAdapter(Adapter):
+    notice_tags = (
+        *Adapter.notice_tags,
+        *("local-command-caveat", "local-command-stdout", "local-command-stderr"),
+        *("bash-stdout", "bash-stderr", "teammate-message"),
+    )
+    notice_openings = (
+        "Stop hook feedback:",
+        "[Request interrupted by user",
+        "[SYSTEM NOTIFICATION",
+        "Another Claude session sent a message:",
+        "This session is being continued from a previous conversation",
+        # These two follow a `task-notification`.
+        "Read the output file to retrieve the result:",
+        "Full transcript available at:",
+    )
+
     def read(self, event: str, payload: Payload) -> HookEvent | None:
         # Cursor runs Claude Code's hooks as well as its own.
         return None if "cursor_version" in payload else super().read(event, payload)

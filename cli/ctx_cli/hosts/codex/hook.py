@@ -5,6 +5,12 @@ from ctx_ipc.host_event import TOOL, Payload, object_of
 
 
 class CodexAdapter(Adapter):
+    notice_tags = (
+        *("environment_context", "user_instructions", "INSTRUCTIONS", "turn_aborted"),
+        *("subagent_notification", "hook_prompt", "goal_context", "codex_internal_context"),
+    )
+    notice_openings = ("Another language model started to solve this problem",)
+
     def fields(self, event: str, payload: Payload) -> Payload:
         fields = super().fields(event, payload)
         response = payload.get("tool_response")

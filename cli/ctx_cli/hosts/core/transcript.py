@@ -15,7 +15,8 @@ from typing import Any
 
 from attrs import evolve
 
-from ctx_ipc.host_event import text_of
+from ctx_ipc.host_event import text_of, typed_part
+from ctx_ipc.host_variables import NOTICE_OPENINGS, NOTICE_TAGS
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
@@ -87,6 +88,8 @@ class TranscriptReader:
         yield from self._open.values()
 
     def said(self, source_id: object, at: object, role: Role, text: str = "") -> RawTurn:
+        if role == "user" and self.host:
+            text = typed_part(text, NOTICE_TAGS, NOTICE_OPENINGS)
         return RawTurn(
             session=self.session,
             source_id=identifier(source_id),

@@ -14,6 +14,9 @@ _EVENTS = {
 
 
 class GeminiAdapter(ShellReportAdapter):
+    notice_tags = ("hook_context", "session_context", "state_snapshot")
+    notice_openings = ("System: Please continue.", "System: Potential loop detected.")
+
     def read(self, event: str, payload: Payload) -> HookEvent | None:
         # The automatic kind fires before every request to the model, whether it compresses or not.
         if event == COMPACT and payload.get("trigger") != "manual":
@@ -21,14 +24,11 @@ class GeminiAdapter(ShellReportAdapter):
         return super().read(event, payload)
 
     def fields(self, event: str, payload: Payload) -> Payload:
-        prompt = text_of(payload.get("prompt"))
-        while prompt.startswith("<hook_context>") and "</hook_context>" in prompt:
-            prompt = prompt.partition("</hook_context>")[2].lstrip()
         # Where the last summary stands changes with each compaction, which is how the service notices one.
         offset, tail = file_tail(payload.get("transcript_path"))
         summary = tail.rfind(b"<state_snapshot>")
         return super().fields(event, payload) | {
-            "prompt": prompt,
+            "prompt": text_of(payload.get("prompt")),
             "answer": payload.get("prompt_response"),
             "compactionMark": str(offset + summary) if summary >= 0 else None,
         }

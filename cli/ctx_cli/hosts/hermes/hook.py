@@ -15,6 +15,16 @@ _EVENTS = {
 class HermesAdapter(PluginAdapter):
     """A shell hook's payload has `extra`. Such a hook can add text only to a prompt."""
 
+    notice_openings = (
+        "[IMPORTANT: Background process ",
+        "[ASYNC DELEGATION ",
+        "[System: ",
+        "[CONTEXT COMPACTION",
+        "[CONTEXT SUMMARY]",
+        "[Your active task list was preserved across context compression]",
+        "You've reached the maximum number of tool-calling iterations allowed.",
+    )
+
     def read(self, event: str, payload: Payload) -> HookEvent | None:
         return None if event == START and "extra" in payload else super().read(event, payload)
 

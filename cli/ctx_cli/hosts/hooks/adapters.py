@@ -17,6 +17,7 @@ from ctx_ipc.host_event import (
     Payload,
     object_of,
     text_of,
+    typed_part,
 )
 
 # The event names of Claude Code, which most hosts have adopted.
@@ -34,6 +35,11 @@ _TAIL_BYTES = 4 << 20
 class Adapter:
     """The hook protocol of Claude Code. A host overrides the methods in which it differs."""
 
+    # How the host's own text is told from a person's in a prompt; see `typed_part`. `scripts/generate`
+    # copies both to `ctx_ipc.host_variables`, for the proxy and the transcript readers.
+    notice_tags: tuple[str, ...] = ("system-reminder", "task-notification")
+    notice_openings: tuple[str, ...] = ()
+
     def __init__(
         self, name: str, project_file: str | None = None, events: dict[str, str] = STANDARD_EVENTS
     ) -> None:
@@ -49,7 +55,10 @@ class Adapter:
     def read(self, event: str, payload: Payload) -> HookEvent | None:
         """Return the neutral event, or None if this call is to be ignored."""
         session = payload.get("session_id") or payload.get("sessionId")
-        return HookEvent(event, session, payload.get("cwd"), **self.fields(event, payload))
+        fields = self.fields(event, payload)
+        if isinstance(prompt := fields["prompt"], str):
+            fields["prompt"] = typed_part(prompt, self.notice_tags, self.notice_openings)
+        return HookEvent(event, session, payload.get("cwd"), **fields)
 
     def fields(self, event: str, payload: Payload) -> Payload:
         """The keyword arguments of `HookEvent`."""

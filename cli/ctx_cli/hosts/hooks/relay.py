@@ -42,8 +42,10 @@ class HookRelay:
         self._to_wake: Transport | None = None
 
     def text_for(self, adapter: Adapter, event: HookEvent) -> str:
-        # Some hosts repeat the prompt event, empty, after each tool call.
-        if event.name not in OPERATIONS or (event.name == PROMPT and "prompt" not in event.fields):
+        names = [START] * event.also_starts
+        # A prompt event has no prompt if the message was the host's own.
+        names += [event.name] * (event.name != PROMPT or "prompt" in event.fields)
+        if event.name not in OPERATIONS or not names:
             return ""
         if event.name == TURN_END and "answer" not in event.fields:
             return ""
@@ -62,7 +64,6 @@ class HookRelay:
         client = Transport(
             place, "hook", host=adapter.name, session=event.session, timeout=timeout, dumps=quick_json.dumps
         )
-        names = (START, event.name) if event.also_starts else (event.name,)
         texts += [self._ask(client, OPERATIONS[name], event.fields) for name in names]
         return "\n".join(filter(None, texts))
 
@@ -80,7 +81,8 @@ class HookRelay:
         except Unreachable as failure:
             needs_no_answer = operation in (OPERATIONS[TURN_END], OPERATIONS[END]) or (
                 operation == OPERATIONS[TOOL]
-                and not ("failed" in fields or "effect" in fields or _may_have_triggers(client.layout))
+                and not ("failed" in fields or "effect" in fields)
+                and not (_hides_failure(fields) or _may_have_triggers(client.layout))
             )
             # Reading the settings is slow, and a store that has never captured has no such folder.
             if not needs_no_answer or os.path.isdir(client.layout.path("journal/turns")):
@@ -94,6 +96,12 @@ class HookRelay:
 
             self._to_wake = None if isinstance(failure, Unresponsive) else client
             return str(answer_without_service(client, message, failure, self._seconds)["text"])
+
+
+def _hides_failure(fields: Payload) -> bool:
+    from ctx_runtime.text.tool_errors import tool_errors
+
+    return bool(tool_errors(fields.get("toolInput", ""), fields.get("toolOutput", ""), failed=False))
 
 
 def _may_have_triggers(layout: Layout) -> bool:

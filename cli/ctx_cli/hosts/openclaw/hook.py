@@ -2,4 +2,16 @@
 
 from ctx_cli.hosts.hooks.adapters import PluginAdapter
 
-ADAPTER = PluginAdapter("openclaw", events={})
+
+class OpenClawAdapter(PluginAdapter):
+    # The runs that OpenClaw starts by itself.
+    notice_openings = (
+        "Read HEARTBEAT.md if it exists",
+        "[OpenClaw heartbeat poll]",
+        "[OpenClaw exec completion]",
+        "[cron:",
+        "Pre-compaction memory flush.",
+    )
+
+
+ADAPTER = OpenClawAdapter("openclaw", events={})

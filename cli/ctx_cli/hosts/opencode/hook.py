@@ -2,4 +2,10 @@
 
 from ctx_cli.hosts.hooks.adapters import PluginAdapter
 
-ADAPTER = PluginAdapter("opencode", ".opencode/plugins/ctx.js", {})
+
+class OpenCodeAdapter(PluginAdapter):
+    # The plugin leaves out the parts that OpenCode marks as synthetic. The proxy sees only their text.
+    notice_openings = ("Continue if you have next steps",)
+
+
+ADAPTER = OpenCodeAdapter("opencode", ".opencode/plugins/ctx.js", {})

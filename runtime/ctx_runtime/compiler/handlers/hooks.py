@@ -61,7 +61,7 @@ def prompt(store: Reader, caller: Caller, request: HostEvent) -> HandlerResult[I
     if call.recall_mode != "manual":
         hint = (
             due_hint(store, caller, log, call.context, request.prompt)
-            if store.settings[PHASE_HINTS]
+            if store.settings[PHASE_HINTS] and call.asks_something
             else None
         )
         seen = _intent_seen(store, caller, log, request)
@@ -71,15 +71,16 @@ def prompt(store: Reader, caller: Caller, request: HostEvent) -> HandlerResult[I
 
 @operation("hook.tool", "read", text_limit=_TEXT_LIMIT)
 def tool_result(store: Reader, caller: Caller, request: HostEvent) -> HandlerResult[Injection]:
-    """Give the Deadends and lessons that match a failed tool call, and count unsaved work."""
+    """Give the Memory that matches the error of a tool call, and count unsaved work."""
     log = read_injection_log(store, caller, request.compaction_mark)
-    given = inject(HookCall(store, caller, request, "tool", log))
+    call = HookCall(store, caller, request, "tool", log)
+    given, failed = inject(call), request.failed or bool(call.errors)
     traces = [] if request.unheard else list(given.events)
     if request.effect == "checkpoint" and (saved := _checkpointed(store, caller, request)):
         traces = [trace for trace in traces if trace.stream == "activity"]
         traces += focus_on(store, caller, saved.id, conversation_focus(caller))
-    if log.conversation and (request.failed or request.effect == "edit"):
-        traces.append(observed(WORKED, log.conversation, Worked("failure" if request.failed else "edit")))
+    if log.conversation and (failed or request.effect == "edit"):
+        traces.append(observed(WORKED, log.conversation, Worked("failure" if failed else "edit")))
     return evolve(given, events=[*traces, *captured(store, caller, "tool", request)])
 
 

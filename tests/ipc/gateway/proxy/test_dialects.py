@@ -60,3 +60,31 @@ def test_the_additions_that_have_gone_unseen_longest_make_room():
     visits.get(b"a")
     visits.put(b"c", visit)
     assert [visits.get(key) for key in (b"a", b"b", b"c")] == [visit, None, visit]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "output", "failed"),
+    [
+        ("read_file", {"path": "crash.log"}, "Traceback (most recent call last):\nexit code 1", False),
+        ("shell", '{"command": "cat crash.log"}', "KeyError: 'teapot'", False),
+        ("read_file", {"path": "gone.log"}, "Error: no such file", True),
+        ("shell", '{"command": "python app.py"}', "KeyError: 'teapot'", True),
+    ],
+)
+def test_an_error_in_a_file_that_was_read_is_no_failure(name, arguments, output, failed):
+    assert ToolResult(Slot({"output": output}, "output"), "1", name, arguments).failed is failed
+
+
+@pytest.mark.parametrize(
+    ("parts", "typed"),
+    [
+        (["<task-notification>The build ended</task-notification>"], []),
+        (['<hook_prompt hook_run_id="stop:1">Run the tests</hook_prompt>'], []),
+        (["# AGENTS.md instructions for /shop\n\n<INSTRUCTIONS>Be brief</INSTRUCTIONS>", "Why?"], ["Why?"]),
+        (["Continue if you have next steps, or stop and ask"], [""]),
+        (["This session is being continued from a previous conversation. Summary: ...", "Why?"], ["Why?"]),
+    ],
+)
+def test_a_hosts_own_message_is_no_prompt(parts, typed):
+    message = {"role": "user", "content": [{"type": "text", "text": part} for part in parts]}
+    assert [entry.typed for entry in DIALECTS["/messages"].read({"messages": [message]}).entries] == typed
