@@ -16,6 +16,8 @@ _ERROR_WORDS = (
     *("no such", "no module", "denied", "cannot", "can't", "could not", "couldn't", "unable", "undefined"),
     *("refused", "segmentation", "no matches", "***", ".go:"),
 )
+# What a run that went well prints. One that went badly has more to say than its count.
+_ALL_IS_WELL = (" 0 fail", " 0 error", "(0 error", "no error", "fail 0", "failures: 0", "errors: 0", "xfail")
 # Programs that show what is stored somewhere, or print nothing that could be taken for an error.
 _READERS = {
     *("cat", "bat", "head", "tail", "less", "more", "nl", "tac", "zcat", "strings", "type", "get-content"),
@@ -58,6 +60,8 @@ def may_hide_failure(tool_input: str, output: str) -> bool:
     if not any(operator in tool_input for operator in ("|", ";", "\\n")):
         return False
     lowered = output.lower()
+    for phrase in _ALL_IS_WELL:
+        lowered = lowered.replace(phrase, " ")
     return any(word in lowered for word in _ERROR_WORDS) and bool(
         programs(command_of(tool_input), masked=True)
     )
