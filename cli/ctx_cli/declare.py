@@ -148,7 +148,12 @@ class Remote(Command):
             if self._stdin_fills in arguments:
                 raise click.UsageError("Give the text as an argument or on stdin, not both.")
             arguments[self._stdin_fills] = read_stdin()
-        return client.call(self.operation, self.fixed | arguments)
+        operation = self.operation_for(arguments)
+        return client.call(operation, self.fixed | arguments)
+
+    def operation_for(self, arguments: Arguments) -> str:
+        """A subclass may let a flag choose another operation. It takes that flag out of the arguments."""
+        return self.operation
 
 
 class Group(Styled, click.Group):

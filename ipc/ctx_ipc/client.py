@@ -18,7 +18,14 @@ from ctx_runtime.base.errors import CtxError, NotFound, NotInitialized, Unavaila
 # These take a scope, which says in which store the record belongs.
 _SCOPED_WRITES = ("memory.remember", "decision.add")
 # These read the user's Memory along with a project's, so outside any project they read it alone.
-_WITHOUT_A_PROJECT = ("memory.recall", "memory.browse", "search.query", "review.list", "hook.rules")
+_WITHOUT_A_PROJECT = (
+    "memory.recall",
+    "memory.browse",
+    "search.query",
+    "search.gate",
+    "review.list",
+    "hook.rules",
+)
 _FORGETS = ("forget.one", "forget.records")
 # These name a record, which is the user's if the project has none by that id.
 _BY_ID = (

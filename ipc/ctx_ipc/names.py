@@ -37,6 +37,7 @@ NAMES = {
     "expand": Alias("manifest.expand"),
     "feedback": Alias("memory.feedback"),
     "feedback.helped": Alias("memory.feedback", {"verdict": "helped"}),
+    "feedback.irrelevant": Alias("memory.feedback", {"verdict": "irrelevant"}),
     "feedback.use": Alias("memory.use"),
     "feedback.wrong": Alias("memory.feedback", {"verdict": "wrong"}),
     "forget": Alias("forget.records"),

@@ -1,15 +1,18 @@
 import argparse
 import json
+import os
 
 from ctx_runtime.model.convert import from_json
 from ctx_runtime.text.encoding import read_saved
 from evaluation import conversations, memories, planted
+from evaluation.real_sets import VARIABLE, real_sets
 
 parser = argparse.ArgumentParser("scripts/eval", description="Measure recall on a labelled set.")
 parser.add_argument(
     "set",
     help="a JSON file of `memories` and `queries`, as in tests/fixtures/recall/; one of `conversations`, "
-    "as docs/sessions.md describes; or `planted`, the default, for facts planted in long conversations",
+    "as docs/sessions.md describes; a folder with the real sets of docs/recall.md, or `real` for the one "
+    f"in ${VARIABLE}; or `planted`, the default, for facts planted in long conversations",
     nargs="?",
     default="planted",
 )
@@ -30,6 +33,14 @@ if options.size is not None and options.size < 1:
 
 if options.set == "planted":
     print(planted.report(planted.evaluate(options.model)))
+    raise SystemExit
+if options.set == "real" or os.path.isdir(options.set):
+    together = []
+    for name, real in real_sets(None if options.set == "real" else options.set).items():
+        outcomes = memories.evaluate(real.resized(options.size) if options.size else real, options.model)
+        together += outcomes
+        print(f"{name}\n{memories.report(outcomes)}\n", flush=True)
+    print(f"together\n{memories.report(together)}")
     raise SystemExit
 try:
     data = json.loads(read_saved(options.set))

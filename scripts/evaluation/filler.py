@@ -3,9 +3,20 @@
 import random
 import re
 import sysconfig
+from functools import cache
 from pathlib import Path
 
 _PROSE = re.compile(r'"""(.*?)"""|((?:^ *#[^\n]*\n)+)', re.DOTALL | re.MULTILINE)
+
+
+@cache
+def _paragraphs(place: str) -> set[str]:
+    found: set[str] = set()
+    for file in Path(sysconfig.get_path(place)).rglob("*.py"):
+        for docstring, comment in _PROSE.findall(file.read_text("utf-8", "ignore")):
+            paragraphs = re.split(r"\n\s*\n", docstring or comment.replace("#", " "))
+            found.update(filter(_is_prose, (" ".join(paragraph.split()) for paragraph in paragraphs)))
+    return found
 
 
 def filler(count: int) -> list[str]:
@@ -13,10 +24,7 @@ def filler(count: int) -> list[str]:
     for place in ("stdlib", "purelib"):
         if len(found) >= count:
             break
-        for file in Path(sysconfig.get_path(place)).rglob("*.py"):
-            for docstring, comment in _PROSE.findall(file.read_text("utf-8", "ignore")):
-                paragraphs = re.split(r"\n\s*\n", docstring or comment.replace("#", " "))
-                found.update(filter(_is_prose, (" ".join(paragraph.split()) for paragraph in paragraphs)))
+        found |= _paragraphs(place)
     if len(found) < count:
         raise SystemExit(f"the installed code has only {len(found):,} paragraphs to pad with")
     return random.Random(0).sample(sorted(found), count)

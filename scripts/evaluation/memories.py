@@ -8,16 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
-from attrs import astuple, frozen
+from attrs import frozen
 
 from ctx_cli.text_layout import table
 from evaluation.filler import filler
-from evaluation.scores import Outcome, scores
+from evaluation.scores import HEADLINE, Outcome, headline, plain_hit, scores
 from evaluation.scratch import ctx, scratch_project
 from fluffy_context import Client
 
 _WRITERS = 16
-_COLUMNS = ("FTS5 hit@3", "hit@3", "MRR", "nDCG@10", "hook hit@3", "silent", "precision")
 
 
 @frozen
@@ -32,6 +31,7 @@ class Prompt:
     text: str
     kind: str
     relevant: tuple[str, ...]
+    id: str = ""
 
 
 @frozen
@@ -88,10 +88,11 @@ def report(outcomes: list[Outcome]) -> str:
     groups = {
         kind: [o for o in outcomes if o.kind == kind] for kind in dict.fromkeys(o.kind for o in outcomes)
     }
-    rows: list[tuple[object, ...]] = [("kind", "prompts", *_COLUMNS)]
+    rows: list[tuple[object, ...]] = [("kind", "prompts", "FTS5 hit@3", *HEADLINE, "MRR", "nDCG@10")]
     for kind, group in (*groups.items(), ("all", outcomes)):
-        prompts, *figures = astuple(scores(group))
-        rows.append((kind, prompts, *("-" if figure is None else f"{figure:.0%}" for figure in figures)))
+        figures = scores(group)
+        ranks = ("-" if figure is None else f"{figure:.0%}" for figure in (figures.mrr, figures.ndcg))
+        rows.append((kind, len(group), plain_hit(group), *headline(group), *ranks))
     return table(rows)
 
 

@@ -6,6 +6,13 @@ from statistics import fmean
 
 from attrs import frozen
 
+from evaluation.intervals import share
+
+# The kinds of real prompt that have nothing to do with the store. The other real prompts without an answer
+# are reports on the same project, for which a Memory on the topic may exist.
+UNRELATED = ("none-chat", "none-other")
+HEADLINE = ("search hit@3", "hook hit@3", "silent", "precision")
+
 
 @frozen
 class Outcome:
@@ -42,6 +49,24 @@ def scores(outcomes: Sequence[Outcome]) -> Scores:
         silence=_mean([not o.injected for o in outcomes if not o.relevant]),
         precision=_mean([given in o.relevant for o in outcomes for given in o.injected]),
     )
+
+
+def headline(outcomes: Sequence[Outcome]) -> list[str]:
+    """The figures of HEADLINE, each with its interval. Silence is over unrelated prompts, if any."""
+    answerable = [outcome for outcome in outcomes if outcome.relevant]
+    silent = [o for o in outcomes if o.kind in UNRELATED] or [o for o in outcomes if not o.relevant]
+    trials = (
+        [_hit(o.searched, o.relevant) for o in answerable],
+        [_hit(o.injected, o.relevant) for o in answerable],
+        [not o.injected for o in silent],
+        [given in o.relevant for o in outcomes for given in o.injected],
+    )
+    return [share(sum(results), len(results)) for results in trials]
+
+
+def plain_hit(outcomes: Sequence[Outcome]) -> str:
+    results = [_hit(o.plain, o.relevant) for o in outcomes if o.relevant]
+    return share(sum(results), len(results))
 
 
 def _hit(returned: Sequence[str], relevant: frozenset[str]) -> bool:

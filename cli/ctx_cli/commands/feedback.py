@@ -1,7 +1,23 @@
+import asyncclick as click
+
 from ctx_cli.declare import GOVERN, Group, Remote
 from ctx_cli.flags import argument, text
 
 _EXAMPLE = "ctx feedback use knowledge ID --event-id e1"
+_PROMPT_HELP = "The prompt that it did not suit. Default: the last with which it was given."
+
+
+def _verdict(verdict: str, help: str, example_flags: str, *flags: click.Option) -> Remote:
+    return Remote(
+        verdict,
+        "memory.feedback",
+        fixed={"verdict": verdict},
+        help=help,
+        example=f"ctx feedback {verdict} ID{example_flags}",
+        params=[argument("id", "ID"), *flags],
+        view="memory.views.judged",
+    )
+
 
 command = Group(
     "feedback",
@@ -19,25 +35,22 @@ command = Group(
         ],
         view="memory.views.used",
     ),
-    *(
-        Remote(
-            verdict,
-            "memory.feedback",
-            fixed={"verdict": verdict},
-            help=help,
-            example=f"ctx feedback {verdict} ID{reason}",
-            params=[
-                argument("id", "ID"),
-                *([text("--reason", "reason", "What is wrong.")] if reason else []),
-            ],
-            view="memory.views.judged",
-        )
-        for verdict, help, reason in (
-            ("helped", "Say that a Memory helped. One conversation counts once.", ""),
-            ("wrong", "Say that a Memory is wrong, which sends it to review.", ' --reason "It is 5433 now"'),
-        )
+    _verdict("helped", "Say that a Memory helped. One conversation counts once.", ""),
+    _verdict(
+        "wrong",
+        "Say that a Memory is wrong, which sends it to review.",
+        ' --reason "It is 5433 now"',
+        text("--reason", "reason", "What is wrong."),
+        text("--prompt", "prompt", _PROMPT_HELP),
     ),
-    help="Say that a Memory helped, or that it is wrong.",
-    example='ctx feedback helped ID\nctx feedback wrong ID --reason "It is 5433 now"',
+    _verdict(
+        "irrelevant",
+        "Say that a Memory had nothing to do with a prompt, which keeps it from prompts like that one.",
+        "",
+        text("--prompt", "prompt", _PROMPT_HELP),
+    ),
+    help="Say that a Memory helped, was irrelevant, or is wrong.",
+    example="ctx feedback helped ID\nctx feedback irrelevant ID\n"
+    'ctx feedback wrong ID --reason "It is 5433 now"',
     section=GOVERN,
 )

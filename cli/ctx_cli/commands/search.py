@@ -1,11 +1,27 @@
-from ctx_cli.declare import CONTEXT, Remote
+import asyncclick as click
+
+from ctx_cli.declare import CONTEXT, Arguments, Remote, flag_for
 from ctx_cli.flags import choice, items, number, switch, text, words
 
-command = Remote(
+
+class SearchCommand(Remote):
+    """With `--why-not` the question goes to the gate, which takes a text and a session and nothing else."""
+
+    def operation_for(self, arguments: Arguments) -> str:
+        if not arguments.pop("_whyNot", False):
+            return self.operation
+        if others := sorted(arguments.keys() - {"query", "session"}):
+            raise click.UsageError(
+                f"--why-not shows what a hook gives, which {flag_for(others[0])} cannot change."
+            )
+        return "search.gate"
+
+
+command = SearchCommand(
     "search",
     "search.query",
     help="Find verified Memory and stored turns, by words or by meaning.",
-    example='ctx search "why did we drop redis locks" --k 5',
+    example='ctx search "why did we drop redis locks" --k 5\nctx search --why-not "fix the webhook test"',
     section=CONTEXT,
     stdin_fills="query",
     params=[
@@ -22,6 +38,12 @@ command = Remote(
             ("lexical", "vector", "hybrid", "fallback", "legacy"),
         ),
         switch("--explain", "explain", "Say why each hit ranked where it did."),
+        switch(
+            "--why-not",
+            "_whyNot",
+            "Show what the prompt hook would give for this text, and why not the rest. --session names the "
+            "conversation.",
+        ),
         items("--paths", "paths", "Rank Memory about these files higher."),
     ],
     view="search.views.hits",

@@ -108,7 +108,12 @@ _ALL = (
         },
         unlisted=("contextId", "snapshotId", "branchMode", "title", "restsOn"),
     ),
-    Tool("context_feedback", "memory.feedback", "Say that a Memory helped, or is wrong and needs review."),
+    Tool(
+        "context_feedback",
+        "memory.feedback",
+        "Say that a Memory helped, was irrelevant, or is wrong.",
+        unlisted=("prompt",),
+    ),
     Tool(
         "context_forget",
         "forget.one",

@@ -114,7 +114,11 @@ def why(result: Any) -> str:
 def judged(result: Any) -> str:
     if not result["recorded"]:
         return "That was said before."
-    return "Recorded." if result["verdict"] == "helped" else "It now waits in `ctx review`."
+    return {
+        "helped": "Recorded.",
+        "wrong": "It now waits in `ctx review`.",
+        "irrelevant": "It will not be given with prompts like that one.",
+    }[result["verdict"]]
 
 
 def _difference(key: str, sides: Any) -> str:

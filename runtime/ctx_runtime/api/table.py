@@ -34,7 +34,7 @@ MODULES = {
     "pin": ("memory.handlers.pins",),
     "project": ("api.handlers.project",),
     "review": ("memory.handlers.review",),
-    "search": ("api.handlers.search",),
+    "search": ("api.handlers.search", "compiler.handlers.gate"),
     "session": ("sessions.handlers", "api.handlers.sessions", "erasure.handlers"),
     "skill": ("library.handlers.skills",),
     "team": ("team.handlers.status", "team.handlers.share"),

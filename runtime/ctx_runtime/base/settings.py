@@ -66,6 +66,12 @@ RECALL_MODE = Setting(
     "What a prompt is given: nothing, only relevant Memory, or the task summary too.",
     choices=("manual", "intent", "always"),
 )
+GATE = Setting(
+    "recall.gate",
+    "normal",
+    "How likely to help a Memory or passage must be before a prompt is given it unasked.",
+    choices=("quiet", "normal", "eager"),
+)
 STARTUP_BUDGET = Setting("recall.startup_budget", 1200, "Characters given at the start of a conversation.")
 PROMPT_BUDGET = Setting("recall.prompt_budget", 1800, "Characters given with one prompt.")
 MAX_INJECTED = Setting("recall.max_injected", 3, "Memories given with one prompt.")

@@ -19,6 +19,7 @@ from ctx_runtime.memory.rules import active_rules
 from ctx_runtime.model.conversation import GIVEN, Given, GivenItem
 from ctx_runtime.model.events import observed
 from ctx_runtime.operations.table import HandlerResult
+from ctx_runtime.search.gate import prompt_hash
 from ctx_runtime.store.home import is_user_store
 from ctx_runtime.tasks.current import focus_on
 from ctx_runtime.text.strings import chars
@@ -34,23 +35,29 @@ class Injection:
 
 
 def inject(call: HookCall, hint: Hint | None = None) -> HandlerResult[Injection]:
-    first, items = _rules_and_triggers(call)
-    offered = _gather(call, {item.id for item in items})
-    rest = _assembled(call, offered, list(_advice(call, hint)), first)
-    text, log = _joined(first, rest.text), call.log
+    (text, items), log = reply(call, hint), call.log
     if log.conversation is None or not (text or call.is_opening):
         return HandlerResult(Injection(text))
     given = Given(
         occasion=call.occasion,
-        items=(*items, *dict.fromkeys(map(_logged, rest.shown))),
+        items=items,
         hint=hint.key if hint and hint.line in text else None,
         afresh=log.lost_its_task,
         oriented=call.with_task,
+        prompt_hash=prompt_hash(call.event.prompt) if any(item.why == "prompt" for item in items) else None,
         compaction_mark=log.compaction_mark,
     )
     own = call.context if call.with_task else None
     focus = focus_on(call.store, call.caller, own.id, log.conversation) if own else []
     return HandlerResult(Injection(text), [observed(GIVEN, log.conversation, given), *focus])
+
+
+def reply(call: HookCall, hint: Hint | None = None) -> tuple[str, tuple[GivenItem, ...]]:
+    """The text, and the records that are in it."""
+    first, items = _rules_and_triggers(call)
+    offered = _gather(call, {item.id for item in items})
+    rest = _assembled(call, offered, list(_advice(call, hint)), first)
+    return _joined(first, rest.text), (*items, *dict.fromkeys(map(_logged, rest.shown)))
 
 
 def _rules_and_triggers(call: HookCall) -> tuple[str, list[GivenItem]]:

@@ -2,12 +2,16 @@
 
 from collections.abc import Collection
 
+from ctx_runtime.base.settings import GATE
 from ctx_runtime.compiler.candidates import Candidate
 from ctx_runtime.compiler.manifest import Source, SourceProvenance
 from ctx_runtime.library.catalogue import prompt_sources
-from ctx_runtime.library.citations import Citation, cite
+from ctx_runtime.library.citations import Citation, citations_of
 from ctx_runtime.model.convert import to_json
-from ctx_runtime.search.gate import passes
+from ctx_runtime.model.kinds import source_partition
+from ctx_runtime.search.engine import SearchQuery, search, searched_size
+from ctx_runtime.search.gate import CANDIDATES, THRESHOLDS, Assessment, assess
+from ctx_runtime.search.rerank import in_order
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text.secrets import scrub
 
@@ -15,13 +19,20 @@ _MOST = 2
 
 
 def passages_for(store: Reader, prompt: str, given: Collection[str]) -> list[Candidate]:
+    threshold = THRESHOLDS[store.settings[GATE]]
+    if not (passed := [one.entry for one in assess_passages(store, prompt) if one.probability >= threshold]):
+        return []
+    hits = citations_of(store, in_order(passed), prompt_sources(store), _MOST)
+    return [_candidate(hit) for hit in hits if hit.passage_id not in given]
+
+
+def assess_passages(store: Reader, prompt: str) -> list[Assessment]:
     # The v1 files hold no documents, so the fallback would see only the newest few.
     if store.project.mode != "v2" or not (sources := prompt_sources(store)):
         return []
-    hits = cite(store, prompt, sources, _MOST).hits
-    return [
-        _candidate(hit) for hit in hits if passes(hit.score, hits[0].score) and hit.passage_id not in given
-    ]
+    partitions = [source_partition(source.source_id) for source in sources]
+    ranking = search(store, SearchQuery(text=prompt, partitions=partitions, limit=CANDIDATES))
+    return assess(prompt, ranking.scored, searched_size([store], partitions))
 
 
 def _candidate(hit: Citation) -> Candidate:

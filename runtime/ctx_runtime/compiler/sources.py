@@ -113,7 +113,7 @@ def triggered_memory(call: HookCall) -> Iterator[Candidate]:
 def memory_for_prompt(call: HookCall) -> Iterable[Candidate]:
     if not call.asks_something:
         return ()
-    return _recalled(call, call.event.prompt, "prompt")
+    return map(candidates.from_hit, recall(call.store, call.caller, prompt_query(call)).hits)
 
 
 def memory_for_error(call: HookCall) -> Iterator[Candidate]:
@@ -161,23 +161,19 @@ SOURCES: tuple[Callable[[HookCall], Iterable[Candidate]], ...] = (
 )
 
 
-def _recalled(
-    call: HookCall, text: str, reason: str, knowledge_kinds: tuple[str, ...] | None = None
-) -> list[Candidate]:
+def prompt_query(call: HookCall) -> MemoryQuery:
     store, context = call.store, call.context
     most = store.settings[MAX_INJECTED]
-    query = MemoryQuery(
-        text=text,
+    return MemoryQuery(
+        text=call.event.prompt,
         limits=dict.fromkeys(MEMORY_CLASSES, most),
         total=most,
-        knowledge_kinds=knowledge_kinds,
         files_in_play=store.state(context.current_snapshot_id).related_files if context else (),
         scope_id=call.event.prompt_id,
         exclude=call.log.ids,
         gated=True,
         counted=False,
     )
-    return [candidates.from_hit(hit, reason) for hit in recall(store, call.caller, query).hits]
 
 
 def _age(then: str, now: str) -> str:

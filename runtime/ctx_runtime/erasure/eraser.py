@@ -29,6 +29,7 @@ from ctx_runtime.erasure.features import REGISTERED, FeatureCopies
 from ctx_runtime.erasure.requests import pending_path
 from ctx_runtime.erasure.selection import Target, by_ids, claims_of, turns_quoting, words_of
 from ctx_runtime.model.activity import PROMPT_SEEN
+from ctx_runtime.model.conversation import conversation_id
 from ctx_runtime.model.convert import OPTIONAL, Json, from_json, to_json
 from ctx_runtime.model.events import StreamName
 from ctx_runtime.model.identity import compact_json
@@ -40,7 +41,6 @@ from ctx_runtime.store.index.scans import line_positions, with_id
 from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.journal.backup import earlier_backups
 from ctx_runtime.store.store import Store
-from ctx_runtime.tasks.current import conversation_id
 from ctx_runtime.text.terms import terms
 from ctx_runtime.workspace.layout import Layout, linked_worktrees
 

@@ -8,6 +8,7 @@ from attrs import frozen
 from ctx_runtime.model.kinds import source_partition
 from ctx_runtime.model.library import Document, DocumentSource, Passage
 from ctx_runtime.search.engine import Mode, SearchQuery, search
+from ctx_runtime.search.hits import Scored
 from ctx_runtime.store.index.reader import Reader
 
 _LEAST_POOL = 40
@@ -38,12 +39,19 @@ class Citations:
 
 def cite(store: Reader, text: str, sources: Sequence[DocumentSource], limit: int) -> Citations:
     """The best passage of each section, best first."""
+    partitions = [source_partition(source.source_id) for source in sources]
+    ranking = search(store, SearchQuery(text=text, partitions=partitions, limit=max(_LEAST_POOL, 4 * limit)))
+    return Citations(citations_of(store, ranking.scored, sources, limit), ranking.mode, ranking.notice)
+
+
+def citations_of(
+    store: Reader, entries: Sequence[Scored], sources: Sequence[DocumentSource], limit: int
+) -> tuple[Citation, ...]:
+    """Of the passages that these entries name, the first of each section."""
     names = {source.source_id: source.name for source in sources}
-    partitions, pool = list(map(source_partition, names)), max(_LEAST_POOL, 4 * limit)
-    ranking = search(store, SearchQuery(text=text, partitions=partitions, limit=pool))
     document_of = cache(partial(store.find, Document))
     hits: dict[object, Citation] = {}
-    for entry in ranking.scored:
+    for entry in entries:
         if len(hits) == limit:
             break
         passage = store.find(Passage, entry.record_id)
@@ -67,4 +75,4 @@ def cite(store: Reader, text: str, sources: Sequence[DocumentSource], limit: int
                 holds_secret=document.holds_secret,
                 imported_at=passage.updated_at,
             )
-    return Citations(tuple(hits.values()), ranking.mode, ranking.notice)
+    return tuple(hits.values())

@@ -3,12 +3,13 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, chain, islice
 from typing import NamedTuple
 
-from attrs import frozen
+from attrs import evolve, frozen
 
+from ctx_runtime.base.settings import GATE
 from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.active_paths import file_concerned, files_in_play, overlap
 from ctx_runtime.model.caller import Caller
@@ -16,9 +17,10 @@ from ctx_runtime.model.kinds import UNVERIFIED_PARTITION, memory_partition, sear
 from ctx_runtime.model.lifecycle import as_of
 from ctx_runtime.model.memory import INTENT, MEMORY_CLASSES, USER_SCOPES, Knowledge, Memory, type_of
 from ctx_runtime.search.duplicates import Wording
-from ctx_runtime.search.engine import Mode, SearchQuery, search
-from ctx_runtime.search.gate import passes
-from ctx_runtime.search.hits import HitExplanation, Scored
+from ctx_runtime.search.engine import Mode, SearchQuery, SearchRanking, search, searched_size
+from ctx_runtime.search.gate import CANDIDATES, THRESHOLDS, Assessment, assess, likeness
+from ctx_runtime.search.hits import CLEAR_MATCH, HitExplanation, Scored
+from ctx_runtime.search.rerank import SHORTLIST, in_order, rerank
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text.glossary import all_indexed
 
@@ -39,6 +41,8 @@ _IN_PLAY = 1.25
 _STALE = 0.7
 # Something is always nearest in meaning. With no word in common and less relevance than this, it is no match.
 _NEAR_ENOUGH = 0.5
+# The gate compares a candidate mostly with the best and the next best, so this many are checked beforehand.
+_CLOSE_RIVALS = 3
 
 
 @frozen(kw_only=True)
@@ -65,7 +69,7 @@ class MemoryQuery:
     knowledge_kinds: tuple[str, ...] | None = None
     # Memory that the caller has already. It is left out, and nothing weaker is offered in its place.
     exclude: frozenset[str] = frozenset()
-    # Nobody asked: give only what is clearly relevant. This implies `distinct` and `recent_activity`.
+    # Nobody asked: give only what passes the gate. This implies `distinct` and `recent_activity`.
     gated: bool = False
     # Leave out a Memory that repeats a better one.
     distinct: bool = False
@@ -142,28 +146,18 @@ class RecallResult:
 
 def recall(store: Reader, caller: Caller, query: MemoryQuery) -> RecallResult:
     """The pool of candidates grows until enough of them are fit to give."""
-    partitions = list(dict.fromkeys(map(memory_partition, query.statuses)))
-    pool = _wanted(query) + _SPARE_POOL
-    memories = Memories(
-        store,
-        caller,
-        statuses=query.statuses,
-        any_branch=query.any_branch,
-        scope_id=query.scope_id,
-        secrets=query.looked_up,
-    )
+    memories = _memories(store, caller, query)
+    if query.gated:
+        return _recall_gated(memories, query)
+    pool = max(_wanted(query) + _SPARE_POOL, SHORTLIST)
     while True:
-        ranking = search(
-            store,
-            SearchQuery(
-                text=query.text, partitions=partitions, limit=pool, mode=query.mode, with_user_store=True
-            ),
-        )
+        ranking = _search(store, query, pool)
         relevant = [entry for entry in ranking.scored if _is_relevant(entry, query)]
+        relevant = relevant if ranking.mode == "legacy" else rerank(query.text, relevant)
         hits, misses = _select(memories, query, relevant)
         spare = sum(reason == "result_limit" and query.limits.get(m.KIND, 0) > 0 for m, reason in misses)
         is_all = len(relevant) < pool or pool >= _LARGEST_POOL
-        if len(hits) + spare >= _wanted(query) or is_all or (query.gated and hits):
+        if len(hits) + spare >= _wanted(query) or is_all:
             break
         pool *= 4
     if not query.counted:
@@ -174,11 +168,96 @@ def recall(store: Reader, caller: Caller, query: MemoryQuery) -> RecallResult:
     return RecallResult(tuple(hits), tuple(misses[: query.misses]), counts, ranking.mode, ranking.notice)
 
 
-def _load(stores: list[Reader], memory_id: str) -> Memory | None:
-    if memory := stores[0].unfiltered_memory(memory_id):
-        return memory
-    theirs = filter(None, (store.unfiltered_memory(memory_id) for store in stores[1:]))
-    return next((memory for memory in theirs if memory.scope in USER_SCOPES), None)
+def assess_memory(
+    store: Reader, caller: Caller, query: MemoryQuery
+) -> Iterator[tuple[Assessment, Memory, str | None]]:
+    """Every near candidate of a gated query, with any objection to it that is not the gate's.
+
+    One that is no candidate at all, such as another branch's or an unverified one, is assessed as if it were.
+    The records are not filtered: show only those that the caller may see.
+    """
+    memories = _memories(store, caller, query)
+    _, rivals, excluded = _rivals(memories, query)
+    size = searched_size(memories.stores, _partitions(query))
+    unverified = _search(store, evolve(query, statuses=("candidate",)), _CLOSE_RIVALS).scored
+    assessments = assess(query.text, rivals, size, _wanted(query))
+    for entry in (*excluded[:CANDIDATES], *(entry for entry in unverified if _is_relevant(entry, query))):
+        assessments += [one for one in assess(query.text, [entry, *rivals], size) if one.entry is entry]
+    for assessment in assessments:
+        if memory := _load(memories, assessment.entry.record_id):
+            yield _with_feedback(assessment, memory, query), memory, _objection(memories, memory, query)
+
+
+def _recall_gated(memories: Memories, query: MemoryQuery) -> RecallResult:
+    ranking, rivals, _ = _rivals(memories, query)
+    threshold, passed = THRESHOLDS[memories.store.settings[GATE]], []
+    size = searched_size(memories.stores, _partitions(query))
+    for assessment in assess(query.text, rivals, size, _wanted(query)):
+        memory = _load(memories, assessment.entry.record_id) if assessment.probability >= threshold else None
+        if memory and _with_feedback(assessment, memory, query).probability >= threshold:
+            passed.append(assessment.entry)
+    hits, misses = _select(memories, query, in_order(passed))
+    return RecallResult(tuple(hits), tuple(misses[: query.misses]), {}, ranking.mode, ranking.notice)
+
+
+def _rivals(memories: Memories, query: MemoryQuery) -> tuple[SearchRanking, Sequence[Scored], list[Scored]]:
+    """A ranking, its entries that go before the gate, and those of its best that do not apply to the caller.
+
+    A Memory that the caller cannot be given must not outshine one that it can. One that it has already stays
+    a rival, so that nothing weaker is offered in its place.
+    """
+    pool = max(CANDIDATES, _wanted(query)) + 1
+    while True:
+        ranking = _search(memories.store, query, pool)
+        rivals: list[Scored] = []
+        excluded: list[Scored] = []
+        for entry in ranking.scored:
+            if len(rivals) >= _CLOSE_RIVALS:
+                rivals.append(entry)
+            elif memory := _load(memories, entry.record_id):
+                applies = _objection(memories, memory, query) in (None, "already_given", "result_limit")
+                (rivals if applies else excluded).append(entry)
+        is_all = len(ranking.scored) < pool or pool >= _LARGEST_POOL
+        if is_all or len(rivals) >= _CLOSE_RIVALS or ranking.scored[-1].relevance < CLEAR_MATCH / 2:
+            return ranking, rivals, excluded
+        pool *= 4
+
+
+def _with_feedback(assessment: Assessment, memory: Memory, query: MemoryQuery) -> Assessment:
+    hashes = memory.turned_down_for
+    return assessment.after_feedback(likeness(query.text, hashes)) if hashes else assessment
+
+
+def _memories(store: Reader, caller: Caller, query: MemoryQuery) -> Memories:
+    return Memories(
+        store,
+        caller,
+        statuses=query.statuses,
+        any_branch=query.any_branch,
+        scope_id=query.scope_id,
+        secrets=query.looked_up,
+    )
+
+
+def _partitions(query: MemoryQuery) -> list[str]:
+    return list(dict.fromkeys(map(memory_partition, query.statuses)))
+
+
+def _search(store: Reader, query: MemoryQuery, limit: int) -> SearchRanking:
+    return search(
+        store,
+        SearchQuery(
+            text=query.text, partitions=_partitions(query), limit=limit, mode=query.mode, with_user_store=True
+        ),
+    )
+
+
+def _load(memories: Memories, memory_id: str) -> Memory | None:
+    """As it stands now, and whether or not the caller may see it."""
+    own, *others = memories.stores
+    theirs = filter(None, (store.unfiltered_memory(memory_id) for store in others))
+    memory = own.unfiltered_memory(memory_id) or next((m for m in theirs if m.scope in USER_SCOPES), None)
+    return memory and as_of(memory, memories.caller.now)
 
 
 def _wanted(query: MemoryQuery) -> int:
@@ -186,8 +265,6 @@ def _wanted(query: MemoryQuery) -> int:
 
 
 def _is_relevant(entry: Scored, query: MemoryQuery) -> bool:
-    if query.gated:
-        return passes(entry.relevance)
     return entry.match is not None or entry.relevance >= _NEAR_ENOUGH or query.exhaustive
 
 
@@ -223,7 +300,7 @@ def _best_first(
     """The entries that apply to this caller, by score. The others are added to `misses`.
 
     Loading a record costs more than ranking it, so each is loaded only once it might be the next best.
-    Feedback, files and staleness change the order, and never who passes the gate.
+    Uses, files and staleness change the order, and never who passes the gate.
     """
     store, stores, caller = memories.store, memories.stores, memories.caller
     ids = [entry.record_id for entry in entries]
@@ -233,25 +310,13 @@ def _best_first(
     at_most = [_score(bases[key], uses.get(key, 0), bool(files), False) for key in ids]
     ceilings = reversed(list(accumulate(reversed(at_most), max)))
     waiting: list[tuple[float, str, MemoryHit]] = []
-    # By kind, the relevance of the best that has passed the gate.
-    best = dict.fromkeys(MEMORY_CLASSES, 0.0)
     for entry, ceiling in zip(entries, ceilings, strict=True):
-        if query.gated and not passes(entry.relevance, min(best.values())):
-            break
         # Under the gate there are few, and all must be seen to know what the caller has already.
         while waiting and -waiting[0][0] > ceiling and not query.gated:
             yield heapq.heappop(waiting)[2]
-        if (memory := _load(stores, entry.record_id)) is None:
+        if (memory := _load(memories, entry.record_id)) is None:
             continue
-        memory = as_of(memory, caller.now)
-        objection = _objection(memories, memory, query)
-        if query.gated and objection in (None, "already_given"):
-            if not passes(entry.relevance, best[memory.KIND]):
-                continue
-            # After a failure, a lesson says what to do and a Deadend what not to: neither silences the other.
-            for kind in best if query.knowledge_kinds is None else (memory.KIND,):
-                best[kind] = max(best[kind], entry.relevance)
-        if objection:
+        if objection := _objection(memories, memory, query):
             misses.append((memory, objection))
             continue
         memory = memories.flagged(memory)

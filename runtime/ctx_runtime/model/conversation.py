@@ -5,6 +5,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from ctx_runtime.model.convert import OPTIONAL
+from ctx_runtime.model.identity import content_hash
 
 Effect = Literal["edit", "checkpoint"]
 Occasion = Literal["start", "prompt", "tool", "compaction"]
@@ -12,6 +13,11 @@ Occasion = Literal["start", "prompt", "tool", "compaction"]
 # Types of event in the activity stream. The subject is the conversation.
 GIVEN = "conversation.given"
 WORKED = "conversation.worked"
+
+
+def conversation_id(session: str) -> str:
+    """What activity and a Focus call a host's session."""
+    return f"conversation-{content_hash(session)[:20]}"
 
 
 @frozen(kw_only=True)
@@ -61,6 +67,8 @@ class Given:
     afresh: bool = field(default=False, metadata=OPTIONAL)
     # It was given the task, or told that there is none.
     oriented: bool = field(default=False, metadata=OPTIONAL)
+    # Of the prompt, if something was given because it matched. Feedback on that item refers to it.
+    prompt_hash: str | None = field(default=None, metadata=OPTIONAL)
     compaction_mark: str | None = field(default=None, metadata=OPTIONAL)
 
 

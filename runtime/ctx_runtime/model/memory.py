@@ -52,6 +52,8 @@ class Dispute:
 
     reason: str
     at: str
+    # The hash of the prompt with which it had last been given.
+    prompt_hash: str | None = field(default=None, metadata=OPTIONAL | OPAQUE)
 
 
 @frozen(kw_only=True)
@@ -83,6 +85,8 @@ class _MemoryBase(Shareable):
     rests_on: tuple[str, ...] = field(default=(), metadata=OPTIONAL | OPAQUE)
     outlived: tuple[str, ...] = field(default=(), metadata=OPTIONAL | OPAQUE)
     dispute: Dispute | None = field(default=None, metadata=OPTIONAL)
+    # Hashes of prompts with which it was given and had nothing to do; see `search.gate.prompt_hash`.
+    irrelevant_to: tuple[str, ...] = field(default=(), metadata=OPTIONAL | OPAQUE)
     # What makes a rule active; see `memory.approval`.
     approval: str | None = field(default=None, metadata=OPTIONAL | OPAQUE)
     # The record of which this one is a concurrent edit, kept for review.
@@ -98,6 +102,12 @@ class _MemoryBase(Shareable):
     @property
     def trusted(self) -> Trust:
         return self.trust or TRUST_OF[self.source]
+
+    @property
+    def turned_down_for(self) -> tuple[str, ...]:
+        """Hashes of the prompts with which it should not come again. A dispute's ends with the dispute."""
+        disputed = self.dispute.prompt_hash if self.dispute else None
+        return (*self.irrelevant_to, disputed) if disputed else self.irrelevant_to
 
     @property
     def local_approval(self) -> str | None:

@@ -17,11 +17,11 @@ from ctx_runtime.base.settings import SEMANTIC
 from ctx_runtime.model.kinds import searched_texts
 from ctx_runtime.model.memory import Deadend, Knowledge, Memory
 from ctx_runtime.search.fusion import CROWD, fuse
-from ctx_runtime.search.gate import GATE
-from ctx_runtime.search.hits import Scored
+from ctx_runtime.search.hits import CLEAR_MATCH, Scored
 from ctx_runtime.search.keywords import Match, Ranking, rank
 from ctx_runtime.search.query_terms import signal
 from ctx_runtime.search.subset import CorpusSubset
+from ctx_runtime.store.index.corpus import PartitionSize
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.user_store import stores_seen_from
 
@@ -29,7 +29,7 @@ from ctx_runtime.store.user_store import stores_seen_from
 Mode = Literal["fallback", "lexical", "vector", "hybrid", "legacy"]
 
 # Fusion can lift a text that neither ranking has at its top, so each must offer at least this many.
-_FUSED_POOL = 3 * CROWD
+FUSED_POOL = 3 * CROWD
 
 
 @frozen
@@ -68,10 +68,16 @@ def search(store: Reader, query: SearchQuery) -> SearchRanking:
     return evolve(own, scored=scored, unseen=own.unseen + users.unseen)
 
 
+def searched_size(stores: Sequence[Reader], partitions: Sequence[str]) -> PartitionSize:
+    """These partitions of these stores, taken together."""
+    sizes = [store.corpus.size(partition) for store in stores for partition in partitions]
+    return PartitionSize(sum(size.texts for size in sizes), sum(size.length for size in sizes))
+
+
 def _by_relevance(store: Reader, query: SearchQuery) -> SearchRanking:
     text, mode = query.text, query.mode
     vectors = store.project.meaning if mode != "lexical" and text.strip() else None
-    pool = max(query.limit, _FUSED_POOL) if vectors else query.limit
+    pool = max(query.limit, FUSED_POOL) if vectors else query.limit
     corpus = store.corpus if query.keys is None else CorpusSubset(store.corpus, query.keys)
     keywords = rank(corpus, text, query.partitions, pool)
     similarities: dict[str, float] = {}
@@ -108,4 +114,6 @@ def _by_substring(store: Reader, query: SearchQuery) -> SearchRanking:
     classes: tuple[type[Memory], ...] = (Knowledge, Deadend)
     verified = (store.unfiltered_records(cls, "verified", newest_first=True) for cls in classes)
     found = (memory.key for of_kind in verified for memory in islice(filter(holds_it, of_kind), query.limit))
-    return SearchRanking([Scored(key, GATE, Match(key, 1, (needle,), 1), None) for key in found], 0, "legacy")
+    return SearchRanking(
+        [Scored(key, CLEAR_MATCH, Match(key, 1, (needle,), 1), None) for key in found], 0, "legacy"
+    )

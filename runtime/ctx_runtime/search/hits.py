@@ -6,6 +6,9 @@ from attrs import frozen
 
 from ctx_runtime.search.keywords import Match
 
+# The relevance of a text that is clearly about the query.
+CLEAR_MATCH = 1.0
+
 
 @frozen(kw_only=True)
 class HitExplanation:
@@ -23,7 +26,7 @@ class HitExplanation:
 
 class Scored(NamedTuple):
     record_id: str
-    # On one scale for every partition, store and query; `gate.py` says how much is enough.
+    # On one scale for every partition, store and query; see `fusion`.
     relevance: float
     match: Match | None
     similarity: float | None

@@ -6,7 +6,7 @@ of those texts and bring in none. Nothing depends on keys or their order, so eve
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import repeat, takewhile
 from typing import NamedTuple
 
@@ -21,6 +21,13 @@ _OPENING = 0.3
 _MOST_TERMS = 96
 
 
+class TermStatistics(NamedTuple):
+    """How many texts a partition has, and how many of them hold each of a query's terms and ideas."""
+
+    texts: int
+    frequencies: Mapping[str, int]
+
+
 class Match(NamedTuple):
     """`evidence` is the score on a scale that holds for any length of query and size of store.
 
@@ -32,6 +39,10 @@ class Match(NamedTuple):
     matched_terms: tuple[str, ...]
     evidence: float
     literal: float = 0
+    # For reranking and the gate: the text's indexed terms in order, its length, and its partition's figures.
+    terms: Sequence[str] = ()
+    length: int = 0
+    statistics: TermStatistics | None = None
 
 
 class Ranking(NamedTuple):
@@ -61,9 +72,11 @@ def _rank_partition(
     corpus: Corpus, asked: Sequence[Asked], partition: str, limit: int, prune: bool
 ) -> Ranking:
     size = corpus.size(partition)
-    wanted = _weigh(corpus, asked, partition, size) if size.texts and limit > 0 else {}
-    if not wanted:
+    names = {name for term in asked for name in (term.term, *term.ideas)}
+    postings = corpus.postings(partition, names) if size.texts and limit > 0 else {}
+    if not (wanted := _weigh(asked, postings, size)):
         return Ranking((), 0)
+    statistics = TermStatistics(size.texts, {term: len(held.holders) for term, held in postings.items()})
     base, slope = _K1 * (1 - _B), _K1 * _B * size.texts / size.length
     budget = 600 + size.texts // 16 if prune else math.inf
     sums: dict[int, float] = {}
@@ -78,13 +91,14 @@ def _rank_partition(
             sums[posting] += weight * more * damping / (1 + more + damping)
     # One rare word is the unit of evidence. A longer query has more chances to meet a text by accident, and
     # so has a larger store.
-    unit = _rarity(1, size.texts) * (4 + breadth(asked)) ** 0.35 * _crowding(size.texts)
+    unit = rarity(1, size.texts) * (4 + breadth(asked)) ** 0.35 * _crowding(size.texts)
     order = {word: place for place, word in enumerate(dict.fromkeys(term.word for term in asked))}
     asked_for = {term.term: term.weight for term in asked}
     all_asked = sum(asked_for.values())
     matches = []
     for posting, record_id, held in corpus.held(_best(corpus, sums, base, slope, limit)):
-        damping = base + slope * (posting & LENGTH_MASK)
+        length = posting & LENGTH_MASK
+        damping = base + slope * length
         shares: dict[str, float] = {}
         opening = literal = 0.0
         for term in sorted(wanted.keys() & held):
@@ -97,21 +111,21 @@ def _rank_partition(
         # nearly all that was asked. A text names its subject in its first third, so words there count more.
         doubt = (1 - (literal / all_asked) ** 3) / 2
         evidence = (score - doubt * max(shares.values()) + _OPENING * opening) / unit
-        matches.append(Match(record_id, score, _named(shares, order), evidence, literal))
+        named = _named(shares, order)
+        matches.append(Match(record_id, score, named, evidence, literal, held, length, statistics))
     return Ranking(tuple(matches), max(len(sums), *(len(term.postings.holders) for term in wanted.values())))
 
 
-def _weigh(corpus: Corpus, asked: Sequence[Asked], partition: str, size: PartitionSize) -> dict[str, _Term]:
+def _weigh(asked: Sequence[Asked], held: Mapping[str, Postings], size: PartitionSize) -> dict[str, _Term]:
     """The terms and ideas that the partition holds, those that tell most for their cost first."""
-    held = corpus.postings(partition, {name for term in asked for name in (term.term, *term.ideas)})
     wanted: dict[str, _Term] = {}
     claims: dict[tuple[str, str], float] = {}
     for term, word, weight, ideas in asked:
-        own = weight * _rarity(len(held[term].holders), size.texts) if term in held else 0
+        own = weight * rarity(len(held[term].holders), size.texts) if term in held else 0
         for idea in ideas:
             if idea in held:
                 # A text with the word has its idea too, so the idea's share comes out of the word's weight.
-                share = _SYNONYM * weight * _rarity(len(held[idea].holders), size.texts) / len(ideas)
+                share = _SYNONYM * weight * rarity(len(held[idea].holders), size.texts) / len(ideas)
                 claims[idea, word] = claims.get((idea, word), 0) + share
                 own -= share
         if own > 0:
@@ -125,7 +139,7 @@ def _weigh(corpus: Corpus, asked: Sequence[Asked], partition: str, size: Partiti
     return {term: wanted[term] for term in best[:_MOST_TERMS]}
 
 
-def _rarity(frequency: int, texts: int) -> float:
+def rarity(frequency: int, texts: int) -> float:
     # As if there were thirty more texts, none with the term: among a handful, every word would look common.
     return math.log((texts + 31) / (frequency + 0.5))
 

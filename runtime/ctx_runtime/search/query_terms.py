@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ctx_runtime.text import stop_words
 from ctx_runtime.text.glossary import chinese_names, ideas_of
-from ctx_runtime.text.terms import is_unspaced, stem, words
+from ctx_runtime.text.terms import is_unspaced, stem, terms, words
 
 _EVERYDAY = 0.35
 _SHOP_TALK = 0.65
@@ -17,6 +17,7 @@ _PAIR = 0.7
 _NAME = 1.4
 _SHORT = 0.5
 _EDGE = 700
+_FIRST_LINE = 200
 _MOST_ASKED = 256
 _MOST_READ = 100_000
 _LIBRARY_FRAME = re.compile(r"site-packages|dist-packages|node_modules|/lib/python|node:internal|/pkg/mod/")
@@ -34,6 +35,8 @@ class Asked(NamedTuple):
     ideas: tuple[str, ...]
 
 
+# Keywords, vectors and the gate each read the same prompt.
+@lru_cache(maxsize=1)
 def signal(prompt: str) -> str:
     """The prompt without the frames of libraries, and no longer than is worth searching with.
 
@@ -46,20 +49,24 @@ def signal(prompt: str) -> str:
     text = "\n".join([line for line in lines if not _is_library_frame(line)] or lines)
     if len(text) <= 3 * _EDGE:
         return text
-    faults = [line[:200] for line in text[_EDGE:-_EDGE].splitlines() if _FAULT.search(line)]
-    return "\n".join((text[:_EDGE], "\n".join(faults)[:_EDGE], text[-_EDGE:]))
+    faults = ""
+    for line in filter(_FAULT.search, text[_EDGE:-_EDGE].splitlines()):
+        faults += f"\n{line[:200]}"
+        if len(faults) > _EDGE:
+            break
+    return "\n".join((text[:_EDGE], faults[1 : _EDGE + 1], text[-_EDGE:]))
 
 
-# One request asks several shelves and stores the same thing.
+# One request asks several partitions and stores the same thing.
 @lru_cache(maxsize=1)
 def read(query: str) -> tuple[Asked, ...]:
     """The query's distinct terms, in order."""
     text = signal(query)
     asked: dict[str, Asked] = {}
     named = {"".join(groups).lower() for groups in _NAMED.findall(text)}
-    for term, word in words(text):
+    for term, word in _words(text):
         if term not in asked:
-            weight = _weight(term)
+            weight = usual_weight(term)
             weight *= _NAME if weight == 1 and word in named else 1
             asked[term] = Asked(term, word, weight, ideas_of(term) if term.isascii() else ())
     for name in () if text.isascii() else chinese_names(text):
@@ -72,6 +79,17 @@ def read(query: str) -> tuple[Asked, ...]:
     return tuple(sorted(asked.values(), key=lambda term: -term.weight)[:_MOST_ASKED])
 
 
+def terms_in_order(query: str) -> list[str]:
+    """The terms that `read` found, with repeats."""
+    return [term for term, _ in _words(signal(query))]
+
+
+def first_line_terms(query: str) -> set[str]:
+    """The first line is the title of a report, or the request before what was pasted."""
+    line = (text := signal(query)).partition("\n")[0][:_FIRST_LINE]
+    return set(terms_in_order(query) if line == text else terms(line))
+
+
 def breadth(asked: Sequence[Asked]) -> float:
     """About how many telling words the query has. Characters and pairs overlap, so they count less."""
     return sum(term.weight * (0.4 if is_unspaced(term.term) and not term.ideas else 1) for term in asked)
@@ -81,11 +99,17 @@ def is_everyday(term: str) -> bool:
     return _common().get(term) == _EVERYDAY
 
 
+@lru_cache(maxsize=1)
+def _words(text: str) -> list[tuple[str, str]]:
+    return words(text)
+
+
 def _is_library_frame(line: str) -> bool:
     return line.startswith(("File ", "at ", "/")) and _LIBRARY_FRAME.search(line) is not None
 
 
-def _weight(term: str) -> float:
+def usual_weight(term: str) -> float:
+    """How much a term says wherever it stands. A small store cannot tell that an everyday word is common."""
     usual = _common().get(term, 1)
     if is_unspaced(term):
         return usual * (_CHARACTER if len(term) == 1 else _PAIR)

@@ -19,6 +19,7 @@ from attrs import frozen
 
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context, Focus
+from ctx_runtime.model.conversation import conversation_id
 from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.identity import content_hash, path_id
 from ctx_runtime.store.index.reader import Reader
@@ -92,8 +93,3 @@ def focus_on(store: Reader, caller: Caller, context_id: str, focus_id: str | Non
     if focus.context_id == context_id:
         return []
     return [stored("moved", focus.revised(context_id=context_id, updated_at=caller.now))]
-
-
-def conversation_id(session: str) -> str:
-    """The id under which activity and a Focus refer to a host's session."""
-    return f"conversation-{content_hash(session)[:20]}"

@@ -11,7 +11,7 @@ from ctx_runtime.memory.access import Memories
 from ctx_runtime.model.activity import PROMPT_SEEN
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context
-from ctx_runtime.model.conversation import GIVEN, Given, GivenItem, Occasion
+from ctx_runtime.model.conversation import GIVEN, Given, GivenItem, Occasion, conversation_id
 from ctx_runtime.model.convert import Strict, from_json
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.library import Passage
@@ -22,7 +22,6 @@ from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.store.index.reader import Activity, Reader, position
 from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.user_store import stores_seen_from
-from ctx_runtime.tasks.current import conversation_id
 from ctx_runtime.text.secrets import scrub
 from ctx_runtime.text.strings import one_line
 

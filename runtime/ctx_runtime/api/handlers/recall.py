@@ -10,7 +10,7 @@ from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.model.turn import TURN_PREFIX, Turn
 from ctx_runtime.operations.table import operation
 from ctx_runtime.search.engine import Mode
-from ctx_runtime.search.gate import passes
+from ctx_runtime.search.hits import CLEAR_MATCH
 from ctx_runtime.sessions.turn_search import TurnQuery, search_turns
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns, turns_out_of_reach
@@ -103,7 +103,9 @@ def _support(store: Reader, caller: Caller, memory: Memory, *, search: bool) -> 
     if (cited := list(filter(None, map(turns.find, dict.fromkeys(named))))) or not search:
         return tuple(_shown(turn, cited=True) for turn in cited)
     found = search_turns(store, caller, TurnQuery(text=memory.text, limit=_TURNS_FOUND, mode="lexical"))
-    return tuple(_shown(hit.turn, cited=False) for hit in found.hits if passes(hit.explanation.relevance))
+    return tuple(
+        _shown(hit.turn, cited=False) for hit in found.hits if hit.explanation.relevance >= CLEAR_MATCH
+    )
 
 
 def _shown(turn: Turn, *, cited: bool) -> Support:

@@ -17,8 +17,7 @@ from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.model.turn import TURN_PREFIX
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.search.engine import Mode
-from ctx_runtime.search.gate import passes
-from ctx_runtime.search.hits import HitExplanation
+from ctx_runtime.search.hits import CLEAR_MATCH, HitExplanation
 from ctx_runtime.sessions.events import searched
 from ctx_runtime.sessions.turn_search import TurnHit, TurnQuery, search_turns
 from ctx_runtime.store.index.reader import Reader
@@ -122,7 +121,7 @@ def search_all(store: Reader, caller: Caller, request: Search) -> HandlerResult[
         result = evolve(result, notice=_NO_TURNS)
     elif request.covers_turns and (has_turns or request.session):
         # A conversation says a thing many times, and must not crowd out the Memory that says it once.
-        room = request.k - min(sum(passes(hit.score) for hit in hits), (request.k + 1) // 2)
+        room = request.k - min(sum(hit.score >= CLEAR_MATCH for hit in hits), (request.k + 1) // 2)
         mode: Mode = "lexical" if request.mode == "legacy" else request.mode
         found = search_turns(
             store,

@@ -1,6 +1,7 @@
 """Change an existing Memory: edit it, merge others into it, or give feedback on it."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, Literal
 
 from attrs import evolve, field, frozen
@@ -14,7 +15,8 @@ from ctx_runtime.memory.handlers.learn import RecordUse, record_use
 from ctx_runtime.memory.save import SECRET_WARNING, holds_a_secret, merged_with, with_new_evidence
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.convert import Strict
+from ctx_runtime.model.conversation import GIVEN, Given, conversation_id
+from ctx_runtime.model.convert import Strict, from_json
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.identity import new_id
 from ctx_runtime.model.memory import RULE, Deadend, Dispute, Knowledge, Memory, type_of
@@ -22,7 +24,11 @@ from ctx_runtime.model.provenance import Sensitivity, least, strictest
 from ctx_runtime.model.record import not_blank
 from ctx_runtime.operations.id_prefixes import RECORD_ID
 from ctx_runtime.operations.table import HandlerResult, operation
+from ctx_runtime.search.gate import prompt_hash
 from ctx_runtime.store.index.reader import Reader
+
+_MOST_PROMPTS_KEPT = 16
+_TRACES_READ = 1000
 
 
 @frozen(kw_only=True)
@@ -59,18 +65,22 @@ class MergeMemories(Strict):
 @frozen(kw_only=True)
 class Feedback(Strict):
     id: str
-    verdict: Literal["helped", "wrong"]
+    verdict: Literal["helped", "wrong", "irrelevant"]
     reason: str | None = None
+    # The prompt that it did not suit. By default, the last with which it was given.
+    prompt: str | None = field(default=None, validator=not_blank)
 
     def warnings(self) -> Iterator[str]:
         if self.reason and self.verdict == "helped":
-            yield "`reason` has no effect: it is kept only with the verdict `wrong`"
+            yield "`reason` has no effect: it is kept only with the verdicts `wrong` and `irrelevant`"
+        if self.prompt and self.verdict == "helped":
+            yield "`prompt` has no effect with the verdict `helped`"
 
 
 @frozen
 class FeedbackResult:
     id: str
-    verdict: Literal["helped", "wrong"]
+    verdict: Literal["helped", "wrong", "irrelevant"]
     # False if this conversation had said so already.
     recorded: bool
 
@@ -123,7 +133,10 @@ def merge(store: Reader, caller: Caller, request: MergeMemories) -> HandlerResul
 
 @operation("memory.feedback", "write")
 def feedback(store: Reader, caller: Caller, request: Feedback) -> HandlerResult[FeedbackResult]:
-    """Report that a Memory helped, which raises its rank, or that it is wrong, which sends it to review."""
+    """Report that a Memory helped, that it is wrong and needs review, or that it was irrelevant to a prompt.
+
+    The first raises its rank. After either of the others, the gate keeps it from prompts like that one.
+    """
     memory = lifecycle.as_of(Memories(store, caller).to_change(request.id), caller.now)
     if request.verdict == "helped":
         once = f"helped:{memory.key}:{caller.session or new_id('call-', caller.now)}"
@@ -132,13 +145,40 @@ def feedback(store: Reader, caller: Caller, request: Feedback) -> HandlerResult[
         return HandlerResult(FeedbackResult(memory.key, "helped", used.result.recorded), used.events)
     if not lifecycle.is_open(memory):
         raise InvalidRequest(f"{memory.key} is {lifecycle.state_of(memory)} already, so no agent is given it")
-    reason = (request.reason or "").strip() or (memory.dispute.reason if memory.dispute else "")
-    if memory.dispute and memory.dispute.reason == reason:
+    hashed = prompt_hash(request.prompt) if request.prompt else _last_prompt(store, caller, memory.key)
+    if request.verdict == "irrelevant":
+        return _irrelevant(memory, hashed, request)
+    earlier = memory.dispute
+    reason = (request.reason or "").strip() or (earlier.reason if earlier else "")
+    hashed = hashed or (earlier.prompt_hash if earlier else None)
+    if earlier and (earlier.reason, earlier.prompt_hash) == (reason, hashed):
         return HandlerResult(FeedbackResult(memory.key, "wrong", False))
-    disputed = memory.revised(dispute=Dispute(reason=reason, at=caller.now), updated_at=caller.now)
+    dispute = Dispute(reason=reason, at=caller.now, prompt_hash=hashed)
+    disputed = memory.revised(dispute=dispute, updated_at=caller.now)
     return HandlerResult(
         FeedbackResult(memory.key, "wrong", True), [stored("disputed", disputed, reason=reason)]
     )
+
+
+def _irrelevant(memory: Memory, hashed: str | None, request: Feedback) -> HandlerResult[FeedbackResult]:
+    if not hashed and request.prompt:
+        raise InvalidRequest("that prompt has no word by which it could be known again")
+    if not hashed:
+        raise InvalidRequest(f"no recent prompt was given {memory.key}; name the prompt with --prompt")
+    if hashed in memory.irrelevant_to:
+        return HandlerResult(FeedbackResult(memory.key, "irrelevant", False))
+    marked = memory.revised(irrelevant_to=(*memory.irrelevant_to, hashed)[-_MOST_PROMPTS_KEPT:])
+    why = transitions.for_history(request.reason)
+    return HandlerResult(FeedbackResult(memory.key, "irrelevant", True), [stored("dismissed", marked, **why)])
+
+
+def _last_prompt(store: Reader, caller: Caller, memory_id: str) -> str | None:
+    """The hash of the last prompt that drew this Memory: in the caller's conversation, or else in any."""
+    own = store.activity(GIVEN, conversation_id(caller.session), limit=_TRACES_READ) if caller.session else ()
+    for trace in chain(own, store.activity(GIVEN, limit=_TRACES_READ)):
+        if any((item["id"], item["why"]) == (memory_id, "prompt") for item in trace.body.get("items", ())):
+            return from_json(trace.body, Given).prompt_hash
+    return None
 
 
 def _changeable(store: Reader, caller: Caller, memory_id: str) -> Memory:
