@@ -16,7 +16,7 @@ from ctx_runtime.compiler.manifest import Scenario
 from ctx_runtime.compiler.pack import framed_pack
 from ctx_runtime.compiler.sources import SOURCES, HookCall, triggered_memory
 from ctx_runtime.memory.rules import active_rules
-from ctx_runtime.model.conversation import GIVEN, Given, GivenItem
+from ctx_runtime.model.conversation import GIVEN, MATCHED, Given, GivenItem
 from ctx_runtime.model.events import observed
 from ctx_runtime.operations.table import HandlerResult
 from ctx_runtime.search.gate import prompt_hash
@@ -44,7 +44,7 @@ def inject(call: HookCall, hint: Hint | None = None) -> HandlerResult[Injection]
         hint=hint.key if hint and hint.line in text else None,
         afresh=log.lost_its_task,
         oriented=call.with_task,
-        prompt_hash=prompt_hash(call.event.prompt) if any(item.why == "prompt" for item in items) else None,
+        prompt_hash=prompt_hash(call.subject) if any(item.why in MATCHED for item in items) else None,
         compaction_mark=log.compaction_mark,
     )
     own = call.context if call.with_task else None
@@ -115,7 +115,7 @@ def _advice(call: HookCall, hint: Hint | None) -> Iterator[str]:
 
 
 def _logged(candidate: Candidate) -> GivenItem:
-    score = candidate.score if candidate.reason in ("prompt", "error") else None
+    score = candidate.score if candidate.reason in MATCHED else None
     return GivenItem(candidate.source.entity_id, candidate.reason, score)
 
 

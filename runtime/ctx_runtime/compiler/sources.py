@@ -24,6 +24,7 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context
 from ctx_runtime.model.conversation import HostEvent, Occasion
 from ctx_runtime.model.memory import INTENT, MEMORY_CLASSES, type_of
+from ctx_runtime.search.gate import ALIKE, likeness
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.profile import profile_memories
 from ctx_runtime.tasks.current import own_context
@@ -70,6 +71,12 @@ class HookCall:
         return (
             tool_errors(event.tool_input, event.tool_output, event.failed) if self.occasion == "tool" else []
         )
+
+    @cached_property
+    def subject(self) -> str:
+        """The prompt, or the errors in words. Feedback on what it drew is remembered by a hash of this."""
+        parts = (part for error in self.errors for part in (error.type, error.message, error.test))
+        return self.event.prompt if self.occasion == "prompt" else " ".join(parts)
 
     @cached_property
     def with_pack(self) -> bool:
@@ -125,7 +132,7 @@ def memory_for_error(call: HookCall) -> Iterator[Candidate]:
 
     memories = evolve(call.memories, scope_id=call.event.prompt_id)
     for memory, score in recall_errors(memories, call.errors)[: call.store.settings[MAX_INJECTED]]:
-        if memory.key not in call.log.ids:
+        if memory.key not in call.log.ids and likeness(call.subject, memory.turned_down_for) < ALIKE:
             yield evolve(candidates.from_memory(memories.flagged(memory), "error"), score=score)
 
 

@@ -22,7 +22,7 @@ from ctx_runtime.model.convert import OPTIONAL
 from ctx_runtime.model.library import Passage
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.search.features import FEATURES, Evidence
-from ctx_runtime.search.gate import CANDIDATES, THRESHOLDS, Assessment
+from ctx_runtime.search.gate import ALIKE, CANDIDATES, THRESHOLDS, Assessment
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text.secrets import scrub
 from ctx_runtime.text.strings import cut
@@ -147,7 +147,7 @@ def _plain_reason(reason: str, memory: Memory) -> str:
 def _gate_reason(assessment: Assessment, threshold: float) -> str | None:
     if assessment.probability >= threshold:
         return None
-    return "turned_down" if assessment.turned_down >= 0.5 else "below_threshold"
+    return "turned_down" if assessment.turned_down >= ALIKE else "below_threshold"
 
 
 def _effects(assessment: Assessment) -> tuple[FeatureEffect, ...]:

@@ -48,6 +48,10 @@ class HostEvent:
     rules_apart: bool = False
 
 
+# The values of `GivenItem.why` for what was found by searching, and so has a score.
+MATCHED = ("prompt", "error")
+
+
 @frozen
 class GivenItem:
     id: str
@@ -67,7 +71,7 @@ class Given:
     afresh: bool = field(default=False, metadata=OPTIONAL)
     # It was given the task, or told that there is none.
     oriented: bool = field(default=False, metadata=OPTIONAL)
-    # Of the prompt, if something was given because it matched. Feedback on that item refers to it.
+    # Of the prompt or error, if something was given because it matched. Feedback on that item refers to it.
     prompt_hash: str | None = field(default=None, metadata=OPTIONAL)
     compaction_mark: str | None = field(default=None, metadata=OPTIONAL)
 

@@ -26,6 +26,9 @@ WEIGHTS_FILE = Path(__file__).with_name("gate_weights.json")
 # How many of the best hits are assessed. Each costs the hook time, and those further down almost never pass.
 CANDIDATES = 7
 
+# With this `likeness`, a prompt or an error counts as the one for which a Memory was turned down.
+ALIKE = 0.5
+
 _HASHED_TERMS = 16
 
 

@@ -138,6 +138,21 @@ def test_a_dispute_keeps_it_from_that_prompt_until_it_is_settled(served):
     assert FACT in given(served, ASKING)
 
 
+def test_feedback_on_what_an_error_drew_keeps_it_from_that_error_alone(served):
+    key = learn(served, "No module named 'jamjar' means that the old server is up. So does listen EADDRINUSE")
+
+    def after(session, output):
+        return Conversation(served, session).tool(
+            toolName="Bash", toolInput="./serve", toolOutput=output, failed=True
+        )
+
+    missing = "ModuleNotFoundError: No module named 'jamjar'"
+    assert "old server" in after("one", missing)
+    assert served.ctx("feedback", "irrelevant", key)["recorded"]
+    assert after("two", missing) == ""
+    assert "old server" in after("three", "Error: listen EADDRINUSE: address already in use :::3000")
+
+
 def test_feedback_needs_a_prompt_that_it_can_know_again(project):
     key = learn(project)
     assert "--prompt" in project.refusal("feedback", "irrelevant", key)

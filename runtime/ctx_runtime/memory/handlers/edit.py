@@ -15,7 +15,7 @@ from ctx_runtime.memory.handlers.learn import RecordUse, record_use
 from ctx_runtime.memory.save import SECRET_WARNING, holds_a_secret, merged_with, with_new_evidence
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.conversation import GIVEN, Given, conversation_id
+from ctx_runtime.model.conversation import GIVEN, MATCHED, Given, conversation_id
 from ctx_runtime.model.convert import Strict, from_json
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.identity import new_id
@@ -164,7 +164,9 @@ def _irrelevant(memory: Memory, hashed: str | None, request: Feedback) -> Handle
     if not hashed and request.prompt:
         raise InvalidRequest("that prompt has no word by which it could be known again")
     if not hashed:
-        raise InvalidRequest(f"no recent prompt was given {memory.key}; name the prompt with --prompt")
+        raise InvalidRequest(
+            f"no recent prompt or error was given {memory.key}; name the prompt with --prompt"
+        )
     if hashed in memory.irrelevant_to:
         return HandlerResult(FeedbackResult(memory.key, "irrelevant", False))
     marked = memory.revised(irrelevant_to=(*memory.irrelevant_to, hashed)[-_MOST_PROMPTS_KEPT:])
@@ -173,10 +175,10 @@ def _irrelevant(memory: Memory, hashed: str | None, request: Feedback) -> Handle
 
 
 def _last_prompt(store: Reader, caller: Caller, memory_id: str) -> str | None:
-    """The hash of the last prompt that drew this Memory: in the caller's conversation, or else in any."""
+    """The hash of the last prompt or error that drew it: in the caller's conversation, or else in any."""
     own = store.activity(GIVEN, conversation_id(caller.session), limit=_TRACES_READ) if caller.session else ()
     for trace in chain(own, store.activity(GIVEN, limit=_TRACES_READ)):
-        if any((item["id"], item["why"]) == (memory_id, "prompt") for item in trace.body.get("items", ())):
+        if any(item["id"] == memory_id and item["why"] in MATCHED for item in trace.body.get("items", ())):
             return from_json(trace.body, Given).prompt_hash
     return None
 
