@@ -15,6 +15,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 
@@ -28,6 +29,7 @@ from ctx_runtime.base import clock
 from ctx_runtime.base.errors import CtxError
 from ctx_runtime.base.system import file_stamp
 from ctx_runtime.operations.execution import Answer, run_writes, with_sound_store
+from ctx_runtime.store.index.failures import STORAGE_FAILURES
 from ctx_runtime.store.retention import retire_old
 from ctx_runtime.store.store import Store
 from ctx_runtime.store.v1 import file_format
@@ -152,5 +154,7 @@ def _run_batch(store: Store, writes: list[WriteRequest]) -> list[Answer]:
 def _rewrite(state: WriterState, quiet: float) -> tuple[float, bool]:
     """Return the next quiet period, and whether the v1 files are in sync."""
     in_sync = state.rewrite(is_long=quiet > 2 * _QUIET_SECONDS)
+    with suppress(*STORAGE_FAILURES):
+        state.store.index.release_log()
     records = sum(map(state.store.index.count, file_format.LIST_FILES)) if in_sync else 0
     return _QUIET_SECONDS + records / _RECORDS_PER_QUIET_SECOND, in_sync

@@ -69,3 +69,13 @@ NOTICE_OPENINGS = [
     "[cron:",
     "Pre-compaction memory flush.",
 ]
+
+FOLDER_VARIABLES = [
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "QWEN_HOME",
+    "QWEN_RUNTIME_DIR",
+    "HERMES_HOME",
+    "OPENCLAW_STATE_DIR",
+]

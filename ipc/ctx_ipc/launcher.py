@@ -11,7 +11,7 @@ import threading
 import time
 from contextlib import suppress
 
-from ctx_ipc.host_variables import SANDBOX_VARIABLES
+from ctx_ipc.host_variables import FOLDER_VARIABLES, SANDBOX_VARIABLES
 from ctx_runtime.base.credentials import variables_for
 from ctx_runtime.base.errors import CtxError, Unavailable
 from ctx_runtime.base.system import make_private_folder, read_file, remove_file, spawn_detached
@@ -25,6 +25,7 @@ _KEPT_VARIABLES = (
     *("HOME", "PATH", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR"),
     *("PYTHONPATH", "PYTHONUSERBASE", "LD_LIBRARY_PATH"),
     *("XDG_DATA_HOME", "XDG_CONFIG_HOME", "CTX_HOME"),
+    *FOLDER_VARIABLES,
     *("SYSTEMROOT", "USERPROFILE", "LOCALAPPDATA", "APPDATA", "TEMP", "TMP", "PATHEXT"),
 )
 # For this long after one attempt to start the service, successful or not, no client makes another.

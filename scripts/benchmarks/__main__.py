@@ -22,6 +22,7 @@ parser = argparse.ArgumentParser(
 )
 parser.add_argument("topics", nargs="*", metavar="TOPIC", help=f"any of {', '.join(topics)}; default: all")
 parser.add_argument("--sizes", default="1000,10000,100000", help="numbers of Memories (default: %(default)s)")
+parser.add_argument("--transcripts", type=Path, help="a folder of Claude Code transcripts, for `history`")
 parser.add_argument("--json", type=Path, help="also write the figures to this file")
 parser.add_argument("--plot", type=Path, help="draw the core topic's costs against size, as SVG")
 parser.add_argument("--check", action="store_true", help="exit with 1 if a target is missed")
@@ -30,6 +31,7 @@ if unknown := set(arguments.topics) - set(topics):
     parser.error(f"no such topic: {', '.join(sorted(unknown))}")
 
 with open_bench([int(size) for size in arguments.sizes.split(",")]) as bench:
+    bench.transcripts = arguments.transcripts
     for name in arguments.topics or topics:
         print(f"\n{name}: {topics[name].__doc__.splitlines()[0]}")
         topics[name].run(bench)

@@ -94,6 +94,8 @@ class Bench:
     def __init__(self, folder: Path, sizes: list[int]) -> None:
         self.folder = folder
         self.sizes = sizes
+        # Real transcripts for the history topic, which otherwise generates some.
+        self.transcripts: Path | None = None
         self.figures: dict[str, float] = {}
         self.missed = False
         self.roots: list[str] = []

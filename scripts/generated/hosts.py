@@ -20,4 +20,7 @@ def pages() -> dict[Path, str]:
         names = dict.fromkeys(name for owner in owners for name in getattr(owner, attribute))
         items = "".join(f'    "{name}",\n' for name in names)
         text += f"\n{attribute.upper()} = [\n{items}]\n"
+    moving = (name for host in HOSTS.values() for name in (host.home_variable, host.transcript_variable))
+    items = "".join(f'    "{name}",\n' for name in dict.fromkeys(moving) if name)
+    text += f"\nFOLDER_VARIABLES = [\n{items}]\n"
     return {_PATH: text}

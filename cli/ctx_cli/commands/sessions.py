@@ -72,12 +72,13 @@ command = Group(
     Command(
         "import",
         "sessions.transcripts.import_transcripts",
-        help="Read a host's transcripts of this project, or a JSON Lines file.",
+        help="Read a host's transcripts of this project, or one file.",
         example="ctx sessions import --host claude-code --dry-run",
         params=[
             argument("file", "FILE", required=False),
             text("--host", "host", f"One of {', '.join(hosts_with('transcript'))}.", metavar="HOST"),
             _DRY_RUN,
+            switch("--background", "background", "Have the service import from every host, now and later."),
         ],
         view="sessions.views.imported",
     ),

@@ -2,6 +2,7 @@ from contextlib import suppress
 from typing import Any
 
 from ctx_cli.declare import Arguments, Command
+from ctx_cli.flags import switch
 from ctx_ipc import wire
 from ctx_ipc.client import StoreClient
 from ctx_ipc.connection import Unreachable
@@ -11,9 +12,13 @@ from ctx_runtime.base.errors import CtxError
 _ABOUT_THE_SERVICE = ("running", "lease", "actors", "warnings")
 
 
-def _run(client: StoreClient, _: Arguments) -> Any:
+def _run(client: StoreClient, arguments: Arguments) -> Any:
     if not client.layout.initialized:
         return {"initialized": False, "projectRoot": client.layout.root}
+    if "wait" in arguments:
+        from ctx_cli.history.handlers import wait_for_imports
+
+        wait_for_imports(client)
     status = client.call("project.status")
     if status["mode"] == "v2":
         try:
@@ -34,5 +39,6 @@ command = Command(
     _run,
     help="Say what the store holds, what is off, and what to do next.",
     example="ctx status --format text",
+    params=[switch("--wait", "wait", "First wait until no import is pending, with a progress bar.")],
     view="project.views.status",
 )

@@ -3,26 +3,23 @@
 Each turn keeps the id that its transcript gave it, so importing a file again stores only what is new.
 """
 
-import codecs
-import io
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from attrs import define
+from attrs import define, field, frozen
 
 from ctx_cli.hosts.core.machine import Machine
-from ctx_cli.hosts.core.transcript import PlainReader, TranscriptReader, parsed
+from ctx_cli.hosts.core.transcript import PlainReader, TranscriptReader
+from ctx_cli.hosts.core.transcript_file import TranscriptFile, UnreadableTranscript
 from ctx_cli.hosts.folders import load_from_hosts
 from ctx_cli.hosts.registry import host_named
-from ctx_ipc.client import StoreClient
-from ctx_ipc.wire import MESSAGE_LIMIT
-from ctx_runtime.base.errors import InvalidRequest
-from ctx_runtime.model.convert import to_json
+from ctx_runtime.model.convert import OPTIONAL, Json, to_json
 from ctx_runtime.model.turn import RawTurn
 from ctx_runtime.sessions.redaction import cleaned
-from ctx_runtime.text.encoding import detect_encoding
+from ctx_runtime.workspace.layout import linked_worktrees
 
 # By the name of the host's adapter.
 READERS: dict[str, type[TranscriptReader]] = {
@@ -31,14 +28,26 @@ READERS: dict[str, type[TranscriptReader]] = {
 _FORMATS: list[type[TranscriptReader]] = [PlainReader, *READERS.values()]
 
 # A batch holds the writer, and a hook's write may be waiting behind it.
-_BATCH_TURNS = 250
-_BATCH_CHARS = 300_000
-_SAMPLE_BYTES = 1 << 16
+BATCH_TURNS = 250
+_CHARS_PER_TURN = 1200
+
+
+@frozen
+class TranscriptSource:
+    path: Path
+    # None if the format is to be recognised.
+    host: str | None
+
+
+@frozen
+class UnreadFile:
+    file: str
+    reason: str
 
 
 @define
 class TranscriptReport:
-    dry_run: bool
+    dry_run: bool = False
     files: int = 0
     sessions: int = 0
     lines: int = 0
@@ -50,113 +59,118 @@ class TranscriptReport:
     # Lines that are not JSON or not a turn, a torn last line among them.
     skipped: int = 0
     torn: int = 0
+    # The files that gave no turns, or could not be read to their end.
+    unread: tuple[UnreadFile, ...] = field(default=(), metadata=OPTIONAL)
 
 
-def folder_of(host: str) -> Path:
-    return host_named(host).user_folder(Machine.current())
+def transcript_folders() -> dict[str, list[str]]:
+    """Where each host keeps its transcripts, going by this process's environment."""
+    machine = Machine.current()
+    return {host: [str(f) for f in host_named(host).transcript_folders(machine)] for host in READERS}
 
 
-def transcripts_of(host: str, roots: set[str]) -> list[Path]:
-    """The host's transcripts of conversations that were held in or below one of `roots`, oldest first."""
-    reader = READERS[host]
-    found = (p for p in folder_of(host).glob(reader.pattern) if p.is_file() and reader.belongs(p, roots))
-    return sorted(found, key=lambda path: (path.stat().st_mtime, path))
+def roots_of(root: str) -> set[str]:
+    return {root, *linked_worktrees(root)}
 
 
-def import_files(
-    client: StoreClient, paths: Sequence[Path], host: str | None, *, dry_run: bool
-) -> TranscriptReport:
-    report, sessions = TranscriptReport(dry_run, len(paths)), set[str]()
-    with _progress(sum(map(_size, paths))) as advance:
-        # Cleaned here as well as in the service, since a batch may have to wait in the inbox.
-        turns = filter(None, (cleaned(said) for path in paths for said in _read(path, host, report, advance)))
-        for batch in _batches(turns):
-            sessions.update(said.session for said in batch)
-            answer = client.call("turn.import", {"turns": to_json(batch), "dryRun": dry_run})
-            if answer.get("status") == "queued":
-                report.queued += len(batch)
-            else:
-                report.imported += answer["recorded"]
-                report.known += answer["known"]
-    report.sessions = len(sessions)
-    return report
+def all_transcripts(folders: dict[str, list[str]]) -> list[TranscriptSource]:
+    """Those of every project. Hosts' patterns also match their locks and temporary files."""
+    found = (
+        TranscriptSource(path, host)
+        for host, reader in READERS.items()
+        for folder in folders.get(host, ())
+        for pattern in reader.patterns
+        for path in Path(folder).glob(pattern)
+        if path.suffix not in (".tmp", ".lock")
+    )
+    return list(dict.fromkeys(found))
 
 
-def _size(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except OSError as error:
-        raise InvalidRequest(f"cannot read {path}: {error.strerror}") from None
+def is_of(transcript: TranscriptSource, roots: set[str]) -> bool:
+    with suppress(OSError):
+        return transcript.path.is_file() and READERS[str(transcript.host)].belongs(transcript.path, roots)
+    return False
 
 
-def _read(
-    path: Path, host: str | None, report: TranscriptReport, advance: Callable[[int], None]
-) -> Iterator[RawTurn]:
-    reader: TranscriptReader | None = READERS[host](path.stem) if host else None
-    for raw in _lines(path, advance):
-        report.lines += 1
-        line = parsed(raw)
-        if line and reader is None:
-            reader = next((kind(path.stem) for kind in _FORMATS if kind.recognises(line)), None)
-        if line is None or reader is None:
-            report.skipped += 1
-            report.torn += line is None and not raw.endswith("\n")
-            continue
+def transcripts_of(root: str, folders: dict[str, list[str]]) -> list[TranscriptSource]:
+    """The conversations that were held in or below the project or one of its worktrees."""
+    roots = roots_of(root)
+    return [transcript for transcript in all_transcripts(folders) if is_of(transcript, roots)]
+
+
+def read_turns(transcript: TranscriptSource, report: TranscriptReport) -> Iterator[RawTurn]:
+    """The turns, cleaned here as well as in the service, since a batch may have to wait in the inbox."""
+    file, lines_before, count = TranscriptFile(transcript.path), report.lines, 0
+    reader = READERS[transcript.host](transcript.path) if transcript.host else None
+    objects, reason = 0, None
+
+    def offered() -> Iterator[RawTurn]:
+        nonlocal reader, objects, reason
         try:
-            yield from reader.read(line)
-        except (KeyError, TypeError, AttributeError, ValueError):
-            report.skipped += 1
-    if reader:
-        yield from reader.finish()
+            for line in file.records():
+                report.lines, objects = report.lines + 1, objects + (line is not None)
+                if line and reader is None:
+                    reader = next((kind(file.path) for kind in _FORMATS if kind.recognises(line)), None)
+                if line is None or reader is None:
+                    report.skipped += 1
+                else:
+                    yield from reader.read_or_skip(line)
+        except UnreadableTranscript as error:
+            reason = str(error)
+        if reader:
+            yield from reader.finish()
+            report.skipped += reader.skipped
+
+    for said in filter(None, map(cleaned, offered())):
+        count += 1
+        yield said
+    report.files, report.torn = report.files + 1, report.torn + file.is_torn
+    if reason or not count:
+        reason = reason or _why_no_turns(report.lines - lines_before, objects, reader)
+        report.unread += (UnreadFile(str(file.path), reason),)
 
 
-def _lines(path: Path, advance: Callable[[int], None]) -> Iterator[str]:
-    """The lines that are not blank. One that is too long to send is replaced by one that is not JSON."""
-    try:
-        with io.BufferedReader(io.FileIO(path), _SAMPLE_BYTES) as raw:
-            text = io.TextIOWrapper(raw, _encoding(raw.peek(_SAMPLE_BYTES)), "replace")
-            while line := text.readline(MESSAGE_LIMIT):
-                advance(len(line) if line.isascii() else len(line.encode(errors="replace")))
-                if len(line) == MESSAGE_LIMIT:
-                    while line and not line.endswith("\n"):
-                        line = text.readline(_SAMPLE_BYTES)
-                    yield "…\n"
-                elif not line.isspace():
-                    yield line
-    except OSError as error:
-        raise InvalidRequest(f"cannot read {path}: {error.strerror}") from None
+def send_turns(
+    send: Callable[[Json], Any], turns: Iterable[RawTurn], report: TranscriptReport, size: int = BATCH_TURNS
+) -> None:
+    """`send` runs `turn.import`. It is called on a second thread, while this one reads the next batch."""
+
+    def store(batch: Sequence[RawTurn]) -> None:
+        answer = send({"turns": to_json(batch), "dryRun": report.dry_run})
+        if answer.get("status") == "queued":
+            report.queued += len(batch)
+        else:
+            report.imported += answer["recorded"]
+            report.known += answer["known"]
+
+    sessions = set[str]()
+    sent: Future[None] | None = None
+    with ThreadPoolExecutor(1) as sender:
+        for batch in _batches(turns, size):
+            sessions.update(said.session for said in batch)
+            if sent:
+                sent.result()
+            sent = sender.submit(store, batch)
+        if sent:
+            sent.result()
+    report.sessions += len(sessions)
 
 
-def _encoding(sample: bytes) -> str:
-    """A sample may end inside a character, which is no sign of another encoding."""
-    encoding = detect_encoding(sample)
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(sample)
-    except UnicodeDecodeError:
-        return encoding
-    return "utf-8" if encoding == "cp1252" else encoding
+def _why_no_turns(lines: int, objects: int, reader: TranscriptReader | None) -> str:
+    if not objects:
+        return "it is not JSON or JSON Lines, or is cut short" if lines else "it is empty"
+    if reader is None or reader.skipped >= objects:
+        return f"no record of it is a turn in the format of {(reader and reader.host) or 'any known host'}"
+    return "it holds no turn: only the host's own records, or a subagent's"
 
 
-def _batches(turns: Iterator[RawTurn]) -> Iterator[list[RawTurn]]:
+def _batches(turns: Iterable[RawTurn], most: int) -> Iterator[list[RawTurn]]:
     batch, size = [], 0
     for said in turns:
         batch.append(said)
-        size += len(said.searched)
-        if len(batch) >= _BATCH_TURNS or size >= _BATCH_CHARS:
+        size += len(said.call) + len(said.text)
+        if len(batch) >= most or size >= most * _CHARS_PER_TURN:
             yield batch
             batch, size = [], 0
     if batch:
         yield batch
-
-
-@contextmanager
-def _progress(total: int) -> Iterator[Callable[[int], None]]:
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Importing", total=total)
-        yield lambda size: bar.advance(task, size)

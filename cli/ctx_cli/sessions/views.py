@@ -64,6 +64,9 @@ def deleted(result: Any) -> str:
 
 
 def imported(report: Any) -> str:
+    if "pendingImports" in report:
+        found = counted(report["pendingImports"], "conversation")
+        return f"The service imports {found} now, and later ones as they appear. Follow it: ctx status --wait"
     verb = "Would import" if report["dryRun"] else "Imported"
     return report.get("notice") or lines(
         f"{verb} {counted(report['imported'], 'turn')} of {counted(report['sessions'], 'session')} "
@@ -71,6 +74,7 @@ def imported(report: Any) -> str:
         report["queued"] and f"{counted(report['queued'], 'turn')} queued for the service.",
         report["skipped"]
         and f"Skipped {counted(report['skipped'], 'line')} with no turn ({report['torn']} torn).",
+        *(f"Not read: {each['file']}: {each['reason']}." for each in report.get("unread", ())),
     )
 
 

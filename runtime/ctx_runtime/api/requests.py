@@ -57,6 +57,8 @@ def _within_limits(value: object, name: str, text_limit: int, depth: int = 0) ->
     if depth > DEPTH_LIMIT:
         raise InvalidRequest(f"{name} is nested more than {DEPTH_LIMIT} deep")
     if isinstance(value, str):
+        if value.isascii() and len(value) <= text_limit:
+            return value
         text = well_formed(value)
         if len(text) > text_limit or len(text.encode()) > text_limit:
             raise InvalidRequest(f"{name} is over the limit of {text_limit // 1024} KiB; shorten it")
@@ -66,7 +68,10 @@ def _within_limits(value: object, name: str, text_limit: int, depth: int = 0) ->
     if isinstance(value, list | tuple):
         return [_within_limits(item, name, text_limit, depth + 1) for item in value]
     if isinstance(value, dict):
-        return {_name(key): _within_limits(v, _name(key), text_limit, depth + 1) for key, v in value.items()}
+        return {
+            k: _within_limits(v, k, text_limit, depth + 1)
+            for k, v in zip(map(_name, value), value.values(), strict=True)
+        }
     return value
 
 

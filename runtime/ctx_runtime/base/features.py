@@ -70,6 +70,13 @@ FEATURES = (
         ),
     ),
     Feature(
+        "History",
+        "history.enabled",
+        actors=("history.importer.HistoryImporter",),
+        status_lines=(StatusLine("pendingImports", "history.views.pending_line"),),
+        check=DoctorCheck("history", "history.doctor.examine_history"),
+    ),
+    Feature(
         "Semantic recall",
         "semantic.enabled",
         FeatureOffer(

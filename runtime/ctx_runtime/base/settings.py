@@ -78,6 +78,12 @@ MAX_INJECTED = Setting("recall.max_injected", 3, "Memories given with one prompt
 PHASE_HINTS = Setting("recall.hints", True, "Add a one-line hint, such as to checkpoint, when one is due.")
 ACTIVITY_RETENTION = Setting("journal.activity_retention_days", 30.0, "How long activity is kept.")
 CAPTURE = Setting("capture.enabled", False, "Record the turns of conversations.", needs_consent=True)
+HISTORY = Setting(
+    "history.enabled",
+    False,
+    "Import the conversations that hosts keep of this project, past and future, in the background.",
+    needs_consent=True,
+)
 TURN_RETENTION = Setting("capture.retention_days", 90.0, "How long turns are kept; 0 keeps them for ever.")
 COMPACT_AFTER = Setting(
     "capture.compact_after_turns", 60, "Summarise older turns beyond this many recent ones."

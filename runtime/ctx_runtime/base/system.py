@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _BINARY = getattr(os, "O_BINARY", 0)
 _DESCRIPTORS = 4096
 _M_ARENA_MAX = -8
+_BELOW_NORMAL_PRIORITY = 0x4000
 # File times advance in ticks, so a second write within one tick can leave the same stamp.
 _FINE_TICK_NS = 50_000_000
 _COARSE_TICK_NS = 2_000_000_000
@@ -168,6 +169,17 @@ def share_one_heap() -> None:
 
         if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
             mallopt(_M_ARENA_MAX, 1)
+
+
+def lower_priority() -> None:
+    """Let every ordinary process go before this one."""
+    if sys.platform == "win32":
+        import ctypes
+
+        kernel = ctypes.windll.kernel32
+        kernel.SetPriorityClass(ctypes.c_void_p(-1), _BELOW_NORMAL_PRIORITY)
+    else:
+        os.nice(10)
 
 
 def stop_signals() -> list[int]:

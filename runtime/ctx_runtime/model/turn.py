@@ -20,8 +20,12 @@ TURN_PREFIX = "turn-"
 # Types of event in the turns stream. The body of the first is {"turn": Turn}, of the second a Compaction.
 TURN_RECORDED = "turn.recorded"
 SESSION_COMPACTED = "session.compacted"
+# In the body of a tombstone or an anchor: import keys, each with the time up to which it bars turns.
+BARRED = "barredImports"
 
 _LINE_CHARS = 160
+_UNIQUE_ID_CHARS = 16
+_OPENING_CHARS = 120
 
 
 @frozen(kw_only=True)
@@ -54,6 +58,26 @@ class RawTurn:
     def digest(self) -> str:
         """Equal for a hook's and a transcript's copy, so it omits a tool's result, in which they differ."""
         return _short_hash(self.role, "".join((self.call if self.tool else self.text).split()))
+
+    @property
+    def copy_key(self) -> int | None:
+        """The same in every conversation into which a host copied the turn, as it does for a fork.
+
+        A short id may be only a counter, so the time must then agree too. Only the opening of the text is
+        used, since releases differ in where they cut a call.
+        """
+        if not (self.host and self.source_id):
+            return None
+        at = self.at if len(self.source_id) < _UNIQUE_ID_CHARS else ""
+        opening = "".join((self.call if self.tool else self.text)[:_OPENING_CHARS].split())
+        parts = compact_json([self.host, self.source_id, at, self.role, opening])
+        return int.from_bytes(hashlib.sha256(parts).digest()[:8], signed=True)
+
+    @property
+    def import_keys(self) -> list[str]:
+        """Hashes by which an import knows this turn after its erasure, whatever id a hook had given it."""
+        keys = [_short_hash(self.session, self.digest), self.copy_key]
+        return [str(key) for key in keys if key is not None]
 
     @property
     def searched(self) -> str:
@@ -123,6 +147,11 @@ class Session:
 
 def turn_id_of(session: str, source_id: str) -> str:
     return TURN_PREFIX + _short_hash(session, source_id)
+
+
+def session_key_of(session: str) -> str:
+    """The import key that stands for all turns of a session."""
+    return _short_hash(session)
 
 
 def _short_hash(*parts: str) -> str:

@@ -1,6 +1,7 @@
 """A view of the corpus that holds only some of its texts."""
 
 from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
 
 from ctx_runtime.store.index.corpus import LENGTH_BITS, Corpus, IndexedText, PartitionSize, Postings
 
@@ -16,6 +17,9 @@ class CorpusSubset:
 
     def remove(self, key: int) -> None:
         self._corpus.remove(key)
+
+    def in_bulk(self) -> AbstractContextManager[None]:
+        return self._corpus.in_bulk()
 
     def size(self, partition: str) -> PartitionSize:
         whole = self._corpus.size(partition)

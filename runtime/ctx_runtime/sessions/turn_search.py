@@ -35,6 +35,8 @@ _DATE_ALONE = 0.3
 _SESSION = 0.3
 # A question holds the words of a search more often than it holds the answer.
 _QUESTION = 0.9
+# What a program printed ranks below what a person or an agent said.
+_TOOL = 0.5
 _LEAST_RELEVANCE = 0.01
 _MEANING = 0.8
 # A similarity, in deviations above chance, that means "related".
@@ -177,7 +179,7 @@ class _Boosts:
         if turn.speaker in self._speakers or (not turn.speaker and turn.role in self._roles):
             score *= 1 + _SPEAKER
             reasons.append("by the speaker named")
-        return score * (_QUESTION if turn.asks else 1), reasons
+        return score * (_TOOL if turn.role == "tool" else _QUESTION if turn.asks else 1), reasons
 
 
 def _allowed(turns: Turns, caller: Caller, query: TurnQuery) -> set[int] | None:

@@ -8,7 +8,7 @@ never ahead of it.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from ctx_runtime.base import clock
 from ctx_runtime.model.events import STREAMS, Event, StreamName
@@ -41,9 +41,11 @@ class Batch:
 
     def add(self, events: Iterable[Event], request_id: str | None = None, at: str | None = None) -> None:
         at = at or clock.now()
-        for event in events:
-            self._index.apply(event, self.next_seq(event.stream), at)
-            self._pending[event.stream].append((event, at, request_id))
+        # A generator may search the index for what it has just yielded.
+        with self._index.corpus.in_bulk() if isinstance(events, list) else nullcontext():
+            for event in events:
+                self._index.apply(event, self.next_seq(event.stream), at)
+                self._pending[event.stream].append((event, at, request_id))
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:

@@ -49,8 +49,8 @@ def catch_up(index: Index, stream: Stream) -> None:
 
 
 def replay(index: Index, stream: Stream, batch: list[Line]) -> None:
-    # Only activity's anchor has anything to apply: the usage totals.
-    if batch[0].type == ANCHOR and stream.name != "activity":
+    # Activity's anchor holds the usage totals, and the turns' what must not be imported again.
+    if batch[0].type == ANCHOR and stream.name == "records":
         index.advance(stream.name, batch)
     else:
         index.replay(stream.name, batch)

@@ -15,9 +15,11 @@ from ctx_runtime.base import clock
 from ctx_runtime.base.settings import ACTIVITY_RETENTION, TURN_RETENTION
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.events import ANCHOR, Event, StreamName
+from ctx_runtime.model.turn import BARRED
 from ctx_runtime.model.usage import UsageTally, daily_totals, tallies_in
 from ctx_runtime.store import recovery
 from ctx_runtime.store.index.reader import position
+from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.journal import lines
 from ctx_runtime.store.journal.lines import Line
 from ctx_runtime.store.journal.stream import Position, Stream
@@ -63,6 +65,9 @@ def _retire(store: Store, stream: Stream, before: str, dry_run: bool) -> Retired
     with store.transaction():
         totals = daily_totals(old_usage())
         if last and events and not dry_run:
+            # Tombstones are retired too, while the host's transcript may stay for ever.
+            if stream.name == "turns" and (barred := Turns(store.index).all_barred()):
+                totals[BARRED] = barred
             _put_anchor(store, stream, last, Event(stream.name, ANCHOR, "", totals))
     return Retired(stream.name, before, events, size)
 

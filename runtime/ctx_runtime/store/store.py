@@ -25,6 +25,7 @@ from ctx_runtime.base.system import file_stamp, remove_file
 from ctx_runtime.model.activity import PROMPT_SEEN
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import STREAMS, TOMBSTONE, Event, StreamName
+from ctx_runtime.model.turn import BARRED
 from ctx_runtime.store import recovery
 from ctx_runtime.store.batch import Batch
 from ctx_runtime.store.creation import adopt
@@ -32,6 +33,7 @@ from ctx_runtime.store.home import register_project
 from ctx_runtime.store.identity import read_identity
 from ctx_runtime.store.index.failures import is_corruption
 from ctx_runtime.store.index.reader import position
+from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.index.writer import Index, delete_cache
 from ctx_runtime.store.journal.backup import Backup
 from ctx_runtime.store.journal.lines import Line, event_id
@@ -236,7 +238,9 @@ class Store:
                 ).fetchall()
                 written = [row for row in rows if row[3] != TOMBSTONE]
                 if not rows or max(rows)[3] != TOMBSTONE:
-                    erased = {"erased": [row[0] for row in written]}
+                    erased: Json = {"erased": [row[0] for row in written]}
+                    if name == "turns":
+                        erased[BARRED] = Turns(self.index).barred_by_erasing(record_id)
                     self.add_in_bulk(batch, Event(name, TOMBSTONE, record_id, erased))
                 for _, segment, offset, _ in written:
                     offsets[segment].add(offset)

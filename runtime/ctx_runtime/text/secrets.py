@@ -13,8 +13,9 @@ and run only once a word that it needs is seen.
 
 import re
 from collections.abc import Callable
-from functools import cache
-from itertools import pairwise
+from functools import cache, lru_cache
+from itertools import groupby, pairwise
+from operator import itemgetter
 
 from ctx_runtime.text.key_formats import PREFIXES, SHAPES
 
@@ -28,13 +29,22 @@ _KEY_BLOCK = (
 )
 
 _LONG_WORD = re.compile(r"(?<![\w+/=.~:|%-])[\w+/=.~:|%-]{18,}+", re.ASCII)
+# Grouped by their first letter, since the engine tries the branches of a choice one by one.
+_ANY_PREFIX = "|".join(
+    f"{first}(?:{'|'.join(re.escape(prefix[1:]) for prefix in group)})"
+    for first, group in groupby(sorted(PREFIXES, key=itemgetter(0)), key=itemgetter(0))
+)
 # In JSON, a key may follow an escaped line break.
 _ISSUED = (
-    r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))(?:"
+    r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))(?=[\w+/=.~:|%-]{13})(?:"
     + "|".join(SHAPES)
-    + f"|(?:{'|'.join(map(re.escape, PREFIXES))})"
+    + f"|(?:{_ANY_PREFIX})"
     + r"(?P<body>(?:[\w+/=-]|\.(?=[\w-])){10,4096}+))"
 )
+
+# No key is shorter, and none holds a space.
+_UNSPACED = r"(?<!\S)\S{13,}+"
+_LONGEST_REMEMBERED = 200
 
 _WORDS = r"(?:[a-z]++|[A-Z]++)\d{0,4}[a-z]?|[a-z]*+(?:[A-Z][a-z]{2,}+)++\d?|\d{1,8}[a-z]?"
 
@@ -81,13 +91,18 @@ _ASSIGNED = (
 )
 # Each name above holds one of these.
 _IN_EVERY_NAME = ("pass", "pwd", "secret", "token", "credent", "key", "密")
+# The end of such a name and its sign, in lower case. Far quicker to look for than the whole rule.
+_NAME_AND_SIGN = (
+    r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|key(?:[_-]base)?|密[码钥])"
+    r"(?:\\?[\"']?[ \t]{0,4}[:=：]|是| (?:is |for |of |[\w+/-]{20})|(?<=--password) )"
+)
 _REFERENCE = r"[$<{%*\[(=]|[A-Za-z_][\w.]*+[(\[]|(?:[A-Za-z_]++\.)++[A-Za-z_]++$|[~.]?/[a-z]++/"
 # What prose says of a secret: "the token is base64-encoded", "the password is 12 characters".
 _DESCRIPTION = (
     r"(?i)(?:(?:base|sha-?|utf-?|aes-?|[hre]s|argon|pbkdf|oauth|md|ed)\d{1,5}(?:id|url)?(?:-[a-z]++)*+"
     r"|\d{1,4}-(?:bit|byte|char|digit)[a-z]*+)[.:?!)]*+$"
 )
-_RUN = r"[A-Za-z0-9+/_-]{32,}+={0,2}"
+_RUN = r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{32,}+={0,2}"
 # In random letters and digits, six neighbours in ten differ in kind; in a camelCase name, about three.
 _RANDOM_CHANGES = 0.45
 # Where all letters are of one case it is four in ten, and in a name hardly any.
@@ -103,8 +118,15 @@ def looks_secret(text: str) -> bool:
     return _without_secrets(text) != text
 
 
+def may_span_lines(text: str) -> bool:
+    """Whether the text may hold a secret that is known by an earlier line, as in a key file or `.netrc`."""
+    return "PRIVATE KEY" in text or ("machine " in text and "password " in text)
+
+
 def without_private(text: str) -> str:
     """Tags nest, and one that is never closed hides all that follows."""
+    if "<" not in text:
+        return text
     kept, depth, start = [], 0, 0
     for tag in _PRIVATE_TAG.finditer(text):
         if not depth:
@@ -118,13 +140,13 @@ def _without_secrets(text: str) -> str:
     if "private key" in folded:
         text = _replaced(_KEY_BLOCK, lambda _: REDACTED, text)
     if has_long_word := _LONG_WORD.search(text):
-        text = _replaced(_ISSUED, _issued, text)
+        text = _replaced(_UNSPACED, _without_issued_keys, text)
     for word, pattern in _PLACED:
         if word in folded:
             text = _replaced(
                 pattern, lambda found: found[0] if found[1][0] in "$<{" else _masked(found, 1), text
             )
-    if any(word in folded for word in _IN_EVERY_NAME):
+    if any(map(folded.__contains__, _IN_EVERY_NAME)) and _compiled(_NAME_AND_SIGN).search(folded):
         text = _replaced(_ASSIGNED, _assignment, text)
     if has_long_word:
         text = _replaced(_RUN, lambda run: REDACTED if _is_random(run[0]) else run[0], text)
@@ -138,6 +160,17 @@ def _replaced(pattern: str, replacement: Callable[[re.Match[str]], str], text: s
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
+
+
+def _without_issued_keys(word: re.Match[str]) -> str:
+    """Most long words are paths and names, which recur."""
+    is_clean = len(word[0]) <= _LONGEST_REMEMBERED and _holds_no_issued_key(word[0])
+    return word[0] if is_clean else _replaced(_ISSUED, _issued, word[0])
+
+
+@lru_cache(maxsize=2048)
+def _holds_no_issued_key(word: str) -> bool:
+    return not _compiled(_ISSUED).search(word)
 
 
 def _issued(found: re.Match[str]) -> str:

@@ -79,13 +79,17 @@ def programs(command: str, *, masked: bool = False) -> dict[str, bool]:
     return found
 
 
+def without_here_documents(command: str) -> str:
+    return re.sub(_HERE_DOCUMENT, r"\2", command)
+
+
 def _programs(command: str) -> list[tuple[str, bool, bool]]:
     """Each program's name, whether it only reads, and whether its exit status is masked.
 
     The command is read backwards, since what follows a program decides that: a pipe masks it, `&&` passes
     its status on, and any other operator masks it and all that is joined to it by `&&`.
     """
-    text = re.sub(_HERE_DOCUMENT, r"\2", command).replace("\\\n", " ")
+    text = without_here_documents(command).replace("\\\n", " ")
     found: list[tuple[str, bool, bool]] = []
     words: list[str] = []
     operator, is_list_masked = "", False

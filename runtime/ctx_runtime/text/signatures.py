@@ -146,6 +146,31 @@ _FAILURE_WORD = re.compile(
     rf"(?i:error|fail|fatal|denied|exceeded|missing|not exist|错误|失败)|{_SYSTEM_ERRORS}"
 )
 
+# In lower case, one of these is in nearly every line that reports an error or names a failing test.
+_FAILURE_WORDS = (
+    *(
+        "error",
+        "err!",
+        "err_",
+        "exception",
+        "fail",
+        "fatal",
+        " fault",
+        "panic",
+        "not ok",
+        "not found",
+        "not permitted",
+        "no such",
+    ),
+    *("no module", "no space", "denied", "cannot", "can't", "could not", "couldn't", "unable", "undefined"),
+    *("refused", "timed out", "invalid", "unrecog", "not recog", "killed", "conflict", "rejected", "***"),
+    *(".go:", " --> ", "\ne ", "\ne:", "●", "✖", "✕", "×"),
+)
+_PLACE_OR_HEADING = re.compile(r'File "|\.\w{1,5}(?::\[?|\()\d|___ |^ *\d+\) ')
+# Lines that the parser looks back at from the next one.
+_LEADS_IN = re.compile(rf"{_FUNCTION_LINE.pattern}|{_MOCHA_HEADING.pattern}|{_GO_TEST_LOG.pattern}|error: \|")
+_MOST_SUSPECTS = 300
+
 _VARYING = [
     (
         re.compile(
@@ -174,6 +199,43 @@ def signatures(output: str) -> list[Signature]:
     return found if len(found) <= _MOST_SIGNATURES else found[:half] + found[-half:]
 
 
+def error_lines(lines: list[str]) -> list[list[int]]:
+    """For each distinct error, the numbers of the lines from which its signature is made, the error first.
+
+    The parser is slow beside a search for words, so it sees only the lines around a word of failure.
+    """
+    lowered = ["\n" + line[: 2 * _LINE_CHARS].lower() for line in lines]
+    if not (words := list(filter("".join(lowered).__contains__, _FAILURE_WORDS))):
+        return []
+    suspects = [
+        n
+        for n, line in enumerate(lowered)
+        if any(map(line.__contains__, words)) or _PLACE_OR_HEADING.search(lines[n], 0, _LINE_CHARS)
+    ]
+    if len(suspects) > 2 * _MOST_SUSPECTS:
+        suspects[_MOST_SUSPECTS:-_MOST_SUSPECTS] = []
+    parser, errors = _Parser(), list[list[int]]()
+    heading, frame = list[int](), list[int]()
+    around = {n for suspect in suspects for n in range(max(suspect - 1, 0), min(suspect + 4, len(lines)))}
+    for number in sorted(around):
+        before = parser.state
+        parser.read("".join(_lines(lines[number])))
+        if parser.state == before:
+            continue
+        count, error, own_frame, test = parser.state
+        has_lead = number and _LEADS_IN.match(lines[number - 1][:_LINE_CHARS].strip())
+        telling = [number, number - 1] if has_lead else [number]
+        heading = telling if test != before[3] else heading
+        frame = telling if own_frame != before[2] and own_frame[0] else frame
+        if error and (count != before[0] or before[1] is None):
+            errors.append([*telling, *frame, *heading])
+            heading, frame = [], []
+        elif error and error != before[1]:
+            errors[-1] += telling
+    distinct = {normalised(" ".join(lines[n][:_LINE_CHARS] for n in error)): error for error in errors}
+    return list(distinct.values())
+
+
 def last_resort(output: str) -> list[Signature]:
     """For a program that is known to have failed, in no known form: the lines most likely to say why."""
     lines = [line for line in _lines(output) if not _NO_CAUSE.match(line.strip())]
@@ -196,8 +258,10 @@ def _lines(output: str) -> list[str]:
 
 def _first(patterns: list[re.Pattern[str]], line: str) -> dict[str, str] | None:
     """The named groups of the first pattern that matches."""
-    match = next(filter(None, (pattern.match(line) for pattern in patterns)), None)
-    return match and match.groupdict("")
+    for pattern in patterns:
+        if match := pattern.match(line):
+            return match.groupdict("")
+    return None
 
 
 def _own_frame(file: str = "", function: str = "", **_: str) -> tuple[str, str]:
@@ -240,6 +304,11 @@ class _Parser:
                 self._read_error(line, is_pytest)
                 self._in_message = is_pytest and self._open is not before
             self._previous = line
+
+    @property
+    def state(self) -> tuple[int, Signature | None, tuple[str, str], str]:
+        """How many errors are finished, the one that is not, and the frame and test of the next."""
+        return len(self._found), self._open, self._frame, self._test
 
     def finish(self) -> list[Signature]:
         """A test that is listed as failed, and later printed with its error, counts once."""

@@ -110,15 +110,21 @@ def _split(chunk: str) -> Iterator[tuple[str, str]]:
                 pairs = [piece[at : at + 2] for at in range(len(piece) - 1)]
                 yield from ((gram, gram) for gram in (*pairs, *piece))
             continue
-        parts = [name] if name.isalpha() and name.islower() else _PART_BORDER.split(name)
-        if len(parts) > 1:
-            # Joined, `order_id` and `orderId` are one term, and rarer than either part.
-            yield stem("".join(parts).casefold()), name.lower()
-        for part in parts:
-            word = part.casefold()
-            # In capitals, NOT and FOR are usually keywords of some language.
-            if word not in stop_words.ENGLISH or (len(part) > 1 and part.isupper()):
-                yield stem(word), part.lower()
+        yield from _name_words(name) if len(name) <= _LONGEST_TERM else _name_words.__wrapped__(name)
+
+
+@lru_cache(maxsize=8192)
+def _name_words(name: str) -> tuple[tuple[str, str], ...]:
+    """Paths and code seldom repeat a whole chunk, but they do repeat the names in it."""
+    parts = [name] if name.isalpha() and name.islower() else _PART_BORDER.split(name)
+    # Joined, `order_id` and `orderId` are one term, and rarer than either part.
+    found = [(stem("".join(parts).casefold()), name.lower())] if len(parts) > 1 else []
+    for part in parts:
+        word = part.casefold()
+        # In capitals, NOT and FOR are usually keywords of some language.
+        if word not in stop_words.ENGLISH or (len(part) > 1 and part.isupper()):
+            found.append((stem(word), part.lower()))
+    return tuple(found)
 
 
 def stem(word: str) -> str:

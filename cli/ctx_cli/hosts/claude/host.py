@@ -36,6 +36,11 @@ class ClaudeHost(Host):
         mcp = ConfigFile(user_file if site.user else site.project / ".mcp.json", JSON, (self.server(site),))
         return Installation(folder, hooks.path, mcp.path, (hooks, mcp))
 
+    def transcript_folders(self, machine: Machine) -> list[Path]:
+        """Some versions used the XDG folder."""
+        config = machine.path_from("XDG_CONFIG_HOME") or machine.home / ".config"
+        return [*super().transcript_folders(machine), config / "claude"]
+
     def memory_files(self, machine: Machine, project: Path) -> list[Path]:
         name = re.sub("[^A-Za-z0-9]", "-", str(project))
         return [self.user_folder(machine) / "projects" / name / "memory" / "MEMORY.md"]

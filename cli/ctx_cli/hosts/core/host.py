@@ -47,6 +47,8 @@ class Host:
 
     # The environment variable that moves its settings folder out of the home folder.
     home_variable = ""
+    # One that moves its transcripts out of the settings folder.
+    transcript_variable = ""
     # `scripts/generate` copies the next three to `ctx_ipc.host_variables`, for the clients below this layer.
     # Variables in which it gives the conversation's id to the commands that it runs.
     session_variables: tuple[str, ...] = ()
@@ -65,6 +67,10 @@ class Host:
 
     def user_folder(self, machine: Machine) -> Path:
         return machine.path_from(self.home_variable) or machine.home / self.folder
+
+    def transcript_folders(self, machine: Machine) -> list[Path]:
+        """The folders below which any of its versions keeps transcripts, the present one first."""
+        return list(filter(None, (machine.path_from(self.transcript_variable), self.user_folder(machine))))
 
     def is_present(self, machine: Machine) -> bool:
         """A desktop app has no program on PATH, but it has its settings folder."""

@@ -1,38 +1,35 @@
 """The base of the transcript readers. A host's reader is in the `transcript.py` of its folder.
 
-Transcripts are JSON Lines files that can reach gigabytes, so a reader takes one line at a time and holds
-as little as it can.
+Transcripts can reach gigabytes, so a reader takes one line at a time and holds as little as it can.
 """
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from attrs import evolve
 
+from ctx_cli.hosts.core.transcript_file import first_records
 from ctx_ipc.host_event import text_of, typed_part
 from ctx_ipc.host_variables import NOTICE_OPENINGS, NOTICE_TAGS
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.turn import RawTurn, Role
-from ctx_runtime.sessions.redaction import cleaned
 from ctx_runtime.sessions.tool_calls import with_call
 
 ROLES: dict[str, Role] = {
     **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "model", "ai", "agent", "gemini", "tool_call", "tool_use"), "assistant"),
+    **dict.fromkeys(
+        ("assistant", "model", "ai", "agent", "gemini", "qwen", "tool_call", "tool_use"), "assistant"
+    ),
     **dict.fromkeys(("tool", "tool_result", "function"), "tool"),
     **dict.fromkeys(("system", "developer"), "system"),
 }
 _MOST_OPEN_CALLS = 200
-_LINES_TO_FIND_A_FOLDER = 50
-_LINE_LIMIT = 1 << 20
 _HOST_WRAPPING = re.compile(r"</?untrusted_context>\n?|^Process Group PGID: .*\n?", re.MULTILINE)
 # Some hosts call every command that ran a success, and give the exit code only in its output.
 _BAD_EXIT = re.compile(r"^Exit Code: [1-9]", re.MULTILINE)
@@ -46,13 +43,14 @@ class TranscriptReader:
     """Turns the lines of one transcript into turns.
 
     A tool call and its result are on different lines but make one turn, so a call is held from
-    `open_call` until `close_call`.
+    `open_call` until `close_call`. An agent rewrites its whole task list at every step, so only the last
+    version is kept.
     """
 
     # The name of the host's adapter, under which its turns are stored.
     host: str | None = None
-    # A glob for the transcripts, within the host's folder in the user's home.
-    pattern = ""
+    # Globs for the transcripts, within each of the host's `transcript_folders`.
+    patterns: tuple[str, ...] = ()
 
     @staticmethod
     def recognises(line: Json) -> bool:
@@ -69,27 +67,37 @@ class TranscriptReader:
 
         The name of the transcript's folder is the last resort, since `/a/b` and `/a-b` give the same one.
         """
-        for cwd in map(cls.cwd_of, first_lines(path)):
+        for cwd in map(cls.cwd_of, first_records(path)):
             if isinstance(cwd, str) and "\0" not in cwd:
                 return any(map(Path(os.path.realpath(cwd)).is_relative_to, roots))
         return any(re.sub("[^A-Za-z0-9]", "-", root) in path.parts for root in roots)
 
-    def __init__(self, session: str) -> None:
-        """`session` is the id to use until a line gives one."""
-        self.session = session
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # Until a line gives the id.
+        self.session = path.stem
+        self.skipped = 0
         self._open: dict[str, RawTurn] = {}
+        self._task_list: RawTurn | None = None
+
+    def read_or_skip(self, line: Json) -> Iterator[RawTurn]:
+        try:
+            yield from self.read(line)
+        except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
+            self.skipped += 1
 
     def read(self, line: Json) -> Iterator[RawTurn]:
-        """May raise KeyError, TypeError, AttributeError or ValueError: the line is then skipped."""
+        """On a line of the wrong shape it may simply fail: `read_or_skip` counts the line."""
         raise NotImplementedError
 
     def finish(self) -> Iterator[RawTurn]:
-        """The calls that never got a result."""
+        """What is still held: the task list, and the calls that never got a result."""
+        yield from filter(None, [self._task_list])
         yield from self._open.values()
 
     def said(self, source_id: object, at: object, role: Role, text: str = "") -> RawTurn:
         if role == "user" and self.host:
-            text = typed_part(text, NOTICE_TAGS, NOTICE_OPENINGS)
+            text = typed(text)
         return RawTurn(
             session=self.session,
             source_id=identifier(source_id),
@@ -100,17 +108,22 @@ class TranscriptReader:
         )
 
     def open_call(self, call_id: object, at: object, tool: object, arguments: object) -> Iterator[RawTurn]:
-        if call := cleaned(with_call(self.said(call_id, at, "tool"), identifier(tool), arguments)):
-            self._open[call.source_id] = call
+        call = with_call(self.said(call_id, at, "tool"), identifier(tool), arguments)
+        self._open[call.source_id] = call
         if len(self._open) > _MOST_OPEN_CALLS:
             yield self._open.pop(next(iter(self._open)))
 
     def close_call(self, call_id: object, result: object, failed: object) -> Iterator[RawTurn]:
         if call := self._open.pop(identifier(call_id), None):
-            text = _HOST_WRAPPING.sub("", text_of(result))
-            yield evolve(
-                call, text=text, outcome="failed" if failed or _BAD_EXIT.search(text[-4000:]) else "ok"
-            )
+            text = text_of(result)
+            if "untrusted_context>" in text or "Process Group PGID" in text:
+                text = _HOST_WRAPPING.sub("", text)
+            failed = failed or ("Exit Code: " in text and _BAD_EXIT.search(text[-4000:]))
+            call = evolve(call, text=text, outcome="failed" if failed else "ok")
+            if call.open_tasks is None or failed:
+                yield call
+            else:
+                self._task_list = call
 
 
 class PlainReader(TranscriptReader):
@@ -130,28 +143,24 @@ class PlainReader(TranscriptReader):
         )
 
 
-def parsed(raw: str) -> Json | None:
-    try:
-        line = json.loads(raw, strict=False)
-    except (ValueError, RecursionError):
-        return None
-    return line if isinstance(line, dict) else None
-
-
-def first_lines(path: Path) -> Iterator[Json]:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            raw_lines = islice(iter(lambda: file.readline(_LINE_LIMIT), ""), _LINES_TO_FIND_A_FOLDER)
-            yield from filter(None, map(parsed, raw_lines))
-    except OSError:
-        return
+def typed(text: str) -> str:
+    """What a person wrote of a message under the user's role."""
+    return typed_part(text, NOTICE_TAGS, NOTICE_OPENINGS)
 
 
 def spoken_text(parts: Any) -> str:
-    """The text of a message that is a string or a list of parts, without the model's reasoning."""
-    if isinstance(parts, str):
-        return parts
-    return text_of([part.get("text") for part in parts if not part.get("thought")])
+    """The text of a message that is a string, a part or a list of either, without the model's reasoning."""
+    return text_of(_texts(parts))
+
+
+def typed_text(parts: Any) -> str:
+    """The same for a prompt, without the host's notices and the files that it appends for an `@path`."""
+    return text_of(list(map(typed, _texts(parts)))).partition("--- Content from referenced files ---")[0]
+
+
+def _texts(parts: Any) -> list[str]:
+    listed = parts if isinstance(parts, list) else [parts or ""]
+    return [p if isinstance(p, str) else text_of(p.get("text")) * (not p.get("thought")) for p in listed]
 
 
 def identifier(value: object) -> str:

@@ -1,9 +1,11 @@
 """Gemini CLI keeps its hooks and MCP servers in one `settings.json`."""
 
+from pathlib import Path
 from typing import Any
 
 from ctx_cli.hosts.core.host import Host
 from ctx_cli.hosts.core.installation import Site
+from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.gemini.hook import ADAPTER
 from ctx_ipc.host_event import COMPACT
 
@@ -19,11 +21,16 @@ class GeminiHost(Host):
     hooks_off = (("hooksConfig", "enabled"), False)
     project_approvals = ("When Gemini CLI asks, trust this folder.",)
 
+    home_variable = "GEMINI_CLI_HOME"
     sandbox_variables = ("SANDBOX",)
 
     instruction_files = ("GEMINI.md",)
     user_instruction_file = "GEMINI.md"
     follows_imports = True
+
+    def user_folder(self, machine: Machine) -> Path:
+        """Its variable stands for the home folder, and not for the settings folder."""
+        return (machine.path_from(self.home_variable) or machine.home) / self.folder
 
     def hook_element(self, site: Site, event: str) -> dict[str, Any]:
         # The automatic kind fires before every model request, whether Gemini compresses or not.

@@ -16,6 +16,8 @@ class QwenHost(Host):
     hooks_off = (("disableAllHooks",), True)
     project_approvals = (f"If Qwen Code asks, trust this folder and allow the server {SERVER_NAME}.",)
 
+    home_variable = "QWEN_HOME"
+    transcript_variable = "QWEN_RUNTIME_DIR"
     session_variables = ("QWEN_CODE_SESSION_ID",)
     sandbox_variables = ("SANDBOX",)
 

@@ -5,12 +5,13 @@ import os
 from attrs import field, frozen
 
 from ctx_runtime.base.features import FEATURES
-from ctx_runtime.base.settings import SETTINGS
+from ctx_runtime.base.settings import HISTORY, SETTINGS
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context
 from ctx_runtime.model.convert import OPTIONAL, Json
 from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.search.embedding import backlog
+from ctx_runtime.sessions.import_state import ImportState
 from ctx_runtime.store import quarantine
 from ctx_runtime.store.config import Settings
 from ctx_runtime.store.index.reader import Reader
@@ -48,6 +49,8 @@ class Status:
     candidate_memories: int
     open_notes: int
     pending_embeddings: int
+    # What the background import has yet to read.
+    pending_imports: int
     features: tuple[FeatureStatus, ...]
     warnings: tuple[str, ...]
     team: ConnectedTeam | None = field(default=None, metadata=OPTIONAL)
@@ -93,6 +96,7 @@ def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
         candidate_memories=store.count_memories("candidate"),
         open_notes=store.count("note", "open"),
         pending_embeddings=backlog.pending(store),
+        pending_imports=ImportState(layout).pending() if settings[HISTORY] else 0,
         features=feature_statuses(settings),
         has_team_folder=os.path.isdir(os.path.join(store.root, DEFAULT_FOLDER)),
         warnings=(*settings.problems, *store.project.faults, *quarantined),

@@ -13,6 +13,7 @@ from array import array
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import accumulate
 from typing import NamedTuple, Protocol
 
@@ -27,6 +28,8 @@ LENGTH_MASK = (1 << LENGTH_BITS) - 1
 # term costs a search one seek in each block. There its parts lie side by side, and a write rewrites only one.
 _BLOCK_BITS = 14
 _PART_BITS = 11
+# BM25 gives almost nothing for further mentions, and a pasted log would make each write rewrite megabytes.
+_MOST_REPEATS = 15
 
 
 class PartitionSize(NamedTuple):
@@ -35,7 +38,7 @@ class PartitionSize(NamedTuple):
 
 
 class Postings(NamedTuple):
-    """Each text that holds a term, and again in `repeats` for each further mention. In no set order."""
+    """Each text that holds a term, and again in `repeats` for further mentions. In no set order."""
 
     holders: Sequence[int]
     repeats: Sequence[int]
@@ -56,6 +59,9 @@ class Corpus(Protocol):
 
     def remove(self, key: int) -> None: ...
 
+    def in_bulk(self) -> AbstractContextManager[None]:
+        """Within the block, what is added need not be searchable yet."""
+
     def size(self, partition: str) -> PartitionSize: ...
 
     def postings(self, partition: str, wanted: Collection[str]) -> dict[str, Postings]:
@@ -64,6 +70,19 @@ class Corpus(Protocol):
     def first_by_id(self, postings: Sequence[int], limit: int) -> list[int]: ...
 
     def held(self, postings: Sequence[int]) -> list[IndexedText]: ...
+
+
+def _repeats(mentions: int) -> int:
+    return min(mentions - 1, _MOST_REPEATS)
+
+
+def _place(posting: int, packed: bytes) -> int:
+    """Like `array.index`, which makes an object of every item that it passes."""
+    wanted = array("q", [posting]).tobytes()
+    at = packed.index(wanted)
+    while at % len(wanted):
+        at = packed.index(wanted, at + 1)
+    return at // len(wanted)
 
 
 def _posting(key: int, text: str) -> int:
@@ -94,10 +113,23 @@ def _listed(values: Collection[object]) -> str:
 
 
 class StoredCorpus:
-    """Works inside the caller's transaction, never commits, and remembers nothing between calls."""
+    """Works inside the caller's transaction, never commits, and remembers nothing outside `in_bulk`."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        # By block and part, and then by term: holders and repeats that are not yet in their table.
+        self._unwritten: dict[tuple[int, int], dict[str, list[bytes]]] = {}
+        self._is_in_bulk = False
+
+    @contextmanager
+    def in_bulk(self) -> Iterator[None]:
+        """Texts that arrive together share most of their terms, and each term's row is then written once."""
+        self._is_in_bulk = True
+        try:
+            yield
+            self._write_postings()
+        finally:
+            self._is_in_bulk, self._unwritten = False, {}
 
     @staticmethod
     def create(db: sqlite3.Connection) -> None:
@@ -121,13 +153,26 @@ class StoredCorpus:
             "INSERT INTO recall_texts VALUES (?, ?, ?, ?, ?)",
             (key, posting, block, record_id, " ".join(found)),
         )
-        part, packed = key >> _PART_BITS, array("q", [posting]).tobytes()
-        self._db.executemany(
-            """INSERT INTO recall_postings VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-            holders = CAST(holders || excluded.holders AS BLOB),
-            repeats = CAST(repeats || excluded.repeats AS BLOB)""",
-            [(block, term, part, packed, packed * (count - 1)) for term, count in Counter(found).items()],
-        )
+        packed = array("q", [posting]).tobytes()
+        unwritten = self._unwritten.setdefault((block, key >> _PART_BITS), {})
+        for term, count in Counter(found).items():
+            if (lists := unwritten.get(term)) is None:
+                lists = unwritten[term] = [b"", b""]
+            lists[0] += packed
+            if count > 1:
+                lists[1] += packed * _repeats(count)
+        if not self._is_in_bulk:
+            self._write_postings()
+
+    def _write_postings(self) -> None:
+        unwritten, self._unwritten = self._unwritten, {}
+        for (block, part), terms in unwritten.items():
+            self._db.executemany(
+                """INSERT INTO recall_postings VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+                holders = CAST(holders || excluded.holders AS BLOB),
+                repeats = CAST(repeats || excluded.repeats AS BLOB)""",
+                [(block, term, part, *terms[term]) for term in sorted(terms)],
+            )
 
     def remove(self, key: int) -> None:
         row = self._db.execute(
@@ -136,6 +181,7 @@ class StoredCorpus:
         if row is None:
             return
         posting, block, found = row
+        self._write_postings()
         for term, count in Counter(found.split()).items():
             self._withdraw(posting, block, term, count)
         self._db.execute("DELETE FROM recall_texts WHERE key = ?", (key,))
@@ -149,9 +195,10 @@ class StoredCorpus:
         place = (block, term, posting >> LENGTH_BITS >> _PART_BITS)
         row = self._db.execute(f"SELECT holders, repeats FROM recall_postings {where}", place).fetchone()
         holders, repeats = array("q", row[0]), array("q", row[1])
-        holders.remove(posting)
-        for _ in range(count - 1):
-            repeats.remove(posting)
+        del holders[_place(posting, row[0])]
+        if more := _repeats(count):
+            first = _place(posting, row[1])
+            del repeats[first : first + more]
         if holders:
             self._db.execute(
                 f"UPDATE recall_postings SET holders = ?, repeats = ? {where}",
@@ -205,6 +252,9 @@ class ScannedCorpus:
         self._texts[key] = (record_id, partition, text)
         self._scans.clear()
 
+    def in_bulk(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
     def remove(self, key: int) -> None:
         self._texts.pop(key, None)
         self._scans.clear()
@@ -216,7 +266,7 @@ class ScannedCorpus:
         scan = self._scan(partition)
         return {
             term: Postings(
-                list(held), [p for p, count in held.items() if count > 1 for _ in range(count - 1)]
+                list(held), [p for p, count in held.items() if count > 1 for _ in range(_repeats(count))]
             )
             for term in wanted
             if (held := scan.holders(term))

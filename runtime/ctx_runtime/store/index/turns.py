@@ -3,12 +3,15 @@
 import json
 from collections.abc import Collection, Iterator
 from datetime import date
+from functools import cached_property
 from typing import Any, NamedTuple
 
+from ctx_runtime.base import clock
 from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import from_json
-from ctx_runtime.model.turn import Extract, RawTurn, Role, Session, Turn
+from ctx_runtime.model.extraction import SESSION_ENDED
+from ctx_runtime.model.turn import Extract, RawTurn, Role, Session, Turn, session_key_of, turn_id_of
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.journal.stream import Stream
 from ctx_runtime.text.strings import one_line
@@ -18,7 +21,11 @@ CURRENT = "current"
 _OLDEST_FIRST = "ORDER BY at, seq"
 _NEWEST_FIRST = "ORDER BY at DESC, seq DESC"
 _LATEST_SESSION_FIRST = "ORDER BY last_at DESC, last_seq DESC"
+# The index by role leaves out tools, and SQLite uses it only for a query that says so.
+_SPOKEN = "AND role != 'tool'"
 _TITLE_CHARS = 80
+# How far the time of a hook can be from the time that the transcript gives the same turn.
+_HOOK_SECONDS = 3
 
 
 class Outline(NamedTuple):
@@ -80,7 +87,7 @@ class Turns:
 
     def latest(self, session: str, role: Role | None = None, limit: int = 1) -> list[Turn]:
         """Newest first."""
-        where, values = ("AND role = ?", (role,)) if role else ("", ())
+        where, values = (f"AND role = ? {_SPOKEN * (role != 'tool')}", (role,)) if role else ("", ())
         return list(self._where(f"session = ? {where} {_NEWEST_FIRST} LIMIT ?", session, *values, limit))
 
     def recent(self, session: str, limit: int = -1) -> list[Turn]:
@@ -100,8 +107,59 @@ class Turns:
         return [(extract, turn) for extract in extracts if (turn := self.find(extract.turn_id))]
 
     def was_captured(self, turn: RawTurn) -> bool:
-        query = "SELECT 1 FROM turns WHERE session = ? AND captured = ?"
-        return self._value(query, turn.session, turn.digest) is not None
+        """Whether a hook recorded it: in its session, or at that moment in the parent of a fork."""
+        if not self._has_captured:
+            return False
+        digest = turn.digest
+        if self._value("SELECT 1 FROM turns WHERE session = ? AND captured = ?", turn.session, digest):
+            return True
+        if turn.tool or not turn.host:
+            return False
+        span = (clock.seconds_after(turn.at, seconds) for seconds in (-_HOOK_SECONDS, _HOOK_SECONDS))
+        return bool(
+            self._value("SELECT 1 FROM turns WHERE captured = ? AND at BETWEEN ? AND ?", digest, *span)
+        )
+
+    def has_copy(self, copy_key: int | None) -> bool:
+        return self._value("SELECT 1 FROM turns WHERE copy_key = ?", copy_key) is not None
+
+    def is_barred(self, turn: RawTurn) -> bool:
+        """Whether it was erased, under any id, or its whole session was."""
+        if not self._has_barred:
+            return False
+        keys = json.dumps([*turn.import_keys, session_key_of(turn.session)])
+        query = "SELECT 1 FROM barred_imports WHERE key IN (SELECT value FROM json_each(?)) AND until >= ?"
+        return self._value(query, keys, turn.at) is not None
+
+    def ended_and_gone(self, session: str) -> str:
+        """When a session ended of which no turn is left; otherwise empty.
+
+        The tombstones of 0.9.0 bar nothing, so this line is the only sign that it deleted the session.
+        """
+        if self.has(session):
+            return ""
+        query = "SELECT max(at) FROM lines WHERE record = ? AND type = ?"
+        return self._value(query, turn_id_of(session, "") + "-extraction", SESSION_ENDED) or ""
+
+    def barred_by_erasing(self, turn_id: str) -> dict[str, str]:
+        """What the turn's tombstone must bar. A session's last turn bars the session, up to now."""
+        if (turn := self.find(turn_id)) is None:
+            return {}
+        query = "SELECT turns, last_at FROM sessions WHERE id = ?"
+        left, last_at = self._store.row(query, turn.session)
+        keys = [*turn.import_keys, *[session_key_of(turn.session)] * (left == 1 and bool(turn.host))]
+        return dict.fromkeys(keys, max(clock.now(), last_at))
+
+    @cached_property
+    def _has_captured(self) -> bool:
+        return self._value("SELECT 1 FROM turns WHERE captured IS NOT NULL") is not None
+
+    @cached_property
+    def _has_barred(self) -> bool:
+        return self._value("SELECT 1 FROM barred_imports") is not None
+
+    def all_barred(self) -> dict[str, str]:
+        return dict(self._store.db.execute("SELECT key, until FROM barred_imports"))
 
     def ids(self, session: str) -> list[str]:
         return self._column("SELECT id FROM turns WHERE session = ?", session)
@@ -142,8 +200,9 @@ class Turns:
         query = "SELECT host, last_at, turns, recent FROM sessions WHERE id = ?"
         host, last_at, turns, recent = self._store.row(query, session)
         [first] = self.page(session, 0, 1)
-        opening = next(self._where(f"session = ? AND role = 'user' {_OLDEST_FIRST} LIMIT 1", session), first)
-        last = f"SELECT at, seq FROM turns WHERE session = ? AND role = ? {_NEWEST_FIRST} LIMIT 1"
+        prompts = f"session = ? AND role = 'user' {_SPOKEN} {_OLDEST_FIRST} LIMIT 1"
+        opening = next(self._where(prompts, session), first)
+        last = f"SELECT at, seq FROM turns WHERE session = ? AND role = ? {_SPOKEN} {_NEWEST_FIRST} LIMIT 1"
         asked, answered = (self._store.row(last, session, role) for role in ("user", "assistant"))
         return Session(
             id=session,

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from operator import attrgetter
 from typing import Self
 
 from ctx_runtime.base.system import make_private_folder, open_private, remove_file
@@ -32,7 +31,7 @@ from ctx_runtime.store.project import Project
 from ctx_runtime.workspace.layout import Layout
 
 _ROWS_AT_ONCE = 100
-_LINE_COLUMNS = attrgetter("seq", "at", "type", "record_id", "request_id", "segment", "offset")
+_IDLE_LOG_BYTES = 2 << 20
 
 
 class Index(Reader):
@@ -92,14 +91,15 @@ class Index(Reader):
             self.set_meta(LAST_CHANGE, seq)
 
     def replay(self, stream: StreamName, batch: list[Line]) -> None:
-        for line in batch:
-            if line.body is not None:
-                self.apply(Event(stream, line.type, line.record_id, line.body), line.seq, line.at)
+        with self.corpus.in_bulk():
+            for line in batch:
+                if line.body is not None:
+                    self.apply(Event(stream, line.type, line.record_id, line.body), line.seq, line.at)
         self.advance(stream, batch)
 
     def advance(self, stream: StreamName, batch: list[Line]) -> None:
         """Record where the lines of an applied batch are, and move the stream's position past them."""
-        rows = ((stream, *_LINE_COLUMNS(line)) for line in batch if stream != "activity" or line.request_id)
+        rows = (_line_row(stream, line) for line in batch if stream != "activity" or line.request_id)
         self.db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
         self.set_meta(f"position:{stream}", to_json(Position.after(batch[-1])))
 
@@ -133,6 +133,11 @@ class Index(Reader):
         finally:
             self.db.execute("PRAGMA temp_store = MEMORY")
         return not self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+    def release_log(self) -> None:
+        """Give back the disk space that a burst of writes made the write-ahead log take."""
+        if os.path.getsize(f"{self.project.layout.index}-wal") > _IDLE_LOG_BYTES:
+            self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def load(self, kind: str, items: Iterable[tuple[Json, bytes]]) -> None:
         """Fill the index in bulk with records that it does not hold, from files that we wrote."""
@@ -203,6 +208,13 @@ class Index(Reader):
                 "ON CONFLICT DO UPDATE SET state = 'stale'",
                 (kind.v1_path.format_map(record),),
             )
+
+
+def _line_row(stream: StreamName, line: Line) -> tuple[object, ...]:
+    # A request is looked up for its receipt, which is on its last line. An import has hundreds before that.
+    is_needed = stream != "turns" or line.body is None or "receipt" in line.body
+    request = line.request_id if is_needed else None
+    return stream, line.seq, line.at, line.type, line.record_id, request, line.segment, line.offset
 
 
 def delete_cache(layout: Layout) -> None:

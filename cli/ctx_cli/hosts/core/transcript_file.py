@@ -1,0 +1,108 @@
+"""Read the JSON records of a transcript: JSON Lines or one document, plain or compressed, in any encoding.
+
+Lines are streamed, so memory does not grow with the file. A document has to be parsed whole.
+"""
+
+import codecs
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import orjson
+import zstandard
+
+from ctx_ipc.wire import MESSAGE_LIMIT
+from ctx_runtime.model.convert import Json
+from ctx_runtime.text.encoding import detect_encoding
+
+_SAMPLE_BYTES = 1 << 16
+_DOCUMENT_CHARS = 256 << 20
+_FIRST_RECORDS = 50
+
+
+class UnreadableTranscript(Exception):
+    """The message says why, without the file's name."""
+
+
+class TranscriptFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # Whether the last line was cut short, as while a host is writing it.
+        self.is_torn = False
+
+    def records(self) -> Iterator[Json | None]:
+        """None stands for a line that is not a JSON object. Raises UnreadableTranscript."""
+        with _opened(self.path) as text:
+            first = text.readline(MESSAGE_LIMIT)
+            if first.strip() in ("{", "[") or ".json" in self.path.suffixes:
+                whole = first + text.read(_DOCUMENT_CHARS)
+                if text.read(1):
+                    raise UnreadableTranscript(f"it is a document of over {_DOCUMENT_CHARS >> 20} MiB")
+                if isinstance(document := _parsed(whole), dict | list):
+                    yield document if isinstance(document, dict) else {"history": document}
+                    return
+                del whole
+        with _opened(self.path) as text:
+            while line := text.readline(MESSAGE_LIMIT):
+                if len(line) == MESSAGE_LIMIT:
+                    while line and not line.endswith("\n"):
+                        line = text.readline(_SAMPLE_BYTES)
+                    yield None
+                elif not line.isspace():
+                    record = _parsed(line)
+                    self.is_torn = record is None and not line.endswith("\n")
+                    yield record if isinstance(record, dict) else None
+
+
+def first_records(path: Path) -> Iterator[Json]:
+    with suppress(UnreadableTranscript):
+        yield from filter(None, islice(TranscriptFile(path).records(), _FIRST_RECORDS))
+
+
+def opening_text(path: Path) -> str:
+    with suppress(UnreadableTranscript), _opened(path) as text:
+        return text.read(2048)
+    return ""
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[io.TextIOWrapper]:
+    try:
+        with io.BufferedReader(io.FileIO(path), _SAMPLE_BYTES) as file:
+            source: Any = file
+            if file.peek().startswith(zstandard.FRAME_HEADER):
+                source = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            elif file.peek().startswith(b"\x1f\x8b"):
+                source = gzip.GzipFile(fileobj=file)
+            data = file if source is file else io.BufferedReader(source, _SAMPLE_BYTES)
+            with io.TextIOWrapper(data, _encoding(data.peek(_SAMPLE_BYTES)), "replace") as text:
+                yield text
+    except (zstandard.ZstdError, zlib.error, gzip.BadGzipFile, EOFError) as error:
+        raise UnreadableTranscript(f"its compressed data is damaged ({error})") from None
+    except OSError as error:
+        raise UnreadableTranscript(error.strerror) from None
+
+
+def _encoding(sample: bytes) -> str:
+    """A sample may end inside a character, which is no sign of another encoding."""
+    encoding = detect_encoding(sample)
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(sample)
+    except UnicodeDecodeError:
+        return encoding
+    return "utf-8" if encoding == "cp1252" else encoding
+
+
+def _parsed(text: str) -> object:
+    with suppress(ValueError):
+        return orjson.loads(text)
+    # Hosts also write lone surrogates and raw control characters, which only this parser accepts.
+    with suppress(ValueError, RecursionError):
+        return json.loads(text, strict=False)
+    return None
