@@ -1,0 +1,146 @@
+"""Judging one anchor against one file. Pure functions, whose results are cached by the file's digest."""
+
+from collections.abc import Collection, Sequence
+
+from ctx_runtime.model.anchor import Anchor, AnchorTerm, CodeChange
+from ctx_runtime.workspace.anchors.claims import (
+    bindings_of,
+    has_phrase,
+    parameter_names,
+    spelling,
+    topic_stems,
+    value_hash,
+    word_stems,
+)
+from ctx_runtime.workspace.anchors.findings import AnchorFinding, by_text, contradiction, missing_term
+from ctx_runtime.workspace.anchors.mentions import plain_number
+from ctx_runtime.workspace.anchors.outline import CodeToken, Definition, Outline, short_hash
+
+_HOLDS = AnchorFinding("holds")
+
+
+def judge(claim: str, anchor: Anchor, path: str, outline: Outline, twins: Collection[str] = ()) -> AnchorFinding:
+    """`twins` are the symbols that this file already had when the Memory was verified."""
+    definitions = locate(anchor, path, outline, twins)
+    if anchor.symbol and not definitions:
+        finding = AnchorFinding("absent")
+    else:
+        finding = _compare(claim, anchor, path, outline, definitions)
+    if finding.state != "holds" and _is_unreadable(anchor, outline, definitions):
+        return by_text(anchor, path, outline.text)
+    return finding
+
+
+def locate(anchor: Anchor, path: str, outline: Outline, twins: Collection[str] = ()) -> list[Definition]:
+    """The anchor's symbol where it was, or else under another class, or renamed if the claim never named it."""
+    if not (symbol := anchor.symbol):
+        return []
+    if path == anchor.path and (same := outline.defining(symbol)):
+        return same
+    others = [d for d in outline.definitions if d.symbol not in twins]
+    namesakes = [d for d in others if f".{symbol}".endswith(f".{d.name}") and (not d.is_local or d.name.isupper())]
+    namesakes.sort(key=lambda d: (code_hash(outline, [d]) != anchor.code_hash, d.symbol != symbol))
+    if not namesakes and anchor.inferred:
+        namesakes = [d for d in others if code_hash(outline, [d]) == anchor.code_hash]
+    return outline.defining(namesakes[0].symbol) if namesakes else []
+
+
+def code_hash(outline: Outline, definitions: Sequence[Definition]) -> str:
+    """Without the symbol's own name, so that it can be recognised under another."""
+    own = definitions[0].name.split()
+    return outline.hash_of([token for token in outline.tokens_of(definitions) if token.text not in own])
+
+
+def signature_hash(definitions: Sequence[Definition]) -> str:
+    return short_hash(sorted({" ".join(parameter_names(definition)) for definition in definitions}))
+
+
+def count_runs(outline: Outline, tokens: Sequence[CodeToken], length: int, wanted: str | None) -> int:
+    texts = outline.masked(tokens)
+    return sum(short_hash(texts[at : at + length]) == wanted for at in range(len(texts) - length + 1))
+
+
+def statements_about(
+    claim: str, anchor: Anchor, outline: Outline, tokens: Sequence[CodeToken]
+) -> list[CodeToken]:
+    """The statements that hold a word of the claim, with those inside them and the conditions around them."""
+    if not tokens:
+        return []
+    name = (anchor.symbol or "").rpartition(".")[2]
+    stems = topic_stems(claim.replace(name, " ") if name else claim)
+    terms = {plain_number(t.text) if t.text[0].isdigit() else t.text for t in anchor.terms}
+    # Everything is inside the symbol's first line, and that line is around everything.
+    head = tokens[0].statement if anchor.symbol and tokens[0].statement != tokens[-1].statement else 0
+    wanted = {
+        t.statement
+        for t in tokens
+        if spelling(t) in terms or (t.kind != "other" and not stems.isdisjoint(word_stems([t.text])))
+    }
+    around = {outer for statement in wanted for outer in _ancestry(outline, statement) if outer > head}
+    inside = {
+        statement
+        for statement in {t.statement for t in tokens}
+        if any(outer > head and outer in wanted for outer in _ancestry(outline, statement))
+    }
+    kept = (around | inside) or wanted
+    return [token for token in tokens if token.statement in kept]
+
+
+def _ancestry(outline: Outline, statement: int) -> list[int]:
+    chain = []
+    while statement:
+        chain.append(statement)
+        statement = outline.enclosing[statement]
+    return chain
+
+
+def _is_unreadable(anchor: Anchor, outline: Outline, definitions: Sequence[Definition]) -> bool:
+    """A syntax error, as in the middle of an edit, can cut a definition short or swallow it."""
+    if anchor.symbol and outline.language is None:
+        return True
+    if len(outline.errors) <= anchor.syntax_errors:
+        return False
+    return not definitions or any(
+        first <= d.last_line + 1 and d.first_line <= last for first, last in outline.errors for d in definitions
+    )
+
+
+def _compare(
+    claim: str, anchor: Anchor, path: str, outline: Outline, definitions: Sequence[Definition]
+) -> AnchorFinding:
+    tokens = outline.tokens_of(definitions) if definitions else outline.tokens
+    if (code_hash(outline, definitions) if definitions else outline.hash_of(tokens)) == anchor.code_hash:
+        return _HOLDS
+    listed = [term.text for term in anchor.terms if term.role == "parameter"]
+    if (anchor.signature_hash and signature_hash(definitions) != anchor.signature_hash) or (
+        listed and not any(set(listed) <= set(parameter_names(d)) for d in definitions)
+    ):
+        now = ", ".join(parameter_names(definitions[-1])) if definitions else ""
+        return AnchorFinding("changed", contradiction(anchor, path, f"now takes ({now})"))
+    for term in anchor.terms:
+        if not _still_has(term, outline, definitions, tokens):
+            return AnchorFinding("changed", missing_term(anchor, path, term))
+    if anchor.watches == "lines" and len(anchor.lines) == 4:
+        holds = count_runs(outline, tokens, anchor.lines[2], anchor.watched_hash) >= anchor.lines[3]
+    elif anchor.watches == "statements":
+        holds = outline.hash_of(statements_about(claim, anchor, outline, tokens)) == anchor.watched_hash
+    else:
+        holds = anchor.watches is None
+    summary = f"{anchor.symbol} in {path} changed" if anchor.symbol else f"{path} changed"
+    return _HOLDS if holds else AnchorFinding("changed", CodeChange(path, "changed", summary, anchor.symbol))
+
+
+def _still_has(
+    term: AnchorTerm, outline: Outline, definitions: Sequence[Definition], tokens: Sequence[CodeToken]
+) -> bool:
+    if term.role == "value":
+        own = [d for d in definitions if d.name == term.text and d.kind == "value"]
+        return value_hash(outline, own or bindings_of(term.text, outline, definitions, tokens)) == term.value_hash
+    if term.role == "call":
+        return any(token.kind == "call" and token.text == term.text for token in tokens)
+    if term.role == "string":
+        return any(token.text.strip() == term.text for token in tokens)
+    if term.role == "name":
+        wanted = plain_number(term.text) if term.text[:1].isdigit() else term.text
+        return any(spelling(token) == wanted for token in tokens)
+    return term.role != "text" or has_phrase(term.text, outline, tokens)
