@@ -9,7 +9,9 @@ from collections import OrderedDict
 from attrs import frozen
 
 from ctx_runtime.base.system import is_settled
-from ctx_runtime.text.encoding import detect_encoding
+from ctx_runtime.text.encoding import decode_saved, detect_encoding
+
+LARGEST_PARSED = 1 << 20
 
 _LINE = 4
 _DIGEST_CHARS = 32
@@ -95,7 +97,10 @@ def hash_file(path: str) -> ContentHashes:
             return ContentHashes(_digest(b"%d%b%b" % (size, start, file.read(_LARGEST_TEXT))))
         if size > _LARGEST_TEXT:
             return ContentHashes(hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_CHARS])
-        data = file.read()
+        return hash_bytes(file.read())
+
+
+def hash_bytes(data: bytes) -> ContentHashes:
     try:
         # Strictly, since a replacement character could hide an edit.
         data = data.decode(detect_encoding(data)).encode()
@@ -106,6 +111,13 @@ def hash_file(path: str) -> ContentHashes:
     lines = data.splitlines()
     checksums = b"".join([zlib.crc32(line).to_bytes(_LINE, "big") for line in lines])
     return ContentHashes(_digest(b"\n".join(lines)), checksums)
+
+
+def digest_and_text(data: bytes) -> tuple[str, str] | None:
+    """None for a binary file, or one too large to parse."""
+    if len(data) > LARGEST_PARSED or "\0" in (text := decode_saved(data)):
+        return None
+    return hash_bytes(data).digest, text
 
 
 def _digest(data: bytes) -> str:

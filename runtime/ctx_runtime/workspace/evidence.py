@@ -14,15 +14,12 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 from attrs import evolve, frozen
 
 from ctx_runtime.base.system import stamp_if_reachable
 from ctx_runtime.model.evidence import Fingerprint, ReviewNeeded
-from ctx_runtime.model.memory import Memory
-from ctx_runtime.model.record import shown_with
-from ctx_runtime.workspace.content_hashes import ContentHashes, HashCache
+from ctx_runtime.workspace.content_hashes import LARGEST_PARSED, ContentHashes, HashCache, digest_and_text
 from ctx_runtime.workspace.git import read_head
 from ctx_runtime.workspace.path_rules import PathRules, path_below
 from ctx_runtime.workspace.renames import RenameSearch
@@ -38,7 +35,6 @@ _LONGEST_PATH = 4096
 
 _cache = HashCache()
 
-M = TypeVar("M", bound=Memory)
 
 
 @frozen
@@ -53,7 +49,8 @@ class Evidence:
 
     def __init__(self, worktree: str) -> None:
         self._rules = PathRules(worktree)
-        self._renames = RenameSearch(self._rules.worktree)
+        self.worktree = self._rules.worktree
+        self.renames = RenameSearch(self.worktree)
         self._seen: dict[str, ContentHashes | None] = {}
         self._off_limits: set[str] = set()
 
@@ -89,12 +86,34 @@ class Evidence:
         hashes = self._hashes(path)
         return hashes.digest if hashes else None
 
-    def flagged(self, memory: M, branch: str | None) -> M:
-        """The Memory with `review_needed` set if it is verified, covers this branch and is stale."""
-        if memory.status != "verified" or not memory.applies.covers_branch(branch):
-            return memory
-        review = self.review_needed(memory.fingerprints)
-        return shown_with(memory, review_needed=review) if review else memory
+    def text(self, path: str) -> tuple[str, str] | None:
+        """The digest and the text of a file that may be read and is fit to parse, from one reading."""
+        if not self.digest(path):
+            return None
+        try:
+            with open(os.path.join(self.worktree, path), "rb") as file:
+                return digest_and_text(file.read(LARGEST_PARSED + 1))
+        except OSError:
+            return None
+
+    def named(self, typed: str) -> str | None:
+        """The one file that has this path, or a path that ends with it."""
+        if (path := self._rules.relative(typed)) is None or self.digest(path):
+            return path
+        ending = [p for p in self.renames.named(posixpath.basename(path)) if p.endswith(f"/{path}")]
+        return ending[0] if len(ending) == 1 and self.digest(ending[0]) else None
+
+    def renamed(self, path: str, digest: str, commit: str | None) -> str | None:
+        """The new name of a file that is gone."""
+        place = self._locate(Fingerprint("", path, digest, commit))
+        return place.path if place else None
+
+    def is_off_limits(self, path: str) -> bool:
+        return self._hashes(path) is None and path in self._off_limits
+
+    @property
+    def paths_seen(self) -> list[str]:
+        return list(self._seen)
 
     def review_needed(self, fingerprints: Sequence[Fingerprint]) -> ReviewNeeded | None:
         stale = [(old, place) for old in fingerprints if not (place := self._locate(old)) or not place.intact]
@@ -117,7 +136,7 @@ class Evidence:
     def _take(self, entry: str, path: str, first: int | None, last: int | None) -> Fingerprint | None:
         if (hashes := self._hashes(path)) is None:
             return None
-        whole = Fingerprint(entry, path, hashes.digest, self._commit)
+        whole = Fingerprint(entry, path, hashes.digest, self.commit)
         if first is None or last is None or first > hashes.line_count:
             return whole
         last = min(last, hashes.line_count)
@@ -133,11 +152,11 @@ class Evidence:
             return place
         if old.path in self._off_limits:
             return None
-        renamed = self._renames.known_to_git(old.path, old.commit)
+        renamed = self.renames.known_to_git(old.path, old.commit)
         by_git = self._compare(old, renamed) if renamed else None
         if by_git and by_git.intact:
             return by_git
-        for path in self._renames.candidates(old.path, old.commit):
+        for path in self.renames.candidates(old.path, old.commit):
             if (place := self._compare(old, path)) and place.intact and self._is_same_file(old, path):
                 return place
         return by_git
@@ -175,7 +194,7 @@ class Evidence:
         # A fingerprint can come from an imported file, so its path is checked like a typed one.
         if self._rules.relative(path) != path:
             raise PermissionError(path)
-        absolute = os.path.join(self._rules.worktree, path)
+        absolute = os.path.join(self.worktree, path)
         if (stamp := stamp_if_reachable(absolute)) is None:
             return None
         if not self._rules.allows(path):
@@ -189,11 +208,18 @@ class Evidence:
 
     @cached_property
     def _real_top(self) -> str:
-        return os.path.realpath(self._rules.worktree)
+        return os.path.realpath(self.worktree)
 
     @cached_property
-    def _commit(self) -> str | None:
-        return read_head(self._rules.worktree).commit
+    def commit(self) -> str | None:
+        return read_head(self.worktree).commit
+
+
+def cited_symbol(entry: str) -> str | None:
+    """The symbol or heading in an entry such as `a.py::test_name`."""
+    entry = entry.strip().strip("`")
+    symbol = None if _LINES.fullmatch(entry) else _SYMBOL.fullmatch(entry)
+    return entry[symbol.end(1) :].lstrip(":#") if symbol else None
 
 
 def _line_count(old: Fingerprint) -> int:

@@ -109,6 +109,16 @@ def is_object_id(text: str) -> bool:
 def run_git(worktree: str, *arguments: str) -> str | None:
     """Return what `git` printed, or None if it is absent, failed or hung. It takes no lock, asks no
     question and reaches no network."""
+    printed = _output_of(worktree, *arguments)
+    return None if printed is None else _decode(printed)
+
+
+def read_committed(worktree: str, commit: str, path: str) -> bytes | None:
+    """A file of the worktree as it is in a commit, or None if Git lacks it. No filter runs."""
+    return _output_of(worktree, "cat-file", "blob", f"{commit}:./{path}") if is_object_id(commit) else None
+
+
+def _output_of(worktree: str, *arguments: str) -> bytes | None:
     import subprocess
 
     environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}
@@ -124,7 +134,7 @@ def run_git(worktree: str, *arguments: str) -> str | None:
         )
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
-    return _decode(done.stdout) if done.returncode == 0 else None
+    return done.stdout if done.returncode == 0 else None
 
 
 def list_from_git(worktree: str, command: str, *arguments: str) -> list[str] | None:

@@ -84,6 +84,19 @@ class RenameSearch:
             for found in files.newest:
                 yield prefix + found
 
+    def named(self, name: str) -> list[str]:
+        """Every file of the worktree that has this base name."""
+        return self._listing(os.path.join(self._worktree, ""), untracked_only=False).named(name)
+
+    @property
+    def tree_size(self) -> int:
+        """Roughly how many files Git tracks."""
+        return stamp_parts(self._index)[0] // _INDEX_BYTES_PER_FILE if self._index else 0
+
+    @property
+    def reuse_seconds(self) -> float:
+        return self.tree_size * _REUSE_SECONDS_PER_FILE
+
     @cached_property
     def _index(self) -> str | None:
         repository = find_repository(self._worktree)
@@ -100,8 +113,7 @@ class RenameSearch:
             until, index, files = _listings.get(key, (0.0, None, None))
             if files is None or index != self._index or time.monotonic() > until:
                 files = _Files(top, _list_files(top, untracked_only))
-                index_bytes = stamp_parts(self._index)[0] if self._index else 0
-                size = max(len(files.paths), index_bytes // _INDEX_BYTES_PER_FILE)
+                size = max(len(files.paths), self.tree_size)
                 _listings[key] = (time.monotonic() + size * _REUSE_SECONDS_PER_FILE, self._index, files)
             self._listed[key] = files
         return self._listed[key]

@@ -31,11 +31,12 @@ class _Subject:
     mention: Mention | None = None
 
     @property
-    def rank(self) -> tuple[int, bool, bool, int]:
+    def rank(self) -> tuple[int, bool, bool, bool, int]:
         """The one that accounts for most of the claim is best: of `a` and `b` in "a calls b", that is `a`."""
         weight = sum(2 if m.is_code else 1 for m in self.reading.explained if m.text not in ENGLISH)
         is_code = self.outline.language not in DATA
-        return weight, is_code, not self.definitions[0].is_local, -self.mention.start if self.mention else 0
+        first, start = self.definitions[0], self.mention.start if self.mention else 0
+        return weight, first.symbol in self.file.previous, is_code, not first.is_local, -start
 
 
 def choose_anchors(claim: str, files: Sequence[tuple[SourceFile, Outline]]) -> Anchored:
@@ -151,6 +152,8 @@ def _inferred(claim: str, file: SourceFile, outline: Outline) -> list[_Subject]:
         cited = [t.line for t in outline.tokens if file.lines[0] <= t.line <= file.lines[1]]
         around = [d for d in definitions if cited and d.first_line <= cited[0] and cited[-1] <= d.last_line]
         return [_subject(claim, file, outline, around[-1].symbol)] if around else []
+    if kept := [symbol for symbol in file.previous if outline.defining(symbol)]:
+        return [_subject(claim, file, outline, symbol) for symbol in kept]
     if not file.evidence:
         return []
     # Each word counts for less, the more symbols have it, and for more in a symbol's name.

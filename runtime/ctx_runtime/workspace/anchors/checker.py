@@ -56,8 +56,12 @@ class AnchorChecker:
     def __init__(self, evidence: Evidence, cache: FindingCache, *, waits: bool) -> None:
         self._evidence, self._cache, self._waits = evidence, cache, waits
 
-    def take(self, claim: str, fingerprints: Sequence[Fingerprint], *, by_name: bool = True) -> Anchored:
-        """Anchors on the cited files. If there are none, on the files and symbols that the claim names."""
+    def take(self, claim: str, fingerprints: Sequence[Fingerprint], previous: Sequence[Anchor] = ()) -> Anchored:
+        """Anchors on the cited files. If there are none, on the files and symbols that the claim names.
+
+        `previous` are the anchors that these replace, at their present paths. They settle what the claim
+        leaves open, so that confirming a Memory does not move it to something else.
+        """
         spelled = {typed: self._evidence.named(typed) for typed in paths_in(claim)[:_MOST_NAMES]}
         named = {path: typed for typed, path in spelled.items() if path}
         files = [
@@ -71,9 +75,15 @@ class AnchorChecker:
             for cited in fingerprints
             if (file := self._file(cited.path))
         ]
-        if by_name and not fingerprints:
+        if not fingerprints:
             files = [evolve(file, named_as=typed) for path, typed in named.items() if (file := self._file(path))]
             files += self._that_may_define(claim, named)
+            known = {file.path for file in files}
+            files += filter(None, map(self._file, {a.path for a in previous if a.symbol} - known))
+        files = [
+            evolve(file, previous=tuple(a.symbol for a in previous if a.symbol and a.path == file.path))
+            for file in files
+        ]
         job = WorkerJob(self._evidence.worktree, claim, tuple(files))
         taken = (self._ask(job, Anchored) if files else None) or Anchored()
         return evolve(taken, anchors=tuple(evolve(a, commit=self._evidence.commit) for a in taken.anchors))
@@ -83,7 +93,7 @@ class AnchorChecker:
 
         Empty if Git has lost that version, and None if it is not known.
         """
-        if cited.commit is None or cited.path in self._evidence.too_odd_to_parse:
+        if cited.commit is None:
             return ()
         # A version that is missing may come with a later commit.
         keys = ((claim, cited), (claim, cited, self._evidence.commit))
@@ -123,7 +133,6 @@ class AnchorChecker:
         return bool(file and re.search(_DEFINES.replace("NAME", re.escape(own_name(anchor))), file.text))
 
     def _finding(self, claim: str, anchor: Anchor, path: str) -> AnchorFinding:
-        # A missing old version may come with a later commit, but it only adds lines to show.
         if known := self._cache.get(anchor.path, (claim, anchor, path, self._evidence.digest(path)), AnchorFinding):
             return known
         if (file := self._file(path)) is None:

@@ -17,6 +17,8 @@ class SourceFile:
     symbol: str | None = None
     # How the claim's own text spells its path.
     named_as: str | None = None
+    # The symbols in it to which the Memory was anchored until now.
+    previous: tuple[str, ...] = ()
 
     @property
     def is_guess(self) -> bool:

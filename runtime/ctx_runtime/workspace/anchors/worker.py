@@ -16,14 +16,13 @@ from attrs import evolve
 from ctx_runtime.model.anchor import Anchor, CodeChange
 from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.evidence import Fingerprint
-from ctx_runtime.text.encoding import decode_saved
 from ctx_runtime.workspace.anchors import verdicts
 from ctx_runtime.workspace.anchors.anchoring import choose_anchors
 from ctx_runtime.workspace.anchors.diffs import CodeLine, changed_lines, code_lines
 from ctx_runtime.workspace.anchors.findings import AnchorFinding
 from ctx_runtime.workspace.anchors.jobs import Anchored, SourceFile, WorkerJob
 from ctx_runtime.workspace.anchors.parser import parse
-from ctx_runtime.workspace.content_hashes import hash_bytes
+from ctx_runtime.workspace.content_hashes import digest_and_text
 from ctx_runtime.workspace.evidence import cited_symbol
 from ctx_runtime.workspace.git import is_object_id, read_committed, run_git
 
@@ -105,7 +104,7 @@ def _versions(worktree: str, commit: str | None, path: str) -> Iterator[tuple[st
 def _committed(worktree: str, commit: str | None, path: str) -> tuple[str, str] | None:
     """The file's digest and text at the commit."""
     data = read_committed(worktree, commit, path) if commit else None
-    return None if data is None else (hash_bytes(data).digest, decode_saved(data))
+    return None if data is None else digest_and_text(data)
 
 
 @lru_cache(maxsize=64)

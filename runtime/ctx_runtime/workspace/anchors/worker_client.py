@@ -60,16 +60,13 @@ class _Worker:
 
 
 def _start() -> subprocess.Popen[bytes]:
-    flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "ctx_runtime.workspace.anchors.worker"],
         cwd=os.path.abspath(os.sep),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        creationflags=flags,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
 
 
