@@ -23,6 +23,7 @@ from functools import partial
 import trio
 
 from ctx_actors import inbox_reader
+from ctx_actors.anchor_checker import check_anchors
 from ctx_actors.dispatcher import Dispatcher
 from ctx_actors.feature import Control, FeatureActor, ServiceContext
 from ctx_actors.git_poller import poll_git
@@ -85,12 +86,14 @@ class Service:
             self._controls |= feature.controls
 
         read_inbox = partial(inbox_reader.read_inbox, self.layout, self._dispatcher, self._note_use)
+        check = partial(check_anchors, self._worktrees, self._dispatcher, lambda: self._last_use)
         # In the order in which they start.
         actors = (
             Actor("journal-writer", partial(write_journal, writer), queue_depth=lambda: writer.mailbox.depth),
             Actor("rate-limiter", partial(limit_rates, inputs, writer.mailbox), queue_depth=inputs.depth),
             Actor("inbox-reader", read_inbox, essential=False),
             Actor("git-poller", partial(poll_git, self._worktrees, inputs.git), essential=False),
+            Actor("anchor-checker", check, essential=False),
             *(Actor(feature.name, feature.run, essential=False) for feature in self._features),
             Actor("ipc-server", partial(serve_ipc, server), queue_depth=lambda: server.in_flight.value),
         )

@@ -30,7 +30,7 @@ COMPILE = (
     items("--paths", "paths", "The files being worked on. Memory that is tied to other paths is left out."),
     number("--activity-limit", "activityLimit", "At most this many file events; 0 for none. Default: 20."),
 )
-EVIDENCE = items("--evidence", "evidence", "What shows it: a path, path:10-30, or any text.")
+EVIDENCE = items("--evidence", "evidence", "What shows it: a path, path:10-30, path::symbol, or any text.")
 FINDABLE = (
     items("--tags --tag", "tags", "Labels, by which it is also found."),
     repeated("--cue", "cues", "Another phrasing under which it should be found. May be repeated."),

@@ -1,17 +1,21 @@
 import argparse
 import json
 import os
+from pathlib import Path
 
 from ctx_runtime.model.convert import from_json
 from ctx_runtime.text.encoding import read_saved
-from evaluation import conversations, memories, planted
+from evaluation import conversations, memories, planted, staleness
 from evaluation.real_sets import VARIABLE, real_sets
 
-parser = argparse.ArgumentParser("scripts/eval", description="Measure recall on a labelled set.")
+parser = argparse.ArgumentParser(
+    "scripts/eval", description="Measure recall, or stale flags, on a labelled set."
+)
 parser.add_argument(
     "set",
     help="a JSON file of `memories` and `queries`, as in tests/fixtures/recall/; one of `conversations`, "
-    "as docs/sessions.md describes; a folder with the real sets of docs/recall.md, or `real` for the one "
+    "as docs/sessions.md describes; one of claims about code, as docs/staleness.md describes; "
+    "a folder with the real sets of docs/recall.md, or `real` for the one "
     f"in ${VARIABLE}; or `planted`, the default, for facts planted in long conversations",
     nargs="?",
     default="planted",
@@ -27,6 +31,9 @@ parser.add_argument("--size", type=int, metavar="N", help="sample or pad the set
 parser.epilog = (
     "`scripts/eval errors` and `scripts/eval tasks` measure failed tool calls and whole questions."
 )
+parser.add_argument("--code", nargs=2, metavar=("OLD", "NEW"), help="for a list of claims: the two versions")
+parser.add_argument("--clones", type=Path, metavar="FOLDER", help="for claims by `projects`: a clone of each")
+parser.add_argument("--misses", action="store_true", help="list the claims that were judged wrongly")
 options = parser.parse_args()
 if options.size is not None and options.size < 1:
     parser.error("--size must be 1 or more")
@@ -44,6 +51,13 @@ if options.set == "real" or os.path.isdir(options.set):
     raise SystemExit
 try:
     data = json.loads(read_saved(options.set))
+    if isinstance(data, list) or "projects" in data:
+        print(
+            staleness.report(
+                staleness.evaluate_set(data, options.code, options.clones), misses=options.misses
+            )
+        )
+        raise SystemExit
     is_dialogue = isinstance(data, dict) and "conversations" in data
     labelled = (
         from_json(data, conversations.ConversationSet) if is_dialogue else from_json(data, memories.MemorySet)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from ctx_runtime.model.convert import Json
+from ctx_runtime.model.convert import Json, from_json
 from evaluation.scratch import scratch_project
 
 # Writes one version of the code into a folder.
@@ -64,6 +64,27 @@ def commit_version(clone: Path, commit: str) -> Version:
     return write
 
 
+def evaluate_set(
+    data: object, code: Sequence[str] | None, clones: Path | None
+) -> dict[str, list[ClaimOutcome]]:
+    if isinstance(data, list):
+        if not code or not all(Path(folder).is_dir() for folder in code):
+            raise SystemExit("a list of claims needs --code OLD NEW, the folders of the two versions")
+        claims = from_json(data, tuple[LabelledClaim, ...])
+        return {Path(code[0]).name: evaluate(claims, folder_version(code[0]), folder_version(code[1]))}
+    projects, clones = from_json(data, ClaimSet).projects, clones or Path()
+    if missing := [
+        f"git clone {p.url} {clones / p.name}" for p in projects if not (clones / p.name).is_dir()
+    ]:
+        raise SystemExit("\n".join(["this set needs --clones FOLDER, and these in it:", *missing]))
+    return {
+        p.name: evaluate(
+            p.claims, commit_version(clones / p.name, p.old), commit_version(clones / p.name, p.new)
+        )
+        for p in projects
+    }
+
+
 def evaluate(claims: Sequence[LabelledClaim], old: Version, new: Version) -> list[ClaimOutcome]:
     with scratch_project() as client:
         root = Path(client.layout.root)
@@ -95,7 +116,9 @@ def report(groups: dict[str, list[ClaimOutcome]], *, misses: bool = False) -> st
             _share(true),
             _share(flag and not flag.get("soft") for flag in true),
         )
-        lines.append(f"{name:14}{_share(o.anchors for o in outcomes):>16}" + "".join(f"{s:>18}" for s in shares))
+        lines.append(
+            f"{name:14}{_share(o.anchors for o in outcomes):>16}" + "".join(f"{s:>18}" for s in shares)
+        )
     for o in everything if misses else ():
         if o.claim.still_true == bool(o.flag):
             said = [change["summary"] for change in (o.flag or {}).get("changes", ())]

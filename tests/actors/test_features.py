@@ -78,7 +78,15 @@ async def test_one_entry_gives_a_feature_its_actor_setting_controls_and_status(p
     assert status["writes"] == 1
     assert "counting" in status["counterProblem"] and status["warnings"] == [status["counterProblem"]]
     assert list(status["actors"]) == [
-        *("journal-writer", "rate-limiter", "inbox-reader", "git-poller", "write-counter", "ipc-server")
+        *(
+            "journal-writer",
+            "rate-limiter",
+            "inbox-reader",
+            "git-poller",
+            "anchor-checker",
+            "write-counter",
+            "ipc-server",
+        )
     ]
     assert {(actor["state"], actor["restarts"]) for actor in status["actors"].values()} == {("running", 0)}
 

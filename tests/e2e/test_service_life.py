@@ -12,7 +12,15 @@ from ctx_ipc.lease import read_lease
 from ctx_runtime.store.lock import WriterLock
 from projects import CTX, eventually, services_under
 
-CORE_ACTORS = {"journal-writer", "rate-limiter", "ipc-server", "inbox-reader", "git-poller", "file-observer"}
+CORE_ACTORS = {
+    "journal-writer",
+    "rate-limiter",
+    "ipc-server",
+    "inbox-reader",
+    "git-poller",
+    "anchor-checker",
+    "file-observer",
+}
 SAVE_25 = """
 import sys
 from ctx_ipc.client import StoreClient

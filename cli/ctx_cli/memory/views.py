@@ -3,7 +3,7 @@
 from typing import Any
 
 from ctx_cli.text_layout import blocks, bullets, lines
-from ctx_runtime.text.notices import describe_staleness
+from ctx_runtime.text.notices import changed_lines, describe_anchor, describe_staleness
 
 _RELATIONS = {"near_match": "Close to", "contradiction": "May contradict"}
 _LINKS = {
@@ -44,6 +44,7 @@ def line(memory: Any) -> str:
         *(f"because: {reason}" for reason in memory.get("reasons", ())),
         *(f"rejected: {alternative}" for alternative in memory.get("alternatives", ())),
         f"on: {', '.join(memory['triggers'])}" if "triggers" in memory else None,
+        *changed_lines(staleness),
     )
     return f"[{key}] ({'; '.join(labels)}) {words}" if labels else f"[{key}] {words}"
 
@@ -56,6 +57,11 @@ def record(memory: Any) -> str:
         "That was known already, and is reinforced." if memory.get("outcome") == "reinforced" else None,
         *(f"{_RELATIONS[s['relation']]} [{s['id']}] {s['text']}" for s in memory.get("similar", ())),
         f"To make them one: ctx knowledge merge {memory[kind + 'Id']} ID" if "similar" in memory else None,
+        f"Anchored to {', '.join(map(describe_anchor, memory['anchors']))}" if "anchors" in memory else None,
+        *(
+            f"Several definitions are named {name}; say which with --evidence."
+            for name in memory.get("ambiguous", ())
+        ),
         ignored(memory),
         f"Warning: {memory['warning']}" if "warning" in memory else None,
         verify if memory["status"] == "candidate" else None,

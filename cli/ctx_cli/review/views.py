@@ -50,6 +50,8 @@ def _queue(result: Any) -> str:
         ),
         f"{more:,} more wait; raise --limit to see them." if more else None,
         "Decide with `ctx review ID... approve|reject`, or `ctx review --interactive`.",
+        'Correct one with `ctx edit ID "TEXT"`.'
+        * any("reviewNeeded" in i["record"] for i in result["items"]),
     )
 
 

@@ -15,9 +15,10 @@ from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.journal.lines import event_id
 from ctx_runtime.store.v1 import file_format
 from ctx_runtime.tasks.task import Task
-from ctx_runtime.text.notices import describe_drift, describe_staleness
+from ctx_runtime.text.notices import changed_lines, describe_drift, describe_staleness
 from ctx_runtime.text.strings import printable
 
+_CHANGED_LINES = 6
 _PATHS_IN_A_LINE = 8
 _SPOKEN = {
     "progressSummary": "progress",
@@ -140,7 +141,7 @@ def from_memory(memory: Memory, reason: str, *, vital: bool = False) -> Candidat
         source=memory_source(memory),
         content=to_json(memory),
         label=memory_label(memory),
-        words=memory.text,
+        words="\n".join([memory.text, *changed_lines(to_json(memory.review_needed))[:_CHANGED_LINES]]),
         fields=("triggers",),
         suffix=memory.key,
         reason=reason,

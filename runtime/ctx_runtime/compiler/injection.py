@@ -25,6 +25,7 @@ from ctx_runtime.tasks.current import focus_on
 from ctx_runtime.text.strings import chars
 
 _LEAST_TRIGGERED_CHARS = 120
+_SETTLE = 'once you have checked what may be stale: `ctx review ID approve|reject`, or `ctx edit ID "TEXT"`.'
 
 
 @frozen
@@ -56,7 +57,10 @@ def reply(call: HookCall, hint: Hint | None = None) -> tuple[str, tuple[GivenIte
     """The text, and the records that are in it."""
     first, items = _rules_and_triggers(call)
     offered = _gather(call, {item.id for item in items})
-    rest = _assembled(call, offered, list(_advice(call, hint)), first)
+    advice = list(_advice(call, hint))
+    if any("changes" in candidate.content.get("reviewNeeded", ()) for candidate in offered):
+        advice.append(_SETTLE)
+    rest = _assembled(call, offered, advice, first)
     return _joined(first, rest.text), (*items, *dict.fromkeys(map(_logged, rest.shown)))
 
 

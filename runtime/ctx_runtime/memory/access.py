@@ -22,6 +22,7 @@ from ctx_runtime.model.lifecycle import as_of
 from ctx_runtime.model.memory import MEMORY_CLASSES, Knowledge, Memory
 from ctx_runtime.store.index.reader import Reader, not_found
 from ctx_runtime.store.user_store import stores_seen_from, unfiltered_anywhere
+from ctx_runtime.text.strings import well_formed
 
 M = TypeVar("M", bound=Memory)
 
@@ -81,6 +82,10 @@ class Memories:
 
     def among(self, memory_ids: Iterable[str]) -> Iterator[Memory]:
         return filter(None, map(self.get, memory_ids))
+
+    def anchored_to(self, path: str) -> Iterator[Memory]:
+        """The project's Memories about one file, by its path from the top of the worktree."""
+        return self.among(self.store.anchored_to(well_formed(path)))
 
     def in_order(self, cls: type[M]) -> Iterator[M]:
         """Records of one class, in the order in which each store received them."""

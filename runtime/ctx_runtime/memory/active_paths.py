@@ -32,7 +32,7 @@ def file_concerned(memory: Memory, files: Collection[str]) -> str | None:
     """The first of the files that the Memory applies to, cites as evidence, or mentions."""
     if not files:
         return None
-    tied = [path for path in memory.applies.paths if path != "."] + [f.path for f in memory.fingerprints]
+    tied = [path for path in memory.applies.paths if path != "."] + [*memory.anchored_paths]
     words = " ".join((memory.text, *memory.evidence))
     for path in files:
         name = posixpath.basename(path)

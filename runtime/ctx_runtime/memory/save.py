@@ -21,6 +21,7 @@ from attrs import evolve, frozen
 from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.memory import transitions
 from ctx_runtime.memory.access import OPEN_STATUSES, Memories
+from ctx_runtime.memory.anchors import MemoryAnchors
 from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
 from ctx_runtime.memory.rules import PIN
 from ctx_runtime.memory.similarity import Similar, Statement, nearest, plain
@@ -59,11 +60,17 @@ class SavedMemory:
     events: tuple[Event, ...] = ()
     similar: tuple[Similar, ...] = ()
     warning: str | None = None
+    # Names in it that it was not anchored to, because several definitions have them.
+    ambiguous: tuple[str, ...] = ()
 
     @property
     def notices(self) -> Json:
         """Extra keys for the reply. They reach the caller, and are not written to the journal."""
-        notices = {"similar": [to_json(s) for s in self.similar], "warning": self.warning}
+        notices = {
+            "similar": [to_json(s) for s in self.similar],
+            "warning": self.warning,
+            "ambiguous": list(self.ambiguous),
+        }
         return {"outcome": self.outcome} | {key: value for key, value in notices.items() if value}
 
 
@@ -93,8 +100,10 @@ def save_memory(store: Reader, caller: Caller, draft: Memory, *, verified: bool 
     if duplicate is None and duplicates and draft.source == "model":
         return SavedMemory(duplicates[0], "declined")
     memory = _reinforced(store, caller, duplicate, draft, verify) if duplicate else draft
+    anchors = MemoryAnchors(store, caller)
     if verify and (memory.status == "candidate" or is_rule):
-        memory = transitions.activated(store, caller, lifecycle.after(memory, "verify", caller.now))
+        memory = lifecycle.after(evolve(memory, dispute=None), "verify", caller.now)
+        memory = transitions.activated(store, caller, memory, anchors)
     memory = memory.sealed()
     events = [
         *(transitions.superseding(store, caller, memory) if verify else ()),
@@ -110,6 +119,7 @@ def save_memory(store: Reader, caller: Caller, draft: Memory, *, verified: bool 
         (*expired, *events),
         _similar(memory, (other for other in near if other.key not in touched and other in memories)),
         warning and warning.format(id=memory.key),
+        anchors.ambiguous,
     )
 
 
@@ -196,15 +206,17 @@ def _reinforced(store: Reader, caller: Caller, duplicate: Memory, draft: Memory,
 
 
 def with_new_evidence(store: Reader, caller: Caller, before: Memory, memory: Memory) -> Memory:
-    """Fingerprint the evidence that an edit added, and renew a rule's approval if a person made the edit.
+    """Update the anchors after an edit, and renew a rule's approval if a person made it.
 
-    Evidence that the record had before keeps its old fingerprints, so an edit cannot clear a stale flag.
+    Other words are a correction, and are anchored to the code as it is now. No other edit clears a flag.
     """
     if memory.status != "verified":
         return memory
-    added = [entry for entry in memory.evidence if entry not in before.evidence]
-    kept = [taken for taken in before.fingerprints if taken.evidence in memory.evidence]
-    memory = evolve(memory, fingerprints=(*kept, *transitions.fingerprints_of(caller, added)))
+    anchors = MemoryAnchors(store, caller)
+    if plain(memory.text) != plain(before.text) and memory.applies.covers_branch(caller.branch):
+        memory = anchors.renewed(memory, before)
+    else:
+        memory = anchors.after_edit(before, memory)
     return approved(store, memory) if by_a_person(caller) and is_active_rule(store, before) else memory
 
 

@@ -1,12 +1,13 @@
 """Decide whether a verified Memory may be stale and needs review.
 
 It is flagged if someone reported it wrong, if a record that it rests on was retired or forgotten, or if the
-evidence that it cites has changed since it was verified. The flag is computed on each read and never stored:
+code that it is anchored to has changed. The flag is computed on each read and never stored:
 the same Memory can be stale in one worktree and true in another, and a checkout can make it true again.
 """
 
 from functools import cached_property
 
+from ctx_runtime.memory.anchors import MemoryAnchors
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.evidence import ReviewNeeded
@@ -14,7 +15,6 @@ from ctx_runtime.model.memory import Memory
 from ctx_runtime.model.record import shown_with
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.user_store import unfiltered_anywhere
-from ctx_runtime.workspace.evidence import Evidence
 
 
 class Staleness:
@@ -32,7 +32,12 @@ class Staleness:
             return shown_with(memory, review_needed=ReviewNeeded("reported_wrong", ()))
         if memory.rests_on and (retired := self.retired_premises(memory)):
             return shown_with(memory, review_needed=ReviewNeeded("premise_retired", (), premises=retired))
-        return self._evidence.flagged(memory, self._caller.branch) if memory.fingerprints else memory
+        if not (memory.anchors or memory.fingerprints) or not memory.applies.covers_branch(
+            self._caller.branch
+        ):
+            return memory
+        review = self._anchors.review_needed(memory)
+        return shown_with(memory, review_needed=review) if review else memory
 
     def retired_premises(self, memory: Memory) -> tuple[str, ...]:
         """The ids of the retired or forgotten records that it rests on, at any depth.
@@ -62,5 +67,5 @@ class Staleness:
         return premise
 
     @cached_property
-    def _evidence(self) -> Evidence:
-        return Evidence(self._caller.worktree)
+    def _anchors(self) -> MemoryAnchors:
+        return MemoryAnchors(self._store, self._caller)

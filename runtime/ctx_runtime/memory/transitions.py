@@ -1,25 +1,24 @@
 """Apply a change of status together with its side effects.
 
 `model.lifecycle` says which changes are legal. This module adds what needs the store or the worktree:
-verifying a record fingerprints its evidence, approves it if it is a rule, and retires the records that it
+verifying a record anchors it to the code, approves it if it is a rule, and retires the records that it
 supersedes.
 """
 
-from collections.abc import Sequence
 from typing import Literal
 
 from attrs import evolve, frozen
 
 from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.memory.anchors import MemoryAnchors
 from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
+from ctx_runtime.memory.staleness import Staleness
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.events import Event, stored
-from ctx_runtime.model.evidence import Fingerprint
 from ctx_runtime.model.memory import RULE, Memory, type_of
 from ctx_runtime.model.scope import is_within
 from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.workspace.evidence import Evidence
 
 
 @frozen
@@ -43,14 +42,19 @@ def transition(
         return _recorded(approved(store, accepted) if type_of(memory) == RULE else accepted, reason)
     if changed is memory and (type_of(memory) != RULE or is_active_rule(store, memory)):
         return Transitioned(memory)
+    changed = changed if step == "restore" else evolve(changed, dispute=None)
     done = _recorded(activated(store, caller, evolve(changed, updated_at=caller.now)), reason)
     return Transitioned(done.memory, (*superseding(store, caller, done.memory), *done.events))
 
 
-def activated(store: Reader, caller: Caller, memory: Memory) -> Memory:
-    """Add to a newly verified record its fingerprints and, if it is a rule, its approval."""
-    fingerprints = fingerprints_of(caller, memory.evidence)
-    memory = evolve(memory, fingerprints=fingerprints, conflicts_with=None, dispute=None)
+def activated(store: Reader, caller: Caller, memory: Memory, anchors: MemoryAnchors | None = None) -> Memory:
+    """Add to a newly verified record its anchors and, if it is a rule, its approval.
+
+    One that is restored, or said again, keeps the anchors that it has: that is no review.
+    """
+    if memory.conflicts_with or not memory.anchored_paths:
+        memory = (anchors or MemoryAnchors(store, caller)).renewed(memory)
+    memory = evolve(memory, conflicts_with=None)
     memory = memory.accepted() if memory.is_held else memory
     if type_of(memory) != RULE:
         return memory
@@ -61,8 +65,24 @@ def activated(store: Reader, caller: Caller, memory: Memory) -> Memory:
     return approved(store, memory)
 
 
-def fingerprints_of(caller: Caller, evidence: Sequence[str]) -> tuple[Fingerprint, ...]:
-    return Evidence(caller.worktree).fingerprint(evidence) if evidence else ()
+def confirmed(store: Reader, caller: Caller, memory: Memory, reason: str | None = None) -> Transitioned:
+    """Say that a verified record holds as the code is now, and without any premise that was retired."""
+    if not memory.applies.covers_branch(caller.branch):
+        branches = ", ".join(memory.applies.branches)
+        raise InvalidRequest(f"{memory.key} holds only on {branches}; approve it there, beside its evidence")
+    retired = Staleness(store, caller).retired_premises(memory)
+    renewed = MemoryAnchors(store, caller).renewed(memory)
+    if _ties(renewed) == _ties(memory) and not retired and not memory.dispute:
+        return Transitioned(memory)
+    reviewed = renewed.revised(dispute=None, outlived=(*memory.outlived, *retired), updated_at=caller.now)
+    return Transitioned(reviewed, (stored("reviewed", reviewed, **for_history(reason)),))
+
+
+def _ties(memory: Memory) -> list[object]:
+    return [
+        *(evolve(f, commit=None) for f in memory.fingerprints),
+        *(evolve(a, commit=None) for a in memory.anchors),
+    ]
 
 
 def superseding(store: Reader, caller: Caller, successor: Memory) -> list[Event]:
@@ -102,7 +122,10 @@ def expiries(store: Reader, now: str) -> list[Event]:
 
 
 def _closed(memory: Memory) -> Memory:
-    return evolve(memory, fingerprints=(), conflicts_with=None, dispute=None)
+    """An archived record can come back, and must then be flagged as it was."""
+    if memory.retired_as == "archived":
+        return memory
+    return evolve(memory, fingerprints=(), anchors=(), conflicts_with=None, dispute=None)
 
 
 def for_history(reason: str | None) -> dict[str, str]:

@@ -15,3 +15,5 @@ class Caller:
     host: str | None = None
     session: str | None = None
     now: str
+    # A model's next request waits for the answer, so nothing may be parsed for it.
+    is_hook: bool = False

@@ -4,6 +4,7 @@ from typing import Literal
 
 from attrs import field, frozen
 
+from ctx_runtime.model.anchor import CodeChange
 from ctx_runtime.model.convert import OPTIONAL
 
 StaleReason = Literal["evidence_changed", "evidence_deleted", "reported_wrong", "premise_retired"]
@@ -37,6 +38,9 @@ class ReviewNeeded:
     paths: tuple[str, ...]
     since_commit: str | None = None
     premises: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    changes: tuple[CodeChange, ...] = field(default=(), metadata=OPTIONAL)
+    # The code changed, and nothing that the claim names is known to be wrong.
+    soft: bool = field(default=False, metadata=OPTIONAL)
 
 
 @frozen

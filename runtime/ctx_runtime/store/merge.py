@@ -39,7 +39,7 @@ _OUR_KEYS = (*STORE_KEYS, "fileDigests", *FIELDS_BEYOND_V1)
 # Keys that change when a record is repeated or reviewed, without changing its claim.
 _BOOKKEEPING = (
     *("parentRevision", "createdAt", "updatedAt", "reinforced", "confidence", "fingerprints", "approval"),
-    *("source", "trust", "sourceTurnIds", "outlived", "dispute", "irrelevantTo"),
+    *("source", "trust", "sourceTurnIds", "outlived", "dispute", "irrelevantTo", "anchors"),
 )
 _CONFLICT_COPY_ID = re.compile(r"(.+)-[0-9a-f]{16}")
 _NAMING_WORDS = ("id", "ids", "revision", "at", "with", "kind", "status", "scope")

@@ -30,5 +30,19 @@ def describe_staleness(review: Mapping[str, Any], most: int | None = None) -> st
         return "reported as wrong, needs review"
     if review["reason"] == "premise_retired":
         return f"needs review: it rests on {', '.join(review['premises'][:most])}, now retired"
+    if changes := review.get("changes"):
+        summaries = "; ".join(change["summary"] for change in changes[:most])
+        return (
+            f"may be stale: {summaries}" if review.get("soft") else f"may be stale, needs review: {summaries}"
+        )
     what = "deleted" if review["reason"] == "evidence_deleted" else "changed"
     return f"may be stale, needs review: {', '.join(review['paths'][:most])} {what}"
+
+
+def changed_lines(review: Mapping[str, Any] | None) -> list[str]:
+    """The lines of code behind a flag."""
+    return [line for change in (review or {}).get("changes", ()) for line in change.get("diff", ())]
+
+
+def describe_anchor(anchor: Mapping[str, Any]) -> str:
+    return f"{anchor['symbol']} in {anchor['path']}" if "symbol" in anchor else str(anchor["path"])

@@ -36,7 +36,6 @@ _LONGEST_PATH = 4096
 _cache = HashCache()
 
 
-
 @frozen
 class _Location:
     path: str
@@ -107,6 +106,9 @@ class Evidence:
         """The new name of a file that is gone."""
         place = self._locate(Fingerprint("", path, digest, commit))
         return place.path if place else None
+
+    def is_intact(self, fingerprint: Fingerprint) -> bool:
+        return self.review_needed([fingerprint]) is None
 
     def is_off_limits(self, path: str) -> bool:
         return self._hashes(path) is None and path in self._off_limits

@@ -47,12 +47,21 @@ export const memoryRow = (record, target = memoryHref(idOf(record))) =>
       origin(record),
     ));
 
+const codeDiff = (lines) =>
+  h("pre.diff", {}, lines.map((line) => h({ "-": "del", "+": "ins" }[line[0]] ?? "span", {}, line)));
+
+export const anchorsOf = ({ anchors = [] }) => anchors.map(({ symbol, path }) => (symbol ? `${symbol} in ${path}` : path));
+
 /** Why a verified record is flagged, or nothing if it is not. */
 export function reviewNotice({ reviewNeeded, dispute }) {
   if (!reviewNeeded) return null;
-  const { reason, paths, sinceCommit, premises = [] } = reviewNeeded;
+  const { reason, paths, sinceCommit, premises = [], changes, soft } = reviewNeeded;
   const files = joined(paths.map(code));
   const since = [" since this was verified", sinceCommit && [" at ", code(sinceCommit.slice(0, 7))], "."];
+  if (changes) {
+    return notice(soft ? "plain" : "warn",
+      changes.map(({ summary, diff }) => [h("p", {}, summary, since), diff && codeDiff(diff)]));
+  }
   const links = joined(premises.map((id) => h("a", { href: memoryHref(id) }, id)));
   const said = {
     evidence_changed: [files, " changed", since],

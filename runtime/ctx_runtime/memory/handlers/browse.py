@@ -26,6 +26,7 @@ _BOOKKEEPING = (
     "earlierRevisions",
     "updatedAt",
     "fingerprints",
+    "anchors",
     "governance",
     "fromTeam",
 )

@@ -9,14 +9,16 @@ from attrs import evolve, field, frozen
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.memory import transitions
 from ctx_runtime.memory.access import Memories
-from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
+from ctx_runtime.memory.anchors import MemoryAnchors
+from ctx_runtime.memory.approval import approved, awaits_approval, by_a_person, is_active_rule
 from ctx_runtime.memory.drafts import anchored, checked_triggers, cleaned, expiry, scope_of
 from ctx_runtime.memory.handlers.learn import RecordUse, record_use
 from ctx_runtime.memory.save import SECRET_WARNING, holds_a_secret, merged_with, with_new_evidence
+from ctx_runtime.memory.similarity import plain
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.conversation import GIVEN, MATCHED, Given, conversation_id
-from ctx_runtime.model.convert import Strict, from_json
+from ctx_runtime.model.convert import OPTIONAL, Strict, from_json, to_json
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.identity import new_id
 from ctx_runtime.model.memory import RULE, Deadend, Dispute, Knowledge, Memory, type_of
@@ -26,6 +28,9 @@ from ctx_runtime.operations.id_prefixes import RECORD_ID
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.search.gate import prompt_hash
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.text.notices import describe_anchor
+
+FeedbackVerdict = Literal["helped", "wrong", "irrelevant", "confirm", "correct", "retire"]
 
 _MOST_PROMPTS_KEPT = 16
 _TRACES_READ = 1000
@@ -65,10 +70,12 @@ class MergeMemories(Strict):
 @frozen(kw_only=True)
 class Feedback(Strict):
     id: str
-    verdict: Literal["helped", "wrong", "irrelevant"]
+    verdict: FeedbackVerdict
     reason: str | None = None
-    # The prompt that it did not suit. By default, the last with which it was given.
+    # With `irrelevant`: the prompt that it did not suit. By default, the last with which it was given.
     prompt: str | None = field(default=None, validator=not_blank)
+    # With `correct`: what is true now.
+    text: str | None = field(default=None, validator=not_blank)
 
     def warnings(self) -> Iterator[str]:
         if self.reason and self.verdict == "helped":
@@ -80,9 +87,11 @@ class Feedback(Strict):
 @frozen
 class FeedbackResult:
     id: str
-    verdict: Literal["helped", "wrong", "irrelevant"]
+    verdict: FeedbackVerdict
     # False if this conversation had said so already.
     recorded: bool
+    # After `confirm` or `correct`: the symbols and files that it is anchored to now.
+    anchored_to: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
 
 
 @operation("memory.edit", "write")
@@ -124,6 +133,10 @@ def merge(store: Reader, caller: Caller, request: MergeMemories) -> HandlerResul
         trust=least(record.trusted for record in (before, *others)),
     )
     memory = evolve(memory, rests_on=tuple(key for key in memory.rests_on if key not in ids))
+    if request.text is None and any(map(MemoryAnchors(store, caller).review_needed, others)):
+        raise InvalidRequest(
+            "one of these may be stale; settle it with `ctx review`, or give the merged text"
+        )
     merged = _revised(store, caller, before, memory, "absorbed", request.reason)
     retired = [
         event for other in others for event in transitions.replaced(other, memory, "merge", caller.now)
@@ -133,10 +146,14 @@ def merge(store: Reader, caller: Caller, request: MergeMemories) -> HandlerResul
 
 @operation("memory.feedback", "write")
 def feedback(store: Reader, caller: Caller, request: Feedback) -> HandlerResult[FeedbackResult]:
-    """Report that a Memory helped, that it is wrong and needs review, or that it was irrelevant to a prompt.
+    """Report that a Memory helped, was irrelevant or is wrong. Or confirm, correct or retire a stale one.
 
-    The first raises its rank. After either of the others, the gate keeps it from prompts like that one.
+    The first raises its rank. After `irrelevant` or `wrong`, the gate keeps it from prompts like that one.
     """
+    if (request.text is not None) != (request.verdict == "correct"):
+        raise InvalidRequest("the verdict `correct` needs `text`, the corrected claim, and no other takes it")
+    if request.verdict in ("confirm", "correct", "retire"):
+        return _settled(store, caller, request)
     memory = lifecycle.as_of(Memories(store, caller).to_change(request.id), caller.now)
     if request.verdict == "helped":
         once = f"helped:{memory.key}:{caller.session or new_id('call-', caller.now)}"
@@ -181,6 +198,27 @@ def _last_prompt(store: Reader, caller: Caller, memory_id: str) -> str | None:
         if any(item["id"] == memory_id and item["why"] in MATCHED for item in trace.body.get("items", ())):
             return from_json(trace.body, Given).prompt_hash
     return None
+
+
+def _settled(store: Reader, caller: Caller, request: Feedback) -> HandlerResult[FeedbackResult]:
+    before = _changeable(store, caller, request.id)
+    if before.status != "verified" or awaits_approval(store, before):
+        raise InvalidRequest(
+            f"{before.key} is not in force; the user can approve or reject it with `ctx review`"
+        )
+    if request.verdict == "retire":
+        done = transitions.transition(store, caller, before, "retire", request.reason or "No longer true")
+    elif plain((memory := _reworded(before, request.text)).text) != plain(before.text):
+        edited = _revised(store, caller, before, memory, "edited", request.reason)
+        done = transitions.Transitioned(edited.result, tuple(edited.events))
+    elif before.dispute and not by_a_person(caller):
+        raise InvalidRequest(f"{before.key} was reported as wrong, which the user settles with `ctx review`")
+    else:
+        done = transitions.confirmed(store, caller, before, request.reason)
+    anchored_to = tuple(describe_anchor(to_json(anchor)) for anchor in done.memory.anchors)
+    return HandlerResult(
+        FeedbackResult(before.key, request.verdict, bool(done.events), anchored_to), done.events
+    )
 
 
 def _changeable(store: Reader, caller: Caller, memory_id: str) -> Memory:

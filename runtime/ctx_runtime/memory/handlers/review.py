@@ -12,9 +12,9 @@ from attrs import evolve, field, frozen
 
 from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.memory.access import Memories
+from ctx_runtime.memory.anchors import MemoryAnchors
 from ctx_runtime.memory.approval import awaits_approval, by_a_person
-from ctx_runtime.memory.staleness import Staleness
-from ctx_runtime.memory.transitions import Transitioned, for_history, transition
+from ctx_runtime.memory.transitions import Transitioned, confirmed, transition
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Note
@@ -26,7 +26,6 @@ from ctx_runtime.model.record import not_negative
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.store.index import review_queue
 from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.workspace.evidence import Evidence
 
 Reason = Literal[StaleReason, "unapproved_rule", "conflict", "candidate"]
 Verdict = Literal["approve", "reject"]
@@ -87,10 +86,10 @@ def list_review(store: Reader, caller: Caller, request: ListReview) -> Queue:
 
 @operation("review.settle", "write")
 def settle(store: Reader, caller: Caller, request: Settle) -> HandlerResult[ReviewResult]:
-    """Approve or reject records, all or none. Approving takes new fingerprints of the evidence."""
+    """Approve or reject records, all or none. Approving anchors a Memory to the code as it is."""
     if not request.ids:
         raise InvalidRequest(f"name the records to {request.verdict}; `ctx review` lists them")
-    evidence, memories = Evidence(caller.worktree), Memories(store, caller)
+    memories = Memories(store, caller)
     records, events = list[Memory | Note](), list[Event]()
     for record_id in dict.fromkeys(request.ids):
         if not store.revision_of(record_id, (Note.KIND, *MEMORY_CLASSES)):
@@ -104,7 +103,7 @@ def settle(store: Reader, caller: Caller, request: Settle) -> HandlerResult[Revi
             records.append(note)
             continue
         if request.verdict == "approve":
-            changed = _approved(store, caller, record, evidence, request.reason)
+            changed = _approved(store, caller, record, request.reason)
         else:
             changed = _rejected(store, caller, record, request.reason)
         records.append(memories.redacted(changed.memory))
@@ -158,23 +157,12 @@ class _Candidates:
         return self._visible.among(key for key in ids if key not in self._left_out)
 
 
-def _approved(
-    store: Reader, caller: Caller, memory: Memory, evidence: Evidence, reason: str | None
-) -> Transitioned:
-    if lifecycle.as_of(memory, caller.now).status != "verified" or awaits_approval(store, memory):
+def _approved(store: Reader, caller: Caller, memory: Memory, reason: str | None) -> Transitioned:
+    if awaits_approval(store, memory):
+        return transition(store, caller, MemoryAnchors(store, caller).renewed(memory), "verify", reason)
+    if lifecycle.as_of(memory, caller.now).status != "verified":
         return transition(store, caller, memory, "verify", reason)
-    if not memory.applies.covers_branch(caller.branch):
-        branches = ", ".join(memory.applies.branches)
-        raise InvalidRequest(f"{memory.key} holds only on {branches}; approve it there, beside its evidence")
-    taken = evidence.fingerprint(memory.evidence, memory.fingerprints)
-    same = [evolve(f, commit=None) for f in taken] == [evolve(f, commit=None) for f in memory.fingerprints]
-    fallen = Staleness(store, caller).retired_premises(memory)
-    if same and not fallen and not memory.dispute:
-        return Transitioned(memory)
-    reviewed = memory.revised(
-        fingerprints=taken, dispute=None, outlived=(*memory.outlived, *fallen), updated_at=caller.now
-    )
-    return Transitioned(reviewed, (stored("reviewed", reviewed, **for_history(reason)),))
+    return confirmed(store, caller, memory, reason)
 
 
 def _rejected(store: Reader, caller: Caller, memory: Memory, reason: str | None) -> Transitioned:

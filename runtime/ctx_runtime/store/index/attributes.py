@@ -1,4 +1,4 @@
-"""A secondary index of Memory by trigger, expiry and premise, so that no hook or review scans the records."""
+"""A secondary index of Memory by trigger, expiry, premise and file, so that no hook or review scans the records."""
 
 import sqlite3
 
@@ -12,12 +12,12 @@ CREATE TABLE attributes (name TEXT, value TEXT, id TEXT, PRIMARY KEY (name, valu
 CREATE INDEX attributes_by_record ON attributes (id);
 """
 # Besides the kinds of trigger.
-EXPIRES, RESTS_ON = "expires", "rests-on"
+EXPIRES, RESTS_ON, ANCHORED_TO = "expires", "rests-on", "anchored-to"
 # A review must read the record to place it. Its value is the status.
 NEEDS_READING = "needs-reading"
 
 _READ_IF_SET = {
-    "verified": ("fingerprints", "dispute", "restsOn"),
+    "verified": ("fingerprints", "anchors", "dispute", "restsOn"),
     "candidate": ("conflictsWith", "scopeId", "sensitivity"),
 }
 _INDEXED_KEYS = frozenset(
@@ -32,6 +32,9 @@ def put(db: sqlite3.Connection, record_id: str, record: Json) -> None:
     found = [(RESTS_ON, premise) for premise in record.get("restsOn", ())]
     if record["status"] == "verified":
         found += map(triggers.parts, record.get("triggers", ()))
+        found += (
+            (ANCHORED_TO, tie["path"]) for key in ("anchors", "fingerprints") for tie in record.get(key, ())
+        )
     if record["status"] in ("verified", "candidate") and record.get("expiresAt"):
         found.append((EXPIRES, timestamp(parse_time(record["expiresAt"]))))
     if _needs_reading(record):

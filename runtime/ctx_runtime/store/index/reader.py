@@ -23,7 +23,7 @@ from ctx_runtime.model.kinds import KINDS, RECORD_CLASSES
 from ctx_runtime.model.memory import MEMORY_CLASSES, Memory
 from ctx_runtime.model.record import Record
 from ctx_runtime.store.config import Settings
-from ctx_runtime.store.index.attributes import EXPIRES, RESTS_ON
+from ctx_runtime.store.index.attributes import ANCHORED_TO, EXPIRES, RESTS_ON
 from ctx_runtime.store.index.corpus import Corpus
 from ctx_runtime.store.journal.stream import START, Position
 from ctx_runtime.store.project import Project, Recent
@@ -167,6 +167,20 @@ class Reader:
     def resting_on(self, memory_id: str) -> list[str]:
         """The ids of the Memories that name this one as a premise."""
         return self.column("SELECT id FROM attributes WHERE name = ? AND value = ?", RESTS_ON, memory_id)
+
+    def anchored_to(self, path: str) -> list[str]:
+        """The ids of the verified Memories that were tied to this file when they were verified."""
+        return self.column("SELECT id FROM attributes WHERE name = ? AND value = ?", ANCHORED_TO, path)
+
+    def anchored_paths(self, written_after: int | None = None) -> list[str]:
+        """The files that verified Memories are tied to: all, or those of records written after a line."""
+        if written_after is None:
+            return self.column("SELECT DISTINCT value FROM attributes WHERE name = ?", ANCHORED_TO)
+        query = (
+            "SELECT DISTINCT value FROM lines CROSS JOIN attributes ON id = record "
+            "WHERE stream = 'records' AND seq > ? AND +name = ?"
+        )
+        return self.column(query, written_after, ANCHORED_TO)
 
     def expired(self, now: str) -> list[str]:
         """The ids of the Memories whose time has run out, and whose status does not say so yet."""

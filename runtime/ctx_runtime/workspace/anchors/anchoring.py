@@ -185,7 +185,9 @@ def _on_symbol(claim: str, subject: _Subject) -> Anchor:
         code_hash=verdicts.code_hash(outline, definitions),
         signature_hash=verdicts.signature_hash(definitions) if reading.states_signature else None,
     )
-    return _watching(claim, anchor, subject.file, outline, definitions) if reading.is_about_behaviour else anchor
+    return (
+        _watching(claim, anchor, subject.file, outline, definitions) if reading.is_about_behaviour else anchor
+    )
 
 
 def _on_file(claim: str, file: SourceFile, outline: Outline, is_sole_support: bool) -> Anchor:
@@ -201,7 +203,9 @@ def _on_file(claim: str, file: SourceFile, outline: Outline, is_sole_support: bo
 
 
 def _bare(file: SourceFile, outline: Outline) -> Anchor:
-    return Anchor(path=file.path, evidence=file.evidence, file_hash=file.digest, syntax_errors=len(outline.errors))
+    return Anchor(
+        path=file.path, evidence=file.evidence, file_hash=file.digest, syntax_errors=len(outline.errors)
+    )
 
 
 def _watching(

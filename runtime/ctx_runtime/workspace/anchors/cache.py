@@ -42,7 +42,9 @@ class FindingCache:
             return
         with suppress(OSError):
             make_folder(self._layout.findings, 0o700, below=self._layout.cache)
-            with open(open_private(self._file(path), os.O_WRONLY | os.O_CREAT | os.O_APPEND), "ab", 0) as file:
+            with open(
+                open_private(self._file(path), os.O_WRONLY | os.O_CREAT | os.O_APPEND), "ab", 0
+            ) as file:
                 if file.tell() > _MOST_BYTES:
                     file.truncate(0)
                 file.write(b"%b %b\n" % (hashed, entry))

@@ -56,7 +56,9 @@ class AnchorChecker:
     def __init__(self, evidence: Evidence, cache: FindingCache, *, waits: bool) -> None:
         self._evidence, self._cache, self._waits = evidence, cache, waits
 
-    def take(self, claim: str, fingerprints: Sequence[Fingerprint], previous: Sequence[Anchor] = ()) -> Anchored:
+    def take(
+        self, claim: str, fingerprints: Sequence[Fingerprint], previous: Sequence[Anchor] = ()
+    ) -> Anchored:
         """Anchors on the cited files. If there are none, on the files and symbols that the claim names.
 
         `previous` are the anchors that these replace, at their present paths. They settle what the claim
@@ -76,7 +78,9 @@ class AnchorChecker:
             if (file := self._file(cited.path))
         ]
         if not fingerprints:
-            files = [evolve(file, named_as=typed) for path, typed in named.items() if (file := self._file(path))]
+            files = [
+                evolve(file, named_as=typed) for path, typed in named.items() if (file := self._file(path))
+            ]
             files += self._that_may_define(claim, named)
             known = {file.path for file in files}
             files += filter(None, map(self._file, {a.path for a in previous if a.symbol} - known))
@@ -97,15 +101,24 @@ class AnchorChecker:
             return ()
         # A version that is missing may come with a later commit.
         keys = ((claim, cited), (claim, cited, self._evidence.commit))
-        taken = self._cache.get(cited.path, keys[0], Anchored) or self._cache.get(cited.path, keys[1], Anchored)
+        taken = self._cache.get(cited.path, keys[0], Anchored) or self._cache.get(
+            cited.path, keys[1], Anchored
+        )
         if taken is None and self._waits:
-            taken = self._ask(WorkerJob(self._evidence.worktree, claim, fingerprint=cited), Anchored) or Anchored()
+            taken = (
+                self._ask(WorkerJob(self._evidence.worktree, claim, fingerprint=cited), Anchored)
+                or Anchored()
+            )
             self._cache.put(cited.path, keys[not taken.anchors], taken)
         return taken and tuple(evolve(anchor, commit=cited.commit) for anchor in taken.anchors)
 
     def check(self, claim: str, anchor: Anchor) -> AnchorVerdict:
         digest = self._evidence.digest(anchor.path)
-        if digest == anchor.file_hash or anchor.version != ANCHOR_VERSION or self._evidence.is_off_limits(anchor.path):
+        if (
+            digest == anchor.file_hash
+            or anchor.version != ANCHOR_VERSION
+            or self._evidence.is_off_limits(anchor.path)
+        ):
             return AnchorVerdict(anchor.path)
         path = anchor.path if digest else self._evidence.renamed(anchor.path, anchor.file_hash, anchor.commit)
         if path and self._evidence.digest(path) == anchor.file_hash:
@@ -121,7 +134,9 @@ class AnchorChecker:
             finding = here if other == path else self._finding(claim, anchor, other)
             if finding.state == "holds" or (finding.state == "unknown" and self._may_be_in(anchor, other)):
                 return AnchorVerdict(other)
-            changed = changed or (AnchorVerdict(other, finding.change) if finding.state == "changed" else None)
+            changed = changed or (
+                AnchorVerdict(other, finding.change) if finding.state == "changed" else None
+            )
         gone = f"{anchor.symbol} is gone from {path}" if path and anchor.symbol else f"{anchor.path} deleted"
         return changed or AnchorVerdict(
             path or anchor.path, here.change or CodeChange(path or anchor.path, "gone", gone, anchor.symbol)
@@ -133,7 +148,9 @@ class AnchorChecker:
         return bool(file and re.search(_DEFINES.replace("NAME", re.escape(own_name(anchor))), file.text))
 
     def _finding(self, claim: str, anchor: Anchor, path: str) -> AnchorFinding:
-        if known := self._cache.get(anchor.path, (claim, anchor, path, self._evidence.digest(path)), AnchorFinding):
+        if known := self._cache.get(
+            anchor.path, (claim, anchor, path, self._evidence.digest(path)), AnchorFinding
+        ):
             return known
         if (file := self._file(path)) is None:
             return AnchorFinding("unknown")
@@ -182,7 +199,9 @@ class AnchorChecker:
             for name, pattern in patterns.items():
                 if any(name in line and pattern.search(line[:300]) for line in lines):
                     defining[name].append(file.path)
-        return list(dict.fromkeys(p for found in defining.values() if len(found) <= _MOST_FILES for p in found))
+        return list(
+            dict.fromkeys(p for found in defining.values() if len(found) <= _MOST_FILES for p in found)
+        )
 
     def _grep(self, words: Sequence[str], extensions: Sequence[str]) -> list[str]:
         if not (words and extensions):
@@ -190,7 +209,9 @@ class AnchorChecker:
         options = ("--no-index", "--exclude-standard", "--no-color", "--no-full-name", "-I", "-l", "-w", "-F")
         patterns = [argument for word in words for argument in ("-e", word)]
         globs = [f"*{extension}" for extension in extensions]
-        found = list_from_git(self._evidence.worktree, "grep", *options, *patterns, "--", *globs, ":!.context/")
+        found = list_from_git(
+            self._evidence.worktree, "grep", *options, *patterns, "--", *globs, ":!.context/"
+        )
         return [path for path in found or () if self._evidence.digest(path)]
 
     def _file(self, path: str) -> SourceFile | None:

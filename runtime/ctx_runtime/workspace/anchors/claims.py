@@ -163,7 +163,9 @@ def _phrases(
             terms.append(AnchorTerm(phrase, "string" if phrase in strings else "text"))
             spans.append(quoted.span())
     for string in sorted(strings, key=len, reverse=True):
-        is_telling = len(string) >= _TELLING_STRING_CHARS if " " in string else re.search(r"\w[-/.:]+\w", string)
+        is_telling = (
+            len(string) >= _TELLING_STRING_CHARS if " " in string else re.search(r"\w[-/.:]+\w", string)
+        )
         found = find_phrase(string, claim) if is_telling and string not in own_names else None
         if found and not any(first <= found.start() < last for first, last in spans):
             terms.append(AnchorTerm(string, "string"))
@@ -253,7 +255,9 @@ def _with_values(
             values.append(AnchorTerm(name, "value", value_hash(outline, bindings)))
     if subject and subject[0].kind == "value":
         value = [token for d in subject for token in outline.value_of(d)]
-        is_short = len(value) <= _SHORT_VALUE_TOKENS and not any(t.text in "[{\0end" for t in value if t.kind == "other")
+        is_short = len(value) <= _SHORT_VALUE_TOKENS and not any(
+            t.text in "[{\0end" for t in value if t.kind == "other"
+        )
         if (quotes_something and not terms) or (terms and is_short and not values):
             values.append(AnchorTerm(subject[0].name, "value", value_hash(outline, subject)))
     return [*values, *terms]

@@ -32,7 +32,7 @@ def code_lines(outline: Outline, definitions: Sequence[Definition]) -> list[Code
     return [(tuple(tokens), text.strip()) for tokens, text in shown]
 
 
-def changed_lines(
+def diff_lines(
     claim: str, anchor: Anchor, old: Sequence[CodeLine] | None, new: Sequence[CodeLine]
 ) -> tuple[str, ...]:
     """Those that say most about the claim, in their order. With no `old`, lines as they are now."""

@@ -7,7 +7,9 @@ from attrs import frozen
 _WORD = re.compile(r"(?<![\w.])\d+(?:[._,]\d+)*(?![\d_])(?![A-Za-z]+[\d_])|[A-Za-z_]\w*", re.ASCII)
 _BACKTICKED = re.compile(r"`+([^`]+)`+")
 _CODE_SHAPED = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|^[A-Z][A-Z\d]{2,}$")
-_PATH = re.compile(r"(?<![\w/.:-])(?:[\w.@-]+/)*(?:[\w@-][\w.@-]*\.[A-Za-z]\w{0,8}|[A-Z]\w+file)(?![\w/])", re.ASCII)
+_PATH = re.compile(
+    r"(?<![\w/.:-])(?:[\w.@-]+/)*(?:[\w@-][\w.@-]*\.[A-Za-z]\w{0,8}|[A-Z]\w+file)(?![\w/])", re.ASCII
+)
 _QUALIFIES = re.compile(r"(?:\.|::|#|->)[A-Za-z_]")
 _QUALIFIED = re.compile(r"\w(?:\.|::|#|->)$")
 _LONGEST_CLAIM = 2000

@@ -52,7 +52,9 @@ _STRINGS = _types("""
     string string_literal interpreted_string_literal raw_string_literal template_string encapsed_string
     interpolated_string_expression verbatim_string_literal multiline_string_literal raw_string char_literal
     string_scalar double_quote_scalar single_quote_scalar block_scalar heredoc_body quoted_key regex""")
-_INTERPOLATIONS = _types("interpolation template_substitution command_substitution expansion simple_expansion")
+_INTERPOLATIONS = _types(
+    "interpolation template_substitution command_substitution expansion simple_expansion"
+)
 _BLOCKS = _types("""
     module program source_file translation_unit compilation_unit block statement_block statement_list
     compound_statement body_statement class_body declaration_list field_declaration_list block_mapping then
@@ -290,7 +292,9 @@ def _markdown(text: str) -> Outline:
     """A heading defines everything up to the next one of its level or above."""
     from markdown_it import MarkdownIt
 
-    outline = plain_outline(re.sub(r"(?s)<!--.*?-->", lambda c: "\n" * c[0].count("\n"), text), skip_comments=False)
+    outline = plain_outline(
+        re.sub(r"(?s)<!--.*?-->", lambda c: "\n" * c[0].count("\n"), text), skip_comments=False
+    )
     outline.language = MARKDOWN
     blocks = MarkdownIt().disable("inline").parse(text)
     headings = [

@@ -19,7 +19,9 @@ from ctx_runtime.workspace.anchors.outline import CodeToken, Definition, Outline
 _HOLDS = AnchorFinding("holds")
 
 
-def judge(claim: str, anchor: Anchor, path: str, outline: Outline, twins: Collection[str] = ()) -> AnchorFinding:
+def judge(
+    claim: str, anchor: Anchor, path: str, outline: Outline, twins: Collection[str] = ()
+) -> AnchorFinding:
     """`twins` are the symbols that this file already had when the Memory was verified."""
     definitions = locate(anchor, path, outline, twins)
     if anchor.symbol and not definitions:
@@ -38,7 +40,9 @@ def locate(anchor: Anchor, path: str, outline: Outline, twins: Collection[str] =
     if path == anchor.path and (same := outline.defining(symbol)):
         return same
     others = [d for d in outline.definitions if d.symbol not in twins]
-    namesakes = [d for d in others if f".{symbol}".endswith(f".{d.name}") and (not d.is_local or d.name.isupper())]
+    namesakes = [
+        d for d in others if f".{symbol}".endswith(f".{d.name}") and (not d.is_local or d.name.isupper())
+    ]
     namesakes.sort(key=lambda d: (code_hash(outline, [d]) != anchor.code_hash, d.symbol != symbol))
     if not namesakes and anchor.inferred:
         namesakes = [d for d in others if code_hash(outline, [d]) == anchor.code_hash]
@@ -101,7 +105,9 @@ def _is_unreadable(anchor: Anchor, outline: Outline, definitions: Sequence[Defin
     if len(outline.errors) <= anchor.syntax_errors:
         return False
     return not definitions or any(
-        first <= d.last_line + 1 and d.first_line <= last for first, last in outline.errors for d in definitions
+        first <= d.last_line + 1 and d.first_line <= last
+        for first, last in outline.errors
+        for d in definitions
     )
 
 
@@ -135,7 +141,10 @@ def _still_has(
 ) -> bool:
     if term.role == "value":
         own = [d for d in definitions if d.name == term.text and d.kind == "value"]
-        return value_hash(outline, own or bindings_of(term.text, outline, definitions, tokens)) == term.value_hash
+        return (
+            value_hash(outline, own or bindings_of(term.text, outline, definitions, tokens))
+            == term.value_hash
+        )
     if term.role == "call":
         return any(token.kind == "call" and token.text == term.text for token in tokens)
     if term.role == "string":

@@ -18,7 +18,7 @@ from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.evidence import Fingerprint
 from ctx_runtime.workspace.anchors import verdicts
 from ctx_runtime.workspace.anchors.anchoring import choose_anchors
-from ctx_runtime.workspace.anchors.diffs import CodeLine, changed_lines, code_lines
+from ctx_runtime.workspace.anchors.diffs import CodeLine, code_lines, diff_lines
 from ctx_runtime.workspace.anchors.findings import AnchorFinding
 from ctx_runtime.workspace.anchors.jobs import Anchored, SourceFile, WorkerJob
 from ctx_runtime.workspace.anchors.parser import parse
@@ -51,7 +51,9 @@ def _as_verified(worktree: str, cited: Fingerprint) -> tuple[SourceFile, ...]:
     lines = (cited.first_line, cited.last_line) if cited.first_line and cited.last_line else ()
     for digest, text in _versions(worktree, cited.commit, cited.path):
         if digest == cited.digest:
-            return (SourceFile(cited.path, digest, text, cited.evidence, lines, cited_symbol(cited.evidence)),)
+            return (
+                SourceFile(cited.path, digest, text, cited.evidence, lines, cited_symbol(cited.evidence)),
+            )
     return ()
 
 
@@ -75,7 +77,7 @@ def _judge(job: WorkerJob, anchor: Anchor, file: SourceFile) -> AnchorFinding:
         return finding
     definitions = verdicts.locate(anchor, file.path, outline, twins)
     new = code_lines(outline, definitions) if definitions or not anchor.symbol else []
-    return evolve(finding, change=evolve(change, diff=changed_lines(job.claim, anchor, _old(job, anchor), new)))
+    return evolve(finding, change=evolve(change, diff=diff_lines(job.claim, anchor, _old(job, anchor), new)))
 
 
 def _old(job: WorkerJob, anchor: Anchor) -> list[CodeLine] | None:
@@ -109,7 +111,9 @@ def _committed(worktree: str, commit: str | None, path: str) -> tuple[str, str] 
 
 @lru_cache(maxsize=64)
 def _has_commit(worktree: str, commit: str | None) -> bool:
-    return bool(commit and is_object_id(commit)) and run_git(worktree, "cat-file", "-e", str(commit)) is not None
+    return (
+        bool(commit and is_object_id(commit)) and run_git(worktree, "cat-file", "-e", str(commit)) is not None
+    )
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import { graph } from "../graph.js";
 import {
   action, back, capital, choice, code, empty, facts, joined, meta, pageSize, section, showMore, when, words,
 } from "../parts.js";
-import { reviewNotice, evidenceOf, isOpen, memoryRow, stateTag, typeOf, typeTag, wording } from "../record.js";
+import { anchorsOf, reviewNotice, evidenceOf, isOpen, memoryRow, stateTag, typeOf, typeTag, wording } from "../record.js";
 
 const named = (...names) => Object.fromEntries(names.map((name) => [name, capital(name)]));
 const TYPES = { "": "Every type", ...named("fact", "lesson", "skill", "rule", "intent", "decision", "deadend") };
@@ -48,6 +48,7 @@ async function one(id) {
       reviewNotice(record),
       facts([
         ["Evidence", codes(evidenceOf(record))],
+        ["Anchored to", codes(anchorsOf(record))],
         ["Scope", present([record.scope, record.scopeId]).join(" ")],
         ["Branches", codes(record.applicability?.branches)],
         ["Paths", codes(record.applicability?.paths)],

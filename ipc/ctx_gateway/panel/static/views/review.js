@@ -36,7 +36,7 @@ export default {
     const { total, counts, items } = await call("review.list", { limit: pageSize() });
     if (!total) {
       return empty("Nothing waits for review",
-        "What agents learn arrives here, and so does any Memory whose evidence has changed.");
+        "What agents learn arrives here, and so does any Memory whose code has changed.");
     }
     const groups = Object.entries(GROUPS)
       .map(([title, reasons]) => [title, reasons, items.filter(({ reason }) => reasons.includes(reason))])
