@@ -42,13 +42,15 @@ async def check_anchors(
             while watch.has_work:
                 await dispatcher.read(watch.judge_some)
         polled_at, used_at = trio.current_time(), last_use()
-        while trio.current_time() - polled_at < _pause(spent, last_use() != used_at):
+        while True:
             await trio.sleep(POLL_SECONDS)
+            if trio.current_time() - polled_at >= _pause(spent, last_use() != used_at):
+                break
 
 
 def _pause(spent: float, was_used: bool) -> float:
     factor = _BUSY_PAUSE_PER_SECOND_SPENT if was_used else _PAUSE_PER_SECOND_SPENT
-    return min(max(spent * factor, POLL_SECONDS / 2), _LONGEST_PAUSE_SECONDS)
+    return min(spent * factor, _LONGEST_PAUSE_SECONDS)
 
 
 def _timed_poll(watch: AnchorWatch, store: Reader) -> float:

@@ -1,4 +1,4 @@
-"""How many false claims are flagged, and how many true ones, when one version of a code base replaces another.
+"""How many false claims are flagged, and how many true ones, after a code base has changed.
 
 Each claim is saved as a Memory in a repository that holds the old version, the new version is committed over
 it, and the review queue is read.

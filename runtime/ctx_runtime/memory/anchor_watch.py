@@ -1,4 +1,4 @@
-"""Which Memories need judging again in one worktree, going by the stats of the files that they are tied to."""
+"""Which Memories need judging again in one worktree, going by the stats of their files."""
 
 import os
 from itertools import islice

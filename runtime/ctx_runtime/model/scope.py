@@ -20,7 +20,7 @@ _V1_KEYS = (
     *("supportingEvidence", "observedEvidence", "scope", "status", "applicability", "governance"),
     *("createdAt", "updatedAt"),
 )
-STORE_KEYS = ("revision", "parentRevision", "earlierRevisions", "fingerprints", "conflictsWith")
+STORE_KEYS = ("revision", "parentRevision", "earlierRevisions", "fingerprints", "anchors", "conflictsWith")
 # The fields that a tool which knows only the v1 format drops, by their keys.
 FIELDS_BEYOND_V1 = {
     json_key(field): field.name

@@ -48,7 +48,7 @@ export const memoryRow = (record, target = memoryHref(idOf(record))) =>
     ));
 
 const codeDiff = (lines) =>
-  h("pre.diff", {}, lines.map((line) => h({ "-": "del", "+": "ins" }[line[0]] ?? "span", {}, line)));
+  h("pre.diff", {}, lines.map((line) => h({ "-": "del", "+": "ins" }[line[0]] ?? "span", {}, line.slice(2))));
 
 export const anchorsOf = ({ anchors = [] }) => anchors.map(({ symbol, path }) => (symbol ? `${symbol} in ${path}` : path));
 

@@ -1,4 +1,4 @@
-"""A secondary index of Memory by trigger, expiry, premise and file, so that no hook or review scans the records."""
+"""A secondary index of Memory by trigger, expiry, premise and file, so that no read scans the records."""
 
 import sqlite3
 

@@ -62,7 +62,8 @@ def choose_anchors(claim: str, files: Sequence[tuple[SourceFile, Outline]]) -> A
 def _named(claim: str, file: SourceFile, outline: Outline) -> Iterator[_Subject]:
     mentions = mentions_in(claim)
     # Of a word that is there twice, the one that is written as code.
-    by_text = {m.text: m for m in sorted(reversed(mentions), key=lambda m: m.is_code)}
+    by_text = {m.text: m for m in sorted(mentions, key=lambda m: (m.is_code, -m.start))}
+    opening = next((m for m in mentions if m.text.lower() not in ENGLISH), None)
     symbols: dict[str, Mention] = {}
     for d in outline.definitions:
         mention = _mention_of(d, claim, by_text)
@@ -75,6 +76,7 @@ def _named(claim: str, file: SourceFile, outline: Outline) -> Iterator[_Subject]
             symbols[d.symbol] = mention
     for symbol, mention in symbols.items():
         subject = _subject(claim, file, outline, symbol, mention)
+        kind = subject.definitions[0].kind
         has_code_term = any(m.is_code and m != mention for m in subject.reading.explained)
         if file.is_guess:
             is_marked = outline.language not in DATA or claim[mention.end : mention.end + 1] == "`"
@@ -83,8 +85,10 @@ def _named(claim: str, file: SourceFile, outline: Outline) -> Iterator[_Subject]
             is_meant = (is_marked and not is_plain) or claim[mention.end : mention.end + 1] in ("`", "(")
             is_meant = is_meant or (bool(subject.reading.terms) and (mention.is_code or has_code_term))
         else:
-            is_meant = mention.is_code or bool(subject.reading.terms) or bool(topic_stems(mention.text))
-        if is_meant and not looks_secret(symbol):
+            # Further on in a sentence, `status` is a word that a function happens to have for a name.
+            is_meant = mention.is_code or bool(subject.reading.terms) or kind == "heading"
+            is_meant = is_meant or (mention == opening and kind == "function")
+        if is_meant and not (mention.is_qualifier and kind == "value") and not looks_secret(symbol):
             yield subject
 
 

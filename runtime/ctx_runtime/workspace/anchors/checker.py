@@ -30,6 +30,7 @@ _MOST_FILES = 24
 _MOST_READ = 400
 # A hook searches the tree only where that takes a few milliseconds.
 _SMALL_TREE_FILES = 2000
+_DOTTED = re.compile(r"\b[A-Za-z_]\w*(?:\.|::)[A-Za-z_]\w*")
 _DEFINES = (
     r"(?m)(?:\b(?:def|class|func|fun|fn|function|type|struct|enum|trait|interface|module|object|define)"
     r"(?: \([^)]*\))? +(?:self\.)?NAME\b|^[\w\s.*&:<>\[\]\"'$]*?\bNAME[\"']?\s*(?::|=[^=]|\(.*[{,(]\s*$))"
@@ -186,7 +187,8 @@ class AnchorChecker:
         code = (m.text for m in mentions_in(claim) if m.is_code and not m.is_number and len(m.text) > 2)
         names = list(dict.fromkeys(code))[:_MOST_NAMES]
         found = [path for path in self._grep(names, SEARCHED_FOR_SYMBOLS) if path not in named]
-        return filter(None, map(self._file, self._narrowed(found, names)))
+        dotted = _DOTTED.findall(claim)[:_MOST_NAMES]
+        return filter(None, map(self._file, self._narrowed(found, [*dotted, *names])))
 
     def _narrowed(self, paths: list[str], names: Sequence[str]) -> list[str]:
         """Of many files, those that seem to define a name. A name that too many define means none of them."""

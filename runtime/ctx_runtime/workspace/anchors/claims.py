@@ -25,6 +25,7 @@ def _stems(words: str) -> frozenset[str]:
 _SIGNATURE_WORDS = _stems("""
     take took taken accept expect receive pass give given supply parameter param argument arg input signature
     require need want""")
+_CALL_WORDS = _stems("call invoke run declare define")
 # Words for how code is put together, or for looking after it. They add nothing to what the terms say.
 _STRUCTURE_WORDS = _SIGNATURE_WORDS | _stems("""
     call caller callee invoke use rely depend dependency delegate hand go goes went work job reach involve
@@ -35,7 +36,7 @@ _STRUCTURE_WORDS = _SIGNATURE_WORDS | _stems("""
     report raise throw say said print log emit produce show display warn warning complain fail error exception
     message text string wording word literal see seen get got make made order exact exactly name one two three
     change rename edit touch update modify break affect keep together sync step careful care note remember
-    mind check look start turn end part thing way still also now today right among us user""")
+    mind check look start turn end part thing way still also now today right well among us user""")
 # A condition, an order or a denial is a matter of behaviour.
 _BEHAVIOUR_WORDS = re.compile(
     r"(?i)\b(?:if|when|whenever|unless|until|while|before|after|only|never|always|not|without|otherwise"
@@ -208,7 +209,8 @@ def _listed_parameters(
         is_all = len(topic_stems(" ".join(m.text for m in free if m not in run))) < 2
         is_telling = is_written_out or (len(run) > 1 and (is_all or says_so or len(run) > 2))
         is_prose = len(run) == 1 and not run[0].is_code and not (is_whole and is_all)
-        if run and (is_telling or (says_so and not is_prose)) and len(run) > len(best[0]):
+        is_bare = is_whole and word_stems(m.text for m in free if m not in run) <= _CALL_WORDS
+        if run and (is_telling or is_bare or (says_so and not is_prose)) and len(run) > len(best[0]):
             best = (run, is_whole)
     return best
 
@@ -250,14 +252,14 @@ def _with_values(
     said = {plain_number(t.text) if t.text[0].isdigit() else t.text for t in terms if t.role != "parameter"}
     values = []
     for name in dict.fromkeys([*(m.text for m in free), *(t.text for t in terms if t.role == "parameter")]):
-        bindings = [d for d in bindings_of(name, outline, subject, tokens) if d not in subject]
-        if any(len(value := outline.value_of(d)) == 1 and spelling(value[0]) in said for d in bindings):
-            values.append(AnchorTerm(name, "value", value_hash(outline, bindings)))
+        for binding in bindings_of(name, outline, subject, tokens):
+            value = outline.value_of(binding)
+            if binding not in subject and len(value) == 1 and spelling(value[0]) in said:
+                values.append(AnchorTerm(name, "value", value_hash(outline, [binding])))
     if subject and subject[0].kind == "value":
         value = [token for d in subject for token in outline.value_of(d)]
-        is_short = len(value) <= _SHORT_VALUE_TOKENS and not any(
-            t.text in "[{\0end" for t in value if t.kind == "other"
-        )
+        is_collection = any(t.kind == "other" and t.text in ("[", "{", "(", "\0end") for t in value)
+        is_short = len(value) <= _SHORT_VALUE_TOKENS and not is_collection
         if (quotes_something and not terms) or (terms and is_short and not values):
             values.append(AnchorTerm(subject[0].name, "value", value_hash(outline, subject)))
     return [*values, *terms]

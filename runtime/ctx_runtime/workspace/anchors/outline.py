@@ -66,7 +66,9 @@ class Outline:
 
     def defining(self, symbol: str) -> list[Definition]:
         """Overloads, and the branches of a conditional, define one symbol several times."""
-        return [d for d in self.definitions if symbol.endswith(d.name) and d.symbol == symbol]
+        found = [d for d in self.definitions if symbol.endswith(d.name) and d.symbol == symbol]
+        # A key or a variable that has a function's name only refers to it.
+        return [d for d in found if d.kind != "value"] or [d for d in found if not d.is_local] or found
 
     def tokens_of(self, definitions: Iterable[Definition]) -> list[CodeToken]:
         return [token for d in definitions for token in self.tokens[d.start : d.end]]

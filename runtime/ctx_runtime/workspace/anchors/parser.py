@@ -9,6 +9,7 @@ import importlib
 import re
 from bisect import bisect_left
 from functools import cache
+from itertools import pairwise
 from typing import Literal
 
 from tree_sitter import Language, Node, Parser
@@ -299,7 +300,7 @@ def _markdown(text: str) -> Outline:
     blocks = MarkdownIt().disable("inline").parse(text)
     headings = [
         (block.tag, block.map[0] + 1, title.content.replace("`", "").strip())
-        for block, title in zip(blocks, blocks[1:], strict=False)
+        for block, title in pairwise(blocks)
         if block.type == "heading_open" and block.map
     ]
     lines = [token.line for token in outline.tokens]

@@ -34,7 +34,7 @@ def judge(
 
 
 def locate(anchor: Anchor, path: str, outline: Outline, twins: Collection[str] = ()) -> list[Definition]:
-    """The anchor's symbol where it was, or else under another class, or renamed if the claim never named it."""
+    """The anchor's symbol: where it was, under another class, or renamed if the claim never named it."""
     if not (symbol := anchor.symbol):
         return []
     if path == anchor.path and (same := outline.defining(symbol)):
@@ -141,10 +141,8 @@ def _still_has(
 ) -> bool:
     if term.role == "value":
         own = [d for d in definitions if d.name == term.text and d.kind == "value"]
-        return (
-            value_hash(outline, own or bindings_of(term.text, outline, definitions, tokens))
-            == term.value_hash
-        )
+        bindings = [own] if own else [[d] for d in bindings_of(term.text, outline, definitions, tokens)]
+        return any(value_hash(outline, binding) == term.value_hash for binding in bindings)
     if term.role == "call":
         return any(token.kind == "call" and token.text == term.text for token in tokens)
     if term.role == "string":
