@@ -80,9 +80,18 @@ def test_a_stale_memory_stays_verified_ranks_lower_and_says_so_wherever_it_is_sh
         "reason": "evidence_changed",
         "paths": ["src/pay.py"],
         "sinceCommit": commit,
+        "changes": [
+            {
+                "path": "src/pay.py",
+                "kind": "changed",
+                "summary": "src/pay.py changed",
+                "diff": ["- def pay():", "-     return 1", "+ edited"],
+            }
+        ],
+        "soft": True,
     }
     for command in ("compile signature", "orient signature", "knowledge", "knowledge discover signature"):
-        assert f"[{old}] (may be stale, needs review: src/pay.py changed)" in served.text(*command.split())
+        assert f"[{old}] (may be stale: src/pay.py changed)" in served.text(*command.split())
     assert "reviewNeeded" in served.ctx("knowledge", "verify", old)
     served.stop()
     assert b"reviewNeeded" not in served.journal_bytes() + (served.store / "knowledge.json").read_bytes()

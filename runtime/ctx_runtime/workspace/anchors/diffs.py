@@ -21,15 +21,14 @@ def code_lines(outline: Outline, definitions: Sequence[Definition]) -> list[Code
     """The lines of the definitions, or of the file, that hold any code."""
     by_line: dict[int, list[str]] = {}
     for token in outline.tokens_of(definitions) if definitions else outline.tokens:
-        if token.text != "\0end":
-            by_line.setdefault(token.line, []).append(token.text)
+        by_line.setdefault(token.line, []).append(token.text)
     texts, clean = outline.text.split("\n"), outline.scrubbed
     # A secret of several lines is recognised only as a whole.
     shown = (
         (tokens, text if (text := texts[line - 1]) in clean else scrub(text) if scrub(text) in clean else "…")
         for line, tokens in by_line.items()
     )
-    return [(tuple(tokens), text.strip()) for tokens, text in shown]
+    return [(tuple(tokens), text.rstrip().expandtabs(2)) for tokens, text in shown]
 
 
 def diff_lines(
@@ -57,7 +56,9 @@ def diff_lines(
             # Taking turns keeps both sides of a long hunk in view.
             ranked += [(turn >= 3, -max(scores), number, turn, at) for turn, at in enumerate(side)]
     kept = sorted((number, at) for _, _, number, _, at in sorted(ranked)[:_MOST_LINES])
-    return tuple(_printable(cut(hunks[number][at], _LINE_CHARS)) for number, at in kept)
+    lines = [hunks[number][at] for number, at in kept]
+    indent = min((len(line) - len(line[2:].lstrip()) for line in lines), default=2)
+    return tuple(_printable(cut(line[:2] + line[indent:], _LINE_CHARS)) for line in lines)
 
 
 def _printable(line: str) -> str:
