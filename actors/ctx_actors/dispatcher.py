@@ -9,6 +9,7 @@ writes. Three rules keep their answers right:
   and a read that overlapped the rebuild is repeated. A read that meets corruption starts one rebuild.
 """
 
+import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,12 +17,14 @@ from functools import partial
 from typing import TypeVar, cast
 
 import trio
+from attrs import evolve
 
 from ctx_actors.journal_writer import WriterState
 from ctx_actors.rate_limiter import LimiterInputs
 from ctx_actors.write_request import ExclusiveJob, WriteRequest
-from ctx_runtime.base.errors import CtxError
+from ctx_runtime.base.errors import CtxError, ParsingDeferred
 from ctx_runtime.model.activity import OPERATION_USED, OperationUse
+from ctx_runtime.model.caller import Parsing
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.events import Event, observed
 from ctx_runtime.model.identity import compact_json
@@ -40,6 +43,8 @@ from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.store import Store
 from ctx_runtime.text.strings import chars
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 _READS_AT_ONCE = 4
@@ -51,6 +56,8 @@ class Dispatcher:
         self._writer = writer
         self._inputs = inputs
         self._threads = trio.CapacityLimiter(_READS_AT_ONCE)
+        # Any other read may be waiting for the parser.
+        self._hook_threads = trio.CapacityLimiter(_READS_AT_ONCE)
         self._idle_readers: list[tuple[int, Reader]] = []
         # A read may emit trace events, such as what a conversation was given. Its caller does not wait for
         # them to be written, but that conversation's next read must see them.
@@ -60,6 +67,15 @@ class Dispatcher:
         """Never raises for a fault of the request or of the store: the Answer holds the error."""
         if request.operation.kind == "read":
             return await self._run_read(request)
+        if request.operation.kind == "write":
+            answer = await (await self.submit(_with_parsing(request, "defer"))).answer()
+            if not isinstance(answer.error, ParsingDeferred):
+                return answer
+            # A handler changes nothing by itself, and what fails here fails again in the writer.
+            try:
+                await self.read(partial(run_read, request=_with_parsing(request, "ahead")))
+            except Exception as error:
+                log.debug("%s failed ahead of its write: %s", request.operation.name, type(error).__name__)
         return await (await self.submit(request)).answer()
 
     async def submit(self, request: Request) -> WriteRequest:
@@ -106,7 +122,7 @@ class Dispatcher:
         elif self._last_traces and (request.caller.session or request.operation.prefers_index):
             await self._last_traces.answer()
         try:
-            answer = await self.read(partial(run_read, request=request))
+            answer = await self.read(partial(run_read, request=request), for_hook=request.is_hook)
         except Exception as error:
             answer = Answer(error=as_refusal(error, request.operation.name))
         if answer.traces:
@@ -115,7 +131,7 @@ class Dispatcher:
             self._inputs.usage.offer(_usage(name, request, answer, time.perf_counter() - began))
         return answer
 
-    async def read(self, read: Callable[[Reader], T]) -> T:
+    async def read(self, read: Callable[[Reader], T], *, for_hook: bool = False) -> T:
         """Run `read` on a worker thread, against an index that is up to date and not corrupt."""
         store, rebuilt = self._writer.store, False
         while True:
@@ -124,7 +140,10 @@ class Dispatcher:
             generation = store.generation
             try:
                 answer = await trio.to_thread.run_sync(
-                    self._read_now, read, generation, limiter=self._threads
+                    self._read_now,
+                    read,
+                    generation,
+                    limiter=self._hook_threads if for_hook else self._threads,
                 )
             except IndexFailure as error:
                 if rebuilt or not is_corruption(error):
@@ -153,6 +172,10 @@ class Dispatcher:
             if opened_in == generation:
                 return reader
             reader.close()
+
+
+def _with_parsing(request: Request, parsing: Parsing) -> Request:
+    return evolve(request, caller=evolve(request.caller, parsing=parsing))
 
 
 def _usage(name: str, request: Request, answer: Answer, seconds: float) -> Event:

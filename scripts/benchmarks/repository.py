@@ -13,6 +13,8 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
+from attrs import evolve
+
 from benchmarks import texts
 from benchmarks.harness import Bench, command, megabytes, percentile, seconds
 from ctx_ipc import control
@@ -24,6 +26,10 @@ from ctx_runtime.model.kinds import KNOWLEDGE
 from ctx_runtime.model.memory import Knowledge
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
+from ctx_runtime.workspace.anchors.anchoring import choose_anchors
+from ctx_runtime.workspace.anchors.jobs import SourceFile
+from ctx_runtime.workspace.anchors.parser import parse
+from ctx_runtime.workspace.anchors.worker_client import IDLE_SECONDS
 from ctx_runtime.workspace.evidence import Evidence
 from ctx_runtime.workspace.layout import Layout, locate
 
@@ -56,12 +62,11 @@ def _branch_switch(bench: Bench) -> None:
     root = bench.project("switched")
     git = partial(_git, root)
     files = {
-        f"src/{n // 50}/m{n}.py": "".join(f"v{n}_{i} = {i}\n" for i in range(200))
-        for n in range(_NAMED_FILES)
+        f"src/{n // 50}/m{n}.py": "".join(f"v_{i} = {i}\n" for i in range(200)) for n in range(_NAMED_FILES)
     }
     for branch, count in (("base", _NAMED_FILES), ("few", 20), ("all", _NAMED_FILES)):
         git("switch", "-c", branch, *([] if branch == "base" else ["base"]))
-        _write(root, {name: files[name] + f"# {branch}\n" for name in list(files)[:count]})
+        _write(root, {name: _on_branch(files[name], branch) for name in list(files)[:count]})
         git("add", "src")
         git("commit", "-m", branch)
     git("switch", "base")
@@ -76,15 +81,31 @@ def _branch_switch(bench: Bench) -> None:
             if (total := reviewer.call("review.list")["total"]) != expected:
                 raise SystemExit(f"{total} Memories are flagged, not {expected}")
 
+        def prompt() -> None:
+            client.call("hook.prompt", {"prompt": next(queries)})
+
         review(0)
+        pid = control.status(client)["lease"]["pid"]
+        quiet, memory = statistics.median(bench.in_units([prompt] * 60)), megabytes(pid, "VmRSS")
         bench.report(
             "orient p50 with evidence, 10,000", statistics.median(bench.in_units([orient] * 60)), "B"
         )
         for branch, changed in (("base", 0), ("few", 20), ("all", _NAMED_FILES)):
             git("switch", branch)
-            flagged = changed * _MEMORIES // _NAMED_FILES
-            [taken] = bench.in_units([partial(review, flagged)])
-            bench.report(f"review of all 10,000, after a switch of {changed:,} files", taken, "B")
+            flagged = changed
+            if branch == "all":
+                parsing = statistics.median(bench.in_units([prompt] * 60))
+                bench.report(
+                    "prompt hook p50 while they are parsed, to before", parsing / quiet, "x", at_most=3
+                )
+            first, again = bench.in_units([partial(review, flagged)] * 2)
+            bench.report(f"review of all 10,000, after a switch of {changed:,} files", first, "B")
+            bench.report("the same again, from the cache", again, "B")
+        time.sleep(2 * IDLE_SECONDS)
+        grammars = Path(f"/proc/{pid}/maps").read_text().count("tree_sitter")
+        workers = sum(len(path.read_text().split()) for path in Path(f"/proc/{pid}/task").glob("*/children"))
+        bench.report("grammars and workers that the idle service holds", grammars + workers, "", at_most=0)
+        bench.report("its memory, to before the first parse", megabytes(pid, "VmRSS") / memory, "x")
         git("switch", "base")
         unit = bench.unit()
         with ThreadPoolExecutor(1) as pool:
@@ -94,17 +115,29 @@ def _branch_switch(bench: Bench) -> None:
         bench.report("orient p50 meanwhile", statistics.median(meanwhile) / unit, "B")
 
 
+def _on_branch(text: str, branch: str) -> str:
+    """Of the five Memories about a file, this makes one false."""
+    return text if branch == "base" else text.replace("v_0 = 0", "v_0 = -1")
+
+
 def _stock(root: str, files: list[str]) -> None:
     layout, evidence, at = Layout(root), Evidence(root), clock.now()
+    # The files are alike, so one parse gives the anchors for all.
+    source = SourceFile(files[0], *evidence.text(files[0]), files[0])
+    parsed = [(source, parse(source.path, source.text))]
+    anchors = [choose_anchors(f"v_{i} is {i}", parsed).anchors[0] for i in range(_MEMORIES // len(files))]
     (lock := WriterLock(layout)).acquire()
     with closing(Store(layout, lock)) as store, store.batch() as batch:
-        for text, name in zip(texts.memories(_MEMORIES), cycle(files)):
+        for number, (text, name) in enumerate(zip(texts.memories(_MEMORIES), cycle(files))):
             memory = Knowledge(
                 knowledge_id=new_id(KNOWLEDGE.prefix, at),
                 statement=text,
                 status="verified",
                 supporting_evidence=(name,),
                 fingerprints=evidence.fingerprint([name]),
+                anchors=(
+                    evolve(anchors[number // len(files)], path=name, evidence=name, commit=evidence.commit),
+                ),
                 created_at=at,
                 updated_at=at,
             )

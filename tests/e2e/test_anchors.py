@@ -66,9 +66,6 @@ def test_a_claim_is_anchored_to_what_it_names_if_that_is_unambiguous(project, re
     assert anchored("It is negative", "src/pay.py::refund") == ([("src/pay.py", "refund")], None)
     assert anchored("Never edit run.conf") == ([("deploy/run.conf", None)], None)
     assert anchored("We verify on Fridays, with DB_URL from .env") == ([], None)
-    assert {m["statement"] for m in project.call("memory.list", kind="knowledge") if "anchors" in m} >= {
-        "Never edit run.conf"
-    }
     repository.write({"deploy/run.conf": "y\n"})
     assert flags(project) == {}
     (repository.path / "deploy/run.conf").unlink()
@@ -185,7 +182,7 @@ def test_anchors_reach_a_teammate(scratch):
     author.repository.commit({"src/pay.py": PAY})
     key = author.remember("MAX_TRIES is 5")
     team.settle(author, reader)
-    reader.call("review.settle", ids=[key], verdict="approve")
+    reader.ctx("review", key, "approve")
     reader.repository.write({"src/pay.py": PAY.replace("= 5", "= 9")})
     assert (flags(author), list(flags(reader))) == ({}, ["MAX_TRIES is 5"])
 

@@ -7,6 +7,12 @@ class CtxError(Exception):
     code = "error"
 
 
+class ParsingDeferred(CtxError):
+    """The service runs the request again once its files are parsed, so no caller sees this."""
+
+    code = "parsing_deferred"
+
+
 class InvalidRequest(CtxError):
     code = "invalid_request"
 

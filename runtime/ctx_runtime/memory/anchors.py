@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from attrs import evolve
 
-from ctx_runtime.model.anchor import Anchor, CodeChange
+from ctx_runtime.model.anchor import CodeAnchor, CodeChange
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.evidence import Fingerprint, ReviewNeeded
 from ctx_runtime.model.memory import Knowledge, Memory
@@ -33,7 +33,7 @@ class MemoryAnchors:
         self.ambiguous: tuple[str, ...] = ()
         self._store = store
         cache = FindingCache(store.project.layout, writable=store.project.mode != "v1-fallback")
-        self._checker = AnchorChecker(self.evidence, cache, waits=not caller.is_hook)
+        self._checker = AnchorChecker(self.evidence, cache, caller)
 
     def review_needed(self, memory: Memory) -> ReviewNeeded | None:
         claim, found = _claim(memory), list[tuple[CodeChange, str | None]]()
@@ -79,8 +79,8 @@ class MemoryAnchors:
         )
 
     def _take(
-        self, memory: Memory, fingerprints: Sequence[Fingerprint], previous: Sequence[Anchor] = ()
-    ) -> tuple[Anchor, ...]:
+        self, memory: Memory, fingerprints: Sequence[Fingerprint], previous: Sequence[CodeAnchor] = ()
+    ) -> tuple[CodeAnchor, ...]:
         # The user's own Memory is about no one project.
         if is_user_store(self._store.root):
             return ()
@@ -90,7 +90,7 @@ class MemoryAnchors:
 
     def _anchors_of(
         self, memory: Memory, *, only_if_changed: bool = False
-    ) -> tuple[list[Anchor], list[Fingerprint]]:
+    ) -> tuple[list[CodeAnchor], list[Fingerprint]]:
         """Its anchors, stored or recovered, and the fingerprints that can have none.
 
         An older ctx that approves a record takes new fingerprints and keeps the anchors, unread. Those
@@ -108,12 +108,12 @@ class MemoryAnchors:
                 unanchored.append(cited)
         return anchors, unanchored
 
-    def _is_intact(self, memory: Memory, anchor: Anchor) -> bool:
+    def _is_intact(self, memory: Memory, anchor: CodeAnchor) -> bool:
         """Cited lines are followed into a renamed file even where the rest of it has changed."""
         cited = (f for f in memory.fingerprints if f.evidence == anchor.evidence and f.first_line)
         return not anchor.symbol and any(map(self.evidence.is_intact, cited))
 
-    def _followed(self, cited: Fingerprint, anchors: Sequence[Anchor]) -> Fingerprint:
+    def _followed(self, cited: Fingerprint, anchors: Sequence[CodeAnchor]) -> Fingerprint:
         """Line numbers mean little once the lines are edited, so their symbol stands for them."""
         anchor = next((a for a in anchors if a.evidence == cited.evidence and a.symbol), None)
         if anchor is None or (anchor.path == cited.path and self.evidence.is_intact(cited)):
@@ -121,7 +121,7 @@ class MemoryAnchors:
         return Fingerprint(cited.evidence, anchor.path, cited.digest, cited.commit)
 
 
-def _uncovered(fingerprints: Sequence[Fingerprint], anchors: Sequence[Anchor]) -> Iterator[Fingerprint]:
+def _uncovered(fingerprints: Sequence[Fingerprint], anchors: Sequence[CodeAnchor]) -> Iterator[Fingerprint]:
     covered = {anchor.evidence for anchor in anchors}
     return (cited for cited in fingerprints if cited.evidence not in covered)
 

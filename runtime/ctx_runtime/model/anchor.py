@@ -26,7 +26,7 @@ class AnchorTerm:
 
 
 @frozen(kw_only=True)
-class Anchor:
+class CodeAnchor:
     path: str
     # With the names around it, as in `Client.send`. None stands for the cited lines, or the whole file.
     symbol: str | None = field(default=None, metadata=OPTIONAL)

@@ -1,6 +1,13 @@
 """Who makes a request, from which worktree and at what time. Handlers take all of these from here."""
 
+from typing import Literal
+
 from attrs import frozen
+
+# What a request does when it needs a file parsed. A hook goes without, because a model waits for its answer.
+# In the service's writer a request is deferred, because every other write would wait behind it. It is then
+# run `ahead` in a reader's thread, for its parsing alone, and again in the writer.
+Parsing = Literal["wait", "skip", "defer", "ahead"]
 
 
 @frozen(kw_only=True)
@@ -15,5 +22,4 @@ class Caller:
     host: str | None = None
     session: str | None = None
     now: str
-    # A model's next request waits for the answer, so nothing may be parsed for it.
-    is_hook: bool = False
+    parsing: Parsing = "wait"

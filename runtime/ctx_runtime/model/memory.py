@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, Self
 from attrs import evolve, field, frozen, validators
 
 from ctx_runtime.base.clock import parse_time
-from ctx_runtime.model.anchor import Anchor
+from ctx_runtime.model.anchor import CodeAnchor
 from ctx_runtime.model.convert import OPTIONAL, UNKNOWN_KEYS, Json
 from ctx_runtime.model.evidence import Fingerprint, ReviewNeeded
 from ctx_runtime.model.fields import LABEL, OPAQUE, REFERENCE, SEARCHED, SEARCHED_LAST
@@ -66,7 +66,7 @@ class _MemoryBase(Shareable):
     updated_at: str = field(validator=a_time)
     governance: Governance | None = field(default=None, metadata=OPTIONAL)
     fingerprints: tuple[Fingerprint, ...] = field(default=(), metadata=OPTIONAL | OPAQUE)
-    anchors: tuple[Anchor, ...] = field(default=(), metadata=OPTIONAL | LABEL)
+    anchors: tuple[CodeAnchor, ...] = field(default=(), metadata=OPTIONAL | LABEL)
     scope_id: str | None = field(default=None, metadata=OPTIONAL)
     source: Source = field(default="unknown", metadata=OPTIONAL)
     trust: Trust | None = field(default=None, metadata=OPTIONAL)

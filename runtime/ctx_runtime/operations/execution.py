@@ -144,10 +144,7 @@ def _answer_again(store: Store, request: Request) -> Answer | None:
 
 def _handle(store: Reader | Store, request: Request) -> HandlerResult[object]:
     arguments = with_whole_ids(store.index if isinstance(store, Store) else store, request.arguments)
-    caller = request.caller
-    # The proxy asks for a hook's text on a channel of its own.
-    if caller.channel == "hook" or request.operation.name.startswith("hook."):
-        caller = evolve(caller, is_hook=True)
+    caller = evolve(request.caller, parsing="skip") if request.is_hook else request.caller
     outcome = request.operation.handler(store, caller, arguments)
     handled = outcome if isinstance(outcome, HandlerResult) else HandlerResult(outcome)
     if isinstance(arguments, Strict) and (warnings := list(arguments.warnings())):

@@ -93,3 +93,8 @@ class Request:
     operation: Operation
     caller: Caller
     arguments: object
+
+    @property
+    def is_hook(self) -> bool:
+        """The proxy asks for a hook's text too, on a channel of its own."""
+        return self.caller.channel == "hook" or self.operation.name.startswith("hook.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from ctx_runtime.model.anchor import Anchor
+from ctx_runtime.model.anchor import CodeAnchor
 from ctx_runtime.text.secrets import looks_secret
 from ctx_runtime.text.stop_words import ENGLISH
 from ctx_runtime.workspace.anchors import verdicts
@@ -13,7 +13,7 @@ from ctx_runtime.workspace.anchors.claims import ClaimReading, read_claim, topic
 from ctx_runtime.workspace.anchors.jobs import Anchored, SourceFile
 from ctx_runtime.workspace.anchors.languages import DATA
 from ctx_runtime.workspace.anchors.mentions import Mention, find_phrase, mentions_in
-from ctx_runtime.workspace.anchors.outline import Definition, Outline
+from ctx_runtime.workspace.anchors.outline import Definition, FileOutline
 
 _MOST_SYMBOLS = 4
 _MOST_NAMESAKES = 40
@@ -24,7 +24,7 @@ class _Subject:
     """A symbol that the claim may be about."""
 
     file: SourceFile
-    outline: Outline
+    outline: FileOutline
     definitions: list[Definition]
     reading: ClaimReading
     # Where the claim names it.
@@ -39,7 +39,7 @@ class _Subject:
         return weight, first.symbol in self.file.previous, is_code, not first.is_local, -start
 
 
-def choose_anchors(claim: str, files: Sequence[tuple[SourceFile, Outline]]) -> Anchored:
+def choose_anchors(claim: str, files: Sequence[tuple[SourceFile, FileOutline]]) -> Anchored:
     """Every cited or named file gets an anchor. A file that a search found gets one only for a symbol that
     no other could be."""
     for file, _ in files:
@@ -59,7 +59,7 @@ def choose_anchors(claim: str, files: Sequence[tuple[SourceFile, Outline]]) -> A
     return Anchored(tuple(anchors))
 
 
-def _named(claim: str, file: SourceFile, outline: Outline) -> Iterator[_Subject]:
+def _named(claim: str, file: SourceFile, outline: FileOutline) -> Iterator[_Subject]:
     mentions = mentions_in(claim)
     # Of a word that is there twice, the one that is written as code.
     by_text = {m.text: m for m in sorted(mentions, key=lambda m: (m.is_code, -m.start))}
@@ -114,7 +114,7 @@ def _is_cited_as(definition: Definition, cited: str) -> bool:
 
 
 def _subject(
-    claim: str, file: SourceFile, outline: Outline, symbol: str, mention: Mention | None = None
+    claim: str, file: SourceFile, outline: FileOutline, symbol: str, mention: Mention | None = None
 ) -> _Subject:
     definitions = outline.defining(symbol)
     reading = read_claim(claim, outline, definitions, outline.tokens_of(definitions))
@@ -149,7 +149,7 @@ def _is_inside(inner: _Subject, outer: _Subject) -> bool:
     return is_meant and container.kind != "function" and not member.is_local
 
 
-def _inferred(claim: str, file: SourceFile, outline: Outline) -> list[_Subject]:
+def _inferred(claim: str, file: SourceFile, outline: FileOutline) -> list[_Subject]:
     """For a claim that names no symbol: the one around the cited lines, or the one that its words fit."""
     definitions = [d for d in outline.definitions if not d.is_local and not looks_secret(d.symbol)]
     if file.lines:
@@ -179,7 +179,7 @@ def _inferred(claim: str, file: SourceFile, outline: Outline) -> list[_Subject]:
     return [_subject(claim, file, outline, symbol) for symbol in close] if is_clear else []
 
 
-def _on_symbol(claim: str, subject: _Subject) -> Anchor:
+def _on_symbol(claim: str, subject: _Subject) -> CodeAnchor:
     reading, outline, definitions = subject.reading, subject.outline, subject.definitions
     anchor = evolve(
         _bare(subject.file, outline),
@@ -194,7 +194,7 @@ def _on_symbol(claim: str, subject: _Subject) -> Anchor:
     )
 
 
-def _on_file(claim: str, file: SourceFile, outline: Outline, is_sole_support: bool) -> Anchor:
+def _on_file(claim: str, file: SourceFile, outline: FileOutline, is_sole_support: bool) -> CodeAnchor:
     """A file that is only named, or cited beside the claim's real subject, need not stay as it is."""
     first, last = file.lines or (0, outline.text.count("\n") + 1)
     reading = read_claim(claim, outline, [], [t for t in outline.tokens if first <= t.line <= last])
@@ -206,15 +206,15 @@ def _on_file(claim: str, file: SourceFile, outline: Outline, is_sole_support: bo
     return _watching(claim, anchor, file, outline, []) if has_loose_number else anchor
 
 
-def _bare(file: SourceFile, outline: Outline) -> Anchor:
-    return Anchor(
+def _bare(file: SourceFile, outline: FileOutline) -> CodeAnchor:
+    return CodeAnchor(
         path=file.path, evidence=file.evidence, file_hash=file.digest, syntax_errors=len(outline.errors)
     )
 
 
 def _watching(
-    claim: str, anchor: Anchor, file: SourceFile, outline: Outline, definitions: list[Definition]
-) -> Anchor:
+    claim: str, anchor: CodeAnchor, file: SourceFile, outline: FileOutline, definitions: list[Definition]
+) -> CodeAnchor:
     """Adds the narrowest code whose change could make the claim false."""
     tokens = outline.tokens_of(definitions) if definitions else outline.tokens
     cited = [t for t in tokens if file.lines and file.lines[0] <= t.line <= file.lines[1]]

@@ -8,12 +8,14 @@ starts one. It gets what the plain text proves, and no alarm for the rest.
 import posixpath
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import TypeVar
 
 from attrs import evolve, frozen
 
-from ctx_runtime.model.anchor import ANCHOR_VERSION, Anchor, CodeChange
+from ctx_runtime.base.errors import ParsingDeferred
+from ctx_runtime.model.anchor import ANCHOR_VERSION, CodeAnchor, CodeChange
+from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.evidence import Fingerprint
 from ctx_runtime.workspace.anchors.cache import FindingCache
 from ctx_runtime.workspace.anchors.findings import AnchorFinding, by_text, own_name
@@ -28,6 +30,7 @@ T = TypeVar("T")
 _MOST_NAMES = 8
 _MOST_FILES = 24
 _MOST_READ = 400
+_MOST_AHEAD = 1000
 # A hook searches the tree only where that takes a few milliseconds.
 _SMALL_TREE_FILES = 2000
 _DOTTED = re.compile(r"\b[A-Za-z_]\w*(?:\.|::)[A-Za-z_]\w*")
@@ -35,6 +38,9 @@ _DEFINES = (
     r"(?m)(?:\b(?:def|class|func|fun|fn|function|type|struct|enum|trait|interface|module|object|define)"
     r"(?: \([^)]*\))? +(?:self\.)?NAME\b|^[\w\s.*&:<>\[\]\"'$]*?\bNAME[\"']?\s*(?::|=[^=]|\(.*[{,(]\s*$))"
 )
+
+# Anchors that were taken ahead of a write, until that write takes them over.
+_taken: dict[Hashable, Anchored] = {}
 
 
 @frozen
@@ -46,7 +52,7 @@ class AnchorVerdict:
 
 
 @frozen
-class _Search:
+class _SymbolSearch:
     paths: tuple[str, ...]
     reusable_until: float
 
@@ -54,17 +60,33 @@ class _Search:
 class AnchorChecker:
     """Serves one request. Not for sharing between threads."""
 
-    def __init__(self, evidence: Evidence, cache: FindingCache, *, waits: bool) -> None:
-        self._evidence, self._cache, self._waits = evidence, cache, waits
+    def __init__(self, evidence: Evidence, cache: FindingCache, caller: Caller) -> None:
+        self._evidence, self._cache, self._caller = evidence, cache, caller
+        self._waits = caller.parsing != "skip"
 
     def take(
-        self, claim: str, fingerprints: Sequence[Fingerprint], previous: Sequence[Anchor] = ()
+        self, claim: str, fingerprints: Sequence[Fingerprint], previous: Sequence[CodeAnchor] = ()
     ) -> Anchored:
         """Anchors on the cited files. If there are none, on the files and symbols that the claim names.
 
         `previous` are the anchors that these replace, at their present paths. They settle what the claim
         leaves open, so that confirming a Memory does not move it to something else.
         """
+        key = (self._caller.now, self._evidence.worktree, claim, tuple(fingerprints), tuple(previous))
+        if (taken := _taken.get(key)) is None:
+            taken = self._take(claim, fingerprints, previous)
+        if self._caller.parsing == "ahead":
+            # A write that was refused leaves its entry behind.
+            if len(_taken) > _MOST_AHEAD:
+                _taken.clear()
+            _taken[key] = taken
+        else:
+            _taken.pop(key, None)
+        return taken
+
+    def _take(
+        self, claim: str, fingerprints: Sequence[Fingerprint], previous: Sequence[CodeAnchor]
+    ) -> Anchored:
         spelled = {typed: self._evidence.named(typed) for typed in paths_in(claim)[:_MOST_NAMES]}
         named = {path: typed for typed, path in spelled.items() if path}
         files = [
@@ -93,7 +115,7 @@ class AnchorChecker:
         taken = (self._ask(job, Anchored) if files else None) or Anchored()
         return evolve(taken, anchors=tuple(evolve(a, commit=self._evidence.commit) for a in taken.anchors))
 
-    def recover(self, claim: str, cited: Fingerprint) -> tuple[Anchor, ...] | None:
+    def recover(self, claim: str, cited: Fingerprint) -> tuple[CodeAnchor, ...] | None:
         """The anchors of a record that has only this fingerprint, from the file as Git has it.
 
         Empty if Git has lost that version, and None if it is not known.
@@ -111,9 +133,9 @@ class AnchorChecker:
                 or Anchored()
             )
             self._cache.put(cited.path, keys[not taken.anchors], taken)
-        return taken and tuple(evolve(anchor, commit=cited.commit) for anchor in taken.anchors)
+        return tuple(evolve(anchor, commit=cited.commit) for anchor in taken.anchors) if taken else None
 
-    def check(self, claim: str, anchor: Anchor) -> AnchorVerdict:
+    def check(self, claim: str, anchor: CodeAnchor) -> AnchorVerdict:
         digest = self._evidence.digest(anchor.path)
         if (
             digest == anchor.file_hash
@@ -143,12 +165,12 @@ class AnchorChecker:
             path or anchor.path, here.change or CodeChange(path or anchor.path, "gone", gone, anchor.symbol)
         )
 
-    def _may_be_in(self, anchor: Anchor, path: str) -> bool:
+    def _may_be_in(self, anchor: CodeAnchor, path: str) -> bool:
         """A file that does not parse, or was not parsed, counts if it has what looks like the definition."""
         file = self._file(path)
         return bool(file and re.search(_DEFINES.replace("NAME", re.escape(own_name(anchor))), file.text))
 
-    def _finding(self, claim: str, anchor: Anchor, path: str) -> AnchorFinding:
+    def _finding(self, claim: str, anchor: CodeAnchor, path: str) -> AnchorFinding:
         if known := self._cache.get(
             anchor.path, (claim, anchor, path, self._evidence.digest(path)), AnchorFinding
         ):
@@ -168,7 +190,7 @@ class AnchorChecker:
         tree, as a listing is in `renames`.
         """
         key = (self._evidence.worktree, name)
-        known = self._cache.get(path, key, _Search)
+        known = self._cache.get(path, key, _SymbolSearch)
         is_quick = self._waits or self._evidence.renames.tree_size <= _SMALL_TREE_FILES
         if known and (time.time() < known.reusable_until or not is_quick):
             return known.paths
@@ -178,7 +200,7 @@ class AnchorChecker:
         # The nearest first.
         found.sort(key=lambda other: -len(posixpath.commonprefix([other, path])))
         paths = tuple(self._narrowed(found, [name]))
-        self._cache.put(path, key, _Search(paths, time.time() + self._evidence.renames.reuse_seconds))
+        self._cache.put(path, key, _SymbolSearch(paths, time.time() + self._evidence.renames.reuse_seconds))
         return paths
 
     def _that_may_define(self, claim: str, named: dict[str, str]) -> Iterator[SourceFile]:
@@ -208,6 +230,7 @@ class AnchorChecker:
     def _grep(self, words: Sequence[str], extensions: Sequence[str]) -> list[str]:
         if not (words and extensions):
             return []
+        self._defer_in_the_writer()
         options = ("--no-index", "--exclude-standard", "--no-color", "--no-full-name", "-I", "-l", "-w", "-F")
         patterns = [argument for word in words for argument in ("-e", word)]
         globs = [f"*{extension}" for extension in extensions]
@@ -223,6 +246,11 @@ class AnchorChecker:
     def _ask(self, job: WorkerJob, answer: type[T]) -> T | None:
         if not self._waits:
             return None
+        self._defer_in_the_writer()
         from ctx_runtime.workspace.anchors.worker_client import WORKER
 
         return WORKER.ask(job, answer)
+
+    def _defer_in_the_writer(self) -> None:
+        if self._caller.parsing == "defer":
+            raise ParsingDeferred("the code that it names must be parsed first")

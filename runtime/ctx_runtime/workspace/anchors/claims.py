@@ -15,7 +15,7 @@ from ctx_runtime.model.anchor import AnchorTerm
 from ctx_runtime.text.stop_words import ENGLISH
 from ctx_runtime.text.terms import stem
 from ctx_runtime.workspace.anchors.mentions import Mention, find_phrase, mentions_in, plain_number
-from ctx_runtime.workspace.anchors.outline import CodeToken, Definition, Outline, plain_outline
+from ctx_runtime.workspace.anchors.outline import CodeToken, Definition, FileOutline, plain_outline
 
 
 def _stems(words: str) -> frozenset[str]:
@@ -63,7 +63,7 @@ class ClaimReading:
 
 
 def read_claim(
-    claim: str, outline: Outline, subject: Sequence[Definition], tokens: Sequence[CodeToken]
+    claim: str, outline: FileOutline, subject: Sequence[Definition], tokens: Sequence[CodeToken]
 ) -> ClaimReading:
     """`tokens` are those of the `subject`, or with no subject, of the cited lines or the file."""
     mentions = mentions_in(claim)
@@ -112,14 +112,14 @@ def parameter_names(definition: Definition) -> list[str]:
     return [name for group in definition.parameters for name in group]
 
 
-def value_hash(outline: Outline, definitions: Iterable[Definition]) -> str:
+def value_hash(outline: FileOutline, definitions: Iterable[Definition]) -> str:
     """Repeating an assignment changes nothing."""
     values = {outline.hash_of(value): value for d in definitions if (value := outline.value_of(d))}
     return outline.hash_of([token for _, value in sorted(values.items()) for token in value])
 
 
 def bindings_of(
-    name: str, outline: Outline, subject: Sequence[Definition], tokens: Sequence[CodeToken]
+    name: str, outline: FileOutline, subject: Sequence[Definition], tokens: Sequence[CodeToken]
 ) -> list[Definition]:
     """Where the name is given a value, in the subject or else on the tokens' lines."""
     named = [d for d in outline.definitions if d.name == name and d.kind == "value"]
@@ -128,7 +128,7 @@ def bindings_of(
     return [d for d in named if tokens and tokens[0].line <= d.first_line <= tokens[-1].line]
 
 
-def has_phrase(phrase: str, outline: Outline, tokens: Sequence[CodeToken]) -> bool:
+def has_phrase(phrase: str, outline: FileOutline, tokens: Sequence[CodeToken]) -> bool:
     """In a string, or as a run of words where the file has no strings."""
     if any(token.kind == "string" and find_phrase(phrase, token.text) for token in tokens):
         return True
@@ -147,7 +147,7 @@ def _stems_of(text: str) -> frozenset[str]:
 
 
 def _phrases(
-    claim: str, outline: Outline, tokens: Sequence[CodeToken], own_names: Collection[str]
+    claim: str, outline: FileOutline, tokens: Sequence[CodeToken], own_names: Collection[str]
 ) -> tuple[list[AnchorTerm], list[tuple[int, int]]]:
     """The code's strings that the claim repeats, and where in the claim they are."""
     terms, spans = list[AnchorTerm](), list[tuple[int, int]]()
@@ -174,7 +174,7 @@ def _phrases(
     return terms, spans
 
 
-def _stated_value(claim: str, outline: Outline, definition: Definition) -> tuple[int, int] | None:
+def _stated_value(claim: str, outline: FileOutline, definition: Definition) -> tuple[int, int] | None:
     """Where the claim spells out the whole value of a constant, however it is spaced or quoted."""
     value = outline.value_of(definition) if definition.kind == "value" else []
     pieces = [piece for token in value for piece in re.findall(r"\w+|[^\w\s\0\\'\"]", token.text)]
@@ -243,7 +243,7 @@ def _words_in_code(
 def _with_values(
     terms: list[AnchorTerm],
     free: Sequence[Mention],
-    outline: Outline,
+    outline: FileOutline,
     subject: Sequence[Definition],
     tokens: Sequence[CodeToken],
     quotes_something: bool,

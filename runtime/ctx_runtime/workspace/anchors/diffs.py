@@ -3,12 +3,12 @@
 import difflib
 from collections.abc import Sequence
 
-from ctx_runtime.model.anchor import Anchor
+from ctx_runtime.model.anchor import CodeAnchor
 from ctx_runtime.text.secrets import scrub
 from ctx_runtime.text.strings import cut
 from ctx_runtime.workspace.anchors.claims import topic_stems, word_stems
 from ctx_runtime.workspace.anchors.mentions import is_in_text
-from ctx_runtime.workspace.anchors.outline import Definition, Outline
+from ctx_runtime.workspace.anchors.outline import Definition, FileOutline
 
 _MOST_LINES = 8
 _LINE_CHARS = 140
@@ -17,7 +17,7 @@ _LINE_CHARS = 140
 CodeLine = tuple[tuple[str, ...], str]
 
 
-def code_lines(outline: Outline, definitions: Sequence[Definition]) -> list[CodeLine]:
+def code_lines(outline: FileOutline, definitions: Sequence[Definition]) -> list[CodeLine]:
     """The lines of the definitions, or of the file, that hold any code."""
     by_line: dict[int, list[str]] = {}
     for token in outline.tokens_of(definitions) if definitions else outline.tokens:
@@ -32,7 +32,7 @@ def code_lines(outline: Outline, definitions: Sequence[Definition]) -> list[Code
 
 
 def diff_lines(
-    claim: str, anchor: Anchor, old: Sequence[CodeLine] | None, new: Sequence[CodeLine]
+    claim: str, anchor: CodeAnchor, old: Sequence[CodeLine] | None, new: Sequence[CodeLine]
 ) -> tuple[str, ...]:
     """Those that say most about the claim, in their order. With no `old`, lines as they are now."""
     hunks = [[f"  {text}"] for _, text in new]

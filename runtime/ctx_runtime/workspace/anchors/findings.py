@@ -4,7 +4,7 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from ctx_runtime.model.anchor import Anchor, AnchorTerm, CodeChange
+from ctx_runtime.model.anchor import AnchorTerm, CodeAnchor, CodeChange
 from ctx_runtime.model.convert import OPTIONAL
 from ctx_runtime.text.strings import cut
 from ctx_runtime.workspace.anchors.mentions import is_in_text
@@ -19,11 +19,11 @@ class AnchorFinding:
     change: CodeChange | None = field(default=None, metadata=OPTIONAL)
 
 
-def own_name(anchor: Anchor) -> str:
+def own_name(anchor: CodeAnchor) -> str:
     return (anchor.symbol or "").rpartition(".")[2]
 
 
-def by_text(anchor: Anchor, path: str, text: str) -> AnchorFinding:
+def by_text(anchor: CodeAnchor, path: str, text: str) -> AnchorFinding:
     """Only a word that is nowhere in the file is certain. Anything else is unknown, which is no alarm."""
     if anchor.symbol and not is_in_text(own_name(anchor), text):
         return AnchorFinding("unknown" if anchor.inferred and path == anchor.path else "absent")
@@ -33,7 +33,7 @@ def by_text(anchor: Anchor, path: str, text: str) -> AnchorFinding:
     return AnchorFinding("unknown")
 
 
-def missing_term(anchor: Anchor, path: str, term: AnchorTerm) -> CodeChange:
+def missing_term(anchor: CodeAnchor, path: str, term: AnchorTerm) -> CodeChange:
     text = cut(term.text, _TERM_CHARS)
     said = {
         "call": f"no longer calls {text}",
@@ -44,6 +44,6 @@ def missing_term(anchor: Anchor, path: str, term: AnchorTerm) -> CodeChange:
     return contradiction(anchor, path, said.get(term.role, f'no longer has "{text}"'))
 
 
-def contradiction(anchor: Anchor, path: str, what: str) -> CodeChange:
+def contradiction(anchor: CodeAnchor, path: str, what: str) -> CodeChange:
     subject = f"{anchor.symbol} in {path}" if anchor.symbol else path
     return CodeChange(path, "contradicted", f"{subject} {what}", anchor.symbol)

@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from ctx_runtime.model.anchor import Anchor
+from ctx_runtime.model.anchor import CodeAnchor
 from ctx_runtime.model.evidence import Fingerprint
 
 
@@ -28,7 +28,7 @@ class SourceFile:
 
 @frozen
 class Anchored:
-    anchors: tuple[Anchor, ...] = ()
+    anchors: tuple[CodeAnchor, ...] = ()
     # Names in the claim that several definitions have.
     ambiguous: tuple[str, ...] = ()
 
@@ -41,5 +41,5 @@ class WorkerJob:
     worktree: str
     claim: str
     files: tuple[SourceFile, ...] = ()
-    anchor: Anchor | None = None
+    anchor: CodeAnchor | None = None
     fingerprint: Fingerprint | None = None

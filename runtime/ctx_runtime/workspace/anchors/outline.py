@@ -22,7 +22,7 @@ class CodeToken(NamedTuple):
     text: str
     kind: TokenKind
     line: int
-    # An index into `Outline.enclosing`.
+    # An index into `FileOutline.enclosing`.
     statement: int
 
 
@@ -32,7 +32,7 @@ class Definition:
     kind: Literal["function", "type", "value", "heading"]
     # The names around it, outermost first.
     scope: tuple[str, ...]
-    # Its tokens are `Outline.tokens[start:end]`.
+    # Its tokens are `FileOutline.tokens[start:end]`.
     start: int
     end: int = 0
     first_line: int = 0
@@ -49,7 +49,7 @@ class Definition:
 
 
 @define(eq=False)
-class Outline:
+class FileOutline:
     text: str
     # None for a file that is read as plain words.
     language: str | None = None
@@ -90,9 +90,9 @@ def short_hash(texts: Iterable[str]) -> str:
     return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:_HASH_CHARS]
 
 
-def plain_outline(text: str, *, skip_comments: bool = True) -> Outline:
+def plain_outline(text: str, *, skip_comments: bool = True) -> FileOutline:
     """For a file with no grammar. Each line is a statement, and there are no definitions."""
-    outline = Outline(text)
+    outline = FileOutline(text)
     for number, line in enumerate(text.split("\n"), 1):
         outline.enclosing.append(0)
         if not (skip_comments and _COMMENT_LINE.match(line)):

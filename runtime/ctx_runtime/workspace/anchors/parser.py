@@ -1,4 +1,4 @@
-"""Parsing a file into an `Outline`. Only the worker imports this.
+"""Parsing a file into an `FileOutline`. Only the worker imports this.
 
 One walk serves every language, because tree-sitter grammars mostly agree on the names of their nodes and
 fields. The tables say which nodes define something. The tokens leave out whatever a formatter may change:
@@ -15,7 +15,7 @@ from typing import Literal
 from tree_sitter import Language, Node, Parser
 
 from ctx_runtime.workspace.anchors.languages import DATA, MARKDOWN, language_of
-from ctx_runtime.workspace.anchors.outline import CodeToken, Definition, Outline, TokenKind, plain_outline
+from ctx_runtime.workspace.anchors.outline import CodeToken, Definition, FileOutline, TokenKind, plain_outline
 
 
 def _types(listed: str) -> frozenset[str]:
@@ -72,13 +72,13 @@ _DOTTED_NAME = re.compile(r"[$@#~]*\w[\w$?!]*(?:(?:\.|::|->)[$#~]?\w[\w$?!]*)*")
 _TYPE_ARGUMENTS = re.compile(r"(?:::)?<.*>$|\[.*\]$", re.DOTALL)
 
 
-def parse(path: str, text: str) -> Outline:
+def parse(path: str, text: str) -> FileOutline:
     language = language_of(path, text)
     if language == MARKDOWN:
         return _markdown(text)
     if language is None:
         return plain_outline(text)
-    walk = _Walk(Outline(text, language))
+    walk = _Walk(FileOutline(text, language))
     try:
         walk.visit(_parser(language).parse(text.encode(errors="replace")).root_node, (), False, 0)
     except RecursionError:
@@ -95,7 +95,7 @@ def _parser(language: str) -> Parser:
 
 
 class _Walk:
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: FileOutline) -> None:
         self.outline, self._tokens = outline, outline.tokens
         self._is_data = outline.language in DATA
         self._indented = _INDENTED.get(outline.language or "")
@@ -289,7 +289,7 @@ def _lines(node: Node) -> tuple[int, int]:
     return first + 1, max(first + 1, last + bool(column))
 
 
-def _markdown(text: str) -> Outline:
+def _markdown(text: str) -> FileOutline:
     """A heading defines everything up to the next one of its level or above."""
     from markdown_it import MarkdownIt
 

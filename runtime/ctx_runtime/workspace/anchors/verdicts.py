@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from ctx_runtime.model.anchor import Anchor, AnchorTerm, CodeChange
+from ctx_runtime.model.anchor import AnchorTerm, CodeAnchor, CodeChange
 from ctx_runtime.workspace.anchors.claims import (
     bindings_of,
     has_phrase,
@@ -12,15 +12,21 @@ from ctx_runtime.workspace.anchors.claims import (
     value_hash,
     word_stems,
 )
-from ctx_runtime.workspace.anchors.findings import AnchorFinding, by_text, contradiction, missing_term
-from ctx_runtime.workspace.anchors.mentions import plain_number
-from ctx_runtime.workspace.anchors.outline import CodeToken, Definition, Outline, short_hash
+from ctx_runtime.workspace.anchors.findings import (
+    AnchorFinding,
+    by_text,
+    contradiction,
+    missing_term,
+    own_name,
+)
+from ctx_runtime.workspace.anchors.mentions import is_in_text, plain_number
+from ctx_runtime.workspace.anchors.outline import CodeToken, Definition, FileOutline, short_hash
 
 _HOLDS = AnchorFinding("holds")
 
 
 def judge(
-    claim: str, anchor: Anchor, path: str, outline: Outline, twins: Collection[str] = ()
+    claim: str, anchor: CodeAnchor, path: str, outline: FileOutline, twins: Collection[str] = ()
 ) -> AnchorFinding:
     """`twins` are the symbols that this file already had when the Memory was verified."""
     definitions = locate(anchor, path, outline, twins)
@@ -33,7 +39,9 @@ def judge(
     return finding
 
 
-def locate(anchor: Anchor, path: str, outline: Outline, twins: Collection[str] = ()) -> list[Definition]:
+def locate(
+    anchor: CodeAnchor, path: str, outline: FileOutline, twins: Collection[str] = ()
+) -> list[Definition]:
     """The anchor's symbol: where it was, under another class, or renamed if the claim never named it."""
     if not (symbol := anchor.symbol):
         return []
@@ -49,7 +57,7 @@ def locate(anchor: Anchor, path: str, outline: Outline, twins: Collection[str] =
     return outline.defining(namesakes[0].symbol) if namesakes else []
 
 
-def code_hash(outline: Outline, definitions: Sequence[Definition]) -> str:
+def code_hash(outline: FileOutline, definitions: Sequence[Definition]) -> str:
     """Without the symbol's own name, so that it can be recognised under another."""
     own = definitions[0].name.split()
     return outline.hash_of([token for token in outline.tokens_of(definitions) if token.text not in own])
@@ -59,18 +67,18 @@ def signature_hash(definitions: Sequence[Definition]) -> str:
     return short_hash(sorted({" ".join(parameter_names(definition)) for definition in definitions}))
 
 
-def count_runs(outline: Outline, tokens: Sequence[CodeToken], length: int, wanted: str | None) -> int:
+def count_runs(outline: FileOutline, tokens: Sequence[CodeToken], length: int, wanted: str | None) -> int:
     texts = outline.masked(tokens)
     return sum(short_hash(texts[at : at + length]) == wanted for at in range(len(texts) - length + 1))
 
 
 def statements_about(
-    claim: str, anchor: Anchor, outline: Outline, tokens: Sequence[CodeToken]
+    claim: str, anchor: CodeAnchor, outline: FileOutline, tokens: Sequence[CodeToken]
 ) -> list[CodeToken]:
     """The statements that hold a word of the claim, with those inside them and the conditions around them."""
     if not tokens:
         return []
-    name = (anchor.symbol or "").rpartition(".")[2]
+    name = own_name(anchor)
     stems = topic_stems(claim.replace(name, " ") if name else claim)
     terms = {plain_number(t.text) if t.text[0].isdigit() else t.text for t in anchor.terms}
     # Everything is inside the symbol's first line, and that line is around everything.
@@ -90,7 +98,7 @@ def statements_about(
     return [token for token in tokens if token.statement in kept]
 
 
-def _ancestry(outline: Outline, statement: int) -> list[int]:
+def _ancestry(outline: FileOutline, statement: int) -> list[int]:
     chain = []
     while statement:
         chain.append(statement)
@@ -98,13 +106,15 @@ def _ancestry(outline: Outline, statement: int) -> list[int]:
     return chain
 
 
-def _is_unreadable(anchor: Anchor, outline: Outline, definitions: Sequence[Definition]) -> bool:
+def _is_unreadable(anchor: CodeAnchor, outline: FileOutline, definitions: Sequence[Definition]) -> bool:
     """A syntax error, as in the middle of an edit, can cut a definition short or swallow it."""
     if anchor.symbol and outline.language is None:
         return True
     if len(outline.errors) <= anchor.syntax_errors:
         return False
-    return not definitions or any(
+    if not definitions:
+        return is_in_text(own_name(anchor), outline.text) if anchor.symbol else bool(anchor.terms)
+    return any(
         first <= d.last_line + 1 and d.first_line <= last
         for first, last in outline.errors
         for d in definitions
@@ -112,7 +122,7 @@ def _is_unreadable(anchor: Anchor, outline: Outline, definitions: Sequence[Defin
 
 
 def _compare(
-    claim: str, anchor: Anchor, path: str, outline: Outline, definitions: Sequence[Definition]
+    claim: str, anchor: CodeAnchor, path: str, outline: FileOutline, definitions: Sequence[Definition]
 ) -> AnchorFinding:
     tokens = outline.tokens_of(definitions) if definitions else outline.tokens
     if (code_hash(outline, definitions) if definitions else outline.hash_of(tokens)) == anchor.code_hash:
@@ -137,7 +147,7 @@ def _compare(
 
 
 def _still_has(
-    term: AnchorTerm, outline: Outline, definitions: Sequence[Definition], tokens: Sequence[CodeToken]
+    term: AnchorTerm, outline: FileOutline, definitions: Sequence[Definition], tokens: Sequence[CodeToken]
 ) -> bool:
     if term.role == "value":
         own = [d for d in definitions if d.name == term.text and d.kind == "value"]

@@ -13,7 +13,7 @@ from functools import lru_cache
 
 from attrs import evolve
 
-from ctx_runtime.model.anchor import Anchor, CodeChange
+from ctx_runtime.model.anchor import CodeAnchor, CodeChange
 from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.evidence import Fingerprint
 from ctx_runtime.workspace.anchors import verdicts
@@ -57,7 +57,7 @@ def _as_verified(worktree: str, cited: Fingerprint) -> tuple[SourceFile, ...]:
     return ()
 
 
-def _judge(job: WorkerJob, anchor: Anchor, file: SourceFile) -> AnchorFinding:
+def _judge(job: WorkerJob, anchor: CodeAnchor, file: SourceFile) -> AnchorFinding:
     outline, twins = _outline(file.path, file.text), set[str]()
     if anchor.symbol and (file.path != anchor.path or not outline.defining(anchor.symbol)):
         if before := _committed(job.worktree, anchor.commit, file.path):
@@ -80,7 +80,7 @@ def _judge(job: WorkerJob, anchor: Anchor, file: SourceFile) -> AnchorFinding:
     return evolve(finding, change=evolve(change, diff=diff_lines(job.claim, anchor, _old(job, anchor), new)))
 
 
-def _old(job: WorkerJob, anchor: Anchor) -> list[CodeLine] | None:
+def _old(job: WorkerJob, anchor: CodeAnchor) -> list[CodeLine] | None:
     """The anchored code as it was verified, if Git has it."""
     for digest, text in _versions(job.worktree, anchor.commit, anchor.path):
         outline = _outline(anchor.path, text)

@@ -13,7 +13,8 @@ C_BODY = '{\n  note("bad signature"); /*C*/\n  return digest(body) + 1;\n}\n'
 C_OTHER = '{\n  note("bad signature");\n  return digest(5) + 70;\n}\n'
 METHODS = f"int verify(String body, String key) {C_BODY}int other() {C_OTHER}"
 SOURCES = {
-    "a.py": 'MAX_TRIES = 5\ndef verify(body, key):\n    note("bad signature") #C\n    return digest(body) + 1\n'
+    "a.py": 'MAX_TRIES = 5\ndef verify(body, key):\n    note("bad signature") #C\n'
+    "    return digest(body) + 1\n"
     'def other():\n    note("bad signature")\n    return digest(5) + 70\n',
     "a.js": f"const MAX_TRIES = 5;\nexports.verify = function (body, key) {C_BODY}function other() {C_OTHER}",
     "a.ts": f"export const MAX_TRIES: number = 5;\nconst verify = (body: B, key: K): R => {C_BODY}"
@@ -25,7 +26,7 @@ SOURCES = {
     f"fn other() -> u8 {C_OTHER}",
     "A.java": f"class A {{ static final int MAX_TRIES = 5;\n{METHODS}}}",
     "a.c": f"#define MAX_TRIES 5\nstatic int *verify(char *body, int key) {C_BODY}int other(void) {C_OTHER}",
-    "a.cpp": f"constexpr int MAX_TRIES = 5;\nint S::verify(const B &body, K key) {C_BODY}int other() {C_OTHER}",
+    "a.cpp": f"const int MAX_TRIES = 5;\nint S::verify(B &body, K key) {C_BODY}int other() {C_OTHER}",
     "A.cs": f"namespace N {{ class A {{ const int MAX_TRIES = 5;\n{METHODS}}} }}",
     "a.rb": 'MAX_TRIES = 5\nclass A\n  def verify(body, key)\n    note("bad signature") #C\n'
     '    digest(body) + 1\n  end\n  def other\n    note("bad signature")\n    digest(5) + 70\n  end\nend\n',
@@ -100,7 +101,8 @@ def test_a_formatter_changes_nothing_but_indentation_and_grouping_do():
         "total rounds each line",
         "def total(a, b):\n    if a:\n        f('x', a)\n    return (a + b) * 2\n",
     )
-    formatted = 'def total(\n  a,\n  b,\n):\n  """Doc."""\n  if (a):\n    f(\n      "x", a,\n    )\n  return ((a+b)*2)\n'
+    formatted = 'def total(\n  a,\n  b,\n):\n  """Doc."""\n'
+    formatted += '  if (a):\n    f(\n      "x", a,\n    )\n  return ((a+b)*2)\n'
     assert verdict(claim, "a.py", old, formatted) == "holds"
     assert verdict(claim, "a.py", old, old.replace("    return", "        return")) == "changed"
     assert verdict(claim, "a.py", old, old.replace("(a + b)", "a + b")) == "changed"
@@ -115,11 +117,11 @@ def test_a_claim_about_order_watches_the_statements_that_it_names():
 
 
 def test_cited_lines_narrow_a_claim_about_behaviour():
-    claim, old = "Rounding is half up", "def total(a):\n    x = 1\n    y = up(a)\n    return y\n"
-    moved = "import os\n" + old.replace("x = 1", "x = 2").replace("up(a)", "up( a )  # so")
+    claim, old = "Rounding is half up", "def total(a):\n    x = 1\n    y = ceil(a)\n    return y\n"
+    moved = "import os\n" + old.replace("x = 1", "x = 2").replace("ceil(a)", "ceil( a )  # so")
     assert verdict(claim, "a.py", old, moved, lines=(3, 3)) == "holds"
     assert verdict(claim, "a.py", old, old.replace("total", "amount"), lines=(3, 3)) == "holds"
-    assert verdict(claim, "a.py", old, old.replace("up(", "even("), lines=(3, 3)) == "changed"
+    assert verdict(claim, "a.py", old, old.replace("ceil(", "even("), lines=(3, 3)) == "changed"
 
 
 @pytest.mark.parametrize("path", ["a.py", "a.js", "a.go", "A.java"])
