@@ -1,8 +1,12 @@
 """Anchors in a real repository: how they are taken, followed, shown and settled."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -142,7 +146,8 @@ def test_a_hook_parses_nothing_and_says_only_what_the_text_proves(project, repos
     remember(project, "`refund` gives a negative amount")
     repository.write({"src/pay.py": PAY.replace("hmac_sha256", "md5").replace("-order", "order")})
     script = (
-        "import sys; from ctx_ipc.client import StoreClient; from ctx_runtime.workspace.layout import locate\n"
+        "import sys; from ctx_ipc.client import StoreClient\n"
+        "from ctx_runtime.workspace.layout import locate\n"
         "for record in StoreClient(locate(), 'hook').call('memory.list', {'kind': 'knowledge'}):\n"
         "    print('reviewNeeded' in record)\n"
         "print(any('tree_sitter' in name or 'worker' in name for name in sys.modules))"
@@ -160,7 +165,29 @@ def test_the_service_judges_an_edit_unasked_and_forgets_that_with_the_memory(ser
     assert "may be stale: refund in src/pay.py changed" in given and "ctx review ID approve" in given
     assert "- return -order.total\n  + return order.total" in given
     served.call("forget.records", ids=[key], yes=True)
-    assert not findings.exists() and b"anchors" not in served.journal_bytes()
+    assert not any(findings.iterdir()) and b"anchors" not in served.journal_bytes()
+
+
+def test_the_service_parses_for_a_write_outside_its_writer(served):
+    """The worker is suspended in the middle of a save, and other writes and hooks go on."""
+    service = served.lease()["pid"]
+    remember(served, "MAX_TRIES is 5")
+    listed = subprocess.run(["ps", "-eww", "-o", "ppid=,pid=,args="], capture_output=True, text=True).stdout
+    rows = (line.split(None, 2) for line in listed.splitlines() if "anchors.worker" in line)
+    workers = [int(pid) for parent, pid, _ in rows if int(parent) == service]
+    if not workers:
+        pytest.skip("the worker went idle before it could be suspended")
+    os.kill(worker := workers[0], signal.SIGSTOP)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            saving = pool.submit(served.call, "memory.remember", text="`verify` uses hmac_sha256")
+            for number in range(20):
+                served.call("note.add", message=f"note {number}")
+                Conversation(served).prompt("what is MAX_TRIES")
+        finally:
+            with suppress(ProcessLookupError):
+                os.kill(worker, signal.SIGCONT)
+        assert saving.result()["anchors"][0]["symbol"] == "verify"
 
 
 def test_an_old_record_is_anchored_from_git_and_keeps_its_revision(project, repository):

@@ -42,7 +42,6 @@ from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.journal.backup import earlier_backups
 from ctx_runtime.store.store import Store
 from ctx_runtime.text.terms import terms
-from ctx_runtime.workspace.anchors.cache import erase_findings
 from ctx_runtime.workspace.layout import Layout, linked_worktrees
 
 
@@ -201,7 +200,6 @@ def _v1_files(store: Store, pending: PendingErasure) -> None:
 
 
 def _index(store: Store, _: PendingErasure) -> None:
-    erase_findings(store.layout)
     if not store.index.wipe_deleted():
         raise Unavailable("a reader still holds its write-ahead log open")
 

@@ -7,11 +7,10 @@ path. Losing any of it costs only a parse.
 
 import json
 import os
-import shutil
 from contextlib import suppress
 from typing import TypeVar
 
-from ctx_runtime.base.system import make_folder, open_private, read_file
+from ctx_runtime.base.system import list_folder, make_folder, open_private, read_file, remove_file
 from ctx_runtime.base.version import VERSION
 from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.identity import content_hash
@@ -63,8 +62,8 @@ class FindingCache:
 
 def erase_findings(layout: Layout) -> None:
     """A finding repeats words of its claim."""
-    with suppress(FileNotFoundError):
-        shutil.rmtree(layout.findings)
+    for name in list_folder(layout.findings):
+        remove_file(os.path.join(layout.findings, name))
 
 
 def _hashed(key: object) -> bytes:

@@ -21,7 +21,7 @@ from ctx_runtime.workspace.anchors.cache import FindingCache
 from ctx_runtime.workspace.anchors.findings import AnchorFinding, by_text, own_name
 from ctx_runtime.workspace.anchors.jobs import Anchored, SourceFile, WorkerJob
 from ctx_runtime.workspace.anchors.languages import SEARCHED_FOR_SYMBOLS, related_extensions
-from ctx_runtime.workspace.anchors.mentions import mentions_in, paths_in
+from ctx_runtime.workspace.anchors.mentions import mentions_in, paths_in, seems_to_define
 from ctx_runtime.workspace.evidence import Evidence, cited_symbol
 from ctx_runtime.workspace.git import list_from_git
 
@@ -34,11 +34,6 @@ _MOST_AHEAD = 1000
 # A hook searches the tree only where that takes a few milliseconds.
 _SMALL_TREE_FILES = 2000
 _DOTTED = re.compile(r"\b[A-Za-z_]\w*(?:\.|::)[A-Za-z_]\w*")
-_DEFINES = (
-    r"(?m)(?:\b(?:def|class|func|fun|fn|function|type|struct|enum|trait|interface|module|object|define)"
-    r"(?: \([^)]*\))? +(?:self\.)?NAME\b|^[\w\s.*&:<>\[\]\"'$]*?\bNAME[\"']?\s*(?::|=[^=]|\(.*[{,(]\s*$))"
-)
-
 # Anchors that were taken ahead of a write, until that write takes them over.
 _taken: dict[Hashable, Anchored] = {}
 
@@ -168,7 +163,7 @@ class AnchorChecker:
     def _may_be_in(self, anchor: CodeAnchor, path: str) -> bool:
         """A file that does not parse, or was not parsed, counts if it has what looks like the definition."""
         file = self._file(path)
-        return bool(file and re.search(_DEFINES.replace("NAME", re.escape(own_name(anchor))), file.text))
+        return bool(file and seems_to_define(own_name(anchor), file.text))
 
     def _finding(self, claim: str, anchor: CodeAnchor, path: str) -> AnchorFinding:
         if known := self._cache.get(
@@ -216,12 +211,10 @@ class AnchorChecker:
         """Of many files, those that seem to define a name. A name that too many define means none of them."""
         if len(paths) <= _MOST_FILES:
             return paths
-        patterns = {name: re.compile(_DEFINES.replace("NAME", re.escape(name))) for name in names}
         defining: dict[str, list[str]] = {name: [] for name in names}
         for file in filter(None, map(self._file, paths[:_MOST_READ])):
-            lines = file.text.split("\n")
-            for name, pattern in patterns.items():
-                if any(name in line and pattern.search(line[:300]) for line in lines):
+            for name in defining:
+                if seems_to_define(name, file.text):
                     defining[name].append(file.path)
         return list(
             dict.fromkeys(p for found in defining.values() if len(found) <= _MOST_FILES for p in found)

@@ -44,7 +44,7 @@ _BEHAVIOUR_WORDS = re.compile(
 )
 _QUOTED = re.compile(r"`+([^`]+)`+|\"([^\"]+)\"|“([^”]+)”|(?<!\w)'([^']+)'(?!\w)")
 _NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_BETWEEN_PARAMETERS = re.compile(r"(?:[\W\d]|\b(?:and|then|an?|the|optional|plus)\b|[:=][^,]*,)*")
+_BETWEEN_PARAMETERS = re.compile(r"(?:[:=][^,]*,|[\W\d]|\b(?:and|then|an?|the|optional|plus)\b)*+")
 _CONSTANTS = ("true", "false", "none", "null", "nil")
 _SHORT_VALUE_TOKENS = 7
 _TELLING_STRING_CHARS = 10

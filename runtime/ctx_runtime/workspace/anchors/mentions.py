@@ -12,7 +12,12 @@ _PATH = re.compile(
 )
 _QUALIFIES = re.compile(r"(?:\.|::|#|->)[A-Za-z_]")
 _QUALIFIED = re.compile(r"\w(?:\.|::|#|->)$")
+_DEFINES = (
+    r"(?:\b(?:def|class|func|fun|fn|function|type|struct|enum|trait|interface|module|object|define)"
+    r"(?: \([^)]*\))? +(?:self\.)?NAME\b|^[\w\s.*&:<>\[\]\"'$]*?\bNAME[\"']?\s*(?::|=[^=]|\(.*[{,(]\s*$))"
+)
 _LONGEST_CLAIM = 2000
+_LONGEST_LINE = 300
 
 
 @frozen
@@ -64,6 +69,12 @@ def find_phrase(phrase: str, text: str) -> re.Match[str] | None:
     before = r"(?<![\d.])" if phrase[0].isdigit() else r"(?<!\w)" if phrase[0].isalnum() else ""
     after = r"(?!\.?\d)" if phrase[-1].isdigit() else r"(?!\w)" if phrase[-1].isalnum() else ""
     return re.compile(before + r"\s+".join(map(re.escape, words)) + after, re.ASCII).search(text)
+
+
+def seems_to_define(name: str, text: str) -> bool:
+    """A guess from single lines, for choosing which files to parse."""
+    pattern = re.compile(_DEFINES.replace("NAME", re.escape(name)))
+    return any(name in line and pattern.search(line[:_LONGEST_LINE]) for line in text.split("\n"))
 
 
 def is_in_text(term: str, text: str) -> bool:
