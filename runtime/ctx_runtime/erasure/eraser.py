@@ -42,6 +42,7 @@ from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.journal.backup import earlier_backups
 from ctx_runtime.store.store import Store
 from ctx_runtime.text.terms import terms
+from ctx_runtime.workspace.anchors.cache import erase_findings
 from ctx_runtime.workspace.layout import Layout, linked_worktrees
 
 
@@ -202,6 +203,7 @@ def _v1_files(store: Store, pending: PendingErasure) -> None:
 def _index(store: Store, _: PendingErasure) -> None:
     if not store.index.wipe_deleted():
         raise Unavailable("a reader still holds its write-ahead log open")
+    erase_findings(store.layout)
 
 
 def _backups(store: Store, pending: PendingErasure) -> None:
