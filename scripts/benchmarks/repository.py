@@ -78,7 +78,9 @@ def _branch_switch(bench: Bench) -> None:
             client.call("context.orient", {"query": next(queries)})
 
         def review(expected: int) -> None:
-            if (total := reviewer.call("review.list")["total"]) != expected:
+            while "unchecked" in (queue := reviewer.call("review.list")):
+                pass
+            if (total := queue["total"]) != expected:
                 raise SystemExit(f"{total} Memories are flagged, not {expected}")
 
         def prompt() -> None:

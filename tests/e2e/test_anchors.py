@@ -11,7 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from ctx_runtime.base.clock import now
 from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.memory import staleness
+from ctx_runtime.memory.handlers.review import ListReview, list_review
+from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import from_json, to_json
 from ctx_runtime.model.events import stored
 from ctx_runtime.model.memory import Knowledge
@@ -188,6 +192,28 @@ def test_the_service_parses_for_a_write_outside_its_writer(served):
             with suppress(ProcessLookupError):
                 os.kill(worker, signal.SIGCONT)
         assert saving.result()["anchors"][0]["symbol"] == "verify"
+
+
+def test_a_review_that_runs_out_of_time_says_so_and_raises_no_alarm(project, repository, monkeypatch):
+    remember(project, "`refund` gives a negative amount")
+    repository.write({"src/pay.py": PAY.replace("-order", "order")})
+
+    def queue():
+        with opened(project) as store:
+            return list_review(store.index, caller, ListReview())
+
+    caller = Caller(
+        worktree=str(project.root),
+        cwd=str(project.root),
+        branch="main",
+        commit=None,
+        channel="cli",
+        now=now(),
+    )
+    with monkeypatch.context() as patched:
+        patched.setattr(staleness, "_PARSING_SECONDS", 0)
+        assert (queue().total, queue().unchecked) == (0, 1)
+    assert (queue().total, queue().unchecked) == (1, 0)
 
 
 def test_an_old_record_is_anchored_from_git_and_keeps_its_revision(project, repository):

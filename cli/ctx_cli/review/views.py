@@ -40,8 +40,9 @@ def card(item: Any) -> str:
 
 
 def _queue(result: Any) -> str:
+    unchecked = result.get("unchecked") and f"{result['unchecked']:,} are still being checked; ask again."
     if not result["total"]:
-        return "Nothing waits for review."
+        return unchecked or "Nothing waits for review."
     more = result["total"] - len(result["items"])
     return blocks(
         *(
@@ -49,6 +50,7 @@ def _queue(result: Any) -> str:
             for heading, reasons in _HEADINGS.items()
         ),
         f"{more:,} more wait; raise --limit to see them." if more else None,
+        unchecked,
         "Decide with `ctx review ID... approve|reject`, or `ctx review --interactive`.",
         'Correct one with `ctx edit ID "TEXT"`.'
         * any("reviewNeeded" in i["record"] for i in result["items"]),

@@ -143,6 +143,11 @@ class Memories:
         """The record with `review_needed` set if it may be stale. This may read the files that it cites."""
         return self._staleness.flagged(memory)
 
+    @property
+    def unchecked(self) -> int:
+        """How many of those given to `flagged` may yet prove stale, since their files are not parsed."""
+        return self._staleness.anchors.unchecked
+
     @cached_property
     def _staleness(self) -> Staleness:
         return Staleness(self.store, self.caller)

@@ -6,6 +6,7 @@ taken from. Where a fingerprint has no anchor, because an older ctx verified the
 out from Git on reading and the record stays as it is. Only if Git lacks that version does any edit count.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
@@ -27,22 +28,28 @@ M = TypeVar("M", bound=Memory)
 class MemoryAnchors:
     """Make one for each request. It looks at each file once, so it misses later changes."""
 
-    def __init__(self, store: Reader, caller: Caller) -> None:
+    def __init__(self, store: Reader, caller: Caller, seconds: float = math.inf) -> None:
+        """`seconds` limits the wait for the parser, where its work is kept for the next request."""
         self.evidence = Evidence(caller.worktree)
         # Names in the last claim that was anchored, which several definitions have.
         self.ambiguous: tuple[str, ...] = ()
         self._store = store
-        cache = FindingCache(store.project.layout, writable=store.project.mode != "v1-fallback")
-        self._checker = AnchorChecker(self.evidence, cache, caller)
+        # Claims that were not checked in full, for want of time.
+        self.unchecked = 0
+        writable = store.project.mode != "v1-fallback"
+        cache = FindingCache(store.project.layout, writable=writable)
+        self._checker = AnchorChecker(self.evidence, cache, caller, seconds if writable else math.inf)
 
     def review_needed(self, memory: Memory) -> ReviewNeeded | None:
         claim, found = _claim(memory), list[tuple[CodeChange, str | None]]()
+        skipped = self._checker.skipped
         anchors, unanchored = self._anchors_of(memory, only_if_changed=True)
         for anchor in anchors:
             if (change := self._checker.check(claim, anchor).change) and not self._is_intact(memory, anchor):
                 found.append((change, anchor.commit))
         by_hash = self.evidence.review_needed(unanchored)
         if not found:
+            self.unchecked += self._checker.skipped > skipped and not by_hash
             return by_hash
         found.sort(key=lambda one: one[0].kind == "changed")
         changes = tuple(dict.fromkeys(change for change, _ in found))

@@ -16,6 +16,9 @@ from ctx_runtime.model.record import shown_with
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.user_store import unfiltered_anywhere
 
+# Well within the time for which a client waits for an answer.
+_PARSING_SECONDS = 15
+
 
 class Staleness:
     """Make one for each request. It reads each cited file at most once, so it misses later changes."""
@@ -36,7 +39,7 @@ class Staleness:
             self._caller.branch
         ):
             return memory
-        review = self._anchors.review_needed(memory)
+        review = self.anchors.review_needed(memory)
         return shown_with(memory, review_needed=review) if review else memory
 
     def retired_premises(self, memory: Memory) -> tuple[str, ...]:
@@ -67,5 +70,5 @@ class Staleness:
         return premise
 
     @cached_property
-    def _anchors(self) -> MemoryAnchors:
-        return MemoryAnchors(self._store, self._caller)
+    def anchors(self) -> MemoryAnchors:
+        return MemoryAnchors(self._store, self._caller, _PARSING_SECONDS)

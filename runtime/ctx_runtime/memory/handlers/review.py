@@ -52,6 +52,8 @@ class Queue:
     total: int
     counts: dict[str, int]
     items: tuple[ReviewItem, ...]
+    # Memories whose changed files there was no time to parse. Asking again goes on from there.
+    unchecked: int = field(default=0, metadata=OPTIONAL)
 
 
 @frozen(kw_only=True)
@@ -81,7 +83,7 @@ def list_review(store: Reader, caller: Caller, request: ListReview) -> Queue:
         ReviewItem(r.key, r.KIND, reason, r, _edited_record(memories, r))
         for reason, r in islice(chain(waiting, rest), min(request.limit, counts.total()))
     )
-    return Queue(counts.total(), dict(counts), tuple(items))
+    return Queue(counts.total(), dict(counts), tuple(items), memories.unchecked)
 
 
 @operation("review.settle", "write")
@@ -123,7 +125,12 @@ def _flagged_records(memories: Memories) -> Iterator[_Found]:
         suspects = chain(
             verified.among(review_queue.ids_to_read(reader, "verified")), verified.newest_first(RULE)
         )
-        for memory in map(memories.flagged, {suspect.key: suspect for suspect in suspects}.values()):
+        listed = {suspect.key: suspect for suspect in suspects}
+        # Those of one file are judged together, so that it is parsed once.
+        listed |= {
+            m.key: memories.flagged(m) for m in sorted(listed.values(), key=lambda m: m.anchored_paths)
+        }
+        for memory in listed.values():
             if memory.review_needed:
                 yield memory.review_needed.reason, memory
             elif awaits_approval(reader, memory):

@@ -5,6 +5,7 @@ it was judged before, and only otherwise a job for the worker. A caller that can
 starts one. It gets what the plain text proves, and no alarm for the rest.
 """
 
+import math
 import posixpath
 import re
 import time
@@ -55,9 +56,18 @@ class _SymbolSearch:
 class AnchorChecker:
     """Serves one request. Not for sharing between threads."""
 
-    def __init__(self, evidence: Evidence, cache: FindingCache, caller: Caller) -> None:
+    def __init__(
+        self, evidence: Evidence, cache: FindingCache, caller: Caller, seconds: float = math.inf
+    ) -> None:
+        """After `seconds` it waits for nothing more, as if for a hook."""
         self._evidence, self._cache, self._caller = evidence, cache, caller
-        self._waits = caller.parsing != "skip"
+        self._waits_until = -math.inf if caller.parsing == "skip" else time.monotonic() + seconds
+        # How often it went without a parse or a search.
+        self.skipped = 0
+
+    @property
+    def _waits(self) -> bool:
+        return time.monotonic() < self._waits_until
 
     def take(
         self, claim: str, fingerprints: Sequence[Fingerprint], previous: Sequence[CodeAnchor] = ()
@@ -122,7 +132,9 @@ class AnchorChecker:
         taken = self._cache.get(cited.path, keys[0], Anchored) or self._cache.get(
             cited.path, keys[1], Anchored
         )
-        if taken is None and self._waits:
+        if taken is None and not self._waits:
+            self.skipped += 1
+        elif taken is None:
             taken = (
                 self._ask(WorkerJob(self._evidence.worktree, claim, fingerprint=cited), Anchored)
                 or Anchored()
@@ -190,6 +202,7 @@ class AnchorChecker:
         if known and (time.time() < known.reusable_until or not is_quick):
             return known.paths
         if not is_quick:
+            self.skipped += 1
             return None
         found = self._grep([name], related_extensions(path))
         # The nearest first.
@@ -238,6 +251,7 @@ class AnchorChecker:
 
     def _ask(self, job: WorkerJob, answer: type[T]) -> T | None:
         if not self._waits:
+            self.skipped += 1
             return None
         self._defer_in_the_writer()
         from ctx_runtime.workspace.anchors.worker_client import WORKER

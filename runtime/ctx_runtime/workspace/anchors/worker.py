@@ -5,6 +5,7 @@ is committed, so the commits that follow are looked at too.
 """
 
 import faulthandler
+import gc
 import json
 import re
 import sys
@@ -33,6 +34,8 @@ _outline = lru_cache(maxsize=64)(parse)
 
 
 def main() -> None:
+    # A parse makes many small objects and no cycles, and collecting would take a third of its time.
+    gc.disable()
     for line in sys.stdin.buffer:
         # No signal interrupts a grammar that is stuck.
         faulthandler.dump_traceback_later(_JOB_SECONDS, exit=True)

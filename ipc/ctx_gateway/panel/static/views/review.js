@@ -33,8 +33,9 @@ export default {
   icon: "M12 3a9 9 0 1 0 0 18a9 9 0 0 0 0-18M8 12.5l3 3l5-6",
   follows: ["records"],
   async draw() {
-    const { total, counts, items } = await call("review.list", { limit: pageSize() });
-    if (!total) {
+    const { total, counts, items, unchecked } = await call("review.list", { limit: pageSize() });
+    const pending = unchecked && notice("plain", `${number(unchecked)} Memories are still being checked against the code.`);
+    if (!total && !pending) {
       return empty("Nothing waits for review",
         "What agents learn arrives here, and so does any Memory whose code has changed.");
     }
@@ -42,6 +43,7 @@ export default {
       .map(([title, reasons]) => [title, reasons, items.filter(({ reason }) => reasons.includes(reason))])
       .filter(([, , listed]) => listed.length > 0);
     return [
+      pending,
       groups.map(([title, reasons, listed], group) => [
         h("h2.group", {}, title, h("span", {}, number(reasons.reduce((sum, one) => sum + (counts[one] ?? 0), 0)))),
         listed.map((item, place) => card(item, group + place === 0)),
