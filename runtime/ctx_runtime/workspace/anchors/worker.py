@@ -5,7 +5,6 @@ is committed, so the commits that follow are looked at too.
 """
 
 import faulthandler
-import gc
 import json
 import re
 import sys
@@ -34,8 +33,6 @@ _outline = lru_cache(maxsize=64)(parse)
 
 
 def main() -> None:
-    # A parse makes many small objects and no cycles, and collecting would take a third of its time.
-    gc.disable()
     for line in sys.stdin.buffer:
         # No signal interrupts a grammar that is stuck.
         faulthandler.dump_traceback_later(_JOB_SECONDS, exit=True)
