@@ -111,7 +111,7 @@ _ALL = (
     Tool(
         "context_feedback",
         "memory.feedback",
-        "Say that a Memory helped, was irrelevant or is wrong. If it may be stale: confirm, correct or retire.",
+        "Say a Memory helped, was irrelevant or is wrong. If it may be stale: confirm, correct or retire.",
         unlisted=("prompt",),
     ),
     Tool(
