@@ -67,7 +67,9 @@ def test_a_git_history_flags_exactly_the_right_memories_at_each_step(routed, rep
 def test_a_stale_memory_stays_verified_ranks_lower_and_says_so_wherever_it_is_shown(served, repository):
     commit = repository.git("rev-parse", "HEAD")
     old = served.verified("Verify the signature first", evidence=["src/pay.py"])["knowledgeId"]
-    fresh = served.verified("A signature expires after five minutes", evidence=["the manual"])["knowledgeId"]
+    fresh = served.verified("After five minutes the gateway drops a signature", evidence=["the manual"])[
+        "knowledgeId"
+    ]
 
     def ranked():
         return [hit["knowledge"] for hit in served.ctx("orient", "signature")["knowledge"]["hits"]]
