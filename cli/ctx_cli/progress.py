@@ -15,15 +15,12 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+    from tqdm import tqdm
 
-    columns = (label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        bar = progress.add_task("", total=None)
+    with tqdm(desc=label, bar_format="{desc} {bar} {n_fmt}/{total_fmt} {remaining}", leave=False) as bar:
 
         def advance(newly_done: int, remaining: int) -> None:
-            done = progress.tasks[0].completed + newly_done
-            progress.update(bar, completed=done, total=done + remaining)
+            bar.total = bar.n + newly_done + remaining
+            bar.update(newly_done)
 
         yield advance

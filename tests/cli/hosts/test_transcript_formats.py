@@ -4,9 +4,9 @@ import gzip
 import json
 
 import pytest
-import zstandard
 
 from ctx_cli.history.handlers import count_conversations
+from ctx_cli.hosts.core.transcript_file import zstd
 from ctx_cli.hosts.transcript_import import TranscriptReport, TranscriptSource, read_turns
 from ctx_runtime.model.identity import sha256
 from transcripts import START, claude_call, claude_lines, write_lines
@@ -191,7 +191,7 @@ def test_qwen_s_own_messages_are_not_the_user_s(read):
     assert read(claude_lines("s", lines)) == [("user", "typed"), ("user", "meanwhile")]
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, zstandard.compress])
+@pytest.mark.parametrize("compress", [gzip.compress, zstd.compress])
 def test_a_compressed_file_is_read_across_its_frames(tmp_path, compress):
     lines = (json.dumps(line).encode() + b"\n" for line in claude_lines("s", [ASKED, ANSWERED]))
     (path := tmp_path / "t").write_bytes(b"".join(map(compress, lines)))
@@ -205,7 +205,7 @@ def test_a_compressed_file_is_read_across_its_frames(tmp_path, compress):
         (b"Dear diary\n", "not JSON"),
         (b'{\n"sessionId": "s", "messages": [', "cut short"),
         (b'{"level": "info"}\n', "any known host"),
-        (zstandard.FRAME_HEADER + b"\xff" * 40, "damaged"),
+        (zstd.compress(b"")[:4] + b"\xff" * 40, "damaged"),
         (b"\x1f\x8b" + b"\xff" * 40, "damaged"),
         (
             json.dumps(claude_lines("s", [("user", "<system-reminder>x</system-reminder>")])[0]).encode(),

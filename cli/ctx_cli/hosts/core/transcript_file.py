@@ -7,6 +7,7 @@ import codecs
 import gzip
 import io
 import json
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,11 +16,15 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-import zstandard
 
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.model.convert import Json
 from ctx_runtime.text.encoding import detect_encoding
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _SAMPLE_BYTES = 1 << 16
 _DOCUMENT_CHARS = 256 << 20
@@ -76,14 +81,14 @@ def _opened(path: Path) -> Iterator[io.TextIOWrapper]:
     try:
         with io.BufferedReader(io.FileIO(path), _SAMPLE_BYTES) as file:
             source: Any = file
-            if file.peek().startswith(zstandard.FRAME_HEADER):
-                source = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            if file.peek().startswith(b"\x28\xb5\x2f\xfd"):
+                source = zstd.ZstdFile(file)
             elif file.peek().startswith(b"\x1f\x8b"):
                 source = gzip.GzipFile(fileobj=file)
             data = file if source is file else io.BufferedReader(source, _SAMPLE_BYTES)
             with io.TextIOWrapper(data, _encoding(data.peek(_SAMPLE_BYTES)), "replace") as text:
                 yield text
-    except (zstandard.ZstdError, zlib.error, gzip.BadGzipFile, EOFError) as error:
+    except (zstd.ZstdError, zlib.error, gzip.BadGzipFile, EOFError) as error:
         raise UnreadableTranscript(f"its compressed data is damaged ({error})") from None
     except OSError as error:
         raise UnreadableTranscript(error.strerror) from None
