@@ -31,12 +31,16 @@ class _Subject:
     mention: Mention | None = None
 
     @property
-    def rank(self) -> tuple[int, bool, bool, bool, int]:
-        """The one that accounts for most of the claim is best: of `a` and `b` in "a calls b", that is `a`."""
+    def rank(self) -> tuple[int, bool, bool, bool, int, bool]:
+        """The one that accounts for most of the claim is best: of `a` and `b` in "a calls b", that is `a`.
+
+        A value with a function's name is most often that function, exported.
+        """
         weight = sum(2 if m.is_code else 1 for m in self.reading.explained if m.text not in ENGLISH)
         is_code = self.outline.language not in DATA
         first, start = self.definitions[0], self.mention.start if self.mention else 0
-        return weight, first.symbol in self.file.previous, is_code, not first.is_local, -start
+        was_anchored = first.symbol in self.file.previous
+        return weight, was_anchored, is_code, not first.is_local, -start, first.kind != "value"
 
 
 def choose_anchors(claim: str, files: Sequence[tuple[SourceFile, FileOutline]]) -> Anchored:
@@ -124,7 +128,7 @@ def _subject(
 def _best(subjects: list[_Subject], most_namesakes: int) -> tuple[list[_Subject], tuple[str, ...]]:
     """The subjects to anchor on, and the names that fit too many. Each must add something to those before."""
     # A class holds all the words that its method does, and the method is what is meant.
-    subjects = [s for s in subjects if not any(_is_inside(other, s) for other in subjects)]
+    subjects = [s for s in subjects if not any(_is_inside(o, s) or _qualifies(s, o) for o in subjects)]
     subjects.sort(key=lambda subject: subject.rank, reverse=True)
     chosen, ambiguous, explained = list[_Subject](), list[str](), set[str]()
     for subject in subjects:
@@ -147,6 +151,18 @@ def _is_inside(inner: _Subject, outer: _Subject) -> bool:
         return False
     is_meant = bool(inner.mention and inner.mention.is_code) or bool(inner.reading.terms)
     return is_meant and container.kind != "function" and not member.is_local
+
+
+def _qualifies(owner: _Subject, member: _Subject) -> bool:
+    """`app.handle` means `handle`, even if something named `app` is defined elsewhere and calls it."""
+    before, after = owner.mention, member.mention
+    return bool(
+        before
+        and after
+        and before.is_qualifier
+        and 0 < after.start - before.end <= len("::")
+        and member.definitions[0].scope[-1:] == (before.text,)
+    )
 
 
 def _inferred(claim: str, file: SourceFile, outline: FileOutline) -> list[_Subject]:

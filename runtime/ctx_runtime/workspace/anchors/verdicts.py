@@ -31,7 +31,11 @@ def judge(
     """`twins` are the symbols that this file already had when the Memory was verified."""
     definitions = locate(anchor, path, outline, twins)
     if anchor.symbol and not definitions:
-        finding = AnchorFinding("absent")
+        # A claim that never named the symbol, and that its terms settle, needs only those to stay.
+        terms = [term for term in anchor.terms if term.text != own_name(anchor)]
+        is_settled = anchor.inferred and path == anchor.path and terms and not anchor.watches
+        stays = is_settled and all(_still_has(term, outline, [], outline.tokens) for term in terms)
+        finding = _HOLDS if stays else AnchorFinding("absent")
     else:
         finding = _compare(claim, anchor, path, outline, definitions)
     if finding.state != "holds" and _is_unreadable(anchor, outline, definitions):

@@ -147,3 +147,23 @@ def test_an_anchor_is_the_same_whatever_secret_the_code_holds():
     claim, code = "connect retries for ever", 'def connect():\n    password = "{}"\n    login(password)\n'
     one, other = (anchors_on(claim, "a.py", code.format(word)) for word in ("Tr0ub4dor&3x", "c0rrect-H0rse9"))
     assert one == other and "login" not in str(to_json(one))
+
+
+@pytest.mark.parametrize(
+    ("claim", "other"),
+    [
+        ("`app.handle` ends at once with no routes", "function app(req) { app.handle(req) }"),
+        ("`handle` ends at once with no routes", "export const handle = app.handle.bind(app)"),
+    ],
+)
+def test_a_function_is_preferred_to_its_owners_namesake_and_to_its_alias(claim, other):
+    texts = {"a.js": other, "b.js": "app.handle = function (req) { done() }"}
+    files = [(SourceFile(path, "", text), parse(path, text)) for path, text in texts.items()]
+    assert [(a.path, a.symbol) for a in choose_anchors(claim, files).anchors] == [("b.js", "app.handle")]
+
+
+def test_a_quoted_message_outlives_a_symbol_that_the_claim_never_named():
+    claim, old = 'It says "no circular references"', 'function circular() { die("no circular references") }'
+    assert [anchor.symbol for anchor in anchors_on(claim, "a.js", old)] == ["circular"]
+    assert verdict(claim, "a.js", old, 'const all = ["no circular references"]') == "holds"
+    assert verdict(claim, "a.js", old, 'const all = ["no cycles"]') == "absent"
