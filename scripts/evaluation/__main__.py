@@ -29,7 +29,8 @@ parser.add_argument(
 )
 parser.add_argument("--size", type=int, metavar="N", help="sample or pad the set to N Memories")
 parser.epilog = (
-    "`scripts/eval errors` and `scripts/eval tasks` measure failed tool calls and whole questions."
+    "`scripts/eval errors`, `history` and `tasks` measure failed tool calls, imported conversations and "
+    "whole questions."
 )
 parser.add_argument("--code", nargs=2, metavar=("OLD", "NEW"), help="for a list of claims: the two versions")
 parser.add_argument("--clones", type=Path, metavar="FOLDER", help="for claims by `projects`: a clone of each")

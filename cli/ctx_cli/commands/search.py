@@ -20,14 +20,19 @@ class SearchCommand(Remote):
 command = SearchCommand(
     "search",
     "search.query",
-    help="Find verified Memory and stored turns, by words or by meaning.",
+    help="Find verified Memory, past conversations and documents.",
     example='ctx search "why did we drop redis locks" --k 5\nctx search --why-not "fix the webhook test"',
     section=CONTEXT,
     stdin_fills="query",
     params=[
         words("query", "QUERY..."),
         number("--k --limit", "k", "How many hits. Default: 10."),
-        choice("--kind", "kind", "Default: all.", ("all", "memory", "knowledge", "deadend", "turn")),
+        choice(
+            "--kind",
+            "kind",
+            "Default: all.",
+            ("all", "memory", "knowledge", "deadend", "turn", "digest", "document"),
+        ),
         text("--session", "session", "Only this conversation's turns.", metavar="current|all|ID"),
         text("--since", "since", "Only what was said or learned from then on.", metavar="TIME"),
         text("--until", "until", "Only up to then; a date runs to its end.", metavar="TIME"),

@@ -82,7 +82,7 @@ _ALL = (
     Tool(
         "context_search",
         "search.query",
-        "Search verified Memory and past turns. Gives previews with ids.",
+        "Search Memory, past conversations and docs. Gives previews with ids.",
         notes={"k": "Most hits", "session": "current, all or an id", "since": "ISO date or time"},
         unlisted=("mode", "explain"),
     ),

@@ -57,5 +57,12 @@ def _verdict(reason: str) -> str:
 def _hit(hit: Any) -> str:
     stale = "(may be stale) " if "reviewNeeded" in hit else ""
     why = f"{hit['score']:.2f}: {hit['explain']['why']}" if "explain" in hit else None
-    said = f"{hit['at'][:10]} {hit.get('speaker', hit['role'])}: " if hit["kind"] == "turn" else ""
-    return lines(f"[{hit['id']}] {stale}{said}{hit['preview']}", why)
+    return lines(f"[{hit['id']}] {stale}{_origin(hit)}{hit['preview']}", why)
+
+
+def _origin(hit: Any) -> str:
+    if hit["kind"] == "turn":
+        return f"{hit['at'][:10]} {hit.get('speaker', hit['role'])}: "
+    if hit["kind"] == "digest":
+        return f"{hit['at'][:10]} {hit.get('host', 'conversation')} {hit['session'][:8]}: "
+    return f"{hit['document']}:{hit['firstLine']}: " if hit["kind"] == "document" else ""

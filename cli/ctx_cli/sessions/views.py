@@ -27,6 +27,7 @@ def page(result: Any) -> str:
     shown = f"## Turns {first:,} to {first + len(result['turns']) - 1:,} of {session['turns']:,}"
     return blocks(
         f"{session['id']} ({session['status']}): {session['title']}",
+        section("Digest", result.get("digest", "").splitlines()),
         section("Summary", result["summary"]),
         lines(shown, _rows(result["turns"])) if result["turns"] else None,
     )

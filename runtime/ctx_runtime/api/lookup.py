@@ -9,6 +9,8 @@ from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.model.kinds import KINDS, RECORD_CLASSES
 from ctx_runtime.model.library import Document, Imported
 from ctx_runtime.model.memory import MEMORY_CLASSES
+from ctx_runtime.sessions.digest import find_digest
+from ctx_runtime.sessions.digest_text import in_full
 from ctx_runtime.store.index.turns import Turns
 
 _OTHER_KINDS = RECORD_CLASSES.keys() - MEMORY_CLASSES.keys()
@@ -26,6 +28,8 @@ def look_up(memories: Memories, record_id: str) -> FoundRecord | None:
     if memory := memories.get(record_id):
         return FoundRecord(memory, memory.text)
     if (record := store.unfiltered(record_id, _OTHER_KINDS)) is None:
+        if digest := find_digest(store, record_id):
+            return FoundRecord(digest, in_full(digest))
         return FoundRecord(turn, turn.searched) if (turn := Turns(store).by_any_id(record_id)) else None
     # What a team gave is for a person's eyes until it is accepted.
     visible = ("active", "candidate") if by_a_person(memories.caller) else ("active",)

@@ -14,6 +14,7 @@ from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.identity import path_id
 from ctx_runtime.model.record import not_blank, not_negative
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.text.frame import HISTORY
 from ctx_runtime.workspace.path_rules import PathRules
 
 
@@ -41,6 +42,7 @@ ALL_SECTIONS: dict[Section, SectionSpec] = SECTIONS | {
     "earlier": SectionSpec("earlier", 80, "## Earlier in the conversation"),
     "file": SectionSpec("files", 72, "## Files in play"),
     "search": SectionSpec("search", 71, "## Latest search"),
+    "history": SectionSpec("history", 65, f"## From earlier conversations ({HISTORY})"),
     "document": SectionSpec("documents", 60, "## From the knowledge base"),
     "profile": SectionSpec("profile", 92, "## About the user"),
 }

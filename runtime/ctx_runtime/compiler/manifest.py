@@ -34,6 +34,7 @@ Section = Literal[
     "turn",
     "document",
     "profile",
+    "history",
 ]
 Readiness = Literal["ready", "no_context"]
 

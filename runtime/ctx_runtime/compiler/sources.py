@@ -26,6 +26,7 @@ from ctx_runtime.model.conversation import HostEvent, Occasion
 from ctx_runtime.model.memory import INTENT, MEMORY_CLASSES, type_of
 from ctx_runtime.search.gate import ALIKE, likeness
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.profile import profile_memories
 from ctx_runtime.tasks.current import own_context
 from ctx_runtime.tasks.task import Task, load_task
@@ -136,6 +137,20 @@ def memory_for_error(call: HookCall) -> Iterator[Candidate]:
             yield evolve(candidates.from_memory(memories.flagged(memory), "error"), score=score)
 
 
+def history(call: HookCall) -> Iterable[Candidate]:
+    """A digest for a prompt, or for an error what ended it before. Never of the caller's own conversation."""
+    if not (call.asks_something or (call.errors and call.recall_mode != "manual")):
+        return ()
+    if not (call.store.settings[MAX_INJECTED] and Turns(call.store).any()):
+        return ()
+    # Only a store with conversations pays for compiling the patterns of error signatures.
+    from ctx_runtime.compiler.digests import digests_for, past_fix_for
+
+    if call.errors:
+        return past_fix_for(call.store, call.errors, call.caller.session, call.log.ids)
+    return digests_for(call.store, call.event.prompt, call.caller.session, call.log.ids)
+
+
 def passages_for_prompt(call: HookCall) -> Iterable[Candidate]:
     if not call.asks_something:
         return ()
@@ -162,6 +177,7 @@ def user_profile(call: HookCall) -> Iterator[Candidate]:
 SOURCES: tuple[Callable[[HookCall], Iterable[Candidate]], ...] = (
     memory_for_prompt,
     memory_for_error,
+    history,
     passages_for_prompt,
     current_task,
     user_profile,

@@ -9,6 +9,7 @@ from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import StreamName
 from ctx_runtime.model.kinds import HANDOFF, KINDS, NOTE, SNAPSHOT, TURN, kind_of_json, strings_in
 from ctx_runtime.model.memory import MEMORY_CLASSES
+from ctx_runtime.sessions.digest import find_digest
 from ctx_runtime.store.index import scans
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.scans import StoredJson
@@ -55,6 +56,10 @@ def by_ids(store: Reader, ids: Iterable[str]) -> list[Target]:
             found += rows
         elif record_id.startswith("profile-"):
             raise NotFound(f"{record_id[:80]} is part of your USER.md; change that with `ctx profile set`")
+        elif digest := find_digest(store, record_id):
+            raise NotFound(
+                f"a digest is made from turns; erase them with `ctx sessions delete {digest.session}`"
+            )
         elif store.is_forgotten(record_id):
             was_a_turn = scans.line_positions(store, "turns", record_id)
             forgotten.append(Target(record_id, TURN.name if was_a_turn else "forgotten", ""))

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from ctx_runtime.model.kinds import source_partition
 from ctx_runtime.model.library import Document, DocumentSource, Passage
-from ctx_runtime.search.engine import Mode, SearchQuery, search
+from ctx_runtime.search.engine import Mode, SearchQuery, SearchRanking, search
 from ctx_runtime.search.hits import Scored
 from ctx_runtime.store.index.reader import Reader
 
@@ -39,9 +39,17 @@ class Citations:
 
 def cite(store: Reader, text: str, sources: Sequence[DocumentSource], limit: int) -> Citations:
     """The best passage of each section, best first."""
-    partitions = [source_partition(source.source_id) for source in sources]
-    ranking = search(store, SearchQuery(text=text, partitions=partitions, limit=max(_LEAST_POOL, 4 * limit)))
+    ranking = rank_passages(store, text, sources, limit)
     return Citations(citations_of(store, ranking.scored, sources, limit), ranking.mode, ranking.notice)
+
+
+def rank_passages(
+    store: Reader, text: str, sources: Sequence[DocumentSource], limit: int, mode: Mode = "fallback"
+) -> SearchRanking:
+    """Enough of them for `limit` citations."""
+    partitions = [source_partition(source.source_id) for source in sources]
+    pool = max(_LEAST_POOL, 4 * limit)
+    return search(store, SearchQuery(text=text, partitions=partitions, limit=pool, mode=mode))
 
 
 def citations_of(

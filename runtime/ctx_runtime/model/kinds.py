@@ -24,7 +24,7 @@ from ctx_runtime.model.turn import TURN_PREFIX, Turn
 
 # Partitions of the search index. Each is ranked with statistics of its own. The vector file stores the names.
 VERIFIED_PARTITION, UNVERIFIED_PARTITION = "memory", "unverified"
-SKILL_PARTITION, TURN_PARTITION = "skills", "turn"
+SKILL_PARTITION, TURN_PARTITION, DIGEST_PARTITION = "skills", "turn", "digest"
 
 WITHHELD = "[withheld]"
 

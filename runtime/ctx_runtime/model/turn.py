@@ -16,7 +16,7 @@ from ctx_runtime.text.strings import chars, one_line
 Role = Literal["user", "assistant", "tool", "system"]
 Outcome = Literal["ok", "failed", "pending"]
 
-TURN_PREFIX = "turn-"
+TURN_PREFIX, DIGEST_PREFIX = "turn-", "digest-"
 # Types of event in the turns stream. The body of the first is {"turn": Turn}, of the second a Compaction.
 TURN_RECORDED = "turn.recorded"
 SESSION_COMPACTED = "session.compacted"
@@ -39,6 +39,8 @@ class RawTurn:
     role: Role
     speaker: str | None = field(default=None, metadata=OPTIONAL | LABEL)
     host: str | None = field(default=None, metadata=OPTIONAL | LABEL)
+    # The Git branch that was checked out, where that is known. Tool calls have none.
+    branch: str | None = field(default=None, metadata=OPTIONAL | LABEL)
     tool: str | None = field(default=None, metadata=OPTIONAL | LABEL)
     call: str = field(default="", metadata=OPTIONAL)
     outcome: Outcome = field(default="ok", metadata=OPTIONAL)
@@ -147,6 +149,17 @@ class Session:
 
 def turn_id_of(session: str, source_id: str) -> str:
     return TURN_PREFIX + _short_hash(session, source_id)
+
+
+def digest_id(request_id: str) -> str:
+    """A digest is named after the turn of the request that it opens with."""
+    return DIGEST_PREFIX + request_id.removeprefix(TURN_PREFIX)
+
+
+def request_id_of(record_id: str) -> str:
+    """The turn that a digest is named after. Any other id comes back as it is."""
+    is_digest = record_id.startswith(DIGEST_PREFIX)
+    return TURN_PREFIX + record_id.removeprefix(DIGEST_PREFIX) if is_digest else record_id
 
 
 def session_key_of(session: str) -> str:

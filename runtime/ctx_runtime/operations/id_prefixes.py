@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import attrs
 
 from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.model.turn import DIGEST_PREFIX, digest_id, request_id_of
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.user_store import stores_seen_from
@@ -44,6 +45,9 @@ def whole_id(store: Reader, typed: str) -> str:
 
     Forgotten ids count, so repeating a `forget` cannot reach a different record.
     """
+    if typed.startswith(DIGEST_PREFIX) and typed != DIGEST_PREFIX:
+        request_id = request_id_of(typed)
+        return typed if (whole := whole_id(store, request_id)) == request_id else digest_id(whole)
     if len(prefix := typed.strip()) < _SHORTEST or prefix in (found := store.ids_beginning(prefix, 2)):
         return typed
     found += (key for other in stores_seen_from(store)[1:] for key in other.ids_beginning(prefix, 2))

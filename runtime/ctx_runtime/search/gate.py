@@ -9,7 +9,7 @@ expects, so the terms of the sum are also the explanation. The weights are in `g
 import json
 import math
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -56,12 +56,17 @@ class Assessment(NamedTuple):
         return self._replace(probability=self.probability * (1 - likeness) ** 2, turned_down=likeness)
 
 
-def assess(query: str, entries: Sequence[Scored], size: PartitionSize, wanted: int = 0) -> list[Assessment]:
-    """The first few entries, the likeliest first. They must come from `search`, and not be reranked."""
+def assess(
+    query: str, entries: Sequence[Scored], size: PartitionSize, wanted: int = 0, ignored: Container[str] = ()
+) -> list[Assessment]:
+    """The first few entries, the likeliest first. They must come from `search`, and not be reranked.
+
+    An `ignored` feature is one that says nothing about this kind of text. It counts neither for nor against.
+    """
     entries, assessments = entries[: max(CANDIDATES, wanted)], []
     for entry, found in zip(entries, features(query, entries, size), strict=True):
         weights = _weights()[found.evidence]
-        effects = weights.effects(found.values)
+        effects = {name: one for name, one in weights.effects(found.values).items() if name not in ignored}
         # The logistic function, in a form that cannot overflow.
         probability = (1 + math.tanh((weights.bias + sum(effects.values())) / 2)) / 2
         assessments.append(Assessment(entry, probability, found, effects))

@@ -9,7 +9,7 @@ from ctx_runtime.base.settings import CAPTURE, TURN_RETENTION
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.record import not_blank, not_negative
-from ctx_runtime.model.turn import RawTurn, Role, Turn
+from ctx_runtime.model.turn import RawTurn, Role, Turn, request_id_of
 from ctx_runtime.operations.id_prefixes import OTHER_ID
 from ctx_runtime.operations.table import HandlerResult, NoArguments, operation
 from ctx_runtime.sessions import compaction
@@ -230,7 +230,7 @@ def capture_turns(store: Reader, caller: Caller, request: CaptureTurns) -> Handl
 def timeline(store: Reader, caller: Caller, request: ShowTimeline) -> Timeline:
     """List the turns before and after one, a line for each."""
     turns = Turns(store)
-    turn = turns.require(request.id.strip())
+    turn = turns.require(request_id_of(request.id.strip()))
     sides = min(request.before, _MOST_ON_A_SIDE), min(request.after, _MOST_ON_A_SIDE)
     before, after = turns.neighbours(turns.outlines([turn.turn_id])[turn.turn_id], *sides)
     rows = tuple(

@@ -12,10 +12,11 @@ from attrs import evolve
 
 from ctx_runtime.model.turn import RawTurn
 from ctx_runtime.sessions.tool_calls import runs_ctx
-from ctx_runtime.sessions.tool_output import CUT_CHARS, can_be_had_again, essentials, is_file_tool
+from ctx_runtime.sessions.tool_output import CUT_CHARS, can_be_had_again, essentials
 from ctx_runtime.text.frame import ADVICE
 from ctx_runtime.text.secrets import may_span_lines, scrub, without_private
 from ctx_runtime.text.strings import chars, well_formed
+from ctx_runtime.text.tool_names import is_file_tool
 
 # Less than a hook sends, so that the place where a hook cut a text is never kept.
 MESSAGE_CHARS = 56_000
@@ -57,6 +58,7 @@ def cleaned(turn: RawTurn) -> RawTurn | None:
         session=well_formed(turn.session[:_NAME_CHARS]),
         source_id=well_formed(turn.source_id[:_NAME_CHARS]),
         speaker=turn.speaker and _short(turn.speaker),
+        branch=turn.branch and _short(turn.branch),
         tool=turn.tool and _short(turn.tool),
         call=call,
         text=text,

@@ -13,27 +13,16 @@ import re
 from ctx_runtime.model.turn import RawTurn
 from ctx_runtime.text.secrets import may_span_lines, scrub
 from ctx_runtime.text.signatures import error_lines
+from ctx_runtime.text.tool_names import is_file_tool, is_shell_tool
 
 GAP = "[…]"
 # No output is longer than this after the cut.
 CUT_CHARS = 1600
 
-# Names in lower case and without underscores. These give back a file's text, whose errors are only quoted.
-_FILE_TOOLS = {
-    *("read", "readfile", "readmanyfiles", "notebookread", "view", "viewfile"),
-    *("edit", "multiedit", "notebookedit", "write", "writefile", "editfile", "createfile", "replace"),
-    *("strreplace", "searchreplace", "patch", "applypatch", "todowrite", "todoread", "writetodos"),
-    *("grep", "grepsearch", "grepfiles", "searchfilecontent", "searchfiles", "ripgrep"),
-    *("glob", "ls", "list", "listdir", "listdirectory"),
-}
-_SHELL_TOOLS = {
-    *("bash", "bashoutput", "powershell", "shell", "runshellcommand", "shellcommand", "exec", "execcommand"),
-    *("writestdin", "terminal", "runterminalcmd"),
-}
 _LOG_FILE = re.compile(r"\.(?:log|out|err|output)\b|\blogs?/")
 _LINE_NUMBER = re.compile(r"^ *\d+[→\t]", re.MULTILINE)
 # What `git commit`, `revert` and `cherry-pick` print for a new commit.
-_COMMIT = re.compile(r"\[[^\n\]]{1,200} [0-9a-f]{7,40}\] ")
+NEW_COMMIT = re.compile(r"^\[[^\n\]]{1,200} ([0-9a-f]{7,40})\] (.+)", re.MULTILINE)
 
 _WHOLE_CHARS, _WHOLE_FAILURE_CHARS = 240, 600
 _END_CHARS, _FAILURE_END_CHARS = 70, 200
@@ -41,12 +30,8 @@ _LINE_CHARS, _END_LINE_CHARS = 240, 120
 _SCRUBBED_LINE_CHARS = _LINE_CHARS + 1000
 
 
-def is_file_tool(tool: str | None) -> bool:
-    return _plain(tool) in _FILE_TOOLS
-
-
 def can_be_had_again(turn: RawTurn) -> bool:
-    return _plain(turn.tool) in _FILE_TOOLS or _plain(turn.tool) in _SHELL_TOOLS
+    return is_file_tool(turn.tool) or is_shell_tool(turn.tool)
 
 
 def essentials(turn: RawTurn, text: str) -> str:
@@ -63,17 +48,13 @@ def essentials(turn: RawTurn, text: str) -> str:
     lines = (scrub(text) if may_span_lines(text) else text).splitlines()
     room = _FAILURE_END_CHARS if failed else _END_CHARS
     # The most telling first, since the rest is dropped when there is no room.
-    commits = [n for n, line in enumerate(lines) if line.startswith("[") and _COMMIT.match(line)]
+    commits = [n for n, line in enumerate(lines) if line.startswith("[") and NEW_COMMIT.match(line)]
     telling = [*commits[:5], *_from_both_ends(error_lines(lines))]
     ends = [*_within(lines, range(len(lines)), room), *_within(lines, range(len(lines))[::-1], room)]
     limits = dict.fromkeys(telling, _LINE_CHARS) | {
         n: max(room, _END_LINE_CHARS) for n in ends if n not in telling
     }
     return _excerpt(lines, limits)
-
-
-def _plain(tool: str | None) -> str:
-    return (tool or "").lower().replace("_", "")
 
 
 def _from_both_ends(errors: list[list[int]]) -> list[int]:

@@ -186,8 +186,13 @@ def _allowed(turns: Turns, caller: Caller, query: TurnQuery) -> set[int] | None:
     """The `seq` of each turn that passes the filters, or None if there are no filters."""
     if query.session in (None, "all"):
         return None if query.span == ALL_TIME else set(turns.seqs(None, *query.span))
-    session = turns.current(caller) if query.session == CURRENT else turns.named(caller, str(query.session))
+    session = session_meant(turns, caller, str(query.session))
     return set(turns.seqs(session, *query.span)) if session else set()
+
+
+def session_meant(turns: Turns, caller: Caller, name: str) -> str | None:
+    """In a search, a `current` conversation that has no turns is no error."""
+    return turns.current(caller) if name == CURRENT else turns.named(caller, name)
 
 
 def _among(turns: Turns, turn_ids: Collection[str], allowed: set[int] | None) -> dict[str, Outline]:

@@ -10,11 +10,12 @@ from ctx_runtime.text.dates import periods
 def test_a_turn_is_found_placed_and_read_in_three_steps(routed):
     whole = "The staging bucket is called amber-heron. " + "More words. " * 300 + "The end."
     store_turns(routed, [*small_talk(5), whole, *small_talk(5)])
-    hit = routed.ctx("search", "staging bucket")["hits"][0]
-    assert (hit["kind"], hit["session"], hit["sourceId"]) == ("turn", "chat", "5")
-    rows = routed.ctx("timeline", hit["id"], "--before", "2", "--after", "1")["rows"]
-    assert [row["sourceId"] for row in rows] == ["3", "4", "5", "6"]
-    assert routed.ctx("get", hit["id"])["text"] == whole
+    digest, turn, *_ = routed.ctx("search", "staging bucket")["hits"]
+    for hit, kind, place in ((digest, "digest", 4), (turn, "turn", 5)):
+        assert (hit["kind"], hit["session"], hit["sourceId"]) == (kind, "chat", str(place))
+        rows = routed.ctx("timeline", hit["id"][:-3], "--before", "2", "--after", "1")["rows"]
+        assert [int(row["sourceId"]) - place for row in rows] == [-2, -1, 0, 1]
+    assert routed.ctx("get", turn["id"])["text"] == whole
     assert (
         "amber-heron" in routed.call("pack.compile")["text"].partition("## Latest search")[2].split("##")[0]
     )

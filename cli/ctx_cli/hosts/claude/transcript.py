@@ -60,7 +60,7 @@ class ClaudeReader(TranscriptReader):
         else:
             raise UnknownLine
         self.session, at = identifier(line.get("sessionId", self.session)), line["timestamp"]
-        blocks = _blocks(content)
+        self.branch, blocks = line.get("gitBranch"), _blocks(content)
         if role == "user":
             text = _typed_text(blocks)
             self._removed.pop(text, None)

@@ -97,6 +97,7 @@ class CodexReader(TranscriptReader):
         if self._started is None:
             self.session, self._started = identifier(header["id"]), at or header["timestamp"]
             self._is_subagent = _is_subagent(header)
+            self.branch = (header.get("git") or {}).get("branch")
         if self._last is None:
             self._chain = identifier(header.get("forked_from_id") or header["id"])
 

@@ -76,6 +76,8 @@ class TranscriptReader:
         self.path = path
         # Until a line gives the id.
         self.session = path.stem
+        # What the host last gave as the Git branch.
+        self.branch: object = None
         self.skipped = 0
         self._open: dict[str, RawTurn] = {}
         self._task_list: RawTurn | None = None
@@ -104,6 +106,7 @@ class TranscriptReader:
             at=_time(at),
             role=role,
             host=self.host,
+            branch=self.branch if isinstance(self.branch, str) and self.branch and role != "tool" else None,
             text=text,
         )
 

@@ -31,7 +31,7 @@ class QwenReader(ChatReader):
         parts, at = line["message"]["parts"], line["timestamp"]
         if line.get("isSidechain"):
             return
-        self.session = identifier(line.get("sessionId", self.session))
+        self.session, self.branch = identifier(line.get("sessionId", self.session)), line.get("gitBranch")
         if line["type"] == "user":
             if line.get("subtype") in _TYPED_SUBTYPES and line.get("provenance", "real_user") == "real_user":
                 # What the user saw of their prompt, without the files that it named or a command's template.

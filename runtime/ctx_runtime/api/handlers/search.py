@@ -1,25 +1,40 @@
 """Search in two steps, to save tokens: `search` gives short previews, and `get` one whole record."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from attrs import evolve, field, frozen
 
 from ctx_runtime.api.lookup import look_up
+from ctx_runtime.api.search_hits import (
+    MOST_DIGESTS,
+    SearchHit,
+    SearchKind,
+    merged,
+    of_digest,
+    of_memory,
+    of_passage,
+    of_turn,
+)
 from ctx_runtime.base.errors import NotFound, Unavailable
+from ctx_runtime.library import catalogue
+from ctx_runtime.library.citations import citations_of, rank_passages
 from ctx_runtime.memory.access import Memories
-from ctx_runtime.memory.recall import MemoryHit, MemoryQuery, RecallResult, recall
+from ctx_runtime.memory.recall import MemoryQuery, RecallResult, recall
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Json, Strict, to_json
-from ctx_runtime.model.evidence import ReviewNeeded
+from ctx_runtime.model.library import DocumentSource
 from ctx_runtime.model.memory import MEMORY_CLASSES
 from ctx_runtime.model.record import not_blank, not_negative
-from ctx_runtime.model.turn import TURN_PREFIX
+from ctx_runtime.model.turn import DIGEST_PREFIX, TURN_PREFIX
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.search.engine import Mode
-from ctx_runtime.search.hits import CLEAR_MATCH, HitExplanation
+from ctx_runtime.search.hits import Scored
+from ctx_runtime.sessions.digest import read_exchange
+from ctx_runtime.sessions.digest_search import best_requests
 from ctx_runtime.sessions.events import searched
-from ctx_runtime.sessions.turn_search import TurnHit, TurnQuery, search_turns
+from ctx_runtime.sessions.turn_search import TurnHit, TurnQuery, search_turns, session_meant
+from ctx_runtime.store.index.digest_turns import DigestTurns
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns, turns_out_of_reach
 from ctx_runtime.tasks.current import own_context
@@ -27,9 +42,10 @@ from ctx_runtime.text.dates import ALL_TIME, Span, span_of
 from ctx_runtime.text.strings import chars, cut
 from ctx_runtime.workspace.path_rules import PathRules
 
-PREVIEW_CHARS = 160
 # How many Memories are ranked before the dates are applied to them.
 _DATED_POOL = 1000
+# How many turns help to order the digests, however few hits are wanted.
+_TURNS_FOR_DIGESTS = 10
 _NO_TURNS = "turns need the service, which is out of reach; see `ctx runtime status`"
 
 
@@ -41,8 +57,8 @@ class Search(Strict):
     explain: bool = False
     # Memory about these files ranks higher.
     paths: tuple[str, ...] = ()
-    kind: Literal["all", "memory", "knowledge", "deadend", "turn"] = "all"
-    # `current`, `all` or an id. Only turns belong to one conversation.
+    kind: SearchKind = "all"
+    # `current`, `all` or an id. It narrows a search of all kinds to that conversation's turns.
     session: str | None = field(default=None, validator=not_blank)
     # A turn, session or agent whose Memory is wanted too, besides the caller's own.
     scope_id: str | None = None
@@ -50,38 +66,30 @@ class Search(Strict):
     until: str | None = None
 
     @property
-    def covers_turns(self) -> bool:
-        return self.kind in ("all", "turn")
+    def names_session(self) -> bool:
+        return self.session not in (None, "all")
+
+    def covers(self, kind: SearchKind) -> bool:
+        return self.kind == kind or (self.kind == "all" and (kind == "turn" or not self.names_session))
+
+    @property
+    def covers_sessions(self) -> bool:
+        return self.covers("turn") or self.covers("digest")
 
     @property
     def memory_kinds(self) -> list[str]:
-        if self.kind == "all" and self.session not in (None, "all"):
+        if self.kind == "all" and self.names_session:
             return []
         return [kind for kind in MEMORY_CLASSES if self.kind in ("all", "memory", kind)]
 
     def warnings(self) -> Iterator[str]:
-        if self.session not in (None, "all") and not self.covers_turns:
+        if self.names_session and not self.covers_sessions:
             yield "`session` has no effect: only turns belong to a session"
+        kind = "turn" if self.kind == "all" else self.kind
         if self.paths and not self.memory_kinds:
-            yield "`paths` has no effect on a search of turns"
+            yield f"`paths` has no effect on a search of {kind}s"
         if self.scope_id and not self.memory_kinds:
-            yield "`scopeId` has no effect on a search of turns"
-
-
-@frozen(kw_only=True)
-class SearchHit:
-    id: str
-    kind: str
-    score: float
-    preview: str
-    # Of a turn.
-    session: str | None = field(default=None, metadata=OPTIONAL)
-    source_id: str | None = field(default=None, metadata=OPTIONAL)
-    at: str | None = field(default=None, metadata=OPTIONAL)
-    role: str | None = field(default=None, metadata=OPTIONAL)
-    speaker: str | None = field(default=None, metadata=OPTIONAL)
-    review_needed: ReviewNeeded | None = field(default=None, metadata=OPTIONAL)
-    explain: HitExplanation | None = field(default=None, metadata=OPTIONAL)
+            yield f"`scopeId` has no effect on a search of {kind}s"
 
 
 @frozen(kw_only=True)
@@ -112,27 +120,66 @@ class Whole:
 
 @operation("search.query", "read", prefers_index=True)
 def search_all(store: Reader, caller: Caller, request: Search) -> HandlerResult[SearchResult]:
-    """Find verified Memory and stored turns by their words or their meaning, as short previews with ids."""
+    """Find verified Memory, digests, turns and documents, as short previews with ids and kinds."""
     span, has_turns = span_of(request.since, request.until), Turns(store).any()
     recalled = _memory(store, caller, request, span)
-    hits = [_shown(hit, request.explain) for hit in recalled.hits]
-    result = SearchResult(mode=recalled.mode, hits=tuple(hits), notice=recalled.notice)
-    if request.covers_turns and turns_out_of_reach(store):
-        result = evolve(result, notice=_NO_TURNS)
-    elif request.covers_turns and (has_turns or request.session):
-        # A conversation says a thing many times, and must not crowd out the Memory that says it once.
-        room = request.k - min(sum(hit.score >= CLEAR_MATCH for hit in hits), (request.k + 1) // 2)
-        mode: Mode = "lexical" if request.mode == "legacy" else request.mode
-        found = search_turns(
-            store,
-            caller,
-            TurnQuery(text=request.query, limit=room, session=request.session, span=span, mode=mode),
+    mode, notice = recalled.mode, recalled.notice
+    # The substring scan is for Memory alone.
+    ranked = evolve(request, mode="lexical") if request.mode == "legacy" else request
+    digests: list[SearchHit] = []
+    passages: list[SearchHit] = []
+    turns: list[SearchHit] = []
+    if request.covers("document") and (sources := catalogue.sources(store)):
+        ranking = rank_passages(store, request.query, sources, request.k, ranked.mode)
+        passages = _passages(store, ranking.scored, sources, request.k, span)
+        mode, notice = (mode, notice) if request.memory_kinds else (ranking.mode, ranking.notice)
+    if request.covers_sessions and turns_out_of_reach(store):
+        notice = _NO_TURNS
+    elif request.covers_sessions and (has_turns or request.session):
+        limit = max(request.k, _TURNS_FOR_DIGESTS)
+        query = TurnQuery(
+            text=request.query, limit=limit, session=request.session, span=span, mode=ranked.mode
         )
-        hits += [_shown_turn(hit, request.explain) for hit in found.hits]
-        result = evolve(result, hits=tuple(sorted(hits, key=lambda hit: -hit.score)[: request.k]))
-        if not request.memory_kinds:
-            result = evolve(result, mode=found.mode, notice=found.notice)
-    return HandlerResult(result, [searched(caller, (hit.id for hit in result.hits))] if has_turns else ())
+        found = search_turns(store, caller, query)
+        turns = list(map(of_turn, found.hits[: request.k])) if request.covers("turn") else []
+        digests = _digests(store, caller, request, span, found.hits) if request.covers("digest") else []
+        mode, notice = (mode, notice) if request.memory_kinds else (found.mode, found.notice)
+    hits = merged(list(map(of_memory, recalled.hits)), digests, passages, turns, request.k)
+    shown = tuple(hit if request.explain else evolve(hit, explain=None) for hit in hits)
+    # The pack lists the Memory and the turns that the latest search found.
+    listed = (hit.id for hit in hits if hit.kind not in ("digest", "document"))
+    traces = [searched(caller, listed)] if has_turns else []
+    return HandlerResult(SearchResult(mode=mode, hits=shown, notice=notice), traces)
+
+
+def _digests(
+    store: Reader, caller: Caller, request: Search, span: Span, turn_hits: Sequence[TurnHit]
+) -> list[SearchHit]:
+    turns, session = Turns(store), None
+    if request.names_session and not (session := session_meant(turns, caller, str(request.session))):
+        return []
+    keys = DigestTurns(store).keys(session, *span) if session or span != ALL_TIME else None
+    hits = best_requests(store, request.query, keys, turn_hits)
+    if request.kind == "all":
+        # The caller knows its own conversation in brief, and can only want a turn of it.
+        hits = [hit for hit in hits if hit.session != caller.session][:MOST_DIGESTS]
+    return [
+        of_digest(hit, exchange, turns.require(exchange.turn_id))
+        for hit in hits[: request.k]
+        if (exchange := read_exchange(store, hit.entry.record_id))
+    ]
+
+
+def _passages(
+    store: Reader, entries: Sequence[Scored], sources: Sequence[DocumentSource], k: int, span: Span
+) -> list[SearchHit]:
+    by_id = {entry.record_id: entry for entry in entries}
+    citations = citations_of(store, entries, sources, k if span == ALL_TIME else len(entries))
+    return [
+        of_passage(citation, by_id[citation.passage_id])
+        for citation in citations
+        if span.since <= citation.imported_at <= span.until
+    ]
 
 
 def _memory(store: Reader, caller: Caller, request: Search, span: Span) -> RecallResult:
@@ -161,11 +208,11 @@ def _memory(store: Reader, caller: Caller, request: Search, span: Span) -> Recal
 
 @operation("search.get", "read", prefers_index=True)
 def get(store: Reader, caller: Caller, request: Get) -> Whole:
-    """Give the whole of any record: a Memory, turn, Note, Context, Snapshot, document, passage or Skill."""
+    """Give the whole of any record: Memory, digest, turn, Note, Context, Snapshot, document or Skill."""
     record_id = request.id.strip()
     memories = Memories(store, caller).for_lookup()
     if (found := look_up(memories, record_id)) is None:
-        if record_id.startswith(TURN_PREFIX) and turns_out_of_reach(store):
+        if record_id.startswith((TURN_PREFIX, DIGEST_PREFIX)) and turns_out_of_reach(store):
             raise Unavailable(_NO_TURNS)
         raise NotFound(f"there is no record {record_id[:80]!r}; `ctx search` gives ids")
     kind, text = found.record.KIND, found.text
@@ -174,40 +221,3 @@ def get(store: Reader, caller: Caller, request: Get) -> Whole:
     if request.head is None or chars(text) <= request.head:
         return Whole(id=record_id, kind=kind, text=text, truncated=False, record=record)
     return Whole(id=record_id, kind=kind, text=cut(text, request.head), truncated=True)
-
-
-def _shown(hit: MemoryHit, explain: bool) -> SearchHit:
-    return SearchHit(
-        id=hit.memory.key,
-        kind=hit.memory.KIND,
-        score=hit.score,
-        preview=_preview(hit.memory.text, hit.matched_terms),
-        review_needed=hit.memory.review_needed,
-        explain=hit.explanation if explain else None,
-    )
-
-
-def _shown_turn(hit: TurnHit, explain: bool) -> SearchHit:
-    turn = hit.turn
-    return SearchHit(
-        id=turn.turn_id,
-        kind="turn",
-        score=hit.score,
-        preview=_preview(turn.searched, hit.explanation.matched_terms),
-        session=turn.session,
-        source_id=turn.source_id,
-        at=turn.at,
-        role=turn.role,
-        speaker=turn.speaker,
-        explain=hit.explanation if explain else None,
-    )
-
-
-def _preview(text: str, words: tuple[str, ...]) -> str:
-    """The start of the text, or, if no matched word is there, the place where the first one is."""
-    line = " ".join(text.split())
-    lowered = line.lower()
-    first = min((at for word in words if (at := lowered.find(word)) >= 0), default=0)
-    if first > PREVIEW_CHARS - 20:
-        line = "…" + line[line.find(" ", first - 40, first) + 1 or first - 20 :]
-    return cut(line, PREVIEW_CHARS)

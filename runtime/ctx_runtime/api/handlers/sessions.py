@@ -4,10 +4,12 @@ from attrs import field, frozen
 
 from ctx_runtime.extraction.progress import with_progress
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.convert import Strict
+from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.record import not_negative
 from ctx_runtime.model.turn import Session
 from ctx_runtime.operations.table import operation
+from ctx_runtime.sessions.digest import read_digest
+from ctx_runtime.sessions.digest_text import brief
 from ctx_runtime.sessions.handlers import NamedSession, TimelineRow
 from ctx_runtime.sessions.summary import text_of
 from ctx_runtime.store.index.reader import Reader
@@ -41,6 +43,7 @@ class SessionPage:
     summary: tuple[str, ...]
     offset: int
     turns: tuple[TimelineRow, ...]
+    digest: str | None = field(default=None, metadata=OPTIONAL)
 
 
 @operation("session.list", "read", needs_index=True)
@@ -53,9 +56,10 @@ def list_sessions(store: Reader, caller: Caller, request: ListSessions) -> Sessi
 
 @operation("session.show", "read", needs_index=True)
 def show_session(store: Reader, caller: Caller, request: ShowSession) -> SessionPage:
-    """Show a conversation's summary, and one page of its turns."""
+    """Show a conversation's digest and summary, and one page of its turns."""
     turns = Turns(store)
     session = with_progress(store, turns.session(turns.named(caller, request.id)), caller.now)
     offset = max(session.turns - request.limit, 0) if request.offset is None else min(request.offset, _MOST)
     rows = map(TimelineRow.of, turns.page(session.id, offset, min(request.limit, _MOST)))
-    return SessionPage(session, tuple(map(text_of, turns.summary(session.id))), offset, tuple(rows))
+    summary, digest = tuple(map(text_of, turns.summary(session.id))), read_digest(store, session.id)
+    return SessionPage(session, summary, offset, tuple(rows), brief(digest) if digest else None)

@@ -1,10 +1,10 @@
 """The tables of the index. They are a cache, so a change here needs a new version and no migration."""
 
-from ctx_runtime.store.index import attributes, turn_tables
+from ctx_runtime.store.index import attributes, digest_tables, turn_tables
 from ctx_runtime.text.terms import TERMS_VERSION
 
 # An index of any other version is rebuilt from the journal.
-INDEX_VERSION = 17 * 1000 + TERMS_VERSION
+INDEX_VERSION = 18 * 1000 + TERMS_VERSION
 # A record that a team gave, and that waits to be accepted.
 HELD = "status = 'candidate' AND json_extract(CAST(body AS TEXT), '$.fromTeam.held')"
 SCHEMA = f"""
@@ -41,5 +41,6 @@ CREATE TABLE tracked_files (
     PRIMARY KEY (folder, name)
 ) WITHOUT ROWID;
 {turn_tables.SCHEMA}
+{digest_tables.SCHEMA}
 {attributes.SCHEMA}
 """

@@ -11,6 +11,7 @@ from ctx_runtime.model.identity import compact_json
 from ctx_runtime.model.kinds import TURN_PARTITION
 from ctx_runtime.model.turn import BARRED, SESSION_COMPACTED, TURN_RECORDED, Turn
 from ctx_runtime.store.index.corpus import Corpus
+from ctx_runtime.store.index.digest_tables import DigestTables
 from ctx_runtime.text.strings import ELLIPSIS
 
 # A turn's key in the corpus is this plus its `seq`, clear of the records' keys.
@@ -71,6 +72,7 @@ class TurnTables:
     def __init__(self, db: sqlite3.Connection, corpus: Corpus) -> None:
         self._db = db
         self._corpus = corpus
+        self._digests = DigestTables(db, corpus)
 
     def apply(self, event: Event, seq: int) -> None:
         if event.type == TURN_RECORDED:
@@ -100,6 +102,7 @@ class TurnTables:
 
     def retire(self, up_to_seq: int) -> None:
         self._remove("seq <= ?", up_to_seq)
+        self._digests.refresh()
 
     def _record(self, event: Event, seq: int) -> None:
         fields = event.body["turn"]
@@ -122,6 +125,7 @@ class TurnTables:
                 "last_seq = excluded.last_seq, last_at = max(last_at, excluded.last_at)",
                 (turn.session, turn.host, turn.at, seq),
             )
+            self._digests.add(turn, seq)
         self._corpus.add(FIRST_KEY + seq, turn.turn_id, TURN_PARTITION, _indexed_text(turn))
 
     def _compact(self, event: Event) -> None:
@@ -146,9 +150,12 @@ class TurnTables:
         )
 
     def _remove(self, where: str, value: object) -> None:
-        rows = self._db.execute(f"SELECT seq, session, recent FROM turns WHERE {where}", (value,)).fetchall()
+        rows = self._db.execute(
+            f"SELECT seq, session, at, recent FROM turns WHERE {where}", (value,)
+        ).fetchall()
         self._db.execute(f"DELETE FROM turns WHERE {where}", (value,))
-        for seq, session, recent in rows:
+        for seq, session, at, recent in rows:
+            self._digests.remove(session, at, seq)
             self._corpus.remove(FIRST_KEY + seq)
             self._db.execute(
                 "UPDATE sessions SET turns = turns - 1, recent = recent - ? WHERE id = ?", (recent, session)

@@ -23,6 +23,7 @@ from ctx_runtime.model.memory import MEMORY_CLASSES
 from ctx_runtime.store.index import attributes, turn_tables
 from ctx_runtime.store.index.connections import connect
 from ctx_runtime.store.index.corpus import ScannedCorpus, StoredCorpus
+from ctx_runtime.store.index.digest_tables import DigestTables
 from ctx_runtime.store.index.reader import LAST_CHANGE, Reader
 from ctx_runtime.store.index.schema import INDEX_VERSION, SCHEMA
 from ctx_runtime.store.journal.lines import Line
@@ -102,6 +103,8 @@ class Index(Reader):
         rows = (_line_row(stream, line) for line in batch if stream != "activity" or line.request_id)
         self.db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
         self.set_meta(f"position:{stream}", to_json(Position.after(batch[-1])))
+        if stream == "turns":
+            DigestTables(self.db, self.corpus).refresh()
 
     @contextmanager
     def trial(self) -> Iterator[Callable[[Event], None]]:

@@ -16,7 +16,7 @@ const WHY = {
   rule: "An active rule",
   trigger: "Its trigger fired",
 };
-const NOT_MEMORY = ["context", "snapshot", "note", "passage", "turn"];
+const NOT_MEMORY = ["context", "snapshot", "note", "passage", "turn", "digest"];
 
 function given({ id, why, score, type, preview }, occasion) {
   const content = [

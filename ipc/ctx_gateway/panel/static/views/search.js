@@ -5,7 +5,9 @@ import { memoryHref, typeTag } from "../record.js";
 import { href } from "../route.js";
 
 const HITS = 30;
-const KINDS = { "": "Everything", knowledge: "Knowledge", deadend: "Deadends", turn: "Turns" };
+const KINDS = {
+  "": "Everything", knowledge: "Knowledge", deadend: "Deadends", digest: "Digests", turn: "Turns", document: "Documents",
+};
 
 function marked(text, terms) {
   if (!terms.length) return text;
@@ -14,13 +16,17 @@ function marked(text, terms) {
     (place % 2 ? h("mark", {}, part) : part));
 }
 
-function found({ id, kind, score, preview, session, at, role, reviewNeeded, explain }, best) {
+function found({ id, kind, score, preview, session, at, role, document, reviewNeeded, explain }, best) {
   const figures = Object.entries({ keywords: explain.keywordScore, meaning: explain.similarity })
     .map(([name, value]) => value !== null && `${name} ${value.toFixed(2)}`);
-  return row(id, kind === "turn" ? href("sessions", { id: session, turn: id }) : memoryHref(id),
+  const content = [
     h("p.text", {}, marked(preview, explain.matchedTerms)),
-    meta(typeTag(kind), reviewNeeded && tag("needs review", "warn"), role, at && when(at),
-      h("span", {}, bar(score / best), `score ${score.toFixed(2)}`), figures, capital(explain.why)));
+    meta(typeTag(kind), reviewNeeded && tag("needs review", "warn"), role, document, at && when(at),
+      h("span", {}, bar(score / best), `score ${score.toFixed(2)}`), figures, capital(explain.why)),
+  ];
+  if (kind === "document") return h("div.row", {}, content);
+  // A digest is named after the turn of its request.
+  return row(id, session ? href("sessions", { id: session, turn: id.replace("digest-", "turn-") }) : memoryHref(id), content);
 }
 
 export default {
@@ -29,7 +35,7 @@ export default {
   icon: "M11 4a7 7 0 1 0 0 14a7 7 0 0 0 0-14M16 16l5 5",
   follows: ["records", "turns"],
   toolbar: () => [
-    h("input", { type: "search", name: "q", placeholder: "Search Memory and sessions", "aria-label": "Search" }),
+    h("input", { type: "search", name: "q", placeholder: "Search Memory, sessions and documents", "aria-label": "Search" }),
     choice("kind", "Kind", KINDS),
   ],
   async draw({ q = "", kind = "all" }) {
