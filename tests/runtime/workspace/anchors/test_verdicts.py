@@ -163,7 +163,10 @@ def test_a_function_is_preferred_to_its_owners_namesake_and_to_its_alias(claim, 
 
 
 def test_a_quoted_message_outlives_a_symbol_that_the_claim_never_named():
-    claim, old = 'It says "no circular references"', 'function circular() { die("no circular references") }'
-    assert [anchor.symbol for anchor in anchors_on(claim, "a.js", old)] == ["circular"]
+    claim, old = (
+        'It says "no circular references"',
+        'function circularCheck() { die("no circular references") }',
+    )
+    assert [anchor.symbol for anchor in anchors_on(claim, "a.js", old)] == ["circularCheck"]
     assert verdict(claim, "a.js", old, 'const all = ["no circular references"]') == "holds"
     assert verdict(claim, "a.js", old, 'const all = ["no cycles"]') == "absent"
