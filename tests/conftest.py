@@ -4,6 +4,7 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
+from ctx_ipc.host_variables import SHELL_VARIABLES
 from ctx_runtime.store.creation import initialize
 from projects import Project, eventually, services_under
 from scratch_repository import ScratchRepository
@@ -13,7 +14,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_FOREIGN_VARIABLES = ("CTX_", "XDG_", "GIT_DIR", "GIT_WORK_TREE", "CLAUDE", "CODEX_", "SANDBOX", "CURSOR_")
+_FOREIGN_VARIABLES = (
+    *("CTX_", "XDG_", "GIT_DIR", "GIT_WORK_TREE", "CLAUDE", "CODEX_", "SANDBOX", "CURSOR_"),
+    *SHELL_VARIABLES,
+)
 
 
 @pytest.fixture(autouse=True)

@@ -48,7 +48,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _READS_AT_ONCE = 4
-_CHANNELS = ("cli", "hook", "mcp", "api", "inbox", "gateway")
+_CHANNELS = ("cli", "shell", "hook", "mcp", "api", "inbox", "gateway")
 
 
 class Dispatcher:

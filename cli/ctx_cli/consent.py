@@ -1,11 +1,13 @@
 """Change a setting that needs the user's consent, for one project.
 
-A project's own settings file can still refuse a feature, so the effective value is checked afterwards.
+Only a person gives consent, so an agent's shell cannot. A project's own settings file can still refuse a
+feature, so the effective value is checked afterwards.
 """
 
 import os
 from pathlib import Path
 
+from ctx_cli.confirmation import confirm
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
 from ctx_runtime.base.errors import InvalidRequest
@@ -13,8 +15,25 @@ from ctx_runtime.base.settings import Setting, T
 from ctx_runtime.store.config import SettingsFiles
 
 
+def require_person(client: StoreClient, action: str) -> None:
+    """In an agent's shell, refuse `action` unless someone confirms it at a terminal."""
+    if client.is_agents_shell:
+        if not (
+            os.isatty(0) and confirm(f"This is an agent's shell, and only the user can {action}. Go on?")
+        ):
+            raise InvalidRequest(f"only the user can {action}; ask them to run this in their own terminal")
+        client.speak_for_the_user()
+
+
+def require_consent(client: StoreClient, setting: Setting[T], value: T) -> None:
+    """Anyone may switch a feature off, or leave it as it is."""
+    if value not in (setting.default, SettingsFiles(client.layout).load()[setting]):
+        require_person(client, f"set {setting.key}")
+
+
 def choose(client: StoreClient, setting: Setting[T], value: T) -> None:
     control.require_migrated(client.layout)
+    require_consent(client, setting, value)
     config = SettingsFiles(client.layout)
     config.set(setting, value)
     if config.load()[setting] != value:

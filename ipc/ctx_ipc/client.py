@@ -37,6 +37,14 @@ _BY_ID = (
 class StoreClient(Transport):
     """Runs operations whether or not a service is up. One thread at a time may use it."""
 
+    @property
+    def is_agents_shell(self) -> bool:
+        return bool(self.origin["channel"] == "shell")
+
+    def speak_for_the_user(self) -> None:
+        """For a command in an agent's environment, once a person has answered it at a terminal."""
+        self.origin |= {"channel": "cli", "host": None}
+
     def call(self, operation: str, arguments: object = None, *, request_id: str | None = None) -> Any:
         """Run an operation on the store that it concerns, and return its JSON. Raises CtxError."""
         fields = arguments if isinstance(arguments, dict) else {}
@@ -66,8 +74,8 @@ class StoreClient(Transport):
     def _call_user_store(self, operation: str, arguments: object, request_id: str | None) -> Any:
         from ctx_runtime.store.home import user_place
 
-        caller = {key: self.origin[key] for key in ("channel", "host", "session")}
-        with StoreClient(user_place(), **caller, timeout=self.timeout) as client:
+        with StoreClient(user_place(), self.origin["channel"], timeout=self.timeout) as client:
+            client.origin |= {key: self.origin[key] for key in ("channel", "host", "session")}
             result = client.call_here(operation, arguments, request_id=request_id)
         if operation in _FORGETS:
             from ctx_ipc.erasure import with_projects

@@ -1,4 +1,4 @@
-"""How agent hosts name a conversation or a sandbox, and how their own messages begin.
+"""How agent hosts name a conversation, sandbox or shell, and how their own messages begin.
 
 `scripts/generate` writes this file from the host folders in `ctx_cli/hosts`. Edit those.
 """
@@ -79,3 +79,15 @@ FOLDER_VARIABLES = [
     "HERMES_HOME",
     "OPENCLAW_STATE_DIR",
 ]
+
+# The host that runs a command, by a variable in the command's environment.
+SHELL_VARIABLES = {
+    "CLAUDE_CODE_SESSION_ID": "claude-code",
+    "CODEX_THREAD_ID": "codex",
+    "GEMINI_CLI": "gemini",
+    "QWEN_CODE_SESSION_ID": "qwen",
+    "CURSOR_AGENT": "cursor",
+    "OPENCODE": "opencode",
+    "HERMES_SESSION_ID": "hermes",
+    "OPENCLAW_SHELL": "openclaw",
+}

@@ -29,6 +29,12 @@ def _session_from_environment() -> str | None:
     return next(filter(None, map(os.environ.get, ["CTX_SESSION", *SESSION_VARIABLES])), None)
 
 
+def _host_from_environment() -> str | None:
+    from ctx_ipc.host_variables import SHELL_VARIABLES
+
+    return next((host for variable, host in SHELL_VARIABLES.items() if os.environ.get(variable)), None)
+
+
 class Transport:
     """Connects on first use and stays connected until closed. One thread at a time may use it."""
 
@@ -45,7 +51,11 @@ class Transport:
         """`timeout`, in seconds, replaces the usual limit on each wait, for a caller that has a deadline.
 
         `dumps` encodes requests. A hook passes `quick_json.dumps`, to avoid importing `json`.
+
+        The channel `cli` is a person's. It becomes `shell` when an agent's host has run the command.
         """
+        if channel == "cli" and (agent := _host_from_environment()):
+            channel, host = "shell", agent
         self.layout = place.layout
         self.place = place
         self.timeout = timeout

@@ -5,7 +5,7 @@ from pathlib import Path
 from ctx_cli.hosts.registry import HOSTS
 
 _PATH = Path(__file__).parents[2] / "ipc" / "ctx_ipc" / "host_variables.py"
-_DOCSTRING = '''"""How agent hosts name a conversation or a sandbox, and how their own messages begin.
+_DOCSTRING = '''"""How agent hosts name a conversation, sandbox or shell, and how their own messages begin.
 
 `scripts/generate` writes this file from the host folders in `ctx_cli/hosts`. Edit those.
 """
@@ -23,4 +23,10 @@ def pages() -> dict[Path, str]:
     moving = (name for host in HOSTS.values() for name in (host.home_variable, host.transcript_variable))
     items = "".join(f'    "{name}",\n' for name in dict.fromkeys(moving) if name)
     text += f"\nFOLDER_VARIABLES = [\n{items}]\n"
-    return {_PATH: text}
+    text += (
+        "\n# The host that runs a command, by a variable in the command's environment.\nSHELL_VARIABLES = {\n"
+    )
+    for host in HOSTS.values():
+        names = dict.fromkeys((*host.session_variables, *host.shell_variables))
+        text += "".join(f'    "{name}": "{host.adapter.name}",\n' for name in names)
+    return {_PATH: text + "}\n"}

@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 import asyncclick as click
@@ -16,6 +17,8 @@ def _review(client: StoreClient, arguments: Arguments) -> Any:
         reason = arguments.pop("reason", None)
         if reason and not interactive:
             raise click.UsageError("--reason goes with `ID... reject`.")
+        if interactive and os.isatty(0):
+            client.speak_for_the_user()
         queue = client.call("review.list", arguments)
         if not interactive:
             return queue

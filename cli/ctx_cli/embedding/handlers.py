@@ -8,6 +8,7 @@ import shutil
 import time
 
 from ctx_actors.embedding.model_host import EMBED, MODEL_STATE
+from ctx_cli.consent import require_person
 from ctx_cli.declare import Arguments
 from ctx_cli.progress import progress_bar
 from ctx_ipc import control, wire
@@ -30,6 +31,7 @@ _STALL_SECONDS = 5
 
 
 def install(client: StoreClient, arguments: Arguments) -> Json:
+    require_person(client, "install an embedding model")
     source, endpoint, key = map(arguments.get, ("source", "endpoint", "key"))
     if key and not endpoint:
         raise InvalidRequest("--key goes with --endpoint")

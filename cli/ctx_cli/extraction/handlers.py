@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from ctx_actors.extraction.extractor import EXTRACT
+from ctx_cli.consent import require_person
 from ctx_cli.declare import Arguments
 from ctx_ipc import control, wire
 from ctx_ipc.client import StoreClient
@@ -22,6 +23,7 @@ from ctx_runtime.workspace.layout import Place
 
 
 def set_llm(client: StoreClient, arguments: Arguments) -> Json:
+    require_person(client, "choose a model that reads conversations")
     url, model, reference = arguments.get("url", ""), arguments.get("model", ""), arguments.get("reference")
     route = "/chat/completions"
     endpoint = checked_endpoint(url.strip(), route, reference, url_name="URL", key_name="--credential-ref")

@@ -55,7 +55,8 @@ def record(memory: Any) -> str:
     return lines(
         line(memory),
         "That was known already, and is reinforced." if memory.get("outcome") == "reinforced" else None,
-        *(f"{_RELATIONS[s['relation']]} [{s['id']}] {s['text']}" for s in memory.get("similar", ())),
+        retired_rules(memory),
+        similar(memory),
         f"To make them one: ctx knowledge merge {memory[kind + 'Id']} ID" if "similar" in memory else None,
         f"Anchored to {', '.join(map(describe_anchor, memory['anchors']))}" if "anchors" in memory else None,
         *(
@@ -66,6 +67,17 @@ def record(memory: Any) -> str:
         f"Warning: {memory['warning']}" if "warning" in memory else None,
         verify if memory["status"] == "candidate" else None,
     )
+
+
+def similar(memory: Any) -> str:
+    return lines(*(f"{_RELATIONS[s['relation']]} [{s['id']}] {s['text']}" for s in memory.get("similar", ())))
+
+
+def retired_rules(result: Any) -> str:
+    """For a record, an item of the review queue, or the outcome of a review."""
+    is_done = result.get("status") == "verified" or "verdict" in result
+    lead = "That retired the rule" if is_done else "Approving this retires the rule"
+    return lines(*(f"{lead}: {text}" for text in result.get("retiresRules", ())))
 
 
 def page(result: Any) -> str:

@@ -1,5 +1,6 @@
 """The handlers of `ctx config`."""
 
+from ctx_cli.consent import require_consent
 from ctx_cli.declare import Arguments
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
@@ -25,6 +26,8 @@ def set_value(client: StoreClient, arguments: Arguments) -> Json:
     setting = setting_named(arguments["key"])
     if "user" not in arguments and not setting.user_only:
         client.layout.require()
+    if setting.needs_consent or setting.user_only:
+        require_consent(client, setting, setting.checked(arguments["value"]))
     if setting.key == MIRROR_FOLDER.key:
         from ctx_runtime.mirror.folder import remember_folder
 

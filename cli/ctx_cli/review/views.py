@@ -21,7 +21,7 @@ def outcome(result: Any) -> str:
         return _queue(result)
     if "records" in result:
         verb = "Approved" if result["verdict"] == "approve" else "Rejected"
-        return lines(f"{verb}:", bullets(map(_line, result["records"])))
+        return lines(f"{verb}:", bullets(map(_line, result["records"])), memory.retired_rules(result))
     return f"Approved {result['approved']}, rejected {result['rejected']}, left {result['left']}."
 
 
@@ -34,6 +34,10 @@ def card(item: Any) -> str:
         f"Evidence: {', '.join(evidence)}" if evidence else None,
         f"Reported: {record['dispute']['reason']}" if record.get("dispute", {}).get("reason") else None,
         f"Supersedes: {', '.join(record['supersedes'])}" if "supersedes" in record else None,
+        memory.retired_rules(item),
+        "Proposed by an agent."
+        if item["reason"] == "candidate" and record.get("source") == "agent"
+        else None,
         f"Verified at commit {since[:10]}" if since else None,
         f"The other: {_line(item['other'])}" if "other" in item else None,
     )

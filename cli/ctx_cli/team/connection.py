@@ -5,7 +5,7 @@ import os
 
 from attrs import evolve
 
-from ctx_cli.consent import choose, own_folder
+from ctx_cli.consent import choose, own_folder, require_person
 from ctx_cli.declare import Arguments
 from ctx_cli.team import sync
 from ctx_cli.team.login import login_from, project_name
@@ -26,6 +26,7 @@ _OF_A_DATABASE = ("project", "passwordStdin", "reference", "user")
 
 def connect(client: StoreClient, given: Arguments) -> Json:
     with sync.store_for(client, given, create=True) as client:
+        require_person(client, "connect a team")
         control.require_migrated(client.layout)
         in_git = given["target"].strip().lower() == "git"
         team, password = (_in_git(client, given), None) if in_git else _in_database(client, given)

@@ -9,6 +9,7 @@ from attrs import field, frozen
 from ctx_runtime.base.clock import seconds_after
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.memory.access import Memories
+from ctx_runtime.memory.policy import notice_of_rules
 from ctx_runtime.memory.save import save_memory
 from ctx_runtime.model import triggers
 from ctx_runtime.model.caller import Caller
@@ -182,7 +183,8 @@ def _save(
     # The reinforced record may be secret, and hold more than the caller has just written.
     is_new = saved.outcome == "created"
     shown = saved.memory if is_new else Memories(store, caller, scope_id=scope_id).redacted(saved.memory)
-    return HandlerResult(shown, saved.events, saved.notices | notice_of_ignored(paths))
+    rules = notice_of_rules(Memories(store, caller), shown)
+    return HandlerResult(shown, saved.events, saved.notices | rules | notice_of_ignored(paths))
 
 
 def _scope(store: Reader, caller: Caller, request: NewMemory) -> tuple[str, str | None]:

@@ -23,6 +23,7 @@ from ctx_runtime.memory import transitions
 from ctx_runtime.memory.access import OPEN_STATUSES, Memories
 from ctx_runtime.memory.anchors import MemoryAnchors
 from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
+from ctx_runtime.memory.policy import needs_review
 from ctx_runtime.memory.rules import PIN
 from ctx_runtime.memory.similarity import Similar, Statement, nearest, plain
 from ctx_runtime.model import lifecycle
@@ -77,16 +78,15 @@ class SavedMemory:
 def save_memory(store: Reader, caller: Caller, draft: Memory, *, verified: bool = False) -> SavedMemory:
     """Store a draft (an unsealed candidate), or reinforce the record that already says the same.
 
-    `verified` asks that it take effect at once. Even so, what a model extracted stays a candidate, and so
-    does a rule unless a person gave it as their own. Drafts in one request are not compared with each other.
+    `verified` asks that it take effect at once, and `policy` says whether it may. Drafts in one request are
+    not compared with each other.
     """
     draft = with_provenance(store, caller, draft)
     if draft.has_expired(caller.now):
         late = lifecycle.after(draft, "expire", caller.now).sealed()
         return SavedMemory(late, "created", (stored("learned", late),), warning=_EXPIRED_WARNING)
     is_rule = type_of(draft) == RULE
-    is_from_the_user = by_a_person(caller) and draft.source == "user" and draft.trusted != "low"
-    verify = verified and draft.source != "model" and (is_from_the_user or not is_rule)
+    verify = not needs_review(caller, draft, proposed=not verified)
     near = [lifecycle.as_of(other, caller.now) for other in nearest(store, draft)]
     memories = Memories(store, caller, statuses=OPEN_STATUSES, any_branch=True, scope_id=draft.scope_id)
     # Saying a team's candidate again must not activate it.

@@ -17,7 +17,7 @@ class Caller:
     cwd: str
     branch: str | None
     commit: str | None
-    # cli, hook, mcp, api or inbox
+    # cli (a person's), shell (the CLI, run by an agent), hook, mcp, api or inbox
     channel: str
     host: str | None = None
     session: str | None = None

@@ -49,9 +49,11 @@ class Host:
     home_variable = ""
     # One that moves its transcripts out of the settings folder.
     transcript_variable = ""
-    # `scripts/generate` copies the next three to `ctx_ipc.host_variables`, for the clients below this layer.
+    # `scripts/generate` copies the next four to `ctx_ipc.host_variables`, for the clients below this layer.
     # Variables in which it gives the conversation's id to the commands that it runs.
     session_variables: tuple[str, ...] = ()
+    # Other variables that it sets for those commands, and never in the user's own terminal.
+    shell_variables: tuple[str, ...] = ()
     # Variables that it sets for a command that it runs in a sandbox.
     sandbox_variables: tuple[str, ...] = ()
     # Headers in which it gives the conversation's id to a model's API.

@@ -17,6 +17,7 @@ class CursorHost(Host):
     folder = ".cursor"
     rank = 7
     programs = ("cursor", "cursor-agent")
+    shell_variables = ("CURSOR_AGENT",)
     project_approvals = (f"In Cursor, trust this workspace and switch on the server {SERVER_NAME}.",)
     sandbox_variables = ("CURSOR_SANDBOX",)
     instruction_files = ("AGENTS.md",)

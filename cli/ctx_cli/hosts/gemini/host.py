@@ -17,6 +17,7 @@ class GeminiHost(Host):
     folder = ".gemini"
     rank = 3
     programs = ("gemini",)
+    shell_variables = ("GEMINI_CLI",)
     hook_timeout = 10_000  # Milliseconds.
     hooks_off = (("hooksConfig", "enabled"), False)
     project_approvals = ("When Gemini CLI asks, trust this folder.",)

@@ -20,6 +20,7 @@ class OpenClawHost(Host):
     folder = ".openclaw"
     rank = 10
     programs = ("openclaw",)
+    shell_variables = ("OPENCLAW_SHELL",)
     user_only = True
     approvals = ("Restart a running OpenClaw gateway. ctx takes the memory slot from memory-core.",)
     home_variable = "OPENCLAW_STATE_DIR"

@@ -21,6 +21,7 @@ class OpenCodeHost(Host):
     folder = ".opencode"
     rank = 8
     programs = ("opencode",)
+    shell_variables = ("OPENCODE",)
     instruction_files = ("AGENTS.md",)
     user_instruction_file = "AGENTS.md"
 

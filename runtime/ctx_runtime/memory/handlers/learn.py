@@ -8,6 +8,7 @@ from attrs import field, frozen
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.memory.access import ALL_STATUSES, Memories
 from ctx_runtime.memory.drafts import NewMemory, ScopedMemory, cleaned, save_deadend, save_knowledge
+from ctx_runtime.memory.policy import notice_of_rules
 from ctx_runtime.memory.recall import MemoryQuery, recall
 from ctx_runtime.memory.results import KnowledgeResult, knowledge_result
 from ctx_runtime.memory.transitions import transition
@@ -122,7 +123,8 @@ def govern(store: Reader, caller: Caller, request: Govern) -> HandlerResult[Memo
     memories = Memories(store, caller)
     memory = memories.to_change(request.id, request.kind)
     changed = transition(store, caller, memory, request.transition, request.reason)
-    return HandlerResult(memories.redacted(memories.flagged(changed.memory)), changed.events)
+    rules = notice_of_rules(memories, changed.memory) if changed.memory.status == "verified" else {}
+    return HandlerResult(memories.redacted(memories.flagged(changed.memory)), changed.events, rules)
 
 
 @operation("memory.list", "read")

@@ -14,11 +14,12 @@ from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.anchors import MemoryAnchors
 from ctx_runtime.memory.approval import awaits_approval, by_a_person
+from ctx_runtime.memory.policy import notice_of_rules, rules_retired_by
 from ctx_runtime.memory.transitions import Transitioned, confirmed, transition
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Note
-from ctx_runtime.model.convert import OPTIONAL, Strict
+from ctx_runtime.model.convert import OPTIONAL, Json, Strict
 from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.evidence import StaleReason
 from ctx_runtime.model.memory import MEMORY_CLASSES, RULE, Memory
@@ -45,6 +46,8 @@ class ReviewItem:
     record: Memory | Note
     # The record of which this one is a concurrent edit.
     other: Memory | Note | None = field(default=None, metadata=OPTIONAL)
+    # The text of each rule that approving this one retires.
+    retires_rules: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
 
 
 @frozen
@@ -80,7 +83,7 @@ def list_review(store: Reader, caller: Caller, request: ListReview) -> Queue:
     counts = Counter[str](reason for reason, _ in waiting) + Counter(candidate=sum(map(len, plain)))
     rest: Iterator[_Found] = (("candidate", memory) for candidates in plain for memory in candidates)
     items = (
-        ReviewItem(r.key, r.KIND, reason, r, _edited_record(memories, r))
+        ReviewItem(r.key, r.KIND, reason, r, _edited_record(memories, r), _rules_at_stake(memories, r))
         for reason, r in islice(chain(waiting, rest), min(request.limit, counts.total()))
     )
     return Queue(counts.total(), dict(counts), tuple(items), memories.unchecked)
@@ -114,7 +117,9 @@ def settle(store: Reader, caller: Caller, request: Settle) -> HandlerResult[Revi
     if twice := [key for key, n in Counter(event.record_id for event in events).items() if n > 1]:
         raise InvalidRequest(f"{twice[0]} is superseded by another of these; settle them one at a time")
     is_lost = request.reason and any(isinstance(record, Note) for record in records)
-    notices = {"warning": "`reason` has no effect on a Note, which keeps no history"} if is_lost else {}
+    notices: Json = {"warning": "`reason` has no effect on a Note, which keeps no history"} if is_lost else {}
+    if request.verdict == "approve":
+        notices |= notice_of_rules(memories, *(record for record in records if not isinstance(record, Note)))
     return HandlerResult(ReviewResult(request.verdict, tuple(records)), events, notices)
 
 
@@ -190,3 +195,7 @@ def _edited_record(memories: Memories, edit: Memory | Note) -> Memory | Note | N
     if not (record_id := edit.conflicts_with):
         return None
     return memories.store.find(Note, record_id) or memories.get(record_id)
+
+
+def _rules_at_stake(memories: Memories, record: Memory | Note) -> tuple[str, ...]:
+    return () if isinstance(record, Note) else rules_retired_by(memories, record)

@@ -11,12 +11,13 @@ const GROUPS = {
   Candidates: ["candidate"],
 };
 
-function card({ id, kind, reason, record, other }, isFirst) {
+function card({ id, kind, reason, record, other, retiresRules = [] }, isFirst) {
   const isMemory = kind !== "note";
   return h("article.card", { tabindex: 0, "data-key": id, "data-stop": true, "data-first": isFirst },
     wording(record),
     reviewNotice(record),
     reason === "unapproved_rule" && notice("warn", "This rule came from elsewhere. It binds no agent until you approve it."),
+    retiresRules.map((rule) => notice("warn", h("b", {}, "Approving this retires the rule: "), rule)),
     other && notice("plain", h("b", {}, "The other version"), wording(other)),
     h("footer", {},
       meta(typeTag(typeOf(record)), evidenceOf(record).map(code), origin(record),
