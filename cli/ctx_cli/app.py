@@ -20,8 +20,20 @@ T = TypeVar("T")
 # These come before all the groups, in the order in which a newcomer meets them.
 DAILY = ("setup", "status", "checkpoint", "orient", "remember", "search", "review", "open")
 
+# Words that people try, and the commands that do what they mean.
+_MEANT = {
+    "uninstall": "To take ctx out of every agent host: `ctx integrate all uninstall --apply`. "
+    "To delete this project's store too: `ctx purge --plan`.",
+    "install": "To connect your agents: `ctx setup`.",
+    "list": "To list Memory: `ctx memories`. To list tasks: `ctx context list`.",
+    "done": "To finish the current task: `ctx context done`. To finish a reminder: `ctx knowledge done ID`.",
+}
+
 
 class Root(Group):
+    def suggestion(self, ctx: click.Context, name: str) -> str:
+        return f" {_MEANT[name]}" if name in _MEANT else super().suggestion(ctx, name)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         names = (
             name.removesuffix(".py") for name in os.listdir(commands.__path__[0]) if name.endswith(".py")

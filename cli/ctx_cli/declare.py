@@ -14,9 +14,9 @@ from typing import Any
 
 import asyncclick as click
 
-from ctx_cli.output import load, show
+from ctx_cli.output import formatted, load, write
 from ctx_ipc.client import StoreClient
-from ctx_runtime.base.errors import did_you_mean
+from ctx_runtime.base.errors import NotInitialized, did_you_mean
 from ctx_runtime.workspace.layout import locate
 
 Arguments = dict[str, Any]
@@ -32,6 +32,9 @@ SECTIONS = TASK, CONTEXT, MEMORY, GOVERN, AGENTS, SWITCH_ON, OPERATE, STORE = (
     "Operate",
     "Move and repair the store",
 )
+
+# The commands whose output hands Memory to whoever runs them.
+_RECALLING = ("search", "get", "recall", "discover", "orient", "resume", "compile", "expand", "pack", "why")
 
 
 class Styled(click.Command):
@@ -113,13 +116,24 @@ class Command(Styled):
         arguments = {name: value for name, value in given.items() if value is not None}
         function = load(self._function) if isinstance(self._function, str) else self._function
         with StoreClient(locate(next(iter(_path), None)), "cli") as client:
-            result = function(client, arguments)
-        if result is not None:
-            self.present(result, _format or ("text" if os.environ.get("CTX_FORMAT") == "text" else "json"))
+            try:
+                result = function(client, arguments)
+            except NotInitialized as error:
+                raise NotInitialized(_lost_store(client) or error) from None
+            if result is not None:
+                printed = self.present(result, _format or ("json" if _json else _default_format(client)))
+                if client.is_agents_shell:
+                    opened = arguments.get("id") if self.name == "get" else None
+                    client.count_given(printed, opened, names_memory=self.name in _RECALLING)
+            # It answered without the project's store, from the user's or from none.
+            if self.name not in ("restore", "doctor") and (lost := _lost_store(client)):
+                write(f"ctx: {lost}", sys.stderr)
         return int(bool(_check and self._fails and self._fails(result)))
 
-    def present(self, result: Any, output_format: str) -> None:
-        show(result, output_format, self._view)
+    def present(self, result: Any, output_format: str) -> str:
+        """Print the result, and return what was printed."""
+        write(text := formatted(result, output_format, self._view))
+        return text
 
 
 class Remote(Command):
@@ -180,10 +194,11 @@ class Group(Styled, click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name = args[0]
         if not (ctx.resilient_parsing or name.startswith("-") or self.get_command(ctx, name)):
-            raise click.UsageError(
-                f"No such command {name!r}.{did_you_mean(name, self.list_commands(ctx))}", ctx
-            )
+            raise click.UsageError(f"No such command {name!r}.{self.suggestion(ctx, name)}", ctx)
         return await super().resolve_command(ctx, args)
+
+    def suggestion(self, ctx: click.Context, name: str) -> str:
+        return did_you_mean(name, self.list_commands(ctx))
 
     def _is_for_a_member(self, args: list[str], default: click.Command) -> bool:
         """More words than the default takes may be a subcommand, mistyped."""
@@ -197,6 +212,27 @@ class Group(Styled, click.Group):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         click.Command.format_options(self.default or self, ctx, formatter)
         self.format_commands(ctx, formatter)
+
+
+def _default_format(client: StoreClient) -> str:
+    """The setting is read only for a person's terminal, so that no script or agent pays for it or sees it."""
+    if (chosen := os.environ.get("CTX_FORMAT")) in ("text", "json"):
+        return chosen
+    if client.is_agents_shell or not sys.stdout.isatty():
+        return "json"
+    from ctx_runtime.base.settings import OUTPUT_FORMAT
+    from ctx_runtime.store.config import SettingsFiles
+    from ctx_runtime.store.home import user_layout
+
+    return SettingsFiles(user_layout()).load()[OUTPUT_FORMAT]
+
+
+def _lost_store(client: StoreClient) -> str | None:
+    if client.layout.initialized:
+        return None
+    from ctx_runtime.store.home import LOST_STORE, has_lost_its_store
+
+    return LOST_STORE.format(client.layout.root) if has_lost_its_store(client.layout) else None
 
 
 def read_stdin() -> str:

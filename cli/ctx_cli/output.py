@@ -19,11 +19,14 @@ def write(text: str, stream: TextIO | None = None) -> None:
 
 
 def show(result: Any, output_format: str, view: str | None) -> None:
-    """Print a result. `view` names the function that turns it into text, as `load` takes it."""
+    write(formatted(result, output_format, view))
+
+
+def formatted(result: Any, output_format: str, view: str | None) -> str:
+    """`view` names the function that turns the result into text, as `load` takes it."""
     if output_format == "json":
         text = json.dumps(result, ensure_ascii=False, indent=2)
-        write(_CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text))
-        return
+        return _CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
     from ctx_cli.text_layout import outline, styled
 
     # A write that waits in the inbox has no result yet for its view to show.
@@ -32,7 +35,7 @@ def show(result: Any, output_format: str, view: str | None) -> None:
     # Any operation may warn of an argument that had no effect, whether or not its view has a place for that.
     if isinstance(result, dict) and result.get("warning", "") not in text:
         text += f"\nWarning: {result['warning']}."
-    write(styled(text, sys.stdout))
+    return styled(text, sys.stdout)
 
 
 def load(name: str) -> Callable[..., Any]:

@@ -8,6 +8,8 @@ Everything but the transport is imported where it is used, so that a command whi
 does not load the runtime.
 """
 
+import re
+from contextlib import suppress
 from typing import Any
 
 from ctx_ipc import wire
@@ -32,6 +34,9 @@ _BY_ID = (
     *("memory.govern", "memory.edit", "memory.merge", "memory.history", "memory.feedback", "memory.use"),
     *("review.settle", "decision.why", "search.get", "team.accept", *_FORGETS),
 )
+_MEMORY_ID = re.compile(r"(?:know|dead)-[0-9a-z-]{6,40}")
+_MOST_IDS = 100
+_COUNT_SECONDS = 1.0
 
 
 class StoreClient(Transport):
@@ -44,6 +49,20 @@ class StoreClient(Transport):
     def speak_for_the_user(self) -> None:
         """For a command in an agent's environment, once a person has answered it at a terminal."""
         self.origin |= {"channel": "cli", "host": None}
+
+    def count_given(self, text: str, opened: str | None, *, names_memory: bool) -> None:
+        """Tell the usage report that a model was given `text`, having asked for the record `opened`.
+
+        `names_memory` is false for the reply to a write, whose ids are the model's own.
+        A count is not worth a connection or an error, so it is dropped unless the service has just answered.
+        """
+        if self._connection:
+            ids = list(dict.fromkeys(_MEMORY_ID.findall(text)))[:_MOST_IDS] if names_memory else []
+            given = {"chars": len(text), "ids": ids}
+            with suppress(Unreachable, CtxError):
+                self.send(
+                    wire.request("usage.given", given | {"opened": opened}, self.origin), _COUNT_SECONDS
+                )
 
     def call(self, operation: str, arguments: object = None, *, request_id: str | None = None) -> Any:
         """Run an operation on the store that it concerns, and return its JSON. Raises CtxError."""

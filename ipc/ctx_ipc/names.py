@@ -69,6 +69,7 @@ NAMES = {
     **{f"skills.{word}": Alias(f"skill.{word}") for word in ("publish", "remove", "search")},
     "status": Alias("project.status"),
     "timeline": Alias("turn.timeline"),
+    "usage": Alias("usage.report"),
     "why": Alias("decision.why"),
 }
 

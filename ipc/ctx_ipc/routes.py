@@ -26,11 +26,12 @@ from ctx_ipc.envelope import envelope_of
 from ctx_ipc.launcher import wake, why_not_wake
 from ctx_ipc.lease import read_lease
 from ctx_ipc.transport import ANSWER_SECONDS, Transport
-from ctx_runtime.base.errors import CtxError, StoreDamaged, Unavailable
+from ctx_runtime.base.errors import CtxError, NotInitialized, StoreDamaged, Unavailable
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import STREAMS
 from ctx_runtime.operations.execution import run_read, unwritable
 from ctx_runtime.operations.table import Request
+from ctx_runtime.store.home import LOST_STORE, has_lost_its_store
 from ctx_runtime.store.identity import read_identity
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.lock import WriterLock
@@ -52,6 +53,8 @@ _WAKING_SECONDS = 3
 def without_service(client: Transport, message: Json, failure: Unreachable) -> Any:
     """Run a request that the transport could not deliver, and return its JSON. Raises CtxError."""
     layout = client.layout
+    if has_lost_its_store(layout):
+        raise NotInitialized(LOST_STORE.format(layout.root))
     layout.require()
     request = envelope_of(message).request()
     operation = request.operation
@@ -102,7 +105,7 @@ def _read_v1_files(client: Transport, request: Request, failure: Unreachable) ->
 
     def read(store: Reader) -> Any:
         # A migrated store has its journal to replace a bad file. Any other would silently omit records.
-        if not layout.migrated and request.caller.channel == "cli" and store.project.faults:
+        if not layout.migrated and request.caller.channel in ("cli", "shell") and store.project.faults:
             print("ctx: warning: part of the store cannot be read; see `ctx doctor`", file=sys.stderr)
         return run_read(store, request).unwrap()
 

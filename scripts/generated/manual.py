@@ -14,7 +14,8 @@ _COMMANDS_HEAD = f"""# Commands
 
 {MARK}
 
-A command prints JSON, or with `--format text` (or `CTX_FORMAT=text`) a view for people. An error is one
+A command prints JSON, or with `--format text` (or `CTX_FORMAT=text`) a view for people. On a terminal, the
+setting `output.format` gives the default, and an interactive `ctx setup` sets it to `text`. An error is one
 line on stderr and exit status 1. A list flag splits on commas, `\\,` is a comma itself, and repeats append.
 Budgets count UTF-16 code units. `ctx completion` gives shell completion, and [names.md](names.md) has each
 command's name in the other interfaces.
@@ -38,7 +39,8 @@ _VARIABLES = """
 | Variable | Effect |
 | --- | --- |
 | `CTX_HOME` | The user's folder. Default: `fluffy-context` in the platform's data directory. |
-| `CTX_FORMAT` | `text` makes that the default output. |
+| `CTX_FORMAT` | `text` or `json` makes that the default output, whatever `output.format` says. |
+| `CTX_MCP_TOOLS` | `lean` does for `ctx agent serve` what `--lean` does. |
 | `CTX_NO_WAKE` | `1` keeps a client from waking the service. |
 | `CTX_SESSION` | The conversation that a command belongs to, where the host does not say. |
 | `CTX_HOOK_SECONDS` | How long a hook may take before it gives up; 1.6 by default. |

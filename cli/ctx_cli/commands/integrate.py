@@ -2,6 +2,7 @@ from pathlib import Path
 
 from ctx_cli.declare import AGENTS, Arguments, Command
 from ctx_cli.flags import argument, switch
+from ctx_cli.hosts.all_hosts import integrate_all
 from ctx_cli.hosts.core.installation import Site
 from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.plan import apply_plans, combined, plan, worktrees_of
@@ -16,7 +17,12 @@ _ACTIONS = ("inspect", "install", "refresh", "uninstall")
 
 
 def _run(client: StoreClient, arguments: Arguments) -> Json:
-    host, action = host_named(arguments["host"]), arguments.get("action", "inspect")
+    action = arguments.get("action", "inspect")
+    if arguments["host"] == "all":
+        if action not in ("refresh", "uninstall"):
+            raise InvalidRequest("`all` goes with refresh or uninstall; `ctx setup` installs in every host")
+        return integrate_all(client.place, action, user_only="user" in arguments, apply="apply" in arguments)
+    host = host_named(arguments["host"])
     if action not in _ACTIONS:
         raise InvalidRequest(f"there is no action {action!r}; choose one of {', '.join(_ACTIONS)}")
     machine, user, apply = Machine.current(), "user" in arguments, "apply" in arguments
@@ -36,11 +42,13 @@ def _run(client: StoreClient, arguments: Arguments) -> Json:
 command = Command(
     "integrate",
     _run,
-    help=f"""Install or remove the hooks, MCP server and Skill in one host.
+    help=f"""Install or remove the hooks, MCP server and Skill in a host.
 
     HOST is one of {", ".join(HOSTS)}. ACTION is inspect (the default), install, refresh or uninstall.
+    With the HOST all, refresh and uninstall cover every host, in the project and in your own settings.
     Without --apply, the change is shown and nothing is written.""",
-    example="ctx integrate claude install --format text\nctx integrate claude install --apply",
+    example="ctx integrate claude install --format text\nctx integrate claude install --apply\n"
+    "ctx integrate all uninstall --apply",
     section=AGENTS,
     params=[
         argument("host", "HOST"),

@@ -9,11 +9,12 @@ from ctx_runtime.model.convert import Json
 
 
 class _Setup(Command):
-    def present(self, result: Json, output_format: str) -> None:
+    def present(self, result: Json, output_format: str) -> str:
         """Someone who runs this at a terminal should end on what is left to do, not on JSON."""
-        super().present(result, output_format)
+        printed = super().present(result, output_format)
         if output_format == "json" and sys.stdout.isatty() and sys.stderr.isatty():
             write(styled(f"\n{setup(result)}", sys.stderr), sys.stderr)
+        return printed
 
 
 command = _Setup(

@@ -3,12 +3,12 @@ from ctx_cli.flags import choice, number, text
 
 _EXAMPLE = "ctx usage report --days 7 --format ascii"
 
-command = Group(
-    "usage",
-    Remote(
-        "report",
+
+def _report(name: str) -> Remote:
+    return Remote(
+        name,
         "usage.report",
-        help="Report what is stored, what was reused and what it cost. Times are UTC.",
+        help="Report what is stored, what models were given, and what they used. Times are UTC.",
         example=_EXAMPLE,
         params=[
             text("--since", "since", "The start of the window.", metavar="TIME"),
@@ -31,7 +31,13 @@ command = Group(
         ],
         formats=("json", "ascii", "text"),
         view="usage.views.dashboard",
-    ),
+    )
+
+
+command = Group(
+    "usage",
+    _report("report"),
+    default=_report("usage"),
     help="See what ctx has done for the project.",
     example=_EXAMPLE,
 )

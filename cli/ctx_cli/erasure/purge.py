@@ -8,15 +8,13 @@ from pathlib import Path
 import asyncclick as click
 
 from ctx_cli.declare import Arguments
-from ctx_cli.hosts.core.changes import apply_all
+from ctx_cli.hosts.all_hosts import apply_in_turn, plan_all
 from ctx_cli.hosts.core.installation import Site
 from ctx_cli.hosts.core.machine import Machine
-from ctx_cli.hosts.plan import InstallPlan, combined, plan, worktrees_of
-from ctx_cli.hosts.registry import HOSTS
-from ctx_cli.hosts.survey import survey
+from ctx_cli.hosts.plan import InstallPlan, combined, worktrees_of
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
-from ctx_runtime.base.errors import CtxError, InvalidRequest, Unavailable
+from ctx_runtime.base.errors import InvalidRequest, Unavailable
 from ctx_runtime.erasure.owned_files import owned_files
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import content_hash
@@ -44,10 +42,7 @@ def purge(client: StoreClient, arguments: Arguments) -> Json:
         return {"status": "planned", **result, "confirmToken": token}
     if arguments["confirm"] != token:
         raise InvalidRequest("that token is not for this store; get one with `ctx purge --plan`")
-    for each in integrations:
-        # Planned again, since hosts share files and the one before may have changed this one's.
-        fresh = plan(survey(each.found.host, each.found.site), "uninstall")
-        apply_all([*fresh.changes, *fresh.receipts])
+    apply_in_turn(integrations, "uninstall")
     control.stop(client)
     lock = WriterLock(layout)
     if not lock.acquire():
@@ -65,17 +60,10 @@ def purge(client: StoreClient, arguments: Arguments) -> Json:
 
 def _integrations(client: StoreClient) -> tuple[list[InstallPlan], list[str]]:
     """The plans that uninstall ctx from the project's host settings. The user's own serve other projects."""
-    plans, unreadable = [], []
-    for folder in worktrees_of(client.place):
-        for host in HOSTS.values():
-            try:
-                removal = plan(survey(host, Site(Machine.current(), folder, False)), "uninstall")
-            except CtxError as error:
-                unreadable.append(str(error))
-                continue
-            if removal.changes and all(change.path.is_relative_to(folder) for change in removal.changes):
-                plans.append(removal)
-    return plans, unreadable
+    sites = [Site(Machine.current(), folder) for folder in worktrees_of(client.place)]
+    plans, unreadable = plan_all(sites, "uninstall")
+    inside = (p for p in plans if all(c.path.is_relative_to(p.found.site.project) for c in p.changes))
+    return list(inside), unreadable
 
 
 def _remove(paths: list[str]) -> None:

@@ -7,6 +7,8 @@ from ctx_cli.text_layout import blocks, counted, lines, section, table
 
 
 def integration(result: Any) -> str:
+    if "hosts" in result:
+        return _all_hosts(result)
     again = f"ctx integrate {result['host']} install{' --user' * (result['scope'] == 'user')} --apply"
     no_store = None if result["initialized"] else "This project has no store yet: ctx init"
     if "changes" not in result:
@@ -35,6 +37,18 @@ def integration(result: Any) -> str:
     )
 
 
+def _all_hosts(result: Any) -> str:
+    steps = [_change(change, result) for change in result["changes"]]
+    steps += (f"disconnect {agent} from the proxy" for agent in result["disconnected"])
+    return blocks(
+        section("Done" if result["applied"] else "To do", steps) or "Nothing to change.",
+        section("Left alone, because written or changed by hand", result["edited"]),
+        section("Skipped", result["skipped"]),
+        _backup(result),
+        "Nothing was written. Add --apply to do this." if steps and not result["applied"] else None,
+    )
+
+
 def setup(result: Any) -> str:
     if not result["applied"]:
         return blocks(setup_plan(result), "Nothing was written. To apply this: ctx setup --yes")
@@ -44,6 +58,7 @@ def setup(result: Any) -> str:
         lines(
             f"ctx is set up in {result['projectRoot']}" + (f" for {titles}." if titles else "."),
             _backup(result),
+            result.get("hint") and f"Note: {result['hint']}.",
         ),
         _left_out(result),
         _approvals(result),

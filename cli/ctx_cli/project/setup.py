@@ -13,10 +13,12 @@ from ctx_cli.hosts.registry import HOSTS, host_named
 from ctx_cli.hosts.report import scope_of
 from ctx_cli.hosts.survey import survey
 from ctx_cli.hosts.views import setup_plan
+from ctx_cli.output import write
 from ctx_cli.project.creation import init_project
 from ctx_ipc.client import StoreClient
 from ctx_runtime.api.handlers.project import feature_statuses
 from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.settings import OUTPUT_FORMAT
 from ctx_runtime.model.convert import Json, to_json
 from ctx_runtime.store.config import SettingsFiles
 
@@ -38,9 +40,12 @@ def set_up(client: StoreClient, arguments: Arguments) -> Json:
     interactive = "yes" not in arguments
     due = bool(combined(every)) or not client.layout.initialized
     if not (interactive and due) or confirm(f"{setup_plan(result)}\n\nApply this?"):
-        init_project(client.place)
+        created = init_project(client.place)
         backup = apply_plans(every, machine)
         result |= {"applied": True, "backup": backup and str(backup)}
+        result |= {"hint": created["hint"]} if "hint" in created else {}
+        if interactive and os.isatty(0) and os.isatty(1) and not client.is_agents_shell:
+            _prefer_text(client)
         # A piped yes that was meant for the plan must not answer an offer instead.
         if interactive and (due or os.isatty(0)):
             _offer_features(client)
@@ -78,6 +83,15 @@ def _host_json(plans: list[InstallPlan]) -> Json:
         "scope": scope_of(found),
         "targetFiles": [str(change.path) for change in combined(plans)],
     }
+
+
+def _prefer_text(client: StoreClient) -> None:
+    config = SettingsFiles(client.layout)
+    if OUTPUT_FORMAT.key not in config.load().sources:
+        config.set(OUTPUT_FORMAT, "text")
+        write(
+            f"On a terminal, ctx prints text. For JSON: ctx config set {OUTPUT_FORMAT.key} json", sys.stderr
+        )
 
 
 def _offer_features(client: StoreClient) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctx_cli.text_layout import blocks, lines, section, table
+from ctx_cli.text_layout import blocks, counted, lines, section, table
 
 _BAR = 30
 
@@ -26,6 +26,7 @@ def dashboard(report: Any) -> str:
     ]
     return blocks(
         f"## Usage from {window['from'][:10]} to {window['to'][:10]} (UTC)",
+        lines("## Given to models", _given(report["given"])),
         table([("", "verified", "candidate", "retired", "new"), *memory]),
         lines(
             "## Reuse",
@@ -39,6 +40,18 @@ def dashboard(report: Any) -> str:
         lines(f"## Calls by {window['granularity']}", _trend(report["trends"])) if calls else None,
         lines("## Savings", _savings(report)),
         section("Warnings", report["warnings"]),
+    )
+
+
+def _given(given: Any) -> str:
+    rows = [(name, f"{sent['replies']:,}", f"{sent['chars']:,}") for name, sent in given["byChannel"].items()]
+    if not rows:
+        return "Nothing."
+    return lines(
+        table([("", "replies", "characters"), *rows]),
+        f"Characters in all: {given['chars']:,}, in {counted(given['conversations'], 'conversation')}",
+        f"Memories given: {given['memories']:,}",
+        f"Of those, then read in full or said to have helped: {given['memoriesUsed']:,}",
     )
 
 
@@ -60,7 +73,7 @@ def _trend(trends: Any) -> str:
 
 def _savings(report: Any) -> str:
     payback = report["payback"]
-    handed = f"About {report['investment']['contextOutputTokens']['value']:,} tokens were handed over."
+    handed = f"About {report['investment']['contextOutputTokens']['value']:,} tokens answered those calls."
     if payback["status"] == "no_baseline":
         return f"{handed} No savings are claimed without --baseline-tokens."
     saved = payback["estimatedSavings"]["value"]

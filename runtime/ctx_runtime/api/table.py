@@ -39,7 +39,7 @@ MODULES = {
     "skill": ("library.handlers.skills",),
     "team": ("team.handlers.status", "team.handlers.share"),
     "turn": ("sessions.handlers",),
-    "usage": ("api.handlers.usage",),
+    "usage": ("api.handlers.given", "api.handlers.usage"),
 }
 # Features that keep copies of records, and register them with the eraser when they are imported.
 _COPY_HOLDERS = ("mirror.erasure", "team.erasure")

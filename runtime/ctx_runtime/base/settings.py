@@ -76,6 +76,14 @@ STARTUP_BUDGET = Setting("recall.startup_budget", 1200, "Characters given at the
 PROMPT_BUDGET = Setting("recall.prompt_budget", 1800, "Characters given with one prompt.")
 MAX_INJECTED = Setting("recall.max_injected", 3, "Memories given with one prompt.")
 PHASE_HINTS = Setting("recall.hints", True, "Add a one-line hint, such as to checkpoint, when one is due.")
+TELL_USER = Setting("recall.tell_user", True, "Show the user one line on what the agent was given.")
+OUTPUT_FORMAT = Setting(
+    "output.format",
+    "json",
+    "What commands print on a terminal. Pipes and agents get JSON.",
+    choices=("json", "text"),
+    user_only=True,
+)
 ACTIVITY_RETENTION = Setting("journal.activity_retention_days", 30.0, "How long activity is kept.")
 CAPTURE = Setting("capture.enabled", False, "Record the turns of conversations.", needs_consent=True)
 HISTORY = Setting(

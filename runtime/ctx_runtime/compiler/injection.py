@@ -6,7 +6,7 @@ and everything else. Only what fitted is logged, so a record that was cut for ro
 
 from collections.abc import Collection, Iterator
 
-from attrs import frozen
+from attrs import field, frozen
 
 from ctx_runtime.base.settings import PROMPT_BUDGET, STARTUP_BUDGET
 from ctx_runtime.compiler.assembler import BYTE_LIMIT, Assembly, Frame, assemble, assemble_rules
@@ -15,8 +15,10 @@ from ctx_runtime.compiler.hints import Hint, checkpoint_command
 from ctx_runtime.compiler.manifest import Scenario
 from ctx_runtime.compiler.pack import framed_pack
 from ctx_runtime.compiler.sources import SOURCES, HookCall, triggered_memory
+from ctx_runtime.compiler.user_line import user_line
 from ctx_runtime.memory.rules import active_rules
 from ctx_runtime.model.conversation import GIVEN, MATCHED, Given, GivenItem
+from ctx_runtime.model.convert import OPTIONAL
 from ctx_runtime.model.events import observed
 from ctx_runtime.operations.table import HandlerResult
 from ctx_runtime.search.gate import prompt_hash
@@ -33,15 +35,19 @@ class Injection:
     """Empty when there is nothing to say."""
 
     text: str = ""
+    # A line for the user alone.
+    for_user: str = field(default="", metadata=OPTIONAL)
 
 
 def inject(call: HookCall, hint: Hint | None = None) -> HandlerResult[Injection]:
     (text, items), log = reply(call, hint), call.log
+    injection = Injection(text, user_line(call, items))
     if log.conversation is None or not (text or call.is_opening):
-        return HandlerResult(Injection(text))
+        return HandlerResult(injection)
     given = Given(
         occasion=call.occasion,
         items=items,
+        chars=chars(text),
         hint=hint.key if hint and hint.line in text else None,
         afresh=log.lost_its_task,
         oriented=call.with_task,
@@ -50,7 +56,7 @@ def inject(call: HookCall, hint: Hint | None = None) -> HandlerResult[Injection]
     )
     own = call.context if call.with_task else None
     focus = focus_on(call.store, call.caller, own.id, log.conversation) if own else []
-    return HandlerResult(Injection(text), [observed(GIVEN, log.conversation, given), *focus])
+    return HandlerResult(injection, [observed(GIVEN, log.conversation, given), *focus])
 
 
 def reply(call: HookCall, hint: Hint | None = None) -> tuple[str, tuple[GivenItem, ...]]:

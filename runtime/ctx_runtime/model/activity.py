@@ -47,6 +47,8 @@ HEAD_MOVED = "git.moved"
 PROMPT_SEEN = "prompt.seen"
 # Its subject is the name under which the operation is counted.
 OPERATION_USED = "operation.used"
+# A tool's or a command's reply to an agent. Its subject is the channel.
+REPLY_GIVEN = "reply.given"
 
 
 @frozen

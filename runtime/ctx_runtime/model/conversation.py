@@ -66,6 +66,7 @@ class Given:
 
     occasion: Occasion
     items: tuple[GivenItem, ...] = ()
+    chars: int = field(default=0, metadata=OPTIONAL)
     hint: str | None = field(default=None, metadata=OPTIONAL)
     # The conversation was compacted or cleared, and no longer holds what it was given before this.
     afresh: bool = field(default=False, metadata=OPTIONAL)

@@ -7,6 +7,8 @@ from ctx_runtime.base.system import list_folder, make_folder, read_file, replace
 from ctx_runtime.model.identity import path_id
 from ctx_runtime.workspace.layout import Layout, Place
 
+LOST_STORE = "the store at {} is gone, as after `git clean -xfd`; `ctx restore` brings it back"
+
 
 def home() -> str:
     if chosen := os.environ.get("CTX_HOME"):
@@ -29,6 +31,15 @@ def user_place() -> Place:
 def project_folder(root: str, store_id: str) -> str:
     """What the user keeps about one project. Neither a clone nor a copy of it has the same folder."""
     return os.path.join(home(), "projects", f"{path_id(root)}-{store_id}")
+
+
+def has_lost_its_store(layout: Layout) -> bool:
+    """Whether there is no store here, and one that was here has left a backup. `ctx purge` leaves none."""
+    if layout.initialized:
+        return False
+    projects, prefix = os.path.split(project_folder(layout.root, ""))
+    earlier = (name for name in list_folder(projects) if name.startswith(prefix))
+    return any(os.path.isdir(os.path.join(projects, name, "backup")) for name in earlier)
 
 
 def registration(root: str) -> str:

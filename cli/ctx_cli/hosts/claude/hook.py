@@ -20,6 +20,7 @@ class ClaudeAdapter(Adapter):
         "Read the output file to retrieve the result:",
         "Full transcript available at:",
     )
+    user_line_key = "systemMessage"
 
     def read(self, event: str, payload: Payload) -> HookEvent | None:
         # Cursor runs Claude Code's hooks as well as its own.

@@ -10,6 +10,7 @@ class CodexAdapter(Adapter):
         *("subagent_notification", "hook_prompt", "goal_context", "codex_internal_context"),
     )
     notice_openings = ("Another language model started to solve this problem",)
+    user_line_key = "systemMessage"
 
     def fields(self, event: str, payload: Payload) -> Payload:
         fields = super().fields(event, payload)

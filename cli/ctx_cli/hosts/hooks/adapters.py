@@ -39,6 +39,8 @@ class Adapter:
     # copies both to `ctx_ipc.host_variables`, for the proxy and the transcript readers.
     notice_tags: tuple[str, ...] = ("system-reminder", "task-notification")
     notice_openings: tuple[str, ...] = ()
+    # The key of a reply whose text the host shows to the user and not to the model, if it has one.
+    user_line_key = ""
 
     def __init__(
         self, name: str, project_file: str | None = None, events: dict[str, str] = STANDARD_EVENTS
@@ -89,6 +91,8 @@ class Adapter:
 
 class ShellReportAdapter(Adapter):
     """For Gemini CLI and its forks, which wrap a command's output in a report that has its exit code."""
+
+    user_line_key = "systemMessage"
 
     def fields(self, event: str, payload: Payload) -> Payload:
         fields = super().fields(event, payload)

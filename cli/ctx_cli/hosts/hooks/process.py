@@ -43,7 +43,10 @@ def run(arguments: list[str]) -> NoReturn:
     def answer() -> None:
         payload = _read_payload()
         if adapter and event and payload is not None and (neutral := adapter.read(event, payload)):
-            replies.append(adapter.reply(event, payload, relay.text_for(adapter, neutral)))
+            reply = adapter.reply(event, payload, relay.text_for(adapter, neutral))
+            if relay.user_line and adapter.user_line_key:
+                reply[adapter.user_line_key] = relay.user_line
+            replies.append(reply)
 
     try:
         if not debugging:

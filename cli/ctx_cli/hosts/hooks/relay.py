@@ -38,6 +38,8 @@ class HookRelay:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
+        # For the user alone. `text_for` sets it.
+        self.user_line = ""
         # Set if a request found no service, which is then started for the next hook.
         self._to_wake: Transport | None = None
 
@@ -52,9 +54,12 @@ class HookRelay:
         place = locate(event.cwd)
         texts = []
         if not place.layout.initialized:
-            from ctx_runtime.store.home import user_place
+            from ctx_runtime.store.home import LOST_STORE, has_lost_its_store, user_place
 
-            if event.name == START and _has_our_hooks(place.worktree, adapter):
+            if event.name == START and has_lost_its_store(place.layout):
+                self.user_line = f"ctx: {LOST_STORE.format(place.layout.root)}."
+                texts.append(self.user_line)
+            elif event.name == START and _has_our_hooks(place.worktree, adapter):
                 texts.append(NO_STORE)
             # The user's own Memory holds outside any project too.
             place = Place(user_place().layout.root, place.worktree, place.cwd)
@@ -77,7 +82,7 @@ class HookRelay:
     def _ask(self, client: Transport, operation: str, fields: Payload) -> str:
         message = wire.request(operation, fields, client.origin)
         try:
-            return str(client.send(message)["text"])
+            return self._text_of(client.send(message))
         except Unreachable as failure:
             needs_no_answer = operation in (OPERATIONS[TURN_END], OPERATIONS[END]) or (
                 operation == OPERATIONS[TOOL]
@@ -95,7 +100,11 @@ class HookRelay:
             from ctx_cli.hosts.hooks.offline import answer_without_service
 
             self._to_wake = None if isinstance(failure, Unresponsive) else client
-            return str(answer_without_service(client, message, failure, self._seconds)["text"])
+            return self._text_of(answer_without_service(client, message, failure, self._seconds))
+
+    def _text_of(self, result: Payload) -> str:
+        self.user_line = self.user_line or result.get("forUser", "")
+        return str(result["text"])
 
 
 def _hides_failure(fields: Payload) -> bool:

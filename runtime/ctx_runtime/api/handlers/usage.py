@@ -12,6 +12,7 @@ from typing import Literal
 
 from attrs import field, frozen
 
+from ctx_runtime.api.handlers.given import GivenTotals, given_totals
 from ctx_runtime.base.clock import parse_time, timestamp
 from ctx_runtime.base.errors import InvalidRequest, StoreDamaged
 from ctx_runtime.model.caller import Caller
@@ -191,6 +192,7 @@ class UsageReport:
     window: ReportWindow
     data_quality: DataQuality
     assets: Assets
+    given: GivenTotals
     reuse: Reuse
     investment: Investment
     payback: Payback
@@ -262,6 +264,7 @@ def report(store: Reader, caller: Caller, request: AskUsage) -> UsageReport:
             unavailable_metric_count=qualities["unavailable"],
         ),
         assets=assets,
+        given=given_totals(store, window.holds),
         reuse=Reuse(len(times["use"]), store.count("use"), len(uses), rate),
         investment=investment,
         payback=payback,
