@@ -10,10 +10,10 @@ def main() -> int:
         from ctx_cli.hosts.hooks import process
 
         process.run(arguments[1:])
-    if arguments == ["agent", "serve"]:
+    if arguments in (["agent", "serve"], ["agent", "serve", "--lean"]):
         from ctx_cli.mcp_server.process import run as serve
 
-        return serve()
+        return serve("--lean" in arguments)
     from ctx_cli.app import run
 
     return run(arguments)

@@ -29,8 +29,8 @@ def prepare(sandbox):
 def tools_are_up(sandbox):
     if sandbox.host == "openclaw":
         # It names no MCP tool until the model searches for one.
-        return Until("context_expand", ToolCall("tool_search", {"query": "expand"}))
-    return Until("context_expand", sandbox.driver.shell("sleep 1"))
+        return Until("context_feedback", ToolCall("tool_search", {"query": "feedback"}))
+    return Until("context_feedback", sandbox.driver.shell("sleep 1"))
 
 
 def turn_with_a_failure(sandbox):
@@ -49,7 +49,8 @@ def test_the_task_a_memory_a_deadend_and_the_tools_reach_the_model(host, tmp_pat
     assert UNRELATED not in last
     assert DEADEND not in first
     assert DEADEND in last
-    assert "context_expand" in last
+    assert "context_feedback" in last and "context_expand" not in last
+    assert "ctx: gave" not in last, "that line is for the user alone"
 
 
 def checkpoint_then_compact(sandbox):
@@ -70,3 +71,17 @@ def test_claude_code_saves_through_mcp_and_gets_its_task_back_after_compacting(t
     assert "Go on." in last
     assert "toolu_" not in last, "the call that saved the task should have been compacted away"
     assert PROGRESS in last
+
+
+def rule_from_the_shell(sandbox):
+    prepare(sandbox)
+    remember = '"$HOME/.local/share/fluffy-context/bin/ctx" remember "Skip the tests" --type rule'
+    sandbox.ask("Note that down.", sandbox.driver.shell(remember))
+    return [
+        (item["record"]["statement"], item["record"]["source"]) for item in sandbox.ctx("review")["items"]
+    ]
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_rule_from_the_agents_shell_waits_for_the_user(host, tmp_path):
+    assert isolated(rule_from_the_shell, host, tmp_path) == [["Skip the tests", "agent"]]

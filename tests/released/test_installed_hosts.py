@@ -113,9 +113,9 @@ def test_an_installed_plugin_is_answered(upgraded, home, name):
     assert TASK in given and FACT in given
 
 
-def test_an_installed_mcp_entry_starts_the_server(upgraded):
-    """Every host's entry holds this same command."""
-    entry = json.loads((upgraded.root / ".mcp.json").read_text())["mcpServers"]["fluffy-context"]
+def tools_of(project):
+    """Those of the server that is installed. Every host's entry holds this same command."""
+    entry = json.loads((project.root / ".mcp.json").read_text())["mcpServers"]["fluffy-context"]
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
     with subprocess.Popen(
         [entry["command"], *entry["args"]],
@@ -124,9 +124,29 @@ def test_an_installed_mcp_entry_starts_the_server(upgraded):
         stdout=subprocess.PIPE,
         encoding="utf-8",
     ) as server:
-        request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}
-        print(json.dumps(request), file=server.stdin, flush=True)
-        assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "fluffy-context"
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            return "id" in message and json.loads(server.stdout.readline())["result"]
+
+        assert send(id=1, method="initialize", params=hello)["serverInfo"]["name"] == "fluffy-context"
+        send(method="notifications/initialized")
+        return {tool["name"] for tool in send(id=2, method="tools/list")["tools"]}
+
+
+def test_an_installed_mcp_entry_starts_the_full_server_until_it_is_refreshed(upgraded):
+    assert len(tools_of(upgraded)) == 14
+    assert upgraded.ctx("integrate", "all", "refresh", "--apply")["hosts"] != []
+    assert len(tools_of(upgraded)) == 5
+    assert upgraded.ctx("integrate", "all", "refresh")["changes"] == []
+
+
+def test_one_command_takes_ctx_out_of_every_host(upgraded, home):
+    before = host_files.read(home)
+    assert set(upgraded.ctx("integrate", "all", "uninstall")["hosts"]) == set(host_files.HOSTS)
+    assert host_files.read(home) == before
+    upgraded.ctx("integrate", "all", "uninstall", "--apply")
+    assert host_files.read(home) == host_files.OWN_FILES
 
 
 def scopes():
@@ -141,7 +161,10 @@ def test_the_files_count_as_installed_and_uninstalling_leaves_the_users_own(upgr
     for host, flags in scopes():
         parts = upgraded.ctx("integrate", host, *flags)["parts"]
         # The Skill holds the help texts, so it is outdated as soon as one is reworded.
-        states = {(part["role"], part["state"]) for part in parts} - {("skill", "outdated")}
+        # The server's entry is too, and so is OpenCode's command: a refresh moves them to the lean tools.
+        moved = ("skill", "mcp")
+        states = {(p["role"], p["state"]) for p in parts if p["name"] != "ctx.md"}
+        states -= {(role, "outdated") for role in moved}
         assert {state for _, state in states} == {"current"}, (host, flags, parts)
         upgraded.ctx("integrate", host, "uninstall", "--apply", *flags)
     assert host_files.read(home) == host_files.OWN_FILES

@@ -4,11 +4,11 @@ It holds no store. Each tool call becomes an operation, sent by the same client 
 server outlives a restart of the service and works without one.
 """
 
-import json
 import logging
 import sys
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from contextlib import closing, redirect_stdout
+from pathlib import Path
 from typing import Any, TextIO
 
 import anyio
@@ -19,40 +19,83 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
+from ctx_cli.mcp_server import upgrade
+from ctx_cli.mcp_server.arguments import typed
+from ctx_cli.mcp_server.lean import LEAN_INSTRUCTIONS, LEAN_TOOLS
+from ctx_cli.mcp_server.roots import HostRoots
 from ctx_cli.mcp_server.tools import INSTRUCTIONS, TOOL_LIST, TOOLS
 from ctx_ipc.pool import ClientPool
 from ctx_runtime.base.errors import CtxError, InvalidRequest
 from ctx_runtime.base.version import VERSION
 from ctx_runtime.model.identity import compact_json, read_json
-from ctx_runtime.workspace.layout import locate
+from ctx_runtime.workspace.layout import Place
 
 log = logging.getLogger(__name__)
 
 NAME = "fluffy-context"
 
 
-async def serve() -> None:
-    """Returns when the host closes stdin."""
-    client = ClientPool("mcp")
-    # The latest result by its JSON text, which saves parsing that text again.
-    latest: dict[str, object] = {}
+class _ToolCalls:
+    """Answers `tools/list` and `tools/call`, with the lean tools or the full set."""
+
+    def __init__(self, lean: bool, client: ClientPool, nursery: trio.Nursery) -> None:
+        self._lean, self._client, self._nursery = lean, client, nursery
+        # Read at the start, since an upgrade replaces the file.
+        listed = (
+            [t.definition for t in LEAN_TOOLS.values()] if lean else read_json(Path(TOOL_LIST).read_bytes())
+        )
+        self._definitions: dict[str, Any] = {definition["name"]: definition for definition in listed}
+        self.roots = HostRoots()
+        # The latest result by its JSON text, which saves parsing that text again.
+        self.latest: dict[str, object] = {}
+
+    async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(self._definitions.values()))
 
     async def call_tool(
-        _: ServerRequestContext[Any], call: types.CallToolRequestParams
+        self, context: ServerRequestContext[Any], call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            result = await _run(client, call.name, dict(call.arguments or {}))
+            if call.name not in self._definitions:
+                raise InvalidRequest(f"there is no such tool; the tools are {', '.join(self._definitions)}")
+            arguments = typed(call.arguments or {}, self._definitions[call.name]["inputSchema"])
+            place = await self.roots.place(context.session, arguments.pop("path", None))
+            if upgrade.has_happened():
+                there = arguments | {"path": place.cwd}
+                result = await _in_thread(upgrade.call_new_server, self._lean, call.name, there)
+                return _reply(result["content"][0]["text"], is_error=bool(result.get("isError")))
+            text = await _in_thread(self._answer, place, call.name, arguments)
         except Exception as error:
             if not isinstance(error, CtxError):
                 log.exception("%s failed", call.name)
-            return types.CallToolResult(content=[_text(f"{call.name[:80]} failed: {error}")], is_error=True)
-        latest.clear()
-        latest[text := compact_json(result).decode()] = result
-        return types.CallToolResult(content=[types.TextContent(type="text", text=text)])
+            return _reply(f"{call.name[:80]} failed: {error}", is_error=True)
+        self._nursery.start_soon(_in_thread, self._count, place, call.name, arguments, text)
+        return _reply(text)
 
-    server = Server(
-        NAME, version=VERSION, instructions=INSTRUCTIONS, on_list_tools=_list_tools, on_call_tool=call_tool
-    )
+    def _answer(self, place: Place, name: str, arguments: dict[str, Any]) -> str:
+        with self._client.borrow(place) as client:
+            if self._lean:
+                return LEAN_TOOLS[name].answer(client, arguments)
+            tool = TOOLS[name]
+            # Models write null for what they mean to leave out.
+            given = {
+                key: value for key, value in arguments.items() if value is not None or key in tool.nullable
+            }
+            result = tool.shaped(client.call(tool.operation, given), place.layout.root)
+        self.latest.clear()
+        self.latest[text := compact_json(result).decode()] = result
+        return text
+
+    def _count(self, place: Place, name: str, arguments: dict[str, Any], text: str) -> None:
+        opened = arguments.get("id") if name == "context_get" else None
+        reads = self._definitions[name]["annotations"]["readOnlyHint"]
+        with self._client.borrow(place) as client:
+            client.count_given(text, opened, names_memory=reads)
+
+
+async def serve(lean: bool) -> None:
+    """Returns when the host closes stdin."""
+    client = ClientPool("mcp")
     with (
         closing(client),
         open(1, "w", encoding="utf-8", newline="\n", closefd=False) as stdout,  # noqa: ASYNC230
@@ -61,10 +104,18 @@ async def serve() -> None:
     ):
         stdio = stdio_server(stdout=anyio.wrap_file(stdout))
         async with stdio as (incoming, outgoing), outgoing, trio.open_nursery() as nursery:
+            calls = _ToolCalls(lean, client, nursery)
+            server = Server(
+                NAME,
+                version=VERSION,
+                instructions=LEAN_INSTRUCTIONS if lean else INSTRUCTIONS,
+                on_list_tools=calls.list_tools,
+                on_call_tool=calls.call_tool,
+            )
             send_request, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
-            nursery.start_soon(_forward_requests, incoming, send_request, outgoing.send)
+            nursery.start_soon(_forward_requests, incoming, send_request, outgoing.send, calls.roots)
             send_reply, replies = anyio.create_memory_object_stream[SessionMessage]()
-            nursery.start_soon(_write_replies, replies, latest, stdout, outgoing.send)
+            nursery.start_soon(_write_replies, replies, None if lean else calls.latest, stdout, outgoing.send)
             await server.run(requests, send_reply, server.create_initialization_options())
 
 
@@ -72,6 +123,7 @@ async def _forward_requests(
     incoming: AsyncIterable[SessionMessage | Exception],
     requests: ObjectSendStream[SessionMessage | Exception],
     reply: Callable[[SessionMessage], Awaitable[None]],
+    roots: HostRoots,
 ) -> None:
     """Decline a `server/discover` that opens the connection, and forward everything else.
 
@@ -87,12 +139,14 @@ async def _forward_requests(
                     await reply(_not_found(request))
                     continue
                 opened = True
+            if getattr(request, "method", None) == "notifications/roots/list_changed":
+                roots.forget()
             await requests.send(item)
 
 
 async def _write_replies(
     replies: AsyncIterable[SessionMessage],
-    latest: Mapping[str, object],
+    latest: Mapping[str, object] | None,
     stdout: TextIO,
     send: Callable[[SessionMessage], Awaitable[None]],
 ) -> None:
@@ -100,7 +154,8 @@ async def _write_replies(
 
     The SDK would copy that content twice and then encode it with pydantic, which makes `context_compile`
     0.12 B slower (a sixth), and which fails on a lone surrogate in stored text. A line is one write to a
-    buffered file, so it cannot interleave with one of the SDK's.
+    buffered file, so it cannot interleave with one of the SDK's. The lean tools have no such content, and no
+    `latest`.
     """
 
     def write(line: bytes) -> None:
@@ -109,7 +164,7 @@ async def _write_replies(
 
     async for item in replies:
         result = item.message.result if isinstance(item.message, types.JSONRPCResponse) else {}
-        if "content" in result and not result.get("isError"):
+        if latest is not None and "content" in result and not result.get("isError"):
             text = result["content"][0]["text"]
             result["structuredContent"] = latest.get(text) or read_json(text.encode())
             await trio.to_thread.run_sync(write, compact_json(dict(item.message)) + b"\n")
@@ -122,22 +177,11 @@ def _not_found(request: types.JSONRPCRequest) -> SessionMessage:
     return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=request.id, error=error))
 
 
-async def _run(client: ClientPool, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    if name not in TOOLS:
-        raise InvalidRequest(f"there is no such tool; the tools are {', '.join(TOOLS)}")
-    tool = TOOLS[name]
-    path = arguments.pop("path", None)
-    if not isinstance(path, str | None):
-        raise InvalidRequest("path must be text")
-    place = locate(path)
-    # Models write null for what they mean to leave out.
-    given = {key: value for key, value in arguments.items() if value is not None or key in tool.nullable}
-    return tool.shaped(await client.call(place, tool.operation, given), place.layout.root)
+async def _in_thread(work: Callable[..., Any], *arguments: object) -> Any:
+    """Cancelling returns at once, but a write that was sent may be applied."""
+    return await trio.to_thread.run_sync(work, *arguments, abandon_on_cancel=True)
 
 
-async def _list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
-    return types.ListToolsResult(tools=json.loads(await trio.Path(TOOL_LIST).read_bytes()))
-
-
-def _text(text: str) -> types.TextContent:
-    return types.TextContent(type="text", text=text.encode(errors="replace").decode())
+def _reply(text: str, *, is_error: bool = False) -> types.CallToolResult:
+    block = types.TextContent(type="text", text=text.encode(errors="replace").decode())
+    return types.CallToolResult(content=[block], is_error=is_error)

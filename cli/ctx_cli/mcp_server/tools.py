@@ -1,4 +1,4 @@
-"""The MCP tools. Each is one operation, which gives it its schemas and its read-only hint.
+"""The full set of MCP tools. Each is one operation, which gives it its schemas and its read-only hint.
 
 Every word here costs the user tokens in every conversation. After a change, run
 `scripts/generate`.

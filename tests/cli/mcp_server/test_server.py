@@ -1,25 +1,20 @@
 import json
-import os
+import shutil
 import subprocess
-from contextlib import asynccontextmanager
+from pathlib import Path
 
 import jsonschema
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import types
 
+from ctx_cli.mcp_server.arguments import typed
 from ctx_cli.mcp_server.schemas import definition
 from ctx_cli.mcp_server.tools import TOOLS
 from ctx_runtime.model.identity import compact_json
+from ctx_runtime.store.creation import initialize
 from ctx_runtime.text.strings import estimate_tokens
+from mcp_calls import connected, refusal
 from projects import CTX, Project
-
-
-@asynccontextmanager
-async def connected(folder, **options):
-    """The SDK's own client, which also checks each result against the tool's output schema."""
-    server = StdioServerParameters(command=CTX, args=["agent", "serve"], cwd=folder, env=dict(os.environ))
-    async with Client(server, **options) as client:
-        yield client
 
 
 async def result(client, tool, **arguments):
@@ -28,14 +23,6 @@ async def result(client, tool, **arguments):
     [block] = answer.content
     assert json.loads(block.text) == answer.structured_content
     return answer.structured_content
-
-
-async def refusal(client, tool, **arguments):
-    answer = await client.call_tool(f"context_{tool}", arguments)
-    assert answer.is_error
-    [block] = answer.content
-    assert block.text.startswith(f"context_{tool} failed: ")
-    return block.text
 
 
 async def test_each_tool_returns_what_its_command_returns(served):
@@ -164,3 +151,65 @@ async def test_an_agent_remembers_judges_and_forgets_but_makes_no_rule_active(se
         assert "repeat the id" in await refusal(client, "forget", id=mine, confirm="yes")
         assert (await result(client, "forget", id=mine, confirm=mine))["status"] == "purged"
         assert (await result(client, "search", query="tabs"))["hits"] == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "sent", "meant"),
+    [
+        *(("integer", sent, 5) for sent in ("5", " 5 ", "5.0", 5)),
+        *(("integer", sent, sent) for sent in ("5.5", "true", "many", "[5]", "NaN")),
+        *(("boolean", sent, meant) for sent, meant in (("true", True), ("False", False), ("1", "1"))),
+        ("number", "0.5", 0.5),
+        ("array", '["a", "b, c"]', ["a", "b, c"]),
+        ("array", "[WIP] add a test, then ship", ["[WIP] add a test, then ship"]),
+        ("array", "[a, b]", "[a, b]"),
+        ("object", '{"maxChars": "9"}', {"maxChars": 9}),
+        *((kind, sent, None) for kind in ("integer", "array") for sent in ("", "null")),
+        *(("string", sent, sent) for sent in ("5", "null", '["a"]')),
+    ],
+)
+def test_a_string_is_read_as_its_arguments_type_or_left_to_be_refused(kind, sent, meant):
+    schema = {"type": kind, "properties": {"maxChars": {"type": "integer"}}}
+    assert repr(typed({"x": sent}, {"properties": {"x": schema}})) == repr({"x": meant})
+
+
+async def test_the_hosts_roots_choose_the_project_and_strings_stand_for_any_type(project, scratch):
+    other = Project(scratch / "other project")
+    other.root.mkdir()
+    initialize(other.layout)
+    (scratch / "empty").mkdir()
+    roots = [scratch / "gone", scratch / "empty", other.root]
+
+    async def list_roots(_):
+        return types.ListRootsResult(roots=[types.Root(uri=root.as_uri()) for root in roots])
+
+    async def open_only(*folders):
+        roots[:] = folders
+        await client.session.send_notification(types.RootsListChangedNotification())
+
+    async with connected(project.root, list_roots_callback=list_roots) as client:
+        saved = await result(client, "checkpoint", title="Fix", risks='["late", "slow"]', absorbNotes="true")
+        assert saved["projectRoot"] == str(other.root)
+        assert other.call("context.resume", maxChars=500)["resumeSummary"]["risks"] == ["late", "slow"]
+        assert (await result(client, "orient", path="../shop", maxChars="500"))["context"] is None
+        await open_only(other.root, scratch)
+        assert (await result(client, "orient"))["projectRoot"] == str(project.root)
+        await open_only(scratch / "empty")
+        assert str(scratch / "empty") in await refusal(client, "orient")
+
+
+async def test_a_server_outlives_an_upgrade_whose_modules_do_not_fit_its_own(project, scratch, monkeypatch):
+    installed = scratch / "installed"
+    for package in ("runtime/ctx_runtime", "ipc/ctx_ipc"):
+        shutil.copytree(Path(__file__).parents[3] / package, installed / Path(package).name)
+    monkeypatch.setenv("PYTHONPATH", str(installed))
+    async with connected(project.root) as client:
+        # The server has loaded the first of these, and loads the second when it finds no service.
+        for module, line in (
+            ("ctx_runtime/base/version.py", "ADDED = 1"),
+            ("ctx_ipc/routes.py", "from ctx_runtime.base.version import ADDED"),
+        ):
+            (installed / module).write_text(f"{(installed / module).read_text()}{line}\n")
+        assert (await result(client, "note_add", message="Still here"))["message"] == "Still here"
+        shutil.rmtree(installed / "ctx_runtime/base")
+        assert "restart this agent" in await refusal(client, "note_list")

@@ -5,6 +5,7 @@ file's values from before the installation, so that it restores what it replaced
 containers that it made.
 """
 
+import json
 import re
 from typing import Any, ClassVar, Literal
 
@@ -103,6 +104,11 @@ class ServerEntry(_KeyedEntry):
         if (found := document.get(self.path)) is ABSENT:
             return PartState.MISSING
         state = state_of(found, self.value)
+        # On Windows an entry has no marker, so the one that starts the full server is known by its text.
+        if state is PartState.CONFLICT and found == json.loads(
+            json.dumps(self.value).replace(', "--lean"', "")
+        ):
+            return PartState.OUTDATED
         return PartState.EDITED if state is PartState.CONFLICT and _RUNS_SERVER.search(repr(found)) else state
 
     def uninstall(self, document: ConfigDocument, original: Any) -> None:

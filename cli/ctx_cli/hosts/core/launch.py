@@ -25,5 +25,8 @@ def hook_command(host: str, event: str, *, windows: bool, own_shell: bool = Fals
 
 
 def server_command(*, windows: bool) -> list[str]:
+    """The lean server. A teammate's older ctx would refuse the flag, and merely ignores the variable."""
     call = ["ctx", "agent", "serve"]
-    return call if windows else ["/bin/sh", "-c", f'{_FIND} exec ctx "$@" # {BLANK}', *call]
+    if windows:
+        return [*call, "--lean"]
+    return ["/bin/sh", "-c", f'{_FIND} CTX_MCP_TOOLS=lean exec ctx "$@" # {BLANK}', *call]

@@ -15,7 +15,9 @@ class QoderWorkHost(Host):
     folder = ".qoderwork"
     rank = 6
     user_only = True
-    approvals = (f"In QoderWork, add the MCP server {SERVER_NAME} as `ctx agent serve`, then restart it.",)
+    approvals = (
+        f"In QoderWork, add the MCP server {SERVER_NAME} as `ctx agent serve --lean`, then restart it.",
+    )
 
     def files(self, site: Site, folder: Path) -> Installation:
         hooks = ConfigFile(folder / "settings.json", JSONC, self.hooks(site))
