@@ -46,11 +46,10 @@ command = Group(
     _verdict(
         "irrelevant",
         "Say that a Memory had nothing to do with a prompt, which keeps it from prompts like that one.",
-        "",
+        ' --prompt "fix the login form"',
         text("--prompt", "prompt", _PROMPT_HELP),
     ),
     help="Say that a Memory helped, was irrelevant, or is wrong.",
-    example="ctx feedback helped ID\nctx feedback irrelevant ID\n"
-    'ctx feedback wrong ID --reason "It is 5433 now"',
+    example='ctx feedback helped ID\nctx feedback wrong ID --reason "It is 5433 now"',
     section=GOVERN,
 )
