@@ -14,6 +14,8 @@ class MockChat(ThreadingHTTPServer):
         # Each is the model's text, JSON for it, or a refusal as (status, headers).
         self.answers = []
         self.requests = []
+        # It refuses the options that OpenAI's reasoning models refuse.
+        self.reasons = False
         # Requests wait while this is clear.
         self.answering = threading.Event()
         self.answering.set()
@@ -44,6 +46,10 @@ def memories(*items):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.server.reasons and request.keys() & {"max_tokens", "temperature"}:
+            self.server.requests.append(request)
+            self.send_error(400, explain="Unsupported parameter: use max_completion_tokens")
+            return
         answer = self.server.answers.pop(0) if self.server.answers else memories()
         self.server.requests.append(request | {"authorization": self.headers["Authorization"]})
         self.server.answering.wait()

@@ -88,11 +88,13 @@ def spawn(layout: Layout, *, exits_when_idle: bool) -> subprocess.Popen[bytes]:
 
 def _endpoint_variables() -> list[str]:
     """The variables needed to reach the user's models. A project's service passes them to the user's."""
-    names = []
-    for read_choice in (installed, chosen):
-        with suppress(Unavailable):
-            if (model := read_choice()) and model.endpoint:
-                names += model.endpoint.variables
+    names: list[str] = []
+    with suppress(Unavailable):
+        if (model := installed()) and model.endpoint:
+            names += model.endpoint.variables
+    with suppress(Unavailable):
+        if llm := chosen():
+            names += llm.variables
     return names
 
 

@@ -111,6 +111,44 @@ def test_long_sessions_refused_options_the_cap_and_retry_after(project, model):
     assert states(project) == {"chat": "waiting"}
 
 
+def test_a_reasoning_model_keeps_the_schema_and_gets_its_own_kind_of_limit(project, model):
+    configure(project, window_chars=500)
+    store_turns(project, [f"{n} " + "word " * 80 for n in range(2)])
+    project.start()
+    model.reasons = True
+    extract(project)
+    refused, *answered = model.requests
+    assert "max_tokens" in refused and len(answered) == 2
+    assert all(sent["max_completion_tokens"] > refused["max_tokens"] for sent in answered)
+    assert all("response_format" in sent for sent in answered)
+
+
+def test_a_stored_choice_of_an_agent_opens(project, home):
+    (home / "ctx").mkdir(exist_ok=True)
+    (home / "ctx/llm.json").write_text(
+        '{"version": 2, "host": "codex", "program": "/opt/bin/codex", "model": null, '
+        '"variables": ["CODEX_API_KEY"], "since": "2026-01-01T00:00:00.000Z"}'
+    )
+    assert "Your codex CLI, with its default model" in project.text("llm", "status")
+
+
+def test_an_agent_that_fails_is_named_and_not_quoted(project, scratch):
+    (tools := scratch / "tools").mkdir()
+    only_tools = {"PATH": str(tools)}
+    assert "not on PATH" in project.refusal("llm", "set", "claude", env=only_tools)
+    assert "claude, codex, gemini" in project.refusal("llm", "set", "cursor")
+    # A broken installation.
+    (tools / "claude").write_text("#!/bin/sh\necho key-in-the-output\nexit 3\n")
+    (tools / "claude").chmod(0o755)
+    assert project.ctx("llm", "set", "claude", env=only_tools)["dailyCalls"] == 20
+    store_turns(project, ["The staging database listens on port 5544"])
+    project.start()
+    with pytest.raises(Unavailable, match="claude ended with status 3"):
+        extract(project)
+    status = project.ctx("llm", "status")
+    assert status["callsToday"] == 1 and "key-in" not in status["problem"]
+
+
 def test_the_model_summarises_what_is_compacted_and_nothing_is_made_of_a_deleted_session(project, model):
     configure(project, summaries=True)
     project.start()

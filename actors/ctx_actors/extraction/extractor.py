@@ -12,9 +12,9 @@ from ctx_actors.mailbox import Latest
 from ctx_runtime.api.requests import Origin
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import CtxError, InvalidRequest
-from ctx_runtime.base.settings import DAILY_CALLS, MODEL_SUMMARIES
+from ctx_runtime.base.settings import MODEL_SUMMARIES
 from ctx_runtime.base.system import file_stamp
-from ctx_runtime.extraction.choice import choice_path, chosen, require_chosen
+from ctx_runtime.extraction.choice import choice_path, chosen, daily_cap, require_chosen
 from ctx_runtime.extraction.progress import due, progress_of
 from ctx_runtime.extraction.quota import FIRST_RETRY_SECONDS, read_quota
 from ctx_runtime.memory.access import Memories
@@ -104,7 +104,7 @@ class Extractor(FeatureActor):
         return None if obstacle else task
 
     def _obstacle(self) -> str | None:
-        return read_quota().obstacle(clock.now(), self.project.config.load()[DAILY_CALLS])
+        return read_quota().obstacle(clock.now(), daily_cap(self.project.config.load()))
 
 
 def _report(session: str, readings: list[Reading], store: Reader) -> Json:

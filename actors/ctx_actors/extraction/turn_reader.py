@@ -6,13 +6,13 @@ from functools import partial
 import trio
 
 from ctx_actors.dispatcher import Dispatcher
-from ctx_actors.extraction import chat
+from ctx_actors.extraction import agent_cli, chat
 from ctx_runtime.api.requests import Origin
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import Unavailable
-from ctx_runtime.base.settings import DAILY_CALLS, WINDOW_CHARS
+from ctx_runtime.base.settings import WINDOW_CHARS
 from ctx_runtime.extraction import prompts, proposals, quota, results, summaries
-from ctx_runtime.extraction.choice import Llm
+from ctx_runtime.extraction.choice import AgentCli, Llm, ModelChoice, daily_cap
 from ctx_runtime.extraction.prompts import Question
 from ctx_runtime.model.extraction import Reading
 from ctx_runtime.store.index.unread_turns import ExtractionJob, unread
@@ -26,7 +26,9 @@ class TurnReader:
         self._project, self._dispatcher = project, dispatcher
         self._refuses_options: Llm | None = None
 
-    async def read(self, llm: Llm, task: ExtractionJob, skipped: Sequence[str] = ()) -> Reading | None:
+    async def read(
+        self, llm: ModelChoice, task: ExtractionJob, skipped: Sequence[str] = ()
+    ) -> Reading | None:
         """None if there is nothing left to read. Raises Unavailable, and then the turns stay unread."""
         budget = max(self._project.config.load()[WINDOW_CHARS], _LEAST_WINDOW)
         root = self._project.layout.root
@@ -44,29 +46,44 @@ class TurnReader:
         # The answer is paid for, so a service that is stopping stores it first.
         with trio.CancelScope(shield=True):
             reading = await write(
-                lambda store: results.store_answer(store, origin.caller(), task.purpose, turns, answer)
+                lambda store: results.store_answer(
+                    store, origin.caller(), task.purpose, turns, answer, may_verify=isinstance(llm, Llm)
+                )
             )
         return reading or Reading(session=task.session, purpose=task.purpose, turns=())
 
-    async def _ask(self, llm: Llm, question: Question, *, by_hand: bool) -> str:
+    async def _ask(self, llm: ModelChoice, question: Question, *, by_hand: bool) -> str:
+        try:
+            if isinstance(llm, AgentCli):
+                await self._spend(by_hand)
+                answer, tokens = await agent_cli.ask(llm, question)
+                await trio.to_thread.run_sync(quota.note_tokens, tokens)
+            else:
+                answer = await self._ask_endpoint(llm, question, by_hand)
+        except chat.CallFailed as failure:
+            await trio.to_thread.run_sync(quota.note_failure, clock.now(), str(failure), failure.retry_after)
+            raise
+        await trio.to_thread.run_sync(quota.clear_failures)
+        return answer
+
+    async def _ask_endpoint(self, llm: Llm, question: Question, by_hand: bool) -> str:
         try:
             headers = await trio.to_thread.run_sync(llm.endpoint.headers, abandon_on_cancel=True)
         except Unavailable as error:
             raise Unavailable(f"{error}, then run `ctx runtime stop` for the service to have it") from None
         plain = self._refuses_options == llm
         while True:
-            cap = self._project.config.load()[DAILY_CALLS]
-            await trio.to_thread.run_sync(partial(quota.spend, clock.now(), cap, by_hand=by_hand))
+            await self._spend(by_hand)
             try:
                 answer = await chat.ask(llm, headers, question, plain=plain)
             except chat.CallFailed as failure:
-                if failure.may_be_the_options and not plain:
-                    plain = True
-                    continue
-                await trio.to_thread.run_sync(
-                    quota.note_failure, clock.now(), str(failure), failure.retry_after
-                )
-                raise
-            self._refuses_options = llm if plain else None
-            await trio.to_thread.run_sync(quota.clear_failures)
-            return answer
+                if plain or not failure.may_be_the_options:
+                    raise
+                plain = True
+            else:
+                self._refuses_options = llm if plain else None
+                return answer
+
+    async def _spend(self, by_hand: bool) -> None:
+        cap = daily_cap(self._project.config.load())
+        await trio.to_thread.run_sync(partial(quota.spend, clock.now(), cap, by_hand=by_hand))

@@ -1,19 +1,16 @@
 """The actor that keeps the import's worker process running while `history.enabled` is on."""
 
 import os
-import subprocess
-import sys
-from typing import Any
 
 import trio
 
 from ctx_actors.feature import FeatureActor, ServiceContext
 from ctx_actors.mailbox import Latest
+from ctx_actors.module_process import run_module
+from ctx_runtime.base.errors import Unavailable
 from ctx_runtime.sessions.import_state import ImportState
 
 _RETRY_SECONDS = 30.0
-# On Windows the child of a detached process would open a console window.
-_NO_WINDOW: dict[str, Any] = {"creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0)}
 
 
 class HistoryImporter(FeatureActor):
@@ -42,22 +39,14 @@ class HistoryImporter(FeatureActor):
         self.problem.clear()
         if not enabled:
             return
-        # -P: a package in the project must never be imported in place of ours.
-        command = [sys.executable, "-P", "-m", "ctx_cli.history.worker", self.project.layout.root]
         # The worker ends when the last writer of this pipe closes it, however the service ends.
         reading, writing = os.pipe()
         try:
             while True:
-                ended = await trio.run_process(
-                    command,
-                    stdin=reading,
-                    stdout=subprocess.DEVNULL,
-                    capture_stderr=True,
-                    check=False,
-                    **_NO_WINDOW,
-                )
-                last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-                self.problem.report(last_words or f"exit status {ended.returncode}")
+                try:
+                    await run_module("ctx_cli.history.worker", self.project.layout.root, stdin=reading)
+                except Unavailable as error:
+                    self.problem.report(error)
                 await trio.sleep(_RETRY_SECONDS)
                 self.problem.clear()
         finally:

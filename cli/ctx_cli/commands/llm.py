@@ -6,13 +6,15 @@ command = Group(
     Command(
         "set",
         "extraction.handlers.set_llm",
-        help="Turn extraction on, with an OpenAI-compatible chat API.\n\n"
-        "Turns captured from now on, in any of your projects, are sent to it.",
+        help="Turn extraction on, with an OpenAI-compatible chat API or your own agent.\n\n"
+        "Turns captured from now on, in any of your projects, are sent to it. In place of URL, name an agent "
+        "whose CLI is installed: that needs no key and no MODEL, and spends the agent's quota.",
         example="ctx llm set http://localhost:8080/v1 local\n"
+        "ctx llm set claude haiku\n"
         "ctx llm set https://llm.example/v1 small --credential-ref env:LLM_KEY",
         params=[
             argument("url", "URL"),
-            argument("model", "MODEL"),
+            argument("model", "MODEL", required=False),
             text(
                 "--credential-ref --key",
                 "reference",

@@ -5,15 +5,15 @@ from functools import partial
 
 import trio
 
-from ctx_actors.extraction import chat
+from ctx_actors.extraction import agent_cli, chat
 from ctx_cli.extraction.handlers import status
 from ctx_cli.findings import Finding, finding_from
 from ctx_ipc.client import StoreClient
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import CtxError
 from ctx_runtime.extraction import proposals
-from ctx_runtime.extraction.choice import require_chosen
-from ctx_runtime.extraction.prompts import BadAnswer
+from ctx_runtime.extraction.choice import AgentCli, ModelChoice, require_chosen
+from ctx_runtime.extraction.prompts import BadAnswer, Question
 from ctx_runtime.model.turn import Turn
 
 _SECONDS = 120
@@ -26,15 +26,9 @@ def examine_llm(client: StoreClient) -> Iterator[Finding]:
     try:
         llm = require_chosen()
         question = proposals.question(turns, len(_SAID))
-        ask = partial(chat.ask, llm, llm.endpoint.headers(), question, seconds=_SECONDS)
-        try:
-            answer = trio.run(partial(ask, plain=False))
-        except chat.CallFailed as failure:
-            if not failure.may_be_the_options:
-                raise
-            answer = trio.run(partial(ask, plain=True))
+        answer = trio.run(_ask, llm, question)
         if not proposals.proposals_in(answer, turns, now)[0]:
-            message = f"{llm.model} answers, but quoted no fact from a sample that states one"
+            message = f"{llm.model or 'the agent'} answers, but quoted no fact from a sample that states one"
             yield Finding("llm", "warning", message, "choose a larger model")
     except BadAnswer as fault:
         yield Finding("llm", "problem", str(fault), "choose a larger model, or one that can answer in JSON")
@@ -43,3 +37,15 @@ def examine_llm(client: StoreClient) -> Iterator[Finding]:
     else:
         if problem := status(client)["problem"]:
             yield finding_from("llm", "warning", problem, "run `ctx extract` to try now")
+
+
+async def _ask(llm: ModelChoice, question: Question) -> str:
+    if isinstance(llm, AgentCli):
+        return (await agent_cli.ask(llm, question, seconds=_SECONDS))[0]
+    ask = partial(chat.ask, llm, llm.endpoint.headers(), question, seconds=_SECONDS)
+    try:
+        return await ask(plain=False)
+    except chat.CallFailed as failure:
+        if not failure.may_be_the_options:
+            raise
+        return await ask(plain=True)

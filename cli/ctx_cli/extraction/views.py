@@ -7,11 +7,16 @@ from ctx_cli.text_layout import bullets, counted, lines
 
 def llm(status: Any) -> str:
     if not status["enabled"]:
-        return "Extraction is off; `ctx llm set URL MODEL` turns it on."
+        return "Extraction is off; `ctx llm set URL MODEL` or `ctx llm set AGENT` turns it on."
     fate = "approved at once, except for rules" if status["autoApprove"] else "left for `ctx review`"
+    reader, tokens = f"{status['model']} at {status['url']}", None
+    if "host" in status:
+        reader = f"Your {status['host']} CLI, with {status['model'] or 'its default model'},"
+        tokens = f"They used {counted(status['tokensToday'], 'token')} of your quota."
     return lines(
-        f"{status['model']} at {status['url']} reads each captured {status['mode']}.",
+        f"{reader} reads each captured {status['mode']}.",
         f"What it finds is {fate}. Calls today: {status['callsToday']:,} of {status['dailyCalls']:,}.",
+        tokens,
         None if status["capture"] else "Capture is off in this project; `ctx capture enable` turns it on.",
         status["problem"] and f"Problem: {status['problem']}.",
     )

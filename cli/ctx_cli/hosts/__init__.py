@@ -5,6 +5,7 @@ Each host is one folder, found by `folders.py`. Nothing outside that folder name
     hook.py        `ADAPTER`: the host's events, its payloads and the shape of its replies
     host.py        `HOST`: where its settings are, what is installed there, its environment variables
     transcript.py  `READER`, optional: where its transcripts are, and how to read them
+    extraction.py  `COMMAND`, optional: how to run its CLI as the extraction model
     proxy.py       `WIRING`, optional: the settings that send its model requests through the proxy
 
 and the source of its plugin, if it has one. Two folders are not hosts: `hooks/` is the process that a host

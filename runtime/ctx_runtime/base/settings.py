@@ -122,10 +122,16 @@ EXTRACTION_IDLE = Setting(
     "extraction.idle_seconds", 600.0, "A session is over after this long with no turn.", user_only=True
 )
 AUTO_APPROVE = Setting(
-    "extraction.auto_approve", False, "Verify what is extracted at once. Never a rule.", user_only=True
+    "extraction.auto_approve",
+    False,
+    "Verify what is extracted at once. Never a rule, or through an agent's CLI.",
+    user_only=True,
 )
 DAILY_CALLS = Setting(
-    "extraction.daily_calls", 100, "Calls to the language model in a day, for all projects.", user_only=True
+    "extraction.daily_calls",
+    100,
+    "Calls to the language model in a day, for all projects. Unless set, an agent's CLI gets 20.",
+    user_only=True,
 )
 WINDOW_CHARS = Setting("extraction.window_chars", 12000, "Characters of turns in one call.", user_only=True)
 MODEL_SUMMARIES = Setting(

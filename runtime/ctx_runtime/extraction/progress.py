@@ -5,8 +5,8 @@ import os
 from attrs import evolve
 
 from ctx_runtime.base import clock
-from ctx_runtime.base.settings import DAILY_CALLS, EXTRACTION_IDLE, MODEL_SUMMARIES
-from ctx_runtime.extraction.choice import choice_path
+from ctx_runtime.base.settings import EXTRACTION_IDLE, MODEL_SUMMARIES
+from ctx_runtime.extraction.choice import choice_path, daily_cap
 from ctx_runtime.extraction.quota import read_quota
 from ctx_runtime.model.extraction import Progress
 from ctx_runtime.model.turn import Session
@@ -36,7 +36,7 @@ def due(store: Reader, since: str, now: str) -> ExtractionJob | None:
 
 def progress_of(store: Reader, session: str, now: str) -> Progress:
     mode, memories, dropped, failure, pending, failed = extraction_counts(store, session)
-    obstacle = read_quota().obstacle(now, store.settings[DAILY_CALLS]) if pending else None
+    obstacle = read_quota().obstacle(now, daily_cap(store.settings)) if pending else None
     return Progress(
         state="failed" if failed else "waiting" if obstacle else "pending" if pending else "done",
         mode=mode,

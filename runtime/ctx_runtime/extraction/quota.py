@@ -29,6 +29,8 @@ class Quota:
     # In UTC.
     day: str = ""
     calls: int = 0
+    # Of that day's calls, in and out together, as far as an agent's CLI reported them.
+    tokens: int = 0
     failures: int = field(default=0, validator=not_negative)
     problem: str | None = None
     # The end of our own back-off, and of the wait that the endpoint asked for.
@@ -37,6 +39,9 @@ class Quota:
 
     def calls_on(self, now: str) -> int:
         return self.calls if self.day == now[:10] else 0
+
+    def tokens_on(self, now: str) -> int:
+        return self.tokens if self.day == now[:10] else 0
 
     def obstacle(self, now: str, cap: int, *, by_hand: bool = False) -> str | None:
         """Why no call may be made now, or None. `by_hand` skips ctx's own back-off, and nothing else."""
@@ -59,9 +64,13 @@ def spend(now: str, cap: int, *, by_hand: bool) -> None:
     def spent(before: Quota) -> Quota:
         if obstacle := before.obstacle(now, cap, by_hand=by_hand):
             raise Unavailable(obstacle)
-        return evolve(before, day=now[:10], calls=before.calls_on(now) + 1)
+        return evolve(before, day=now[:10], calls=before.calls_on(now) + 1, tokens=before.tokens_on(now))
 
     _change(spent)
+
+
+def note_tokens(tokens: int) -> None:
+    _change(lambda before: evolve(before, tokens=before.tokens + tokens))
 
 
 def note_failure(now: str, problem: str, retry_after: float | None) -> None:
@@ -80,7 +89,7 @@ def note_failure(now: str, problem: str, retry_after: float | None) -> None:
 
 def clear_failures() -> None:
     if read_quota().failures:
-        _change(lambda before: Quota(day=before.day, calls=before.calls))
+        _change(lambda before: Quota(day=before.day, calls=before.calls, tokens=before.tokens))
 
 
 def _change(change: Callable[[Quota], Quota]) -> None:

@@ -36,7 +36,13 @@ _CLAIMS = {"fact", "lesson", "skill"}
 
 
 def store_answer(
-    store: Store, caller: Caller, purpose: Purpose, turns: Sequence[Turn], answer: str
+    store: Store,
+    caller: Caller,
+    purpose: Purpose,
+    turns: Sequence[Turn],
+    answer: str,
+    *,
+    may_verify: bool = True,
 ) -> Reading | None:
     """Store an answer. Returns None, storing nothing, if one of the turns was erased during the call."""
     stored = Turns(store.index)
@@ -49,7 +55,7 @@ def store_answer(
             events = summaries.summarised(stored, answer, turns)
         else:
             proposals, dropped = proposals_in(answer, turns, caller.now)
-            reading = _save_all(store, caller, proposals, evolve(reading, dropped=dropped))
+            reading = _save_all(store, caller, proposals, evolve(reading, dropped=dropped), may_verify)
     except BadAnswer as fault:
         reading = evolve(reading, error=str(fault))
     _mark_read(store, reading, events)
@@ -68,13 +74,15 @@ def recover(store: Store, turns: Sequence[Turn]) -> Reading | None:
     return reading
 
 
-def _save_all(store: Store, caller: Caller, proposals: Sequence[Proposal], reading: Reading) -> Reading:
+def _save_all(
+    store: Store, caller: Caller, proposals: Sequence[Proposal], reading: Reading, may_verify: bool
+) -> Reading:
     """Store the proposals as one request, whose receipt is the finished `reading`."""
     ids, events, touched = list[str](), list[Event](), set[str]()
     # Every proposal is judged against the store as it was before, so a record may be changed only once.
     with store.transaction() as index:
         for proposal in proposals:
-            saved = _save_proposal(index, caller, proposal, touched)
+            saved = _save_proposal(index, caller, proposal, touched, may_verify)
             if saved.outcome != "declined" and saved.memory.key not in touched:
                 events += [e for e in saved.events if e.record_id not in touched]
                 touched |= {event.record_id for event in saved.events}
@@ -86,7 +94,7 @@ def _save_all(store: Store, caller: Caller, proposals: Sequence[Proposal], readi
 
 
 def _save_proposal(
-    store: Reader, caller: Caller, proposal: Proposal, touched: Collection[str]
+    store: Reader, caller: Caller, proposal: Proposal, touched: Collection[str], may_verify: bool
 ) -> SavedMemory:
     """Save one proposal, superseding a similar record if there is one, and auto-approve it if allowed."""
     draft = proposal.draft
@@ -102,7 +110,13 @@ def _save_proposal(
     # Only a person overrules what a person or an agent saved on purpose.
     contested = any(s.relation == "contradiction" and s.id != (old and old.key) for s in saved.similar)
     unopposed = not contested and (old is None or old.source == "model")
-    if store.settings[AUTO_APPROVE] and type_of(draft) != RULE and proposal.spoken and unopposed:
+    if (
+        may_verify
+        and store.settings[AUTO_APPROVE]
+        and type_of(draft) != RULE
+        and proposal.spoken
+        and unopposed
+    ):
         approved = transitions.transition(store, caller, saved.memory, "verify", "extraction.auto_approve")
         return evolve(saved, memory=approved.memory, events=(*saved.events, *approved.events))
     return saved
