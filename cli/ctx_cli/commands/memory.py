@@ -4,7 +4,7 @@ command = Group(
     "memory",
     Command(
         "files",
-        "library.instruction_files.list_files",
+        "hosts.instruction_files.list_files",
         help="List the instruction files that agent hosts would load here. None is changed.",
         example="ctx memory files --format text",
         view="library.views.instruction_files",

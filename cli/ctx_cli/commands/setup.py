@@ -19,12 +19,18 @@ class _Setup(Command):
 
 command = _Setup(
     "setup",
-    "project.setup.set_up",
+    "setup.handlers.set_up",
     help="Make the store and connect every agent host on this machine. Shows its plan and asks first.",
-    example="ctx setup\nctx setup --yes --host claude",
+    example="ctx setup\nctx setup --full\nctx setup --yes --host claude",
     section=AGENTS,
     params=[
         switch("--yes -y", "yes", "Apply the plan without asking. Optional features stay off."),
+        switch(
+            "--full",
+            "full",
+            "As --yes, and also keep this project's conversations, past and future, and its docs and "
+            "commit messages. All of it stays on this machine.",
+        ),
         items("--host", "hosts", "These hosts, in place of those that are found."),
         switch("--user", "user", "In your own settings, for all projects."),
     ],

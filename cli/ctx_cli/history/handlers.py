@@ -53,7 +53,11 @@ def wait_for_imports(client: StoreClient) -> None:
         while pending:
             time.sleep(_POLL_SECONDS)
             service = control.status(client)
-            if problem := service.get("historyProblem") or (not service["running"] and "the service stopped"):
+            if (
+                problem := service.get("historyProblem")
+                or service.get("repoDocsProblem")
+                or (not service["running"] and "the service stopped")
+            ):
                 raise Unavailable(f"{problem}; {pending:,} imports are still pending")
             before, pending = pending, client.call("project.status")["pendingImports"]
             if advance:

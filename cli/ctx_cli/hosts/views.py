@@ -60,10 +60,28 @@ def setup(result: Any) -> str:
             _backup(result),
             result.get("hint") and f"Note: {result['hint']}.",
         ),
+        _history(result),
         _left_out(result),
         _approvals(result),
         section("Optional", (f"{f['name']} ({f['description']}): {f['enableWith']}" for f in off)),
     )
+
+
+def found_history(found: Any) -> str:
+    conversations = counted(found["conversations"], "past conversation")
+    return (
+        f"{conversations}, {counted(found['commits'], 'recent commit')} and {counted(found['docs'], 'doc')}"
+    )
+
+
+def _history(result: Any) -> str | None:
+    if "found" in result:
+        return lines(
+            f"Found {found_history(result['found'])}.",
+            result["pendingImports"] and "They are imported in the background. Follow it: ctx status --wait",
+            *result["warnings"],
+        )
+    return None if result["full"] else "To start from past conversations, commits and docs: ctx setup --full"
 
 
 def setup_plan(result: Any) -> str:

@@ -18,6 +18,8 @@ class FeatureOffer(NamedTuple):
     description: str
     # The words after `ctx` that switch it on.
     command: str
+    # It downloads, spends or sends something, so setup asks about it apart from what is local.
+    has_own_question: bool = False
 
 
 class StatusLine(NamedTuple):
@@ -76,11 +78,14 @@ FEATURES = (
         status_lines=(StatusLine("pendingImports", "history.views.pending_line"),),
         check=DoctorCheck("history", "history.doctor.examine_history"),
     ),
+    Feature("Repository docs", "kb.repository", actors=("repo_docs.keeper.RepoDocsKeeper",)),
     Feature(
         "Semantic recall",
         "semantic.enabled",
         FeatureOffer(
-            "finds Memory by meaning too; downloads a model of 220 MB, once for all projects", "model install"
+            "finds Memory by meaning too; downloads a model of 220 MB, once for all projects",
+            "model install",
+            has_own_question=True,
         ),
         actors=("embedding.embedder.Embedder", "embedding.model_host.ModelHost"),
     ),

@@ -111,6 +111,12 @@ TEAM = Setting("team.enabled", False, "Exchange records with the connected team.
 PROMPT_SOURCES = Setting(
     "kb.prompt_sources", "", "The sources on which prompts draw, with commas between.", needs_consent=True
 )
+REPOSITORY_DOCS = Setting(
+    "kb.repository",
+    False,
+    "Keep the repository's docs, instruction files and recent commit messages as Documents.",
+    needs_consent=True,
+)
 EXTRACTION_MODE = Setting(
     "extraction.mode",
     "session",

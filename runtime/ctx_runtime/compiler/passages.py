@@ -7,6 +7,8 @@ from ctx_runtime.compiler.candidates import Candidate
 from ctx_runtime.compiler.manifest import Source, SourceProvenance
 from ctx_runtime.library.catalogue import prompt_sources
 from ctx_runtime.library.citations import Citation, citations_of
+from ctx_runtime.library.repository import why_not_given
+from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import to_json
 from ctx_runtime.model.kinds import source_partition
 from ctx_runtime.search.engine import SearchQuery, search, searched_size
@@ -18,9 +20,15 @@ from ctx_runtime.text.secrets import scrub
 _MOST = 2
 
 
-def passages_for(store: Reader, prompt: str, given: Collection[str]) -> list[Candidate]:
+def passages_for(store: Reader, caller: Caller, prompt: str, given: Collection[str]) -> list[Candidate]:
     threshold = THRESHOLDS[store.settings[GATE]]
-    if not (passed := [one.entry for one in assess_passages(store, prompt) if one.probability >= threshold]):
+    passed = [
+        one.entry
+        for one in assess_passages(store, prompt)
+        if one.probability >= threshold
+        and not why_not_given(store, caller, one.entry.record_id, one.probability)
+    ]
+    if not passed:
         return []
     hits = citations_of(store, in_order(passed), prompt_sources(store), _MOST)
     return [_candidate(hit) for hit in hits if hit.passage_id not in given]

@@ -154,7 +154,7 @@ def history(call: HookCall) -> Iterable[Candidate]:
 def passages_for_prompt(call: HookCall) -> Iterable[Candidate]:
     if not call.asks_something:
         return ()
-    return passages_for(call.store, call.event.prompt, call.log.ids)
+    return passages_for(call.store, call.caller, call.event.prompt, call.log.ids)
 
 
 def current_task(call: HookCall) -> Iterator[Candidate]:

@@ -15,6 +15,7 @@ from ctx_runtime.compiler.injection import reply
 from ctx_runtime.compiler.injection_log import read_injection_log
 from ctx_runtime.compiler.passages import assess_passages
 from ctx_runtime.compiler.sources import HookCall, prompt_query
+from ctx_runtime.library.repository import why_not_given
 from ctx_runtime.memory.approval import by_a_person
 from ctx_runtime.memory.recall import assess_memory, recall
 from ctx_runtime.model.caller import Caller
@@ -148,7 +149,8 @@ def _digests(call: HookCall, session: str | None) -> Iterator[tuple[Assessment, 
 def _passages(call: HookCall) -> Iterator[tuple[Assessment, str, str | None, str | None]]:
     for assessment in assess_passages(call.store, call.event.prompt):
         if passage := call.store.find(Passage, assessment.entry.record_id):
-            objection = "already_given" if passage.key in call.log.ids else None
+            unfit = why_not_given(call.store, call.caller, passage.key, assessment.probability)
+            objection = "already_given" if passage.key in call.log.ids else unfit
             yield assessment, passage.KIND, scrub(passage.text), objection
 
 

@@ -22,8 +22,12 @@ def id_for(store: Reader, prefix: str, *identity: object) -> str:
 
     A forgotten id can never be reused, so a counter in the hash moves on to the next free one.
     """
-    ids = (f"{prefix}{content_hash([*identity, attempt])[:16]}" for attempt in count())
+    ids = (nth_id(prefix, attempt, *identity) for attempt in count())
     return next(record_id for record_id in ids if not store.is_forgotten(record_id))
+
+
+def nth_id(prefix: str, attempt: int, *identity: object) -> str:
+    return f"{prefix}{content_hash([*identity, attempt])[:16]}"
 
 
 def next_revision(store: Reader, draft: R) -> R | None:

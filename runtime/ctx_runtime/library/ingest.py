@@ -9,12 +9,12 @@ from collections.abc import Collection
 
 from attrs import frozen
 
-from ctx_runtime.library.catalogue import id_for, next_revision
+from ctx_runtime.library.catalogue import id_for, next_revision, nth_id
 from ctx_runtime.library.chunks import split_document
 from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.identity import sha256
 from ctx_runtime.model.kinds import DOCUMENT, PASSAGE
-from ctx_runtime.model.library import Document, Passage, Placement
+from ctx_runtime.model.library import REPO_COMMITS, REPO_DOCS, Document, Passage, Placement
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text.secrets import looks_secret, without_private
 
@@ -27,11 +27,23 @@ class DocumentImport:
     removed: int = 0
 
 
-def import_text(store: Reader, source_id: str, name: str, text: str, now: str) -> DocumentImport:
+def import_text(
+    store: Reader,
+    source_id: str,
+    name: str,
+    text: str,
+    now: str,
+    *,
+    loaded_by: tuple[str, ...] = (),
+    forgotten: Collection[str] | None = None,
+) -> DocumentImport:
+    """Given the ids of the `forgotten` documents, it leaves out the passages that were forgotten."""
     document_id = id_for(store, DOCUMENT.prefix, source_id, name)
     placements, added, occurrences = [], [], Counter[object]()
     for headings, words, first, last in split_document(name, text):
         occurrences[headings, words] += 1
+        if forgotten is not None and _was_forgotten(store, [document_id, *forgotten], headings, words):
+            continue
         passage = Passage(
             passage_id=id_for(
                 store, PASSAGE.prefix, document_id, headings, words, occurrences[headings, words]
@@ -53,7 +65,8 @@ def import_text(store: Reader, source_id: str, name: str, text: str, now: str) -
         sha256=sha256(text.encode()),
         placements=tuple(placements),
         holds_secret=looks_secret(text),
-        holds_private=without_private(text) != text,
+        holds_private=source_id in (REPO_DOCS, REPO_COMMITS) or without_private(text) != text,
+        loaded_by=loaded_by,
         updated_at=now,
     )
     document = next_revision(store, draft)
@@ -64,6 +77,21 @@ def import_text(store: Reader, source_id: str, name: str, text: str, now: str) -
 def remove_document(store: Reader, document: Document, now: str) -> list[Event]:
     removed = document.revised(status="removed", placements=(), updated_at=now)
     return [*_passages_removed(store, document.key, (), now), stored("removed", removed)]
+
+
+def repeats_forgotten(store: Reader, name: str, text: str, document_ids: Collection[str]) -> bool:
+    """Whether the text has a passage that was forgotten with one of these documents."""
+    return any(
+        _was_forgotten(store, document_ids, piece.headings, piece.text)
+        for piece in split_document(name, text)
+    )
+
+
+def _was_forgotten(
+    store: Reader, document_ids: Collection[str], headings: tuple[str, ...], words: str
+) -> bool:
+    """The text is gone, but a passage's id follows from it, and the tombstone keeps the id."""
+    return any(store.is_forgotten(nth_id(PASSAGE.prefix, 0, key, headings, words, 1)) for key in document_ids)
 
 
 def _passages_removed(store: Reader, document_id: str, kept: Collection[str], now: str) -> list[Event]:

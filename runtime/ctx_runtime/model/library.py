@@ -9,8 +9,11 @@ from typing import Literal
 from attrs import field, frozen
 
 from ctx_runtime.model.convert import OPTIONAL, Json
-from ctx_runtime.model.fields import OPAQUE, REFERENCE, SEARCHED
+from ctx_runtime.model.fields import LABEL, OPAQUE, REFERENCE, SEARCHED
 from ctx_runtime.model.record import Shareable, a_time, not_blank
+
+# The ids of the two sources that ctx derives from the repository, and keeps current by itself.
+REPO_DOCS, REPO_COMMITS = "src-repo-docs", "src-repo-commits"
 
 
 @frozen(kw_only=True)
@@ -20,6 +23,10 @@ class Imported(Shareable):
     # Only what a team gave is ever a candidate.
     status: Literal["active", "removed", "candidate"] = "active"
     updated_at: str = field(validator=a_time)
+
+    @property
+    def is_derived(self) -> bool:
+        return getattr(self, "source_id", None) in (REPO_DOCS, REPO_COMMITS)
 
     def replaces(self, current: "Imported") -> bool:
         """These are copies of files that live elsewhere, so of two concurrent imports the later stands."""
@@ -57,9 +64,12 @@ class Document(Imported):
     name: str = field(metadata=REFERENCE)
     sha256: str = field(metadata=OPAQUE)
     placements: tuple[Placement, ...] = field(default=(), metadata=OPAQUE)
-    # Some of it stands in `<private>` tags.
+    # Some of it stands in `<private>` tags. Also set on a derived document, which release 0.9 then keeps
+    # from a team as well.
     holds_private: bool = field(default=False, metadata=OPTIONAL)
     holds_secret: bool = field(default=False, metadata=OPTIONAL)
+    # The hosts that put this file in their model's context themselves.
+    loaded_by: tuple[str, ...] = field(default=(), metadata=OPTIONAL | LABEL)
 
 
 @frozen(kw_only=True)

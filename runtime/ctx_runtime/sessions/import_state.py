@@ -1,4 +1,4 @@
-"""How far the background import has come, in three small files of the cache folder.
+"""How far the background import has come, in a few small files of the cache folder.
 
 None of it is needed for correctness: if a file is lost or unreadable, transcripts are read again and the
 store passes over the turns that it knows. The version of the format is in the files' names.
@@ -53,6 +53,21 @@ class ImportState:
         known = self.folders()
         if (both := known | {host: sorted({*known.get(host, ()), *more[host]}) for host in more}) != known:
             self._save("folders", both)
+
+    def pending_documents(self) -> int:
+        """How many of the repository's docs and commits wait."""
+        return self._load("pending-documents", int, 0)
+
+    def set_pending_documents(self, count: int) -> None:
+        if count != self.pending_documents():
+            self._save("pending-documents", count)
+
+    def notes_folders(self) -> dict[str, list[str]]:
+        """Where the hosts keep their own notes on the project, by host."""
+        return self._load("notes", dict[str, list[str]], {})
+
+    def set_notes_folders(self, folders: dict[str, list[str]]) -> None:
+        self._save("notes", folders)
 
     def _path(self, name: str) -> str:
         return os.path.join(self._folder, f"history-1-{name}.json")

@@ -8,7 +8,7 @@ how much of the journal needs nothing more, so that a sync does not scan it all.
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ctx_runtime.model.library import Document, Passage
+from ctx_runtime.model.library import Document, Imported, Passage
 from ctx_runtime.store.index.reader import Reader, position
 from ctx_runtime.store.index.team_copies import TeamCopy, copy_of, unsynced
 from ctx_runtime.store.index.writer import Index
@@ -53,6 +53,9 @@ def differences(store: Reader, team: Team | None, after: int = 0) -> Iterator[Ou
             listed.add(record_id)
             yield OutgoingChange(seq, record_id, "forget")
         elif record := find_shared(store, record_id):
+            # Each teammate derives these from their own clone.
+            if isinstance(record, Imported) and record.is_derived:
+                continue
             if isinstance(record, Document):
                 # Adding or removing a secret changes the document alone, yet decides for its passages.
                 is_guarded = record.holds_secret or record.holds_private

@@ -61,7 +61,7 @@ def unfit_for(team: Team | None, record: Shared) -> Reason | None:
         return "unfit"
     own = team is not None and team.is_own
     if isinstance(record, Imported):
-        return "scope" if own else None
+        return "scope" if own or record.is_derived else None
     if record.scope_id or record.scope not in (USER_SCOPES if own else ("project",)):
         return "scope"
     return None if record.may_go("team") else "private"

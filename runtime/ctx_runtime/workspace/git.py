@@ -17,6 +17,7 @@ _BRANCHES = "refs/heads/"
 _REFTABLE_PLACEHOLDER = "ref: refs/heads/.invalid"
 _SYMBOLIC_DEPTH = 5
 _TIMEOUT_SECONDS = 20
+_REFLOG_LINE_BYTES = 4096
 
 # A repository's configuration can name programs for Git to start. Callers keep to plumbing that never
 # compares working files, which would run clean filters, and these settings close the other ways.
@@ -99,6 +100,18 @@ def operation_in_progress(repository: Repository) -> Literal["merge", "rebase"] 
     if present("rebase-merge") or present("rebase-apply", "rebasing"):
         return "rebase"
     return "merge" if present("MERGE_HEAD") else None
+
+
+def checked_out_at(repository: Repository) -> int:
+    """When HEAD was switched to another commit, in epoch seconds, if that was its last move. Otherwise 0."""
+    try:
+        with open(os.path.join(repository.git_dir, "logs", "HEAD"), "rb") as log:
+            log.seek(max(log.seek(0, os.SEEK_END) - _REFLOG_LINE_BYTES, 0))
+            entry, _, action = log.read().splitlines()[-1].partition(b"\t")
+        before, after, *_, seconds, _ = entry.split()
+        return int(seconds) if action.startswith(b"checkout:") and before != after else 0
+    except (OSError, LookupError, ValueError):
+        return 0
 
 
 def is_object_id(text: str) -> bool:

@@ -29,6 +29,8 @@ class ClaudeHost(Host):
     user_instruction_file = "CLAUDE.md"
     loads_instructions_above_project = True
     follows_imports = True
+    rule_files = ("**/.claude/rules/**/*.md",)
+    loaded_notes = ("MEMORY.md",)
 
     def files(self, site: Site, folder: Path) -> Installation:
         user_file = (site.machine.path_from(self.home_variable) or site.machine.home) / ".claude.json"
@@ -41,9 +43,9 @@ class ClaudeHost(Host):
         config = machine.path_from("XDG_CONFIG_HOME") or machine.home / ".config"
         return [*super().transcript_folders(machine), config / "claude"]
 
-    def memory_files(self, machine: Machine, project: Path) -> list[Path]:
+    def notes_folder(self, machine: Machine, project: Path) -> Path:
         name = re.sub("[^A-Za-z0-9]", "-", str(project))
-        return [self.user_folder(machine) / "projects" / name / "memory" / "MEMORY.md"]
+        return self.user_folder(machine) / "projects" / name / "memory"
 
 
 HOST = ClaudeHost()

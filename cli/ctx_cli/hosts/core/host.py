@@ -66,6 +66,10 @@ class Host:
     loads_instructions_above_project = False
     # It expands `@path` in an instruction file.
     follows_imports = False
+    # Other files of a project that it loads by itself, always or when they apply, in .gitignore syntax.
+    rule_files: tuple[str, ...] = ()
+    # The files of `notes_folder` that it loads into every conversation.
+    loaded_notes: tuple[str, ...] = ()
 
     def user_folder(self, machine: Machine) -> Path:
         return machine.path_from(self.home_variable) or machine.home / self.folder
@@ -104,9 +108,9 @@ class Host:
         command, *args = server_command(windows=site.machine.windows)
         return ServerEntry((*parent, SERVER_NAME), with_marker({"command": command, "args": args, **more}))
 
-    def memory_files(self, machine: Machine, project: Path) -> list[Path]:
-        """Files outside the project in which the host keeps its own notes on it."""
-        return []
+    def notes_folder(self, machine: Machine, project: Path) -> Path | None:
+        """The folder outside the project in which the host keeps its own notes on it, as Markdown."""
+        return None
 
     def examine(self, site: Site, installation: Installation) -> Iterator[Finding]:
         """Checks of `ctx doctor --host` that only this host needs. Called only where ctx is installed."""

@@ -21,6 +21,7 @@ class CursorHost(Host):
     project_approvals = (f"In Cursor, trust this workspace and switch on the server {SERVER_NAME}.",)
     sandbox_variables = ("CURSOR_SANDBOX",)
     instruction_files = ("AGENTS.md",)
+    rule_files = ("/.cursorrules", "**/.cursor/rules/**/*.mdc", "**/.cursor/rules/**/*.md", "/CLAUDE.md")
 
     def files(self, site: Site, folder: Path) -> Installation:
         hooks = ConfigFile(folder / "hooks.json", JSONC, self.hooks(site), required={"version": 1})

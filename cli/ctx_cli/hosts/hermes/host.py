@@ -27,6 +27,8 @@ class HermesHost(Host):
 
     instruction_files = ("AGENTS.md",)
     user_instruction_file = "memories/MEMORY.md"
+    # It loads the first kind that it finds, with AGENTS.md in second place.
+    rule_files = ("/.hermes.md", "/HERMES.md", "/CLAUDE.md", "/.cursorrules", "/.cursor/rules/*.mdc")
 
     def user_folder(self, machine: Machine) -> Path:
         if machine.windows and not machine.path_from(self.home_variable):

@@ -25,6 +25,7 @@ class OpenClawHost(Host):
     approvals = ("Restart a running OpenClaw gateway. ctx takes the memory slot from memory-core.",)
     home_variable = "OPENCLAW_STATE_DIR"
     instruction_files = ("AGENTS.md", "MEMORY.md")
+    rule_files = ("/SOUL.md", "/TOOLS.md", "/IDENTITY.md", "/USER.md", "/HEARTBEAT.md", "/BOOTSTRAP.md")
 
     def config_file(self, machine: Machine) -> Path:
         return machine.path_from("OPENCLAW_CONFIG_PATH") or self.user_folder(machine) / "openclaw.json"

@@ -24,6 +24,8 @@ class OpenCodeHost(Host):
     shell_variables = ("OPENCODE",)
     instruction_files = ("AGENTS.md",)
     user_instruction_file = "AGENTS.md"
+    # Where there is no AGENTS.md.
+    rule_files = ("CLAUDE.md",)
 
     def user_folder(self, machine: Machine) -> Path:
         return (machine.path_from("XDG_CONFIG_HOME") or machine.home / ".config") / "opencode"

@@ -12,5 +12,7 @@ class QoderHost(Host):
     rank = 5
     programs = ("qodercli", "qoder")
 
+    rule_files = ("AGENTS.md", "/.qoder/rules/**/*.md")
+
 
 HOST = QoderHost()

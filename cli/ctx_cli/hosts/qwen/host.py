@@ -24,6 +24,7 @@ class QwenHost(Host):
     instruction_files = ("QWEN.md",)
     user_instruction_file = "QWEN.md"
     follows_imports = True
+    rule_files = ("AGENTS.md", "/.qwen/rules/**/*.md")
 
 
 HOST = QwenHost()

@@ -5,7 +5,7 @@ import os
 from attrs import field, frozen
 
 from ctx_runtime.base.features import FEATURES
-from ctx_runtime.base.settings import HISTORY, SETTINGS
+from ctx_runtime.base.settings import HISTORY, REPOSITORY_DOCS, SETTINGS
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context
 from ctx_runtime.model.convert import OPTIONAL, Json
@@ -96,12 +96,17 @@ def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
         candidate_memories=store.count_memories("candidate"),
         open_notes=store.count("note", "open"),
         pending_embeddings=backlog.pending(store),
-        pending_imports=ImportState(layout).pending() if settings[HISTORY] else 0,
+        pending_imports=_pending_imports(ImportState(layout), settings),
         features=feature_statuses(settings),
         has_team_folder=os.path.isdir(os.path.join(store.root, DEFAULT_FOLDER)),
         warnings=(*settings.problems, *store.project.faults, *quarantined),
         team=_team(store),
     )
+
+
+def _pending_imports(state: ImportState, settings: Settings) -> int:
+    conversations = state.pending() if settings[HISTORY] else 0
+    return conversations + (state.pending_documents() if settings[REPOSITORY_DOCS] else 0)
 
 
 def _team(store: Reader) -> ConnectedTeam | None:

@@ -162,6 +162,7 @@ def import_document(store: Reader, caller: Caller, request: ImportDocument) -> H
     if source is None and not request.create_source:
         raise NotFound(f"there is no source {request.source[:80]!r}; add --create-source to make it")
     source = source or _new_source(store, caller, request.source)
+    _require_own(source)
     text = request.text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if not text.strip():
         raise InvalidRequest(f"{name} is empty")
@@ -211,16 +212,26 @@ def remove(store: Reader, caller: Caller, request: Remove) -> HandlerResult[Remo
     """Remove a document, or a source with all its documents."""
     if request.document:
         document = catalogue.require_document(store, request.document, request.source)
+        _require_own(document)
         return HandlerResult(Removed(0, 1), ingest.remove_document(store, document, caller.now))
     if not request.source:
         raise InvalidRequest("name a document, or give --source to remove a whole source")
     source = catalogue.require_source(store, request.source)
+    _require_own(source)
     documents = catalogue.documents(store, source)
     events = [
         event for document in documents for event in ingest.remove_document(store, document, caller.now)
     ]
     events.append(stored("removed", source.revised(status="removed", updated_at=caller.now)))
     return HandlerResult(Removed(1, len(documents)), events)
+
+
+def _require_own(record: Document | DocumentSource) -> None:
+    if record.is_derived:
+        raise InvalidRequest(
+            f"{record.name} follows the repository, so the change would be undone; list a file in "
+            f".contextignored, run `ctx forget {record.key}`, or set kb.repository to false"
+        )
 
 
 def _new_source(store: Reader, caller: Caller, name: str) -> DocumentSource:

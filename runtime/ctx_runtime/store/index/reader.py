@@ -271,6 +271,10 @@ class Reader:
         query = "SELECT 1 FROM revisions WHERE id = ? AND revision = ? AND imported"
         return bool(self.row(query, record.key, record.revision))
 
+    def forgotten_ids(self, prefix: str) -> list[str]:
+        query = "SELECT id FROM tombstones WHERE id BETWEEN ? AND ?"
+        return [found for (found,) in self.db.execute(query, (prefix, prefix + chr(sys.maxunicode)))]
+
     def is_forgotten(self, record_id: str) -> bool:
         return bool(self.row("SELECT 1 FROM tombstones WHERE id = ?", record_id))
 

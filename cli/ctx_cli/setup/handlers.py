@@ -1,10 +1,10 @@
 """The handler of `ctx setup`: plan the store and the hosts, confirm, apply, and offer the features."""
 
 import os
-import subprocess
 import sys
 
 from ctx_cli.confirmation import confirm
+from ctx_cli.consent import require_person
 from ctx_cli.declare import Arguments
 from ctx_cli.hosts.core.installation import Site
 from ctx_cli.hosts.core.machine import Machine
@@ -15,6 +15,7 @@ from ctx_cli.hosts.survey import survey
 from ctx_cli.hosts.views import setup_plan
 from ctx_cli.output import write
 from ctx_cli.project.creation import init_project
+from ctx_cli.setup.offers import find_history, is_full, make_offers, switch_on_history
 from ctx_ipc.client import StoreClient
 from ctx_runtime.api.handlers.project import feature_statuses
 from ctx_runtime.base.errors import InvalidRequest
@@ -24,6 +25,8 @@ from ctx_runtime.store.config import SettingsFiles
 
 
 def set_up(client: StoreClient, arguments: Arguments) -> Json:
+    if "full" in arguments and not is_full(client):
+        require_person(client, "agree to --full, which keeps conversations")
     machine = Machine.current()
     plans, skipped = _plan_hosts(client, machine, arguments)
     every = [each for host_plans in plans for each in host_plans]
@@ -37,7 +40,7 @@ def set_up(client: StoreClient, arguments: Arguments) -> Json:
         "skipped": skipped,
         "approvals": [approval for first, *_ in plans for approval in first.found.approvals],
     }
-    interactive = "yes" not in arguments
+    interactive = "yes" not in arguments and "full" not in arguments
     due = bool(combined(every)) or not client.layout.initialized
     if not (interactive and due) or confirm(f"{setup_plan(result)}\n\nApply this?"):
         created = init_project(client.place)
@@ -46,9 +49,12 @@ def set_up(client: StoreClient, arguments: Arguments) -> Json:
         result |= {"hint": created["hint"]} if "hint" in created else {}
         if interactive and os.isatty(0) and os.isatty(1) and not client.is_agents_shell:
             _prefer_text(client)
+        if "full" in arguments:
+            result |= switch_on_history(client, find_history(client))
         # A piped yes that was meant for the plan must not answer an offer instead.
-        if interactive and (due or os.isatty(0)):
-            _offer_features(client)
+        elif interactive and (due or os.isatty(0)):
+            result |= make_offers(client, machine)
+        result["full"] = is_full(client)
     result["features"] = to_json(feature_statuses(SettingsFiles(client.layout).load()))
     if not result["applied"]:
         result["hint"] = "nothing was written; `ctx setup --yes` applies this plan"
@@ -92,12 +98,3 @@ def _prefer_text(client: StoreClient) -> None:
         write(
             f"On a terminal, ctx prints text. For JSON: ctx config set {OUTPUT_FORMAT.key} json", sys.stderr
         )
-
-
-def _offer_features(client: StoreClient) -> None:
-    for feature in feature_statuses(SettingsFiles(client.layout).load()):
-        if not feature.enabled and confirm(f"{feature.name} ({feature.description}). Switch it on?"):
-            # Its own command knows what switching on takes, and says on stderr if that failed.
-            _, *words = feature.enable_with.split()
-            enable = [sys.executable, "-P", "-m", "ctx_cli", *words, "--path", client.place.cwd]
-            subprocess.run(enable, stdout=subprocess.DEVNULL, check=False)

@@ -75,7 +75,8 @@ def _places(machine: Machine, root: Path, here: Path) -> Iterator[tuple[Path, st
             for file in host.instruction_files if inside or host.loads_instructions_above_project else ():
                 yield folder / file, "local" if ".local." in file else "project" if inside else "parent", name
     for name, host in HOSTS.items():
-        yield from ((path, "local", name) for path in host.memory_files(machine, root))
+        if notes := host.notes_folder(machine, root):
+            yield from ((notes / file, "local", name) for file in host.loaded_notes)
 
 
 def _resolved(path: Path) -> Path | None:

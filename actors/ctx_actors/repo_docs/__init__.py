@@ -1,0 +1,1 @@
+"""Keep the Documents that are derived from the repository current."""

@@ -1,0 +1,1 @@
+"""Find the docs, instruction files and commit messages of a repository, which the service then stores."""

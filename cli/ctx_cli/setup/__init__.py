@@ -1,0 +1,1 @@
+"""`ctx setup`. It lies above the features, because it switches them on."""
