@@ -235,9 +235,9 @@ def _watching(
     tokens = outline.tokens_of(definitions) if definitions else outline.tokens
     cited = [t for t in tokens if file.lines and file.lines[0] <= t.line <= file.lines[1]]
     if file.lines and cited and len(cited) < len(tokens):
-        run_hash = outline.hash_of(cited)
-        copies = verdicts.count_runs(outline, tokens, len(cited), run_hash)
-        return evolve(anchor, watches="lines", watched_hash=run_hash, lines=(*file.lines, len(cited), copies))
+        run_hash, length = outline.hash_of(cited), len(outline.masked(cited))
+        copies = verdicts.count_runs(outline, tokens, length, run_hash)
+        return evolve(anchor, watches="lines", watched_hash=run_hash, lines=(*file.lines, length, copies))
     if anchor.terms:
         statements = verdicts.statements_about(claim, anchor, outline, tokens)
         return evolve(anchor, watches="statements", watched_hash=outline.hash_of(statements))

@@ -40,7 +40,7 @@ _STRUCTURE_WORDS = _SIGNATURE_WORDS | _stems("""
 # A condition, an order or a denial is a matter of behaviour.
 _BEHAVIOUR_WORDS = re.compile(
     r"(?i)\b(?:if|when|whenever|unless|until|while|before|after|only|never|always|not|without|otherwise"
-    r"|instead|first|last|once|twice|then|except)\b|n't"
+    r"|no|nor|cannot|instead|first|last|once|twice|then|except)\b|n't"
 )
 _QUOTED = re.compile(r"`+([^`]+)`+|\"([^\"]+)\"|“([^”]+)”|(?<!\w)'([^']+)'(?!\w)")
 _NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

@@ -24,6 +24,8 @@ class CodeToken(NamedTuple):
     line: int
     # An index into `FileOutline.enclosing`.
     statement: int
+    # Part of a Python type hint. A claim can name it, but adding or changing one changes no behaviour.
+    is_hint: bool = False
 
 
 @define(eq=False)
@@ -80,7 +82,8 @@ class FileOutline:
         return short_hash(self.masked(tokens))
 
     def masked(self, tokens: Sequence[CodeToken]) -> list[str]:
-        """The tokens' texts, less any secret: the hash of a short one could be reversed by guessing."""
+        """The texts to hash, less any secret: the hash of a short one could be reversed by guessing."""
+        tokens = [token for token in tokens if not token.is_hint]
         if self.scrubbed == self.text:
             return [token.text for token in tokens]
         return [t.text if t.text in self.scrubbed or t.text not in self.text else _MASK for t in tokens]

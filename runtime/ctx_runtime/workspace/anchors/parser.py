@@ -134,7 +134,11 @@ class _Walk:
             if kind in _BLOCKS and child.is_named:
                 inner = len(self.outline.enclosing)
                 self.outline.enclosing.append(statement)
+            first = len(self._tokens)
             self.visit(child, scope, in_function, inner)
+            if self.outline.language == "python" and child.type == "type" and _is_hinted(node):
+                # With the `:` or `->` before it.
+                self._tokens[first - 1 :] = [t._replace(is_hint=True) for t in self._tokens[first - 1 :]]
         if kind == self._indented:
             self._tokens.append(CodeToken("\0end", "other", self._tokens[-1].line if self._tokens else 1, 0))
             self._offsets.append(node.end_byte - 1)
@@ -265,6 +269,11 @@ def _groups(parentheses: Node) -> bool:
     if inner is None or outer is None or not _OPERATIONS.search(inner.type):
         return False
     return bool(_OPERATIONS.search(outer.type)) or outer.type in ("attribute", "member_expression")
+
+
+def _is_hinted(node: Node) -> bool:
+    """A field of a class is not: its type may be all that it says, and libraries act on it."""
+    return node.type in ("typed_parameter", "typed_default_parameter", "function_definition")
 
 
 def _is_docstring(node: Node) -> bool:

@@ -129,7 +129,11 @@ def _compare(
     claim: str, anchor: CodeAnchor, path: str, outline: FileOutline, definitions: Sequence[Definition]
 ) -> AnchorFinding:
     tokens = outline.tokens_of(definitions) if definitions else outline.tokens
-    if (code_hash(outline, definitions) if definitions else outline.hash_of(tokens)) == anchor.code_hash:
+    is_same = (
+        code_hash(outline, definitions) if definitions else outline.hash_of(tokens)
+    ) == anchor.code_hash
+    # No hash covers type hints, and a term may be in one.
+    if is_same and all(_still_has(t, outline, definitions, tokens) for t in anchor.terms if t.role == "name"):
         return _HOLDS
     listed = [term.text for term in anchor.terms if term.role == "parameter"]
     if (anchor.signature_hash and signature_hash(definitions) != anchor.signature_hash) or (

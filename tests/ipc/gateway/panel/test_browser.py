@@ -193,3 +193,16 @@ def test_an_empty_project_says_what_to_do_and_a_visit_is_for_one_browser(page, b
         uninvited = other.new_page()
         uninvited.goto(page.url)
         expect(uninvited.get_by_text("Open the panel from your terminal")).to_be_visible()
+
+
+def test_a_flagged_memory_shows_the_lines_that_changed_and_is_settled_there(page, shop, repository):
+    repository.commit({"limits.py": "MAX_TRIES = 5\n"})
+    shop.call("memory.remember", text="MAX_TRIES is 5")
+    repository.write({"limits.py": 'MAX_TRIES = "<i>payload</i>"\n'})
+    go(page, "Review")
+    row = page.get_by_role("article").filter(has_text="MAX_TRIES is 5")
+    expect(row).to_contain_text("MAX_TRIES in limits.py has another value")
+    expect(row.locator("del")).to_have_text("MAX_TRIES = 5")
+    expect(row.locator("ins")).to_have_text('MAX_TRIES = "<i>payload</i>"')
+    row.get_by_role("button", name="Still true").click()
+    expect(row).to_have_count(0)

@@ -170,3 +170,21 @@ def test_a_quoted_message_outlives_a_symbol_that_the_claim_never_named():
     assert [anchor.symbol for anchor in anchors_on(claim, "a.js", old)] == ["circularCheck"]
     assert verdict(claim, "a.js", old, 'const all = ["no circular references"]') == "holds"
     assert verdict(claim, "a.js", old, 'const all = ["no cycles"]') == "absent"
+
+
+@pytest.mark.parametrize("lines", [(), (1, 1)])
+def test_type_hints_change_no_behaviour_but_a_claim_can_name_them(lines):
+    bare, hinted = (
+        f"def pack{head}:\n    return strip(n)\n" for head in ("(n, m=1)", "(n: Big, m: int = 1) -> X")
+    )
+    assert verdict("pack drops leading zeros", "a.py", bare, hinted, lines=lines) == "holds"
+    plain = hinted.replace("Big", "int")
+    assert verdict("pack wants a `Big`", "a.py", hinted, plain, lines=lines) == "contradicted"
+
+
+def test_a_denial_is_a_claim_about_behaviour():
+    claim, old = (
+        "derive uses secret_key, with no rotation",
+        "def derive(secret_key):\n    return h(secret_key)\n",
+    )
+    assert verdict(claim, "a.py", old, old.replace("h(secret_key)", "h(secret_key or ring[-1])")) == "changed"
