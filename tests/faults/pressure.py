@@ -52,8 +52,8 @@ def failing_actor(rig, events):
     for number in range(events):
         (project.root / f"{number % 500}.py").write_text(str(number))
         if (number + 1) % (events // 10) == 0:
-            (project.root / f"mark-{number}.py").touch()
             seen = project.call("activity.observed")
+            (project.root / f"mark-{number}.py").touch()
             eventually(lambda seen=seen: project.call("activity.observed") != seen, PATIENCE)
             sizes.append(usage_of(service.pid)["VmRSS"])
     state = project.ctx("runtime", "status")
