@@ -13,7 +13,8 @@ from functools import cached_property
 from attrs import frozen
 
 from ctx_runtime.model.turn import Turn
-from ctx_runtime.text.shell_commands import programs, without_here_documents
+from ctx_runtime.text.shell_commands import programs
+from ctx_runtime.text.shell_syntax import simple_commands
 from ctx_runtime.text.signatures import Signature
 from ctx_runtime.text.tool_errors import tool_errors
 from ctx_runtime.text.tool_names import is_editing_tool, is_shell_tool
@@ -25,7 +26,7 @@ MOST_STEPS = 40
 _REFUSED = re.compile(r"doesn't want to proceed|requires? approval|rejected by (?:the )?user")
 _FAILED_TOTAL = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|\bFAILED\b")
 _CHANGES_STATE = re.compile(
-    r"(?:^|[;&|\n] *|sudo )(?:mkdir|rm|cp|mv|ln|touch|chmod|chown|export|unset|source|p?kill|sed -i|patch) "
+    r"^(?:mkdir|rm|cp|mv|ln|touch|chmod|chown|export|unset|source|p?kill|sed -i|patch) "
     r"|\bgit (?:checkout|switch|restore|reset|stash|pull|rebase|merge|apply|revert|submodule|config|clean)\b"
     r"| (?:(?:un|re)?install|add|sync|upgrade|update|tidy|migrate|generate|(?:re)?start|up|clean|venv)(?!\S)"
 )
@@ -139,11 +140,15 @@ def _changes(failed: _ToolStep, between: Sequence[_ToolStep], rerun: _ToolStep) 
         for path in step.turn.paths or step.turn.call.split("\n")[:1]
     ]
     ran = [step.command for step in done if step.command]
-    commands = [command for command in ran if _CHANGES_STATE.search(without_here_documents(command))]
+    commands = [command for command in ran if _changes_state(command)]
     instead = "" if rerun.bare_command == failed.bare_command else rerun.command
     if not (edited or commands or instead):
         commands = [command for command in ran if not _only_reads(command)]
     return Fix(tuple(dict.fromkeys(edited)), tuple(dict.fromkeys(commands)), instead)
+
+
+def _changes_state(command: str) -> bool:
+    return any(_CHANGES_STATE.search(" ".join(each.words)) for each in simple_commands(command))
 
 
 def _only_reads(command: str) -> bool:

@@ -7,18 +7,14 @@ from attrs import evolve
 
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.turn import RawTurn
-from ctx_runtime.text.shell_commands import without_here_documents
 
 _PATH_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path")
 _TASK_KEYS = ("todos", "plan")
 _TASK_TEXT_KEYS = ("content", "step", "description")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
-_QUOTED = re.compile(r"""'[^']*+'?|"(?:\\.|[^"\\])*+"?""", re.DOTALL)
-# A bracket straight after a name begins parameters, as in Go's `Load(ctx context.Context)`.
-_CTX_COMMAND = re.compile(
-    r"(?:^|[;&|\n]|(?<![\w\\\])])\()[ \t]{0,8}(?:\w{1,40}=\S{0,200} ){0,4}"
-    r"(?:uvx? (?:run )?)?(?:\S{0,200}[/\\])?ctx(?:\.exe)? (?:--?)?[a-z][a-z-]*+(?![\w.(])"
-)
+# How `with_call` begins a call that has no command.
+_ARGUMENT = re.compile(r"\w+: ")
+_SUBCOMMAND = re.compile(r"-{0,2}[a-z][a-z-]*(?:=.*)?")
 
 
 def with_call(turn: RawTurn, tool: str, arguments: object) -> RawTurn:
@@ -47,15 +43,14 @@ def with_call(turn: RawTurn, tool: str, arguments: object) -> RawTurn:
 
 def runs_ctx(command: str) -> bool:
     """Whether a shell command runs `ctx`, by itself or through `uv`."""
-    return bool(_CTX_COMMAND.search(_QUOTED.sub(_unless_run, without_here_documents(command))))
+    # Loading the grammar is left to the calls that mention it.
+    from ctx_runtime.text.shell_syntax import simple_commands
 
-
-def _unless_run(quoted: re.Match[str]) -> str:
-    """Quotes hide neither the path to the program nor a command substitution."""
-    text = quoted[0]
-    if text[:-1].endswith(("/ctx", "\\ctx", "ctx.exe")):
-        return "ctx"
-    return text if text[0] == '"' and "$(" in text else "''"
+    # To the shell, a backslash in a Windows path would be an escape.
+    return not _ARGUMENT.match(command) and any(
+        each.program == "ctx" and each.words[1:] and _SUBCOMMAND.fullmatch(each.words[1])
+        for each in simple_commands(command.replace("\\ctx", "/ctx"))
+    )
 
 
 def _plain(value: object) -> str:
