@@ -41,6 +41,15 @@ FINDABLE = (
         metavar="KIND:TEXT",
     ),
 )
+GUARDS = (
+    repeated(
+        "--deny",
+        "deny",
+        "A rule refuses command:WORDS, edit:GLOB, file:GLOB or tool:NAME before it runs. May be repeated.",
+        metavar="KIND:PATTERN",
+    ),
+    repeated("--ask", "ask", "The same, but the user is asked.", metavar="KIND:PATTERN"),
+)
 EXPIRES = text("--expires", "expires", "When it stops holding: 12h, 30d, a date, or never.", metavar="WHEN")
 SENSITIVITY = choice(
     "--sensitivity",

@@ -11,9 +11,11 @@ if TYPE_CHECKING:
 
 Payload = dict[str, "Any"]
 
-START, PROMPT, TOOL, COMPACT, TURN_END, END = EVENTS = (
+START, SUBAGENT, PROMPT, TOOL_CALL, TOOL, COMPACT, TURN_END, END = EVENTS = (
     "session-start",
+    "subagent-start",
     "user-prompt",
+    "tool-call",
     "tool-result",
     "pre-compact",
     "turn-end",
@@ -23,7 +25,13 @@ START, PROMPT, TOOL, COMPACT, TURN_END, END = EVENTS = (
 # The most characters of each text that go to the service. Every other field is a name or a path.
 _LIMITS = {"prompt": 60_000, "answer": 60_000, "toolInput": 30_000, "toolOutput": 8000}
 _ARGUMENT_LIMIT = 4000
+# Before a call, a command or a patch goes nearly whole, since a guard could match in its middle.
+_SCRIPT_KEYS = ("command", "cmd", "patch", "patchText", "input")
+_SCRIPT_LIMIT = 200_000
 _NAME_LIMIT = 1000
+# Some hosts hand the reminder at the end back as a prompt.
+REMINDER_OPENING = "ctx: before you stop:"
+_FLAGS = ("failed", "unheard", "withWarnings", "mayContinue")
 _TAG_LIMIT = 64
 _TEXT_KEYS = ("text", "content", "stdout", "output", "stderr", "error", "message", "result")
 _EDITING_TOOLS = {
@@ -42,7 +50,12 @@ class HookEvent:
         self.cwd = cwd if isinstance(cwd, str) else None
         # For a host that takes no text at its start event, the first prompt stands in.
         self.also_starts = bool(found.pop("alsoStarts", False))
-        self.fields: Payload = {flag: True for flag in ("failed", "unheard") if found.pop(flag, False)}
+        self.fields: Payload = {flag: True for flag in _FLAGS if found.pop(flag, False)}
+        if isinstance(prompt := found.get("prompt"), str) and prompt.startswith(REMINDER_OPENING):
+            del found["prompt"]
+        if name == TOOL_CALL and isinstance(given := found.get("toolInput"), dict):
+            self.fields["toolInput"] = quick_json.dumps(self._call_arguments(given))
+            del found["toolInput"]
         if (given := found.get("toolInput")) is not None and not isinstance(given, str):
             if isinstance(given, dict):
                 # Each by itself, so that the whole is still JSON, and says which file it was about.
@@ -51,11 +64,19 @@ class HookEvent:
 
             found["toolInput"] = json.dumps(given, ensure_ascii=False)
         # An adapter gives the effect itself for a tool whose name is not one of the usual ones.
-        if name == TOOL and not found.get("effect"):
+        if name in (TOOL_CALL, TOOL) and not found.get("effect"):
             found["effect"] = _effect(str(found.get("toolName")), found.get("toolInput"))
         for key, value in found.items():
             if isinstance(value, str) and value.strip():
                 self.fields[key] = self._fitted(value, _LIMITS.get(key, _NAME_LIMIT))
+
+    def _call_arguments(self, given: Payload) -> Payload:
+        """The texts and lists of texts, which is where commands and paths are."""
+        return {
+            key: self._fitted(value, _SCRIPT_LIMIT if key in _SCRIPT_KEYS else _ARGUMENT_LIMIT)
+            for key, value in given.items()
+            if all(isinstance(item, str) for item in (value if isinstance(value, list) else [value]))
+        }
 
     def _fitted(self, text: object, limit: int) -> object:
         """Both ends are kept: a request or an error stands before or after what is pasted."""

@@ -30,13 +30,15 @@ def loads(data: bytes, *, strict: bool = True) -> Any:
 
 
 def dumps(value: object) -> str:
-    """Encode objects, strings, integers, booleans and None. Any other type is a TypeError."""
+    """Encode objects, lists, strings, integers, booleans and None. Any other type is a TypeError."""
     if isinstance(value, str):
         for character, escape in _ESCAPES.items():
             value = value.replace(character, escape)
         return f'"{value}"'
     if isinstance(value, dict):
         return "{" + ",".join(f"{dumps(str(key))}:{dumps(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(dumps, value)) + "]"
     if isinstance(value, int):
         return str(value).lower()
     if value is None:

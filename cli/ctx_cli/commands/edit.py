@@ -5,7 +5,7 @@ import asyncclick as click
 
 from ctx_cli.declare import GOVERN, Arguments, Remote, merge_argument
 from ctx_cli.flags import argument, text, words
-from ctx_cli.shared_flags import EVIDENCE, EXPIRES, FINDABLE, SCOPE_ID, SENSITIVITY, TITLE
+from ctx_cli.shared_flags import EVIDENCE, EXPIRES, FINDABLE, GUARDS, SCOPE_ID, SENSITIVITY, TITLE
 from ctx_ipc.client import StoreClient
 
 
@@ -44,6 +44,7 @@ command = _Edit(
         SCOPE_ID,
         EVIDENCE,
         *FINDABLE,
+        *GUARDS,
         EXPIRES,
         SENSITIVITY,
         text("--reason", "reason", "Why, for the history."),

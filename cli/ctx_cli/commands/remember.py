@@ -1,6 +1,6 @@
 from ctx_cli.declare import MEMORY, Remote
 from ctx_cli.flags import choice, text, words
-from ctx_cli.shared_flags import ABOUT_A_MEMORY, SCOPED, TITLE
+from ctx_cli.shared_flags import ABOUT_A_MEMORY, GUARDS, SCOPED, TITLE
 
 command = Remote(
     "remember",
@@ -8,6 +8,7 @@ command = Remote(
     help="Keep a fact, lesson, skill, rule or reminder, verified at once.",
     example='ctx remember "Staging resets every night" --cue "my test data vanished"\n'
     'ctx remember "Never edit a migration that has run" --type rule\n'
+    'ctx remember "Never rewrite shared history" --type rule --deny "command:git push --force"\n'
     'ctx remember "Update the changelog" --type intent --trigger keyword:release',
     section=MEMORY,
     stdin_fills="text",
@@ -21,6 +22,7 @@ command = Remote(
         ),
         text("--reason", "reason", "Why it holds, or why a deadend failed."),
         TITLE,
+        *GUARDS,
         *SCOPED,
         *ABOUT_A_MEMORY,
     ],

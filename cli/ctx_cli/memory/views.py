@@ -45,6 +45,7 @@ def line(memory: Any) -> str:
         *(f"rejected: {alternative}" for alternative in memory.get("alternatives", ())),
         f"on: {', '.join(memory['triggers'])}" if "triggers" in memory else None,
         *changed_lines(staleness),
+        *(f"guard: {guard.replace(':', ' ', 1)}" for guard in memory.get("guards", ())),
     )
     return f"[{key}] ({'; '.join(labels)}) {words}" if labels else f"[{key}] {words}"
 

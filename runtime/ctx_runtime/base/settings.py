@@ -84,6 +84,9 @@ OUTPUT_FORMAT = Setting(
     choices=("json", "text"),
     user_only=True,
 )
+STOP_REMINDER = Setting(
+    "recall.stop_reminder", True, "Remind an agent once, as it stops, of much work that nothing has saved."
+)
 ACTIVITY_RETENTION = Setting("journal.activity_retention_days", 30.0, "How long activity is kept.")
 CAPTURE = Setting("capture.enabled", False, "Record the turns of conversations.", needs_consent=True)
 HISTORY = Setting(

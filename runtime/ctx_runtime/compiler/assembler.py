@@ -16,6 +16,7 @@ from ctx_runtime.compiler.budget import Claim, allocate
 from ctx_runtime.compiler.candidates import Candidate
 from ctx_runtime.compiler.intent import ALL_SECTIONS, priority
 from ctx_runtime.compiler.manifest import Scenario, Section
+from ctx_runtime.model.guards import GuardAction
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.text.frame import ADVICE, CLOSING, OPENING, disarmed
 from ctx_runtime.text.strings import chars, cut, printable
@@ -30,6 +31,7 @@ FRAME_CHARS = chars(f"{OPENING}\n\n{CLOSING}")
 # The least of a line's words, and of a rule's, that is worth showing.
 _LEAST_WORDS, _LEAST_CHARS = 20, 40
 _HEADLINE_CHARS = 120
+_GUARD_CHARS = 1000
 # What the task keeps for its title, however long the pins are.
 _TITLE_CHARS = 100
 _RULES_HEADING = f"{ADVICE}the user's rules, which hold for this whole conversation:"
@@ -109,6 +111,14 @@ def assemble_rules(rules: Sequence[Memory]) -> str:
         else:
             shown = shown * 9 // 10
     return ""
+
+
+def assemble_guard(action: GuardAction, rule: Memory) -> str:
+    """The reason that a guard gives: to the user when it asks, and to the model when it refuses."""
+    words = cut(disarmed(" ".join(printable(rule.text).split())), _GUARD_CHARS)
+    if action == "ask":
+        return f"{ADVICE}this needs the user's approval, by the rule [{rule.key}]: {words}"
+    return f"{ADVICE}refused by the user's rule [{rule.key}]: {words}\nDo not work around it."
 
 
 def _body(

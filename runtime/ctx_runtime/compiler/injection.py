@@ -20,6 +20,7 @@ from ctx_runtime.memory.rules import active_rules
 from ctx_runtime.model.conversation import GIVEN, MATCHED, Given, GivenItem
 from ctx_runtime.model.convert import OPTIONAL
 from ctx_runtime.model.events import observed
+from ctx_runtime.model.guards import GuardAction
 from ctx_runtime.operations.table import HandlerResult
 from ctx_runtime.search.gate import prompt_hash
 from ctx_runtime.store.home import is_user_store
@@ -37,6 +38,8 @@ class Injection:
     text: str = ""
     # A line for the user alone.
     for_user: str = field(default="", metadata=OPTIONAL)
+    # Set if a guard stops the tool call. The text is then its reason.
+    guard: GuardAction | None = field(default=None, metadata=OPTIONAL, kw_only=True)
 
 
 def inject(call: HookCall, hint: Hint | None = None) -> HandlerResult[Injection]:
@@ -54,7 +57,7 @@ def inject(call: HookCall, hint: Hint | None = None) -> HandlerResult[Injection]
         prompt_hash=prompt_hash(call.subject) if any(item.why in MATCHED for item in items) else None,
         compaction_mark=log.compaction_mark,
     )
-    own = call.context if call.with_task else None
+    own = call.context if call.with_task and not call.is_subagent else None
     focus = focus_on(call.store, call.caller, own.id, log.conversation) if own else []
     return HandlerResult(injection, [observed(GIVEN, log.conversation, given), *focus])
 
@@ -111,8 +114,8 @@ def _assembled(call: HookCall, offered: list[Candidate], advice: list[str], firs
 
 
 def _advice(call: HookCall, hint: Hint | None) -> Iterator[str]:
-    # Outside any project the caller has no task to save.
-    if not (hint or call.is_opening) or is_user_store(call.store.root):
+    # Outside any project the caller has no task to save, and a subagent's is saved by its parent.
+    if not (hint or call.is_opening) or call.is_subagent or is_user_store(call.store.root):
         return
     if hint:
         yield hint.line

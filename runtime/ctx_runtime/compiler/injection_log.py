@@ -12,10 +12,9 @@ from itertools import takewhile
 from attrs import frozen
 
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.conversation import GIVEN, WORKED, Given
+from ctx_runtime.model.conversation import GIVEN, WORKED, Given, HostEvent, conversation_id
 from ctx_runtime.model.convert import from_json
 from ctx_runtime.store.index.reader import Reader
-from ctx_runtime.tasks.current import conversation_focus
 
 _MOST_WORK_COUNTED = 400
 
@@ -38,14 +37,21 @@ class InjectionLog:
         return self.afresh and not self.oriented
 
 
-def read_injection_log(store: Reader, caller: Caller, compaction_mark: str | None = None) -> InjectionLog:
+def logged_conversation(caller: Caller, event: HostEvent) -> str | None:
+    """A subagent has a log of its own, since neither it nor its parent sees what the other is given."""
+    if caller.session is None:
+        return None
+    return conversation_id(f"{caller.session}/{event.agent_id}" if event.agent_id else caller.session)
+
+
+def read_injection_log(store: Reader, caller: Caller, event: HostEvent) -> InjectionLog:
     """Read the caller's log. A new `compaction_mark` means that the host has compacted meanwhile."""
-    conversation = conversation_focus(caller)
+    conversation, compaction_mark = logged_conversation(caller, event), event.compaction_mark
     if conversation is None or store.project.mode != "v2":
         return InjectionLog(None)
     traces: list[Given] = []
-    for event in store.activity(GIVEN, conversation):
-        traces.append(from_json(event.body, Given))
+    for logged in store.activity(GIVEN, conversation):
+        traces.append(from_json(logged.body, Given))
         if traces[-1].afresh:
             break
     if compaction_mark and all(trace.compaction_mark != compaction_mark for trace in traces):

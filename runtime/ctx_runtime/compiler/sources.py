@@ -6,6 +6,7 @@ know of the others: a record that an earlier source has offered is dropped from 
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
@@ -19,11 +20,12 @@ from ctx_runtime.compiler.passages import passages_for
 from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.recall import MemoryQuery, recall
 from ctx_runtime.memory.rules import untriggered_intents
+from ctx_runtime.memory.tool_recall import deadends_against, known_of_files
 from ctx_runtime.memory.triggers import triggered
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context
 from ctx_runtime.model.conversation import HostEvent, Occasion
-from ctx_runtime.model.memory import INTENT, MEMORY_CLASSES, type_of
+from ctx_runtime.model.memory import INTENT, MEMORY_CLASSES, Memory, type_of
 from ctx_runtime.search.gate import ALIKE, likeness
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
@@ -32,6 +34,7 @@ from ctx_runtime.tasks.current import own_context
 from ctx_runtime.tasks.task import Task, load_task
 from ctx_runtime.text.go_aheads import is_go_ahead
 from ctx_runtime.text.tool_errors import tool_errors
+from ctx_runtime.workspace.tool_use import ToolUse
 
 if TYPE_CHECKING:
     from ctx_runtime.text.signatures import Signature
@@ -49,6 +52,11 @@ class HookCall:
     event: HostEvent
     occasion: Occasion
     log: InjectionLog
+    is_before_tool: bool = False
+
+    @property
+    def is_subagent(self) -> bool:
+        return self.event.agent_id is not None
 
     @property
     def is_opening(self) -> bool:
@@ -80,6 +88,10 @@ class HookCall:
         return self.event.prompt if self.occasion == "prompt" else " ".join(parts)
 
     @cached_property
+    def tool_use(self) -> ToolUse:
+        return ToolUse(self.caller, self.event)
+
+    @cached_property
     def with_pack(self) -> bool:
         """The Context Pack takes the place of the task."""
         settings, was_cleared = self.store.settings, self.occasion == "start" and self.event.source == "clear"
@@ -109,12 +121,12 @@ class HookCall:
 
 def triggered_memory(call: HookCall) -> Iterator[Candidate]:
     """The user asked for these, so they pass no gate and have a budget of their own."""
-    fired = triggered(evolve(call.memories, scope_id=call.event.prompt_id), call.event)
-    for memory in fired:
+    memories = evolve(call.memories, scope_id=call.event.prompt_id)
+    for memory in () if call.is_before_tool else triggered(memories, call.event):
         # A reminder comes with every prompt that calls for it; anything else is still in the conversation.
         if memory.key not in call.log.ids or (call.occasion == "prompt" and type_of(memory) == INTENT):
             yield candidates.from_memory(memory, "trigger", vital=True)
-    for intent in untriggered_intents(call.memories) if call.is_opening else ():
+    for intent in untriggered_intents(call.memories) if call.is_opening and not call.is_subagent else ():
         yield candidates.from_memory(intent, "trigger", vital=True)
 
 
@@ -151,6 +163,24 @@ def history(call: HookCall) -> Iterable[Candidate]:
     return digests_for(call.store, call.event.prompt, call.caller.session, call.log.ids)
 
 
+def bearing_on_tool(call: HookCall) -> dict[str, tuple[str, Memory]]:
+    """By id: the Deadends that name the command, and then what is known of each file, with its path."""
+    if not (call.is_before_tool or call.event.with_warnings) or call.recall_mode == "manual":
+        return {}
+    memories, most = evolve(call.memories, scope_id=call.event.prompt_id), call.store.settings[MAX_INJECTED]
+    found = {memory.key: ("", memory) for memory in islice(deadends_against(memories, call.tool_use), most)}
+    for path, memory in known_of_files(memories, call.tool_use, most):
+        found.setdefault(memory.key, (path, memory))
+    return found
+
+
+def memory_for_tool(call: HookCall) -> Iterator[Candidate]:
+    fresh = [pair for key, pair in bearing_on_tool(call).items() if key not in call.log.ids]
+    for path, memory in fresh[: call.store.settings[MAX_INJECTED]]:
+        line = candidates.from_memory(call.memories.flagged(memory), "file" if path else "command")
+        yield evolve(line, label=f"{line.label}{path}: ") if path and path not in memory.text else line
+
+
 def passages_for_prompt(call: HookCall) -> Iterable[Candidate]:
     if not call.asks_something:
         return ()
@@ -170,7 +200,7 @@ def current_task(call: HookCall) -> Iterator[Candidate]:
 
 
 def user_profile(call: HookCall) -> Iterator[Candidate]:
-    for memory in profile_memories() if call.is_opening else ():
+    for memory in profile_memories() if call.is_opening and not call.is_subagent else ():
         yield evolve(candidates.from_memory(memory, "profile"), section="profile", label="- ")
 
 
@@ -178,6 +208,7 @@ SOURCES: tuple[Callable[[HookCall], Iterable[Candidate]], ...] = (
     memory_for_prompt,
     memory_for_error,
     history,
+    memory_for_tool,
     passages_for_prompt,
     current_task,
     user_profile,

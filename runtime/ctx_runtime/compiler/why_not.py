@@ -83,7 +83,7 @@ class GateReport:
 def gate_report(store: Reader, caller: Caller, prompt: str, session: str | None) -> GateReport:
     """As if typed in that conversation. Only a person is shown the Memory that is another conversation's."""
     theirs = evolve(caller, session=session)
-    log = read_injection_log(store, theirs)
+    log = read_injection_log(store, theirs, HostEvent())
     call = HookCall(store, theirs if by_a_person(caller) else caller, HostEvent(prompt=prompt), "prompt", log)
     text, items = reply(call)
     given = {item.id: "triggered" if item.why == "trigger" else "passed" for item in items}

@@ -204,6 +204,7 @@ def _index(store: Store, _: PendingErasure) -> None:
     if not store.index.wipe_deleted():
         raise Unavailable("a reader still holds its write-ahead log open")
     erase_findings(store.layout)
+    remove_file(store.layout.watchlist)
 
 
 def _backups(store: Store, pending: PendingErasure) -> None:

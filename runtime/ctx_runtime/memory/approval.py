@@ -2,9 +2,9 @@
 
 A rule is given to the model as an instruction, so only the user may activate one. A flag on the record would
 not do: anything in a project's folder, the journal included, may have come with a clone. The approval is
-therefore an HMAC of the rule's id, text, scope, applicability, triggers and expiry, and of the store's id,
-under a key in the user's own folder. Changing any of those, or copying the rule to another store or user,
-invalidates it.
+therefore an HMAC of the rule's id, text, scope, applicability, triggers, guards and expiry, and of the
+store's id, under a key in the user's own folder. Changing any of those, or copying the rule to another store
+or user, invalidates it.
 
 This guards against cloned files and an agent's mistakes. It does not stop a hostile process of the same user,
 which can read the key.
@@ -53,7 +53,10 @@ def _seal(store: Reader, rule: Memory, key: bytes) -> str | None:
     if (identity := read_identity(store.project.layout)) is None:
         return None
     record = to_json(rule)
-    sealed = content_hash([identity.store_id, rule.key, rule.text, *map(record.get, _SEALED_KEYS)])
+    # A rule with no guards adds nothing here, so an approval from a release that knew none still holds.
+    sealed = content_hash(
+        [identity.store_id, rule.key, rule.text, *map(record.get, _SEALED_KEYS), *rule.guards]
+    )
     return "1:" + hmac.new(key, sealed.encode(), "sha256").hexdigest()[:32]
 
 

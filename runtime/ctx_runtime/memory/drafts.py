@@ -83,9 +83,16 @@ def save_knowledge(
 
 
 def save_deadend(
-    store: Reader, caller: Caller, request: NewMemory, attempt: str, reason: str, *, verified: bool
+    store: Reader,
+    caller: Caller,
+    request: NewMemory,
+    attempt: str,
+    reason: str,
+    *,
+    verified: bool,
+    **own: Any,
 ) -> HandlerResult[Memory]:
-    own = {
+    own |= {
         "deadend_id": new_id(DEADEND.prefix, caller.now),
         "attempt": attempt.strip(),
         "reason": reason.strip(),

@@ -23,6 +23,7 @@ from ctx_runtime.memory import transitions
 from ctx_runtime.memory.access import OPEN_STATUSES, Memories
 from ctx_runtime.memory.anchors import MemoryAnchors
 from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
+from ctx_runtime.memory.guards import require_enforceable
 from ctx_runtime.memory.policy import needs_review
 from ctx_runtime.memory.rules import PIN
 from ctx_runtime.memory.similarity import Similar, Statement, nearest, plain
@@ -82,6 +83,7 @@ def save_memory(store: Reader, caller: Caller, draft: Memory, *, verified: bool 
     not compared with each other.
     """
     draft = with_provenance(store, caller, draft)
+    require_enforceable(draft)
     if draft.has_expired(caller.now):
         late = lifecycle.after(draft, "expire", caller.now).sealed()
         return SavedMemory(late, "created", (stored("learned", late),), warning=_EXPIRED_WARNING)
@@ -161,8 +163,17 @@ def holds_a_secret(memory: Memory) -> bool:
 
 
 def merged_with(memory: Memory, others: Sequence[Memory]) -> Memory:
-    """The record with the others' tags, cues, triggers, evidence and links, and the strictest sensitivity."""
-    lists = ["tags", "cues", "triggers", "source_turn_ids", "rests_on", "supersedes", memory.EVIDENCE_FIELD]
+    """The record with the others' lists, such as tags, guards and evidence, and the strictest sensitivity."""
+    lists = [
+        "tags",
+        "cues",
+        "triggers",
+        "guards",
+        "source_turn_ids",
+        "rests_on",
+        "supersedes",
+        memory.EVIDENCE_FIELD,
+    ]
     joined: dict[str, Any] = {
         name: _joined(getattr(record, name) for record in (memory, *others)) for name in lists
     }

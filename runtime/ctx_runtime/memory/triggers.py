@@ -18,13 +18,13 @@ from ctx_runtime.model.memory import Memory
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.workspace.ignore_file import IgnoreFile
 from ctx_runtime.workspace.path_rules import PathRules
+from ctx_runtime.workspace.tool_use import PATCHED_FILE
 
 _WORD = re.compile(r"""[^\s"'`,;:|&<>(){}=]+""")
 _MOST_PATHS = 200
 _LONGEST_PATH = 1024
 # What a tool writes into a file may name other files, which it does not touch.
 _CONTENT_KEYS = frozenset(("content", "contents", "oldstring", "newstring", "filetext", "edits", "newsource"))
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 
 
 def triggered(memories: Memories, event: HostEvent) -> list[Memory]:
@@ -38,31 +38,32 @@ def triggered(memories: Memories, event: HostEvent) -> list[Memory]:
 
 
 def _fired(store: Reader, caller: Caller, event: HostEvent) -> Iterator[str]:
-    if not store.has_triggers():
+    if not store.has_attribute(*triggers.KINDS):
         return
     if prompt := triggers.folded(event.prompt):
         yield from (
-            key for word, key in store.triggers("keyword", prompt) if triggers.has_keyword(prompt, word)
+            key for word, key in store.attribute("keyword", prompt) if triggers.has_keyword(prompt, word)
         )
         # People paste errors into prompts.
-        yield from (key for _, key in store.triggers("error", prompt))
+        yield from (key for _, key in store.attribute("error", prompt))
     if not event.tool_name:
         return
     # Some hosts do not say that a command failed, and the text of an error is specific enough.
     if output := triggers.folded(" ".join(_texts(event.tool_output))):
-        yield from (key for _, key in store.triggers("error", output))
-    tool = triggers.folded(event.tool_name)
-    yield from (key for pattern, key in store.triggers("tool") if triggers.names_tool(pattern, tool))
-    if globs := store.triggers("file"):
+        yield from (key for _, key in store.attribute("error", output))
+    yield from (
+        key for pattern, key in store.attribute("tool") if triggers.names_tool(pattern, event.tool_name)
+    )
+    if globs := store.attribute("file"):
         paths = _paths_in(event.tool_input, caller)
-        yield from (key for glob, key in globs if any(_covers(glob, path) for path in paths))
+        yield from (key for glob, key in globs if any(covers(glob, path) for path in paths))
 
 
 def _paths_in(tool_input: str, caller: Caller) -> set[str]:
     """Whatever in a tool's arguments could be a project path: a whole argument, or a word of a command."""
     typed: list[str] = []
     for text in _texts(tool_input):
-        if patched := _PATCHED_FILE.findall(text):
+        if patched := PATCHED_FILE.findall(text):
             typed += patched
         else:
             typed += [text] * ("\n" not in text) + _WORD.findall(text)
@@ -89,7 +90,7 @@ def _is_content(key: str, arguments: dict[str, object]) -> bool:
     return key.lower().replace("_", "") in _CONTENT_KEYS and any("path" in name.lower() for name in arguments)
 
 
-def _covers(glob: str, path: str) -> bool:
+def covers(glob: str, path: str) -> bool:
     """As in a .gitignore: a glob with no slash matches at any depth, and a folder covers what it holds."""
     parts = path.split("/")
     places = ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))

@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 TEXT_LIMIT = 64 * 1024
 
 _FIRST = ("id", "type", "status", "title", "reason", "scope", "tags", "cues", "triggers", "evidence")
-_LISTS = ("tags", "cues", "triggers", "evidence", "reasons", "alternatives")
+_LISTS = ("tags", "cues", "triggers", "guards", "evidence", "reasons", "alternatives")
 CONFLICT_MARKER = re.compile("^(<{7}|>{7})( |$)", re.MULTILINE)
 _ID_LINE = re.compile(r"""^id:[ \t]*["']?([^\s"']+)""", re.MULTILINE)
 

@@ -13,6 +13,8 @@ Occasion = Literal["start", "prompt", "tool", "compaction"]
 # Types of event in the activity stream. The subject is the conversation.
 GIVEN = "conversation.given"
 WORKED = "conversation.worked"
+# The `hint` of a `Given` that records the reminder at the end.
+REMINDER_HINT = "stop"
 
 
 def conversation_id(session: str) -> str:
@@ -46,6 +48,12 @@ class HostEvent:
     compaction_mark: str | None = None
     # The caller gives the rules itself, from `hook.rules`.
     rules_apart: bool = False
+    # Set in a subagent's events, whose session is its parent's.
+    agent_id: str | None = None
+    # With a tool's result: the host takes no text before a call, so what bears on the call is due now.
+    with_warnings: bool = False
+    # At the end of a turn: the host can make the agent go on, and has not just done so.
+    may_continue: bool = False
 
 
 # The values of `GivenItem.why` for what was found by searching, and so has a score.
@@ -55,7 +63,7 @@ MATCHED = ("prompt", "error")
 @frozen
 class GivenItem:
     id: str
-    # rule, trigger, task, note, pack, prompt (it matched the prompt) or error (it matched an error)
+    # rule, trigger, task, note, pack, guard, or what it matched: prompt, error, command or file
     why: str
     score: float | None = field(default=None, metadata=OPTIONAL)
 

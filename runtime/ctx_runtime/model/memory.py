@@ -77,6 +77,8 @@ class _MemoryBase(Shareable):
     cues: tuple[str, ...] = field(default=(), metadata=OPTIONAL | SEARCHED)
     # Each as `kind:text`; see `model.triggers`.
     triggers: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
+    # Of a rule: the tool calls that it stops; see `model.guards`.
+    guards: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
     expires_at: str | None = field(default=None, metadata=OPTIONAL, validator=a_time)
     # How often the same claim was saved again.
     reinforced: int = field(default=0, metadata=OPTIONAL)

@@ -22,6 +22,7 @@ class Layout:
         self.identity = self.path("journal/store.json")
         self.cache = self.path("cache")
         self.index = self.path("cache/index.sqlite")
+        self.watchlist = self.path("cache/watchlist.json")
         self.findings = self.path("cache/findings")
         self.quarantine = self.path("aside")
         self.run = self.path("run")

@@ -12,6 +12,7 @@ from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.anchors import MemoryAnchors
 from ctx_runtime.memory.approval import approved, awaits_approval, by_a_person, is_active_rule
 from ctx_runtime.memory.drafts import anchored, checked_triggers, cleaned, expiry, scope_of
+from ctx_runtime.memory.guards import require_enforceable, with_guards
 from ctx_runtime.memory.handlers.learn import RecordUse, record_use
 from ctx_runtime.memory.save import SECRET_WARNING, holds_a_secret, merged_with, with_new_evidence
 from ctx_runtime.memory.similarity import plain
@@ -51,6 +52,9 @@ class EditMemory(Strict):
     tags: tuple[str, ...] | None = None
     cues: tuple[str, ...] | None = None
     triggers: tuple[str, ...] | None = None
+    # A rule's guards, each as `kind:pattern`.
+    deny: tuple[str, ...] | None = None
+    ask: tuple[str, ...] | None = None
     evidence: tuple[str, ...] | None = None
     expires: str | None = None
     sensitivity: Sensitivity | None = None
@@ -248,7 +252,7 @@ def _reworded(
 
 
 def _metadata_changes(caller: Caller, memory: Memory, request: EditMemory) -> dict[str, Any]:
-    asked: dict[str, Any] = {}
+    asked: dict[str, Any] = {"guards": with_guards(memory.guards, request.deny, request.ask)}
     for name, read in (("tags", cleaned), ("cues", cleaned), ("triggers", checked_triggers)):
         if (items := getattr(request, name)) is not None:
             asked[name] = read(items)
@@ -276,6 +280,7 @@ def _revised(
     if holds_a_secret(memory) and not holds_a_secret(before):
         memory = evolve(memory, sensitivity=strictest((memory.sensitivity, "private")))
         notices["warning"] = SECRET_WARNING.format(id=memory.key)
+    require_enforceable(memory)
     if type_of(memory) != RULE:
         memory = memory.with_approval(None)
     elif type_of(before) != RULE:

@@ -8,6 +8,7 @@ from attrs import field, frozen
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.memory.access import ALL_STATUSES, Memories
 from ctx_runtime.memory.drafts import NewMemory, ScopedMemory, cleaned, save_deadend, save_knowledge
+from ctx_runtime.memory.guards import with_guards
 from ctx_runtime.memory.policy import notice_of_rules
 from ctx_runtime.memory.recall import MemoryQuery, recall
 from ctx_runtime.memory.results import KnowledgeResult, knowledge_result
@@ -49,6 +50,9 @@ class Remember(ScopedMemory):
     type: Literal["fact", "lesson", "skill", "rule", "intent", "deadend"] = "fact"
     # Why a Deadend failed.
     reason: str = ""
+    # A rule's guards, each as `kind:pattern`.
+    deny: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)
@@ -109,11 +113,14 @@ def add_deadend(store: Reader, caller: Caller, request: AddDeadend) -> HandlerRe
 @operation("memory.remember", "write")
 def remember(store: Reader, caller: Caller, request: Remember) -> HandlerResult[Memory]:
     """Save a Memory as verified. A rule stays a candidate unless the user gives it."""
+    guards = with_guards((), request.deny, request.ask)
     if request.type == "deadend":
-        return save_deadend(store, caller, request, request.text, request.reason, verified=True)
+        return save_deadend(
+            store, caller, request, request.text, request.reason, verified=True, guards=guards
+        )
     reasons = cleaned([request.reason])
     return save_knowledge(
-        store, caller, request, request.text, verified=True, kind=request.type, reasons=reasons
+        store, caller, request, request.text, verified=True, kind=request.type, reasons=reasons, guards=guards
     )
 
 

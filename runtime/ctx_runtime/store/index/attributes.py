@@ -1,10 +1,11 @@
-"""A secondary index of Memory by trigger, expiry, premise and file, so that no read scans the records."""
+"""A secondary index of Memory, by trigger, file, expiry and more, so that no hook or review scans records."""
 
 import sqlite3
 
 from ctx_runtime.base.clock import parse_time, timestamp
 from ctx_runtime.model import triggers
 from ctx_runtime.model.convert import Json
+from ctx_runtime.text.named_commands import named_commands
 from ctx_runtime.text.strings import well_formed
 
 SCHEMA = """
@@ -13,6 +14,8 @@ CREATE INDEX attributes_by_record ON attributes (id);
 """
 # Besides the kinds of trigger.
 EXPIRES, RESTS_ON, ANCHORED_TO = "expires", "rests-on", "anchored-to"
+# What is looked up before a tool runs: a path of its applicability, a Deadend's program, a rule's guard.
+APPLIES_TO, NAMES_PROGRAM, GUARD = "applies-to", "names-program", "guard"
 # A review must read the record to place it. Its value is the status.
 NEEDS_READING = "needs-reading"
 
@@ -21,13 +24,22 @@ _READ_IF_SET = {
     "candidate": ("conflictsWith", "scopeId", "sensitivity"),
 }
 _INDEXED_KEYS = frozenset(
-    ("triggers", "expiresAt", "fromTeam", *_READ_IF_SET["verified"], *_READ_IF_SET["candidate"])
+    (
+        "triggers",
+        "guards",
+        "attempt",
+        "expiresAt",
+        "fromTeam",
+        *_READ_IF_SET["verified"],
+        *_READ_IF_SET["candidate"],
+    )
 )
 
 
 def put(db: sqlite3.Connection, record_id: str, record: Json) -> None:
     """Index a Memory that has no rows here yet."""
-    if _INDEXED_KEYS.isdisjoint(record):
+    paths = (record.get("applicability") or {}).get("paths") or ()
+    if _INDEXED_KEYS.isdisjoint(record) and not paths:
         return
     found = [(RESTS_ON, premise) for premise in record.get("restsOn", ())]
     if record["status"] == "verified":
@@ -35,6 +47,10 @@ def put(db: sqlite3.Connection, record_id: str, record: Json) -> None:
         found += (
             (ANCHORED_TO, tie["path"]) for key in ("anchors", "fingerprints") for tie in record.get(key, ())
         )
+        found += ((APPLIES_TO, path.rstrip("/")) for path in paths)
+        found += ((GUARD, guard) for guard in record.get("guards", ()))
+        if "deadendId" in record:
+            found += ((NAMES_PROGRAM, program) for program, _ in named_commands(record["attempt"]))
     if record["status"] in ("verified", "candidate") and record.get("expiresAt"):
         found.append((EXPIRES, timestamp(parse_time(record["expiresAt"]))))
     if _needs_reading(record):

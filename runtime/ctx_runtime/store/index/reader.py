@@ -14,7 +14,6 @@ from typing import Any, TypeVar, cast
 from attrs import frozen
 
 from ctx_runtime.base.errors import NotFound, StoreDamaged
-from ctx_runtime.model import triggers
 from ctx_runtime.model.context import Context, Snapshot, State
 from ctx_runtime.model.convert import Json, from_json
 from ctx_runtime.model.events import StreamName
@@ -23,7 +22,7 @@ from ctx_runtime.model.kinds import KINDS, RECORD_CLASSES
 from ctx_runtime.model.memory import MEMORY_CLASSES, Memory
 from ctx_runtime.model.record import Record
 from ctx_runtime.store.config import Settings
-from ctx_runtime.store.index.attributes import ANCHORED_TO, EXPIRES, RESTS_ON
+from ctx_runtime.store.index.attributes import ANCHORED_TO, APPLIES_TO, EXPIRES, RESTS_ON
 from ctx_runtime.store.index.corpus import Corpus
 from ctx_runtime.store.journal.stream import START, Position
 from ctx_runtime.store.project import Project, Recent
@@ -156,13 +155,20 @@ class Reader:
         query = f"{' UNION '.join(each)} ORDER BY id LIMIT ?3"
         return self.column(query, prefix, prefix + chr(sys.maxunicode), limit)
 
-    def has_triggers(self) -> bool:
-        return bool(self.row(f"SELECT 1 FROM attributes WHERE name IN {triggers.KINDS} LIMIT 1"))
+    def has_attribute(self, *names: str) -> bool:
+        return any(self.row("SELECT 1 FROM attributes WHERE name = ? LIMIT 1", name) for name in names)
 
-    def triggers(self, kind: str, within: str | None = None) -> list[tuple[str, str]]:
-        """The text of each trigger of a kind, with its Memory's id. With `within`, only texts found in it."""
+    def attribute(self, name: str, within: str | None = None) -> list[tuple[str, str]]:
+        """Each value of an attribute, with its Memory's id. With `within`, only those found in that text."""
         query = "SELECT value, id FROM attributes WHERE name = ?1 AND (?2 IS NULL OR instr(?2, value))"
-        return self.db.execute(query, (kind, within)).fetchall()
+        return self.db.execute(query, (name, within)).fetchall()
+
+    def tied_to(self, path: str, limit: int) -> list[str]:
+        """The ids of the newest verified Memories that are anchored to this path, or apply to it."""
+        query = (
+            "SELECT DISTINCT id FROM attributes WHERE name IN (?, ?) AND value = ? ORDER BY id DESC LIMIT ?"
+        )
+        return self.column(query, ANCHORED_TO, APPLIES_TO, path, limit)
 
     def resting_on(self, memory_id: str) -> list[str]:
         """The ids of the Memories that name this one as a premise."""

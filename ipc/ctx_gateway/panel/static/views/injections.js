@@ -4,7 +4,7 @@ import { empty, meta, pageSize, row, showMore, tag, when, words } from "../parts
 import { memoryHref, typeTag } from "../record.js";
 import { href } from "../route.js";
 
-const OCCASIONS = { start: "Session start", prompt: "Prompt", tool: "Tool result", compaction: "Compaction" };
+const OCCASIONS = { start: "Session start", prompt: "Prompt", tool: "Tool call", compaction: "Compaction" };
 const WHY = {
   task: "The current task",
   note: "An open Note of the task",
@@ -15,6 +15,9 @@ const WHY = {
   document: "A document matched the prompt",
   rule: "An active rule",
   trigger: "Its trigger fired",
+  command: "Names the command",
+  file: "Tied to the file",
+  guard: "Its guard stopped the call",
 };
 const NOT_MEMORY = ["context", "snapshot", "note", "passage", "turn", "digest"];
 

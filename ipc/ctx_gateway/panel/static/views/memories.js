@@ -53,6 +53,7 @@ async function one(id) {
         ["Branches", codes(record.applicability?.branches)],
         ["Paths", codes(record.applicability?.paths)],
         ["Triggers", codes(record.triggers)],
+        ["Guards", codes(record.guards)],
         ["Tags", record.tags?.join(", ")],
         ["Source", record.source],
         ["Sensitivity", record.sensitivity],
