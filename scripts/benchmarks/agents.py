@@ -1,4 +1,4 @@
-"""The prompt hook and the MCP server, with 10,000 Memories."""
+"""The hooks and the MCP server, with 10,000 Memories."""
 
 import json
 import statistics
@@ -12,6 +12,7 @@ from benchmarks.harness import CTX, Bench, command, mcp_server, percentile, seco
 
 _SIZE = 10_000
 _STARTS = 5
+_TIED = 500
 
 
 def run(bench: Bench) -> None:
@@ -24,6 +25,7 @@ def run(bench: Bench) -> None:
         _mcp_start(bench, root)
     taken = _prompts(bench, root, 15, "down", CTX_NO_WAKE="1")
     bench.report("prompt hook, service down, median", statistics.median(taken), "B", at_most=40)
+    _tool_calls(bench)
 
 
 def _prompts(bench: Bench, root: str, count: int, session: str, **variables: str) -> list[float]:
@@ -38,6 +40,41 @@ def _prompts(bench: Bench, root: str, count: int, session: str, **variables: str
     if not any(b"additionalContext" in reply for reply in replies):
         raise SystemExit("the prompt hook never gave anything")
     return taken
+
+
+def _tool_calls(bench: Bench) -> None:
+    """Calls that concern none of a store's guards, Deadends and files, though they come close."""
+    root = bench.project("guarded")
+    with bench.served(root) as client:
+        for number in range(_TIED):
+            client.call("memory.remember", {"text": f"Fact {number}", "paths": [f"src/module{number}.py"]})
+        for number in range(_TIED // 10):
+            client.call("memory.remember", {"text": f"Running `make target{number}`", "type": "deadend"})
+        guards = ("--deny", "command:git push --force", "--ask", "edit:db/migrations/**")
+        command(root, "remember", "Keep history", "--type", "rule", *guards)
+        _silent_calls(bench, root, "up")
+    _silent_calls(bench, root, "down", CTX_NO_WAKE="1")
+
+
+def _silent_calls(bench: Bench, root: str, service: str, **variables: str) -> None:
+    def call(tool: str, **arguments: str) -> bytes:
+        payload = json.dumps({"session_id": "s", "tool_name": tool, "tool_input": arguments}).encode()
+        return command(root, "hook", "claude-code", "tool-call", stdin=payload, **variables)
+
+    def silent(tool: str, **arguments: str) -> None:
+        if call(tool, **arguments).strip() != b"{}":
+            raise SystemExit("the hook before a tool spoke of a call that concerns nothing")
+
+    # A hook that fails is silent, and quick.
+    if b"deny" not in call("Bash", command="git push --force"):
+        raise SystemExit("the guard did not hold")
+    calls = [
+        partial(silent, "Bash", command="git status --short && pytest -q tests | tail -5"),
+        partial(silent, "Read", file_path=f"{root}/src/other.py"),
+        partial(silent, "Edit", file_path=f"{root}/src/other.py", old_string="a\n" * 50, new_string="b"),
+    ]
+    taken = statistics.median(bench.in_units(calls * 30))
+    bench.report(f"hook before a tool with nothing to say, service {service}, median", taken, "B", at_most=2)
 
 
 def _mcp_calls(bench: Bench, root: str) -> None:

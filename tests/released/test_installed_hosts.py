@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from ctx_cli.hosts.registry import HOSTS
 from projects import FIXTURES, Project
 from released import host_files
 from released.behaviour import copy_format_1
@@ -162,9 +163,23 @@ def test_the_files_count_as_installed_and_uninstalling_leaves_the_users_own(upgr
         parts = upgraded.ctx("integrate", host, *flags)["parts"]
         # The Skill holds the help texts, so it is outdated as soon as one is reworded.
         # The server's entry is too, and so is OpenCode's command: a refresh moves them to the lean tools.
-        moved = ("skill", "mcp")
-        states = {(p["role"], p["state"]) for p in parts if p["name"] != "ctx.md"}
-        states -= {(role, "outdated") for role in moved}
+        # Hooks that were added later are missing, and a plugin is outdated for the same reason.
+        moved = ("skill", "mcp", "plugin")
+        later = ("ctx.md", *(f"hooks.{name}" for name in HOSTS[host].later_hooks))
+        states = {(p["role"], p["state"]) for p in parts if p["name"] not in later}
+        states = {(role, "current" if role in moved and s == "outdated" else s) for role, s in states}
         assert {state for _, state in states} == {"current"}, (host, flags, parts)
         upgraded.ctx("integrate", host, "uninstall", "--apply", *flags)
     assert host_files.read(home) == host_files.OWN_FILES
+
+
+def test_doctor_offers_the_later_hooks_and_a_refresh_adds_them(upgraded):
+    def offers():
+        findings = upgraded.ctx("doctor", "--host", "claude")["findings"]
+        return [each["level"] for each in findings if "PreToolUse" in each["message"]]
+
+    assert set(offers()) == {"warning"}
+    for flags in ([], ["--user"]):
+        upgraded.ctx("integrate", "claude", "refresh", "--apply", *flags)
+    assert offers() == []
+    assert "tool-call" in (upgraded.root / ".claude/settings.json").read_text()

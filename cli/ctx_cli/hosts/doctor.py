@@ -51,7 +51,12 @@ def _faults(found: Survey) -> Iterator[Finding]:
         yield Finding(
             "hosts", "problem", f"{part} is taken by something else.", f"Rename or remove it. {refresh}"
         )
-    if missing := found.having(PartState.MISSING):
+    later = {f"hooks.{name}" for name in found.host.later_hooks}
+    if new := [part.name for part in found.having(PartState.MISSING) if part.name in later]:
+        adds = "warnings, guards or reminders"
+        message = f"This release can add {' and '.join(new)}, for {adds}. What is installed keeps working."
+        yield Finding("hosts", "warning", message, refresh)
+    if missing := [part for part in found.having(PartState.MISSING) if part.name not in later]:
         yield Finding("hosts", "problem", f"Missing: {'; '.join(map(str, missing))}.", refresh)
     if outdated := found.having(PartState.OUTDATED):
         yield Finding("hosts", "warning", f"From another release: {'; '.join(map(str, outdated))}.", refresh)

@@ -32,6 +32,7 @@ def survey_json(found: Survey, project: Layout) -> Json:
             for part in found.parts
         ],
         "approvals": list(found.approvals),
+        "guardLimits": list(found.host.guard_limits),
     }
 
 

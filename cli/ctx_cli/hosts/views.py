@@ -101,7 +101,7 @@ def setup_plan(result: Any) -> str:
 
 
 def _approvals(result: Any) -> str:
-    return section("Still up to you", result["approvals"])
+    return blocks(section("Still up to you", result["approvals"]), section("Guards", result["guardLimits"]))
 
 
 def _left_out(result: Any) -> str | None:

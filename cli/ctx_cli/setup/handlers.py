@@ -39,6 +39,7 @@ def set_up(client: StoreClient, arguments: Arguments) -> Json:
         "hosts": [_host_json(host_plans) for host_plans in plans],
         "skipped": skipped,
         "approvals": [approval for first, *_ in plans for approval in first.found.approvals],
+        "guardLimits": [limit for first, *_ in plans for limit in first.found.host.guard_limits],
     }
     interactive = "yes" not in arguments and "full" not in arguments
     due = bool(combined(every)) or not client.layout.initialized

@@ -255,7 +255,7 @@ def test_a_missing_or_broken_ctx_never_blocks_a_prompt(user, program):
     user.machine.program.write_text(program) if program else user.machine.program.unlink()
     for command in shell_commands(user, "gemini"):
         done = through_shell(user, command)
-        assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+        assert (done.returncode, done.stdout, done.stderr) == (0, "{}\n" * ("tool-call" in command), "")
 
 
 def findings(user, host=None):

@@ -44,14 +44,16 @@ await on.before_prompt_build({ prompt: "hi" }, session);
 await on.session_end(session);
 console.log(JSON.stringify(shown));
 """
-HERMES = """
+HERMES_LOADED = """
 import json, os, runpy, sys, types
 os.environ["TERMINAL_CWD"] = "/shop"
 sys.modules["agent.memory_provider"] = types.SimpleNamespace(MemoryProvider=object)
 got = []
 host = types.SimpleNamespace(register_memory_provider=got.append, register_hook=lambda _, f: got.append(f))
 runpy.run_path(sys.argv[1])["register"](host)
-memory, after_tool = got
+memory, before_tool, after_tool = got
+"""
+HERMES = """
 memory.initialize("s")
 shown = [memory.system_prompt_block(), memory.system_prompt_block(), memory.prefetch("hi")]
 shown.append(after_tool(result='{"output": "boom", "exit_code": 3}', session_id="s", status="ok"))
@@ -62,15 +64,29 @@ memory.on_session_end([])
 print(json.dumps(shown))
 """
 PLUGINS = {"opencode": OPENCODE, "openclaw": OPENCLAW, "hermes": HERMES}
+BEFORE_TOOL = {
+    "hermes": "print(before_tool(tool_name='terminal', args={}, session_id='s'))",
+    "opencode": """
+const hooks = await plugin.FluffyContext({ directory: "/shop" });
+await hooks["tool.execute.before"]({ tool: "bash" }, { args: {} }).catch(console.log);
+""",
+    "openclaw": """
+const [on, ignore] = [{}, () => {}];
+const host = { registerAgentToolResultMiddleware: ignore, registerMemoryCapability: ignore };
+plugin.default.register({ ...host, on: (name, handler) => (on[name] = handler) });
+const result = await on.before_tool_call({ toolName: "exec", params: {} }, { sessionId: "s" });
+console.log(result?.block && result.blockReason);
+""",
+}
 
 
-def converse(user, host):
+def converse(user, host, steps=None):
     code = user.survey(host).installation.settings_path
-    command = [sys.executable, "-c", HERMES, code]
+    command = [sys.executable, "-c", HERMES_LOADED + (steps or HERMES), code]
     if code.suffix == ".js":
         node = shutil.which("node") or pytest.skip("needs Node")
         module = shutil.copy(code, code.with_suffix(".mjs"))
-        script = f"const plugin = await import({json.dumps(module.as_uri())});{PLUGINS[host]}"
+        script = f"const plugin = await import({json.dumps(module.as_uri())});{steps or PLUGINS[host]}"
         command = [node, "--input-type=module", "-e", script]
     done = subprocess.run(command, env=user.environment(), capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
@@ -101,3 +117,11 @@ def test_a_missing_or_broken_ctx_costs_only_the_injection(user, host, script):
     user.machine.program.write_text(f"#!/bin/sh\n{script}\n") if script else user.machine.program.unlink()
     shown = converse(user, host)
     assert not any(trace in shown for trace in ("for ", "nonsense", "5"))
+
+
+@pytest.mark.parametrize("host", BEFORE_TOOL)
+@pytest.mark.parametrize("reply", ['{"deny": "the rule"}', "{}", "nonsense"])
+def test_a_plugin_stops_a_call_only_for_a_guard(user, host, reply):
+    user.integrate(host)
+    user.machine.program.write_text(f"#!/bin/sh\necho '{reply}'\n")
+    assert ("the rule" in converse(user, host, BEFORE_TOOL[host])) == ("deny" in reply)

@@ -1,7 +1,7 @@
 """Claude Code's hooks. The base adapter implements its protocol."""
 
 from ctx_cli.hosts.hooks.adapters import Adapter
-from ctx_ipc.host_event import HookEvent, Payload
+from ctx_ipc.host_event import TURN_END, HookEvent, Payload
 
 
 class ClaudeAdapter(Adapter):
@@ -25,6 +25,12 @@ class ClaudeAdapter(Adapter):
     def read(self, event: str, payload: Payload) -> HookEvent | None:
         # Cursor runs Claude Code's hooks as well as its own.
         return None if "cursor_version" in payload else super().read(event, payload)
+
+    def reply(self, event: str | None, payload: Payload, text: str) -> Payload:
+        # This continues the turn as a block does, and is not shown to the user as an error.
+        if text and event == TURN_END:
+            return {"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": text}}
+        return super().reply(event, payload, text)
 
 
 ADAPTER = ClaudeAdapter("claude-code", ".claude/settings.json")

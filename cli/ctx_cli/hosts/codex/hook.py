@@ -11,6 +11,7 @@ class CodexAdapter(Adapter):
     )
     notice_openings = ("Another language model started to solve this problem",)
     user_line_key = "systemMessage"
+    before_tool = ("deny", "warn")
 
     def fields(self, event: str, payload: Payload) -> Payload:
         fields = super().fields(event, payload)

@@ -60,6 +60,11 @@ class CodexHost(Host):
         prefix = f"{installation.settings_path}:"
         if not (isinstance(approved, dict) and any(key.startswith(prefix) for key in approved)):
             yield Finding("hosts", "warning", "Codex has not approved the hooks.", self.approvals[0])
+        elif b"PreToolUse" in (read_file(installation.settings_path) or b"") and not any(
+            key.startswith(f"{prefix}pre_tool_use:") for key in approved
+        ):
+            message = "Codex has not approved the hook before a tool, so no guard holds there."
+            yield Finding("hosts", "warning", message, self.approvals[0])
 
 
 HOST = CodexHost()

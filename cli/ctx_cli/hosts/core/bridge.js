@@ -3,11 +3,16 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 
-const TIMEOUT_MS = 5000;
+const TIMEOUT_MS = 10000;
 const MAX_SESSIONS = 200;
 
-/** Run `ctx hook HOST EVENT`. Resolves to the text to inject, or to "" on any failure. Never rejects. */
+/** Resolves to the text to inject, or to "". */
 function callHook(host, event, payload) {
+  return hookReply(host, event, payload).then((reply) => textOf(reply.context));
+}
+
+/** Run `ctx hook HOST EVENT`. Resolves to its reply, or to an empty one on any failure. Never rejects. */
+function hookReply(host, event, payload) {
   return new Promise((resolve) => {
     const launcher = join(homedir(), "@LAUNCHER_FOLDER@", "ctx");
     const input = JSON.stringify(payload);
@@ -32,9 +37,8 @@ function callHook(host, event, payload) {
     child.stdin.on("error", () => {});
     child.stdin.end(input);
   })
-    .then((output) => JSON.parse(output).context)
-    .then((context) => (typeof context === "string" ? context : ""))
-    .catch(() => "");
+    .then((output) => JSON.parse(output) ?? {})
+    .catch(() => ({}));
 }
 
 /** Wrap a handler so that a change in the host's shapes costs an injection, never the user's turn. */

@@ -41,6 +41,8 @@ class Host:
     hook_timeout = 10
     # The setting, and its value, with which it runs no hooks at all.
     hooks_off: tuple[KeyPath, bool] | None = None
+    # Hooks that the first release did not install. An installation without them works, and does less.
+    later_hooks: tuple[str, ...] = ("PreToolUse", "SubagentStart")
     # What the user must still do after any installation, and after one in a project.
     approvals: tuple[str, ...] = ()
     project_approvals: tuple[str, ...] = ()
@@ -70,6 +72,15 @@ class Host:
     rule_files: tuple[str, ...] = ()
     # The files of `notes_folder` that it loads into every conversation.
     loaded_notes: tuple[str, ...] = ()
+
+    @property
+    def guard_limits(self) -> tuple[str, ...]:
+        """What the user should know of the guards that it cannot enforce."""
+        if "deny" not in self.adapter.before_tool:
+            return (f"{self.title} cannot enforce a guard. Its agent is only told the rule.",)
+        if "ask" not in self.adapter.before_tool:
+            return (f"{self.title} cannot ask before a tool runs, so a guard that asks refuses there.",)
+        return ()
 
     def user_folder(self, machine: Machine) -> Path:
         return machine.path_from(self.home_variable) or machine.home / self.folder

@@ -8,6 +8,7 @@ import shlex
 
 from ctx_cli.hosts.core.machine import LAUNCHER_FOLDER
 from ctx_cli.hosts.core.marker import BLANK
+from ctx_ipc.host_event import TOOL_CALL
 
 # The link comes first because other programs are called ctx too.
 _FIND = f'PATH="$HOME/{LAUNCHER_FOLDER}:$PATH"'
@@ -20,7 +21,9 @@ def hook_command(host: str, event: str, *, windows: bool, own_shell: bool = Fals
         # The one form that cmd, PowerShell and Git Bash all read alike.
         return call
     # A teammate without ctx gets neither noise nor, in Gemini, a prompt blocked by exit code 127.
-    script = f"{_FIND} {call} 2>/dev/null || true # {BLANK}"
+    # Cursor runs Claude Code's hooks too, and may block a tool call whose hook prints no JSON.
+    otherwise = "echo '{}'" if event == TOOL_CALL else "true"
+    script = f"{_FIND} {call} 2>/dev/null || {otherwise} # {BLANK}"
     return f"/bin/sh -c {shlex.quote(script)}" if own_shell else script
 
 

@@ -24,10 +24,14 @@ _EVENTS = {
     "preCompact": COMPACT,
     "afterAgentResponse": TURN_END,
     "sessionEnd": END,
+    "stop": TURN_END,
 }
 
 
 class CursorAdapter(Adapter):
+    # Its hook before a tool is reported to block the call unless it answers `allow`, which a guard never may.
+    before_tool = ()
+
     def read(self, event: str, payload: Payload) -> HookEvent | None:
         # A user's hooks run in ~/.cursor, so the working directory says nothing.
         roots = payload.get("workspace_roots")
@@ -45,7 +49,12 @@ class CursorAdapter(Adapter):
         }
         return HookEvent(event, payload.get("conversation_id") or payload.get("session_id"), root, **fields)
 
+    def may_continue(self, payload: Payload) -> bool:
+        return payload.get("status") == "completed" and payload.get("loop_count") == 0
+
     def reply(self, event: str | None, payload: Payload, text: str) -> Payload:
+        if text and event == TURN_END:
+            return {"followup_message": text}
         reply: Payload = {"continue": True} if event == PROMPT else {}
         return reply | {"additional_context": text} if text else reply
 

@@ -19,6 +19,7 @@ class CursorHost(Host):
     programs = ("cursor", "cursor-agent")
     shell_variables = ("CURSOR_AGENT",)
     project_approvals = (f"In Cursor, trust this workspace and switch on the server {SERVER_NAME}.",)
+    later_hooks = ("stop",)
     sandbox_variables = ("CURSOR_SANDBOX",)
     instruction_files = ("AGENTS.md",)
     rule_files = ("/.cursorrules", "**/.cursor/rules/**/*.mdc", "**/.cursor/rules/**/*.md", "/CLAUDE.md")

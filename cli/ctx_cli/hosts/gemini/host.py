@@ -19,6 +19,7 @@ class GeminiHost(Host):
     programs = ("gemini",)
     shell_variables = ("GEMINI_CLI",)
     hook_timeout = 10_000  # Milliseconds.
+    later_hooks = ("BeforeTool",)
     hooks_off = (("hooksConfig", "enabled"), False)
     project_approvals = ("When Gemini CLI asks, trust this folder.",)
 

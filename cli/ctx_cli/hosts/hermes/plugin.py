@@ -9,13 +9,14 @@ from typing import Any
 
 from agent.memory_provider import MemoryProvider
 
-_TIMEOUT_SECONDS = 5
+_TIMEOUT_SECONDS = 10
 
 
 def register(host: Any) -> None:
     """Hermes loads this file twice: as the memory provider, and as a plugin that may have hooks."""
     if hasattr(host, "register_memory_provider"):
         host.register_memory_provider(CtxMemory())
+    host.register_hook("pre_tool_call", _before_tool)
     host.register_hook("transform_tool_result", _after_tool)
 
 
@@ -64,6 +65,17 @@ class CtxMemory(MemoryProvider):  # type: ignore[misc]
         _call("session-end", self._session)
 
 
+def _before_tool(**event: Any) -> dict[str, str] | None:
+    call = {"tool_name": event.get("tool_name"), "tool_input": event.get("args")}
+    reply = _reply("tool-call", event.get("session_id", ""), call)
+    if reason := reply.get("deny"):
+        return {"action": "block", "message": reason}
+    # `approve` grants nothing: it sends the call to the user. An "always" then holds for this rule alone.
+    return (
+        {"action": "approve", "message": reason, "rule_key": reason} if (reason := reply.get("ask")) else None
+    )
+
+
 def _after_tool(result: Any = None, **event: Any) -> str | None:
     """Return the result with what ctx recalls about it, or None to leave it as it is."""
     if not isinstance(result, str):
@@ -93,7 +105,12 @@ def _after_tool(result: Any = None, **event: Any) -> str | None:
 
 
 def _call(event: str, session_id: str, **fields: Any) -> str:
-    """Return the text to inject, or "" on any failure: nothing here may cost the user a turn."""
+    """Return the text to inject, which may be empty."""
+    return _reply(event, session_id, fields).get("context", "")
+
+
+def _reply(event: str, session_id: str, fields: dict[str, Any]) -> dict[str, str]:
+    """Return the texts of the hook's reply, or none on any failure: nothing here may cost the user a turn."""
     try:
         launcher = Path.home() / "@LAUNCHER_FOLDER@" / "ctx"
         payload = {"session_id": session_id, "cwd": os.environ.get("TERMINAL_CWD") or os.getcwd(), **fields}
@@ -104,7 +121,6 @@ def _call(event: str, session_id: str, **fields: Any) -> str:
             stderr=subprocess.DEVNULL,
             timeout=_TIMEOUT_SECONDS,
         )
-        context = json.loads(answer.stdout).get("context")
+        return {key: text for key, text in json.loads(answer.stdout).items() if isinstance(text, str)}
     except (OSError, ValueError, RuntimeError, AttributeError, subprocess.SubprocessError):
-        return ""
-    return context if isinstance(context, str) else ""
+        return {}

@@ -11,7 +11,9 @@ from ctx_ipc.host_event import (
     EVENTS,
     PROMPT,
     START,
+    SUBAGENT,
     TOOL,
+    TOOL_CALL,
     TURN_END,
     HookEvent,
     Payload,
@@ -28,7 +30,10 @@ STANDARD_EVENTS = {
     "Stop": TURN_END,
     "SessionEnd": END,
     "PostToolUseFailure": TOOL,
+    "PreToolUse": TOOL_CALL,
+    "SubagentStart": SUBAGENT,
 }
+_CANNOT_ASK = "This host cannot ask, so it was refused. Tell the user, who can do it by hand."
 _TAIL_BYTES = 4 << 20
 
 
@@ -41,6 +46,8 @@ class Adapter:
     notice_openings: tuple[str, ...] = ()
     # The key of a reply whose text the host shows to the user and not to the model, if it has one.
     user_line_key = ""
+    # What its hook before a tool can do: any of `deny`, `ask` and `warn`, which is to give the model text.
+    before_tool: tuple[str, ...] = ("deny", "ask", "warn")
 
     def __init__(
         self, name: str, project_file: str | None = None, events: dict[str, str] = STANDARD_EVENTS
@@ -77,16 +84,37 @@ class Adapter:
             "toolOutput": text_of(payload.get("error") or payload.get("tool_response")),
             "failed": failed and not payload.get("is_interrupt"),
             "transcriptPath": payload.get("transcript_path"),
+            "agentId": payload.get("agent_id"),
+            "unheard": event == TOOL_CALL and "warn" not in self.before_tool,
+            "withWarnings": event == TOOL and "warn" not in self.before_tool,
+            "mayContinue": event == TURN_END and self.may_continue(payload),
         }
+
+    def may_continue(self, payload: Payload) -> bool:
+        """Whether the agent may be kept from stopping. A host that does not say so could loop."""
+        return payload.get("stop_hook_active") is False
 
     def reply(self, event: str | None, payload: Payload, text: str) -> Payload:
         """The JSON that gives `text` to the agent. It must be valid with no text and an empty payload."""
         host_event = next((theirs for theirs, ours in self.events.items() if ours == event), None)
-        if not (text and host_event and event in (START, PROMPT, TOOL)):
+        if text and event == TURN_END:
+            return {"decision": "block", "reason": text}
+        if not (text and host_event and event in (START, SUBAGENT, PROMPT, TOOL_CALL, TOOL)):
             return {}
         if event == TOOL and payload.get("hook_event_name") == "PostToolUseFailure":
             host_event = "PostToolUseFailure"
         return {"hookSpecificOutput": {"hookEventName": host_event, "additionalContext": text}}
+
+    def guard_reply(self, action: str, reason: str) -> Payload:
+        """The JSON that stops a tool call. Where the host cannot ask, the call is refused."""
+        if action in self.before_tool:
+            return self.decision(action, reason)
+        return self.decision("deny", f"{reason}\n{_CANNOT_ASK}")
+
+    def decision(self, action: str, reason: str) -> Payload:
+        """`action` is `deny` or `ask`. No reply says `allow`, which would skip the host's own question."""
+        decision = {"permissionDecision": action, "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
 
 
 class ShellReportAdapter(Adapter):
@@ -107,6 +135,8 @@ class ShellReportAdapter(Adapter):
 class PluginAdapter(Adapter):
     """For a host that is reached through a plugin of ours, which sends nearly the neutral event."""
 
+    before_tool: tuple[str, ...] = ("deny",)
+
     def fields(self, event: str, payload: Payload) -> Payload:
         return super().fields(event, payload) | {
             "answer": payload.get("answer"),
@@ -116,6 +146,9 @@ class PluginAdapter(Adapter):
 
     def reply(self, event: str | None, payload: Payload, text: str) -> Payload:
         return {"context": text} if text else {}
+
+    def decision(self, action: str, reason: str) -> Payload:
+        return {action: reason}
 
 
 def folder_name(host: str) -> str:

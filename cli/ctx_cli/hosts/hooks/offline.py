@@ -10,6 +10,7 @@ import os
 import time
 from typing import Any
 
+from ctx_cli.hosts.hooks import watchlist
 from ctx_ipc.connection import Unreachable, Unresponsive
 from ctx_ipc.envelope import envelope_of
 from ctx_ipc.in_process import run_in_process
@@ -18,9 +19,12 @@ from ctx_ipc.lease import read_lease
 from ctx_ipc.routes import without_service
 from ctx_ipc.transport import Transport
 from ctx_runtime.base.errors import CtxError
+from ctx_runtime.compiler.watchlist import watched_words
 from ctx_runtime.model.convert import Json
+from ctx_runtime.store.home import user_layout
 from ctx_runtime.store.identity import read_identity
 from ctx_runtime.store.lock import WriterLock
+from ctx_runtime.store.v1.fallback import read_without_service
 from ctx_runtime.workspace.layout import Layout
 
 # The share of the time limit in which a starting service may answer, or another hook release the lock.
@@ -55,3 +59,13 @@ def wake_if_allowed(layout: Layout) -> None:
     if layout.migrated and not why_not_wake(layout) and read_lease(layout) is None:
         read_identity(layout)
         wake(layout)
+
+
+def renew_watchlist(layout: Layout) -> None:
+    """Only where no service will come to answer the next call, and the list can be written."""
+    if layout.migrated and why_not_wake(layout) and os.access(layout.cache, os.W_OK):
+        sources = watchlist.source_files(layout, user_layout())
+        before = watchlist.stamps(sources)
+        watchlist.save(
+            layout, sources, before, read_without_service(layout, "no service runs", watched_words)
+        )

@@ -14,6 +14,7 @@ import time
 from ctx_cli.hosts.hooks.adapters import adapter_for, event_named
 from ctx_cli.hosts.hooks.relay import HookRelay
 from ctx_ipc import quick_json
+from ctx_ipc.host_event import TOOL_CALL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 # Of the 2 s that a hook may take, the rest is for the interpreter to start on a busy machine.
 _USUAL_SECONDS = 1.6
+# A guard that is late lets the call through, so it has most of the 10 s that hosts are told to wait.
+_GUARD_SECONDS = 8
 _MOST_SECONDS = 600
 # The share of the time limit after which a host that sends nothing is no longer waited for.
 _INPUT_SHARE = 7 / 16
@@ -31,10 +34,12 @@ _INPUT_LIMIT = 64 << 20
 
 
 def run(arguments: list[str]) -> NoReturn:
-    deadline = time.monotonic() + hook_seconds()
+    began = time.monotonic()
     host, name, *_ = (*arguments, "", "")
     adapter = adapter_for(host)
     event = event_named(name, adapter) if adapter else None
+    is_guarding = event == TOOL_CALL and not os.environ.get("CTX_HOOK_SECONDS")
+    deadline = began + (_GUARD_SECONDS if is_guarding else hook_seconds())
     relay = HookRelay(hook_seconds())
     # The reply so far. The last one is printed when the work ends or the time is up.
     replies = [adapter.reply(event, {}, "") if adapter else {}]
@@ -43,7 +48,10 @@ def run(arguments: list[str]) -> NoReturn:
     def answer() -> None:
         payload = _read_payload()
         if adapter and event and payload is not None and (neutral := adapter.read(event, payload)):
-            reply = adapter.reply(event, payload, relay.text_for(adapter, neutral))
+            text = relay.text_for(adapter, neutral)
+            reply = (
+                adapter.guard_reply(relay.guard, text) if relay.guard else adapter.reply(event, payload, text)
+            )
             if relay.user_line and adapter.user_line_key:
                 reply[adapter.user_line_key] = relay.user_line
             replies.append(reply)
@@ -54,7 +62,7 @@ def run(arguments: list[str]) -> NoReturn:
         _within(deadline - time.monotonic(), answer)
         with open(1, "wb", closefd=False) as stdout:
             stdout.write(quick_json.to_ascii(quick_json.dumps(replies[-1])) + b"\n")
-        relay.wake_service()
+        relay.prepare_for_next()
     finally:
         # A thread may still be blocked, and tidying up the interpreter would only cost time.
         os._exit(0)

@@ -10,7 +10,7 @@ import os
 
 from ctx_ipc import quick_json, wire
 from ctx_ipc.connection import Unreachable, Unresponsive
-from ctx_ipc.host_event import COMPACT, END, PROMPT, START, TOOL, TURN_END
+from ctx_ipc.host_event import COMPACT, END, PROMPT, START, SUBAGENT, TOOL, TOOL_CALL, TURN_END
 from ctx_ipc.transport import Transport
 from ctx_runtime.workspace.layout import Layout, Place, locate
 
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 OPERATIONS = {
     START: "hook.start",
+    SUBAGENT: "hook.start",
     PROMPT: "hook.prompt",
+    TOOL_CALL: "hook.call",
     TOOL: "hook.tool",
     COMPACT: "hook.compact",
     TURN_END: "hook.answer",
@@ -40,6 +42,10 @@ class HookRelay:
         self._seconds = seconds
         # For the user alone. `text_for` sets it.
         self.user_line = ""
+        # `deny` or `ask` if a guard stops the tool call. `text_for` sets it, and returns the reason.
+        self.guard = ""
+        # Set if a tool call found neither a service nor a valid watchlist.
+        self._to_list: Layout | None = None
         # Set if a request found no service, which is then started for the next hook.
         self._to_wake: Transport | None = None
 
@@ -49,7 +55,7 @@ class HookRelay:
         names += [event.name] * (event.name != PROMPT or "prompt" in event.fields)
         if event.name not in OPERATIONS or not names:
             return ""
-        if event.name == TURN_END and "answer" not in event.fields:
+        if event.name == TURN_END and not ("answer" in event.fields or "mayContinue" in event.fields):
             return ""
         place = locate(event.cwd)
         texts = []
@@ -72,23 +78,25 @@ class HookRelay:
         texts += [self._ask(client, OPERATIONS[name], event.fields) for name in names]
         return "\n".join(filter(None, texts))
 
-    def wake_service(self) -> None:
+    def prepare_for_next(self) -> None:
         """Called last, even if the time ran out: a store too large to read in time needs the service most."""
         if self._to_wake:
             from ctx_cli.hosts.hooks.offline import wake_if_allowed
 
             wake_if_allowed(self._to_wake.layout)
+        if self._to_list:
+            from ctx_cli.hosts.hooks.offline import renew_watchlist
+
+            renew_watchlist(self._to_list)
 
     def _ask(self, client: Transport, operation: str, fields: Payload) -> str:
         message = wire.request(operation, fields, client.origin)
         try:
             return self._text_of(client.send(message))
         except Unreachable as failure:
-            needs_no_answer = operation in (OPERATIONS[TURN_END], OPERATIONS[END]) or (
-                operation == OPERATIONS[TOOL]
-                and not ("failed" in fields or "effect" in fields)
-                and not (_hides_failure(fields) or _may_have_triggers(client.layout))
-            )
+            needs_no_answer = not self._needs_answer(client, operation, fields)
+            if needs_no_answer and operation == OPERATIONS[TOOL_CALL]:
+                return ""
             # Reading the settings is slow, and a store that has never captured has no such folder.
             if not needs_no_answer or os.path.isdir(client.layout.path("journal/turns")):
                 from ctx_ipc.offline_capture import queue_turn
@@ -104,7 +112,30 @@ class HookRelay:
 
     def _text_of(self, result: Payload) -> str:
         self.user_line = self.user_line or result.get("forUser", "")
+        self.guard = result.get("guard", "")
         return str(result["text"])
+
+    def _needs_answer(self, client: Transport, operation: str, fields: Payload) -> bool:
+        """Whether an event is worth opening the store for."""
+        if operation in (OPERATIONS[TURN_END], OPERATIONS[END]):
+            return "mayContinue" in fields
+        if operation == OPERATIONS[TOOL_CALL]:
+            return self._is_watched(client, fields)
+        return (
+            operation != OPERATIONS[TOOL]
+            or "failed" in fields
+            or "effect" in fields
+            or ("withWarnings" in fields and self._is_watched(client, fields))
+            or _hides_failure(fields)
+            or _may_have_triggers(client.layout)
+        )
+
+    def _is_watched(self, client: Transport, fields: Payload) -> bool:
+        from ctx_cli.hosts.hooks.watchlist import may_concern
+
+        if (verdict := may_concern(client.layout, fields, client.place.cwd)) is None:
+            self._to_list = client.layout
+        return verdict is not False
 
 
 def _hides_failure(fields: Payload) -> bool:

@@ -4,6 +4,7 @@ from ctx_cli.hosts.hooks.adapters import PluginAdapter
 
 
 class OpenClawAdapter(PluginAdapter):
+    before_tool = ("deny", "ask")
     # The runs that OpenClaw starts by itself.
     notice_openings = (
         "Read HEARTBEAT.md if it exists",

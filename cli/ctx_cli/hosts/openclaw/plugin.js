@@ -26,6 +26,19 @@ export default {
       }),
     );
 
+    api.on(
+      "before_tool_call",
+      guarded(async ({ toolName, params }, context) => {
+        const id = context.sessionId ?? [...sessions.keys()].at(-1);
+        const cwd = sessions.get(id)?.cwd ?? process.cwd();
+        const fields = { session_id: id, cwd, tool_name: toolName, tool_input: params };
+        const { deny, ask } = await hookReply("openclaw", "tool-call", fields);
+        if (deny) return { block: true, blockReason: deny };
+        // OpenClaw limits the length of a question.
+        return ask && { requireApproval: { title: "ctx", description: ask.slice(0, 256), timeoutBehavior: "deny" } };
+      }),
+    );
+
     // after_tool_call only observes; middleware can add to what the model reads.
     api.registerAgentToolResultMiddleware(
       guarded(async ({ toolName, toolCallId, args, result, isError, cwd }, context) => {

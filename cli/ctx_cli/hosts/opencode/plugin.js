@@ -31,6 +31,13 @@ export const FluffyContext = async ({ directory }) => {
       parts.push({ id, sessionID, messageID: message.id, type: "text", synthetic: true, text });
     }),
 
+    // Throwing is how a plugin refuses a call, so this one is not wrapped.
+    "tool.execute.before": async (input, output) => {
+      const fields = { session_id: input?.sessionID, tool_name: input?.tool, tool_input: output?.args };
+      const { deny } = await hookReply("opencode", "tool-call", { cwd: directory, ...fields });
+      if (deny) throw new Error(deny);
+    },
+
     "tool.execute.after": guarded(async ({ tool, sessionID, callID, args }, output) => {
       const exit = output.metadata?.exit;
       const text = await call("tool-result", sessionID, {

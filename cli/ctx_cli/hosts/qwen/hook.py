@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class QwenAdapter(ShellReportAdapter):
+    before_tool = ("deny", "ask")
+
     def fields(self, event: str, payload: Payload) -> Payload:
         fields = super().fields(event, payload)
         return fields | {"prompt": None} if event == PROMPT and self._continues_turn(payload) else fields
