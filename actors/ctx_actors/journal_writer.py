@@ -25,6 +25,7 @@ from attrs import define, field
 from ctx_actors.mailbox import Mailbox
 from ctx_actors.problem import OngoingProblem
 from ctx_actors.write_request import WriteRequest, answer_on_failure
+from ctx_runtime.api.histories import merge_histories
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import CtxError
 from ctx_runtime.base.system import file_stamp
@@ -64,7 +65,7 @@ class WriterState:
         return self._seen == self._stamps()
 
     def import_changes(self, store: Store) -> Answer:
-        self._attempt(store.import_v1_files)
+        self._attempt(lambda: _import_changes(store))
         return Answer()
 
     def maintain(self) -> None:
@@ -139,6 +140,13 @@ async def write_journal(state: WriterState, *, task_status: trio.TaskStatus[None
         if trio.current_time() >= min(rewrite_at, rewrite_by):
             quiet, in_sync = await trio.to_thread.run_sync(_rewrite, state, quiet)
             rewrite_at = rewrite_by = math.inf if in_sync else trio.current_time() + POLL_SECONDS
+
+
+def _import_changes(store: Store) -> None:
+    store.import_v1_files()
+    merge_histories(store)
+    if store.backup.is_behind and not store.damage:
+        store.backup.follow()
 
 
 def _run_batch(store: Store, writes: list[WriteRequest]) -> list[Answer]:

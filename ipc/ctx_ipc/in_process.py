@@ -1,7 +1,8 @@
 """Act as the store's writer in this process, when no service runs.
 
-The caller takes the lock. The store is opened, the Markdown mirror and the inbox are applied first so that
-earlier writes keep their order, and then the request runs through the same handler as in the service.
+The caller takes the lock. The store is opened, its other histories, the Markdown mirror and the inbox are
+applied first so that earlier writes keep their order, and then the request runs through the same handler as
+in the service.
 """
 
 import logging
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ctx_ipc import inbox
+from ctx_runtime.api.histories import merge_histories
 from ctx_runtime.mirror.sync import sync_or_log
 from ctx_runtime.operations.execution import (
     run_maintenance,
@@ -58,6 +60,7 @@ def opened_store(layout: Layout, lock: WriterLock) -> Iterator[Store]:
     try:
         store = open_store(layout, lock)
         try:
+            with_sound_store(store, lambda: merge_histories(store))
             sync_or_log(store)
             apply_inbox(store)
             yield store

@@ -26,6 +26,7 @@ from ctx_ipc.envelope import envelope_of
 from ctx_ipc.launcher import wake, why_not_wake
 from ctx_ipc.lease import read_lease
 from ctx_ipc.transport import ANSWER_SECONDS, Transport
+from ctx_runtime.api.histories import has_other_history
 from ctx_runtime.base.errors import CtxError, NotInitialized, StoreDamaged, Unavailable
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import STREAMS
@@ -58,7 +59,8 @@ def without_service(client: Transport, message: Json, failure: Unreachable) -> A
     layout.require()
     request = envelope_of(message).request()
     operation = request.operation
-    if operation.kind == "read" and operation.prefers_index and _has_more_than_v1_files(layout):
+    wants_more = operation.prefers_index and _has_more_than_v1_files(layout)
+    if operation.kind == "read" and (wants_more or (not operation.needs_index and has_other_history(layout))):
         with suppress(Unavailable):
             return _by_a_writer(client, message, request, failure)
         return _read_v1_files(client, request, failure)
@@ -145,7 +147,7 @@ def _reach_a_writer(client: Transport, message: Json, request: Request, failures
     layout, lock = client.layout, WriterLock(client.layout)
     deadline = time.monotonic() + (client.timeout or _HOLDER_SECONDS)
     is_write = request.operation.kind == "write"
-    has_fallback = is_write or (request.operation.prefers_index and not request.operation.needs_index)
+    has_fallback = is_write or (request.operation.kind == "read" and not request.operation.needs_index)
     unreachable_seconds = _UNREACHABLE_SECONDS if has_fallback else _HOLDER_SECONDS / 20
     reachable_at = woken_at = time.monotonic()
     while time.monotonic() < deadline and not (has_fallback and isinstance(failures[-1], Unresponsive)):

@@ -12,7 +12,7 @@ from ctx_ipc.launcher import start_failure
 from ctx_ipc.lease import read_lease
 from ctx_runtime.base.features import FEATURES
 from ctx_runtime.base.system import list_folder, read_file
-from ctx_runtime.store.journal.backup import earlier_backups
+from ctx_runtime.store.journal.backup import backup_warning, earlier_backups
 from ctx_runtime.workspace.layout import Layout
 
 _NETWORK_FILE_SYSTEMS = "nfs nfs4 cifs smb3 smbfs 9p afs ceph glusterfs fuse.sshfs fuse.rclone"
@@ -38,6 +38,8 @@ def examine_environment(client: StoreClient) -> Iterator[Finding]:
 
 
 def examine_backups(layout: Layout) -> Iterator[Finding]:
+    if behind := backup_warning(layout):
+        yield Finding("backup", "problem", behind, "make room there, or give access; it catches up by itself")
     for backup in earlier_backups(layout)[:1]:
         message = f"an earlier store at this path left a backup in {backup}"
         yield Finding(

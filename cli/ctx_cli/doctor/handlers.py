@@ -20,7 +20,7 @@ from ctx_runtime.model.convert import Json, to_json
 _CHECKS = (
     *("manifest", "context directory", "index", "contexts", "notes", "index rebuild"),
     *("v2 migration readiness", "memory", "snapshot chains", "journal", "settings", "service"),
-    *("permissions", "file system", "proxy"),
+    *("backup", "permissions", "file system", "proxy"),
 )
 _FEATURE_CHECKS = [feature.check for feature in FEATURES if feature.check]
 

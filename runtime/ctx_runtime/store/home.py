@@ -1,5 +1,6 @@
 """The user's own folder: settings, consent, backups and models, shared by all projects."""
 
+import glob
 import os
 from functools import lru_cache
 
@@ -40,6 +41,11 @@ def has_lost_its_store(layout: Layout) -> bool:
     projects, prefix = os.path.split(project_folder(layout.root, ""))
     earlier = (name for name in list_folder(projects) if name.startswith(prefix))
     return any(os.path.isdir(os.path.join(projects, name, "backup")) for name in earlier)
+
+
+def folders_of_store(store_id: str) -> list[str]:
+    """The `project_folder` of each path at which the store, or a copy of it, has been used."""
+    return sorted(glob.glob(os.path.join(glob.escape(home()), "projects", f"*-{store_id}")))
 
 
 def registration(root: str) -> str:

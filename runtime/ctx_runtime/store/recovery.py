@@ -92,7 +92,9 @@ def _check_seen(stream: Stream, start: Position, end: Position) -> None:
         reached = Position.after(batch[-1])
         if reached.seq >= end.seq:
             break
-    if reached.seq < end.seq and (stream.name == "records" or stream.bytes_after(reached)):
+    # A sync tool that replaces a segment with a shorter one keeps ours beside it, to be merged.
+    is_short = reached.seq < end.seq and not stream.conflict_copies()
+    if is_short and (stream.name == "records" or stream.bytes_after(reached)):
         fault = f"lines {reached.seq + 1} to {end.seq} were acknowledged, and are missing"
         raise JournalDamaged(stream.path(reached.segment), reached.segment, reached.offset, fault)
     if reached != end:

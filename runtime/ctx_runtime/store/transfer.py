@@ -19,6 +19,7 @@ from ctx_runtime.model.kinds import RECORD_CLASSES
 from ctx_runtime.model.record import Record, a_time
 from ctx_runtime.model.usage import USAGE_CARRIED, tallies_in
 from ctx_runtime.store.identity import newer_format
+from ctx_runtime.store.journal.lines import Line
 from ctx_runtime.store.journal.salvage import events_of
 from ctx_runtime.store.journal.stream import Stream
 from ctx_runtime.store.merge import Unusable, merge
@@ -69,11 +70,13 @@ def export(layout: Layout, at: str) -> Iterator[Json]:
 
 
 def entries_of(stream: Stream) -> Iterator[ExportEntry]:
-    for batch in stream.batches():
-        for line in batch:
-            for event in events_of(stream.name, line):
-                body = {key: value for key, value in event.body.items() if key != "receipt"}
-                yield ExportEntry(event.stream, event.type, event.record_id, line.at, body)
+    return (entry for batch in stream.batches() for line in batch for entry in entries_in(stream.name, line))
+
+
+def entries_in(name: StreamName, line: Line) -> Iterator[ExportEntry]:
+    for event in events_of(name, line):
+        body = {key: value for key, value in event.body.items() if key != "receipt"}
+        yield ExportEntry(event.stream, event.type, event.record_id, line.at, body)
 
 
 def read_export(path: str) -> Iterator[ExportEntry]:

@@ -15,6 +15,7 @@ from ctx_runtime.sessions.import_state import ImportState
 from ctx_runtime.store import quarantine
 from ctx_runtime.store.config import Settings
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.journal.backup import backup_warning
 from ctx_runtime.store.project import Mode
 from ctx_runtime.store.store import Store
 from ctx_runtime.store.v1 import file_format
@@ -99,7 +100,12 @@ def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
         pending_imports=_pending_imports(ImportState(layout), settings),
         features=feature_statuses(settings),
         has_team_folder=os.path.isdir(os.path.join(store.root, DEFAULT_FOLDER)),
-        warnings=(*settings.problems, *store.project.faults, *quarantined),
+        warnings=(
+            *settings.problems,
+            *store.project.faults,
+            *quarantined,
+            *filter(None, [backup_warning(layout)]),
+        ),
         team=_team(store),
     )
 

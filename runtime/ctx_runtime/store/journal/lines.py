@@ -15,6 +15,7 @@ The chain has no key: it detects accidents, not forgery.
 
 import json
 import os
+import re
 from operator import itemgetter
 
 from attrs import frozen
@@ -25,6 +26,8 @@ from ctx_runtime.model.events import Event
 from ctx_runtime.model.identity import compact_json, sha256
 
 GENESIS = "0" * 64
+# Finds the hash of each line in a segment's bytes, without checking it.
+HASH = re.compile(rb'\{"hash":"([0-9a-f]{64})","header":\{"v"')
 _OPEN, _HEADER, _SALT, _BODY, _CLOSE = b'{"hash":"', b'","header":', b',"salt":', b',"body":', b"}\n"
 _HEADER_AT = len(_OPEN) + 64 + len(_HEADER)
 _HEADER_FIELDS = itemgetter("seq", "at", "type", "request", "record", "end", "prev")

@@ -13,7 +13,7 @@ import shutil
 from collections.abc import Iterator
 from itertools import islice
 
-from ctx_runtime.base.system import make_folder, read_file, sync_folder
+from ctx_runtime.base.system import make_folder, read_file, replace_file, sync_folder
 from ctx_runtime.model.events import ANCHOR, TOMBSTONE, Event, StreamName
 from ctx_runtime.model.usage import USAGE_CARRIED
 from ctx_runtime.store.journal import lines
@@ -30,19 +30,28 @@ _STAGING, _DAMAGED = "mending", "damaged"
 
 def salvage(layout: Layout, stream: Stream, damage: JournalDamaged, backup: Stream | None) -> int:
     """Return how many lines were lost. Each damaged segment is first copied whole to the quarantine."""
-    found: dict[int, Line] = {}
-    for source in filter(None, (backup, stream)):
+    # A sync tool can leave segments of two histories in one stream, and then a number has two lines.
+    found: dict[int, list[Line]] = {}
+    for source in filter(None, (stream, backup)):
+        filled = set(found)
         for segment in source.segments():
             data = read_file(source.path(segment)) or b""
-            pieces = [_decode(piece) for piece in _LINE_START.split(data) if piece]
-            found.update((line.seq, line) for line in pieces if line)
-            if source is stream and (segment == damage.segment or None in pieces):
+            decoded = [line for _, line in pieces_of(data)]
+            for line in filter(None, decoded):
+                if line.seq not in filled and all(line.hash != o.hash for o in found.get(line.seq, ())):
+                    found.setdefault(line.seq, []).append(line)
+            if source is stream and (segment == damage.segment or None in decoded):
                 reason = str(damage).rpartition("; ")[0]
                 quarantine_bytes(layout, f"journal/{stream.name}/{segment:06d}.jsonl", data, reason)
-    first = max((line.seq for line in found.values() if line.type == ANCHOR), default=1)
-    kept = [found[seq] for seq in sorted(found) if seq >= first]
-    _replace(layout, stream, kept)
-    return kept[-1].seq - first + 1 - len(kept) if kept else 0
+    first = max((seq for seq in found if any(line.type == ANCHOR for line in found[seq])), default=1)
+    numbers = [seq for seq in sorted(found) if seq >= first]
+    _replace(layout, stream, [line for seq in numbers for line in found[seq]])
+    return numbers[-1] - first + 1 - len(numbers) if numbers else 0
+
+
+def pieces_of(data: bytes) -> list[tuple[bytes, Line | None]]:
+    """A segment's bytes, cut at the start of each line, with the line if it matches its hashes."""
+    return [(piece, _decode(piece)) for piece in _LINE_START.split(data) if piece]
 
 
 def finish_salvage(layout: Layout, stream: Stream) -> None:
@@ -89,6 +98,9 @@ def _replace(layout: Layout, stream: Stream, kept: list[Line]) -> None:
         encoded, written = encode_batch(start, batch)
         repaired.append(start, encoded)
         end = Position.after(written[-1])
+    for path in stream.conflict_copies():
+        if os.path.dirname(path) == stream.folder:
+            replace_file(os.path.join(repaired.folder, os.path.basename(path)), [read_file(path) or b""])
     if os.path.isdir(stream.folder):
         os.rename(stream.folder, os.path.join(staging, _DAMAGED))
     os.rename(repaired.folder, stream.folder)

@@ -12,7 +12,9 @@ Existing lines change in two ways, each by atomic replacement of a segment: `era
 `retire` replaces the oldest lines with an anchor line.
 """
 
+import glob
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from attrs import frozen
@@ -34,6 +36,8 @@ from ctx_runtime.store.journal import lines
 from ctx_runtime.store.journal.lines import BadLine, Line
 
 SEGMENT_BYTES = 4 * 1024 * 1024
+# Each sync tool has its own way, such as `000001 (conflicted copy).jsonl` and `000001.jsonl.conflict1`.
+_CONFLICT_COPY = re.compile(r"\d{6}(\D.*\.jsonl|\.jsonl.*conflict.*(?<!\.tmp))", re.IGNORECASE)
 
 
 @frozen
@@ -94,6 +98,12 @@ class Stream:
     def segments(self) -> list[int]:
         stems = (name.removesuffix(".jsonl") for name in list_folder(self.folder) if name.endswith(".jsonl"))
         return sorted(int(stem) for stem in stems if stem.isascii() and stem.isdigit())
+
+    def conflict_copies(self) -> list[str]:
+        """The paths of other versions of its segments, beside them or in a renamed copy of its folder."""
+        beside = (name for name in list_folder(self.folder) if _CONFLICT_COPY.fullmatch(name))
+        renamed = glob.glob(os.path.join(glob.escape(self.folder) + "?*", "[0-9]" * 6 + "*.jsonl"))
+        return sorted([*(os.path.join(self.folder, name) for name in beside), *renamed])
 
     def stamps(self) -> dict[int, str | None]:
         return {segment: file_stamp(self.path(segment)) for segment in self.segments()}
