@@ -12,6 +12,7 @@ segment with a line that the journal lacks is never overwritten. It is renamed t
 import glob
 import logging
 import os
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -115,6 +116,7 @@ class Backup:
             make_folder(os.path.dirname(os.path.dirname(self.copy.folder)), 0o700)
             make_folder(os.path.dirname(self.copy.folder), 0o700)
             os.rename(closest.folder, self.copy.folder)
+            shutil.rmtree(os.path.dirname(closest.folder))
 
     def _extend(self, segment: int) -> None:
         descriptor = open_private(self.copy.path(segment), os.O_RDWR | os.O_CREAT)
