@@ -127,6 +127,10 @@ def _subject(
 
 def _best(subjects: list[_Subject], most_namesakes: int) -> tuple[list[_Subject], tuple[str, ...]]:
     """The subjects to anchor on, and the names that fit too many. Each must add something to those before."""
+    # "LIMITS is {a: 1, b: 2}" is about the whole, and one more key makes it false.
+    wholes = [s for s in subjects if any(t.role == "value" for t in s.reading.terms)]
+    wholes = [s for s in wholes if s.definitions[0].name == s.reading.terms[0].text]
+    subjects = [s for s in subjects if not any(_is_inside(s, whole) for whole in wholes)]
     # A class holds all the words that its method does, and the method is what is meant.
     subjects = [s for s in subjects if not any(_is_inside(o, s) or _qualifies(s, o) for o in subjects)]
     subjects.sort(key=lambda subject: subject.rank, reverse=True)

@@ -188,3 +188,8 @@ def test_a_denial_is_a_claim_about_behaviour():
         "def derive(secret_key):\n    return h(secret_key)\n",
     )
     assert verdict(claim, "a.py", old, old.replace("h(secret_key)", "h(secret_key or ring[-1])")) == "changed"
+
+
+def test_a_claim_that_spells_out_a_whole_value_is_about_the_whole():
+    claim, old = 'LIMITS is {"16k": LOW, "64k": HIGH}', 'LIMITS = {"16k": LOW, "64k": HIGH}'
+    assert verdict(claim, "a.py", old, old.replace("}", ', "1m": TOP}')) == "contradicted"
