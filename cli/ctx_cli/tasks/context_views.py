@@ -6,6 +6,7 @@ from ctx_cli.tasks import views as task
 from ctx_cli.text_layout import age, blocks, lines, section, table
 
 _FIELDS = {"progressSummary": "Progress", "lastError": "Last error", **task.LISTS}
+_ENDINGS = {"merged": "merged", "deleted": "branch deleted"}
 
 
 def listed(result: Any) -> str:
@@ -13,7 +14,7 @@ def listed(result: Any) -> str:
         (
             "*" if context["id"] == result["currentId"] else "",
             context["id"],
-            context["status"],
+            _ENDINGS.get(result.get("ended", {}).get(context["id"]), context["status"]),
             context["branch"] or "-",
             age(context["updatedAt"]),
             context["title"],

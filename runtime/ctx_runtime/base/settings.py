@@ -87,6 +87,9 @@ OUTPUT_FORMAT = Setting(
 STOP_REMINDER = Setting(
     "recall.stop_reminder", True, "Remind an agent once, as it stops, of much work that nothing has saved."
 )
+IDLE_TASK_DAYS = Setting(
+    "recall.idle_task_days", 14.0, "A task not saved for this long is given as one line; 0 means never."
+)
 ACTIVITY_RETENTION = Setting("journal.activity_retention_days", 30.0, "How long activity is kept.")
 CAPTURE = Setting("capture.enabled", False, "Record the turns of conversations.", needs_consent=True)
 HISTORY = Setting(

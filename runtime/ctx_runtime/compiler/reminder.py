@@ -12,7 +12,7 @@ from ctx_runtime.model.conversation import GIVEN, REMINDER_HINT
 from ctx_runtime.store.home import is_user_store
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
-from ctx_runtime.tasks.current import conversation_focus, own_context
+from ctx_runtime.tasks.current import conversation_focus, working_context
 from ctx_runtime.text.frame import ADVICE
 
 
@@ -23,7 +23,7 @@ def due_reminder(store: Reader, caller: Caller) -> str | None:
         return None
     if settings[CAPTURE] and Turns(store).has(caller.session or ""):
         return None
-    context = own_context(store, caller)
+    context = working_context(store, caller)
     edits = work_since(store, conversation, context.updated_at if context else "")["edit"]
     # The whole history is read, since the injection log starts afresh at a compaction.
     if edits < EDITS_DUE or any(

@@ -30,8 +30,8 @@ from ctx_runtime.search.gate import ALIKE, likeness
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.profile import profile_memories
-from ctx_runtime.tasks.current import own_context
-from ctx_runtime.tasks.task import Task, load_task
+from ctx_runtime.tasks.current import Current, own_current, working_context
+from ctx_runtime.tasks.task import Task, task_of
 from ctx_runtime.text.go_aheads import is_go_ahead
 from ctx_runtime.text.tool_errors import tool_errors
 from ctx_runtime.workspace.tool_use import ToolUse
@@ -108,11 +108,15 @@ class HookCall:
 
     @cached_property
     def task(self) -> Task | None:
-        return load_task(self.store, self.caller, None) if self.with_task else None
+        return task_of(self.store, self.caller, own) if (own := self.current) and not own.is_idle else None
+
+    @cached_property
+    def current(self) -> Current | None:
+        return own_current(self.store, self.caller) if self.with_task else None
 
     @cached_property
     def context(self) -> Context | None:
-        return own_context(self.store, self.caller)
+        return working_context(self.store, self.caller)
 
     @cached_property
     def memories(self) -> Memories:
@@ -199,6 +203,14 @@ def current_task(call: HookCall) -> Iterator[Candidate]:
     yield from map(candidates.from_note, task.open_notes(call.store, _NOTES))
 
 
+def idle_task(call: HookCall) -> Iterator[Candidate]:
+    if call.is_opening and not call.is_subagent and (own := call.current) and own.is_idle:
+        context, age = own.context, _age(own.context.updated_at, call.caller.now)
+        title = next(candidates.from_task(task_of(call.store, call.caller, own)))
+        label = f"Idle task (saved {age}; `ctx context use {context.id}` resumes it): "
+        yield evolve(title, label=label, words=context.title, is_headline=True)
+
+
 def user_profile(call: HookCall) -> Iterator[Candidate]:
     for memory in profile_memories() if call.is_opening and not call.is_subagent else ():
         yield evolve(candidates.from_memory(memory, "profile"), section="profile", label="- ")
@@ -211,6 +223,7 @@ SOURCES: tuple[Callable[[HookCall], Iterable[Candidate]], ...] = (
     memory_for_tool,
     passages_for_prompt,
     current_task,
+    idle_task,
     user_profile,
 )
 

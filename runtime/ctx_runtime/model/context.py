@@ -59,6 +59,8 @@ class Context(Record):
     # Set only for a linked worktree, so that moving the project changes nothing.
     worktree_id: str | None = field(default=None, metadata=OPTIONAL)
     unsaved_checkpoint: UnsavedCheckpoint | None = field(default=None, metadata=OPTIONAL)
+    # Where the trunks stood when it was last saved or reopened; see `workspace.branches`.
+    trunk_commits: tuple[str, ...] = field(default=(), metadata=OPTIONAL | OPAQUE)
 
 
 @frozen(kw_only=True)

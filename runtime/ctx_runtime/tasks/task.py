@@ -81,8 +81,10 @@ class Task:
 
 def load_task(store: Reader, caller: Caller, context_id: str | None) -> Task | None:
     current = current_context(store, caller, context_id)
-    if current is None:
-        return None
+    return task_of(store, caller, current) if current else None
+
+
+def task_of(store: Reader, caller: Caller, current: Current) -> Task:
     context = current.context
     snapshot = store.find(Snapshot, context.current_snapshot_id or "")
     state = store.state(context.current_snapshot_id)

@@ -6,6 +6,7 @@ repository in the reftable format has to be asked.
 
 import os
 import sys
+from collections.abc import Sequence
 from typing import Literal
 
 from attrs import frozen
@@ -14,6 +15,7 @@ from ctx_runtime.model.activity import Head
 from ctx_runtime.workspace.layout import git_pointer
 
 _BRANCHES = "refs/heads/"
+_ORIGIN = "refs/remotes/origin/"
 _REFTABLE_PLACEHOLDER = "ref: refs/heads/.invalid"
 _SYMBOLIC_DEPTH = 5
 _TIMEOUT_SECONDS = 20
@@ -93,6 +95,26 @@ def head_of(repository: Repository) -> Head:
     return Head(branch if ref.startswith(_BRANCHES) else None, commit if is_object_id(commit) else None)
 
 
+def read_refs(repository: Repository, refs: Sequence[str]) -> list[str]:
+    """The commits of those refs that exist. Each is named in full, as `refs/heads/main`."""
+    refs = [ref for ref in refs if ".." not in ref]
+    if refs and _is_reftable(repository):
+        listed = run_git(repository.top, "for-each-ref", "--format=%(refname) %(objectname)", *refs) or ""
+        return [commit for ref, commit in map(str.split, listed.splitlines()) if ref in refs]
+    packed = _packed_refs(repository)
+    commits = (_read(repository.common_dir, ref) or _packed(packed, ref) for ref in refs)
+    return list(filter(is_object_id, commits))
+
+
+def default_branch(repository: Repository) -> str:
+    """The branch that the remote `origin` names as its HEAD. Empty if that is not known."""
+    if _is_reftable(repository):
+        target = run_git(repository.top, "symbolic-ref", "--quiet", f"{_ORIGIN}HEAD") or ""
+    else:
+        target = _read(repository.common_dir, f"{_ORIGIN}HEAD")
+    return target.strip().partition(_ORIGIN)[2]
+
+
 def operation_in_progress(repository: Repository) -> Literal["merge", "rebase"] | None:
     def present(*parts: str) -> bool:
         return os.path.exists(os.path.join(repository.git_dir, *parts))
@@ -164,12 +186,19 @@ def _follow(repository: Repository, target: str) -> tuple[str, str]:
         ref = target.removeprefix("ref:").strip()
         if not ref.startswith("refs/") or ".." in ref:
             return "", ""
-        target = _read(repository.common_dir, ref) or _packed(repository, ref)
+        target = _read(repository.common_dir, ref) or _packed(_packed_refs(repository), ref)
     return ref, target
 
 
-def _packed(repository: Repository, ref: str) -> str:
-    refs = _read_bytes(os.path.join(repository.common_dir, "packed-refs"))
+def _is_reftable(repository: Repository) -> bool:
+    return _read(repository.git_dir, "HEAD") == _REFTABLE_PLACEHOLDER
+
+
+def _packed_refs(repository: Repository) -> bytes:
+    return _read_bytes(os.path.join(repository.common_dir, "packed-refs"))
+
+
+def _packed(refs: bytes, ref: str) -> str:
     end = refs.find(b" " + os.fsencode(ref) + b"\n")
     return refs[refs.rfind(b"\n", 0, end) + 1 : end].decode("ascii", "replace") if end > 0 else ""
 

@@ -28,6 +28,7 @@ from ctx_runtime.tasks.current import (
     linked_worktree_id,
     own_context,
 )
+from ctx_runtime.workspace.branches import trunk_commits
 from ctx_runtime.workspace.drift import file_digests
 from ctx_runtime.workspace.path_rules import PathRules
 
@@ -90,6 +91,7 @@ def checkpoint(store: Reader, caller: Caller, request: Checkpoint) -> HandlerRes
         title=title or context.title,
         branch=caller.branch,
         commit=caller.commit,
+        trunk_commits=trunk_commits(caller.worktree, caller.branch),
         worktree_id=linked_worktree_id(store, caller),
         updated_at=caller.now,
         last_used_at=caller.now,

@@ -1,6 +1,7 @@
 """Managing several tasks: list the Contexts, look at one, switch to it, finish it, compare its Snapshots."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from attrs import field, frozen
 
@@ -15,8 +16,16 @@ from ctx_runtime.operations.id_prefixes import RECORD_ID, whole_id
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.tasks.briefs import SnapshotBrief
-from ctx_runtime.tasks.current import branch_focus, conversation_focus, current_context, focus_on
+from ctx_runtime.tasks.current import (
+    branch_focus,
+    conversation_focus,
+    current_context,
+    focus_on,
+    is_idle,
+    own_current,
+)
 from ctx_runtime.tasks.task import drift_since
+from ctx_runtime.workspace.branches import Ending, ending_of, trunk_commits
 
 _FINISHED = ("archived", "deleted")
 
@@ -30,6 +39,8 @@ class ListContexts(Strict):
 class Contexts:
     current_id: str | None
     contexts: tuple[Context, ...]
+    # By id, those whose branch is `merged` or `deleted`.
+    ended: dict[str, Ending] | None = field(default=None, metadata=OPTIONAL)
 
 
 @frozen(kw_only=True)
@@ -83,12 +94,15 @@ class Difference:
 @operation("context.list", "read")
 def list_contexts(store: Reader, caller: Caller, request: ListContexts) -> Contexts:
     """List the tasks, newest first. With `all`, include the finished ones."""
-    current = current_context(store, caller)
-    contexts = store.records(Context, newest_first=True)
-    return Contexts(
-        current.context.id if current and current.is_own else None,
-        tuple(context for context in contexts if request.all or context.status not in _FINISHED),
-    )
+    current = own_current(store, caller)
+    every = store.records(Context, newest_first=True)
+    contexts = tuple(context for context in every if request.all or context.status not in _FINISHED)
+    ended = {
+        context.id: ending
+        for context in contexts
+        if context.status not in _FINISHED and (ending := ending_of(caller.worktree, context))
+    }
+    return Contexts(current.context.id if current else None, contexts, ended or None)
 
 
 @operation("context.show", "read")
@@ -114,8 +128,14 @@ def use_context(store: Reader, caller: Caller, request: UseContext) -> HandlerRe
         *focus_on(store, caller, context.id, conversation_focus(caller)),
         *focus_on(store, caller, context.id, branch_focus(store, caller)),
     ]
-    if context.status != "active":
-        context = context.revised(status="active")
+    changes: dict[str, Any] = {} if context.status == "active" else {"status": "active"}
+    if is_idle(store, caller, context):
+        changes["last_used_at"] = caller.now
+    if ending_of(caller.worktree, context):
+        # It goes on from here, until this branch ends in its turn.
+        changes |= {"branch": caller.branch, "trunk_commits": trunk_commits(caller.worktree, caller.branch)}
+    if changes:
+        context = context.revised(**changes)
         events.append(stored("reopened", context))
     return HandlerResult(context, events)
 
