@@ -9,7 +9,7 @@ import sys
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from contextlib import closing, redirect_stdout
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 import anyio
 import trio
@@ -21,6 +21,7 @@ from mcp.shared.message import SessionMessage
 
 from ctx_cli.mcp_server import upgrade
 from ctx_cli.mcp_server.arguments import typed
+from ctx_cli.mcp_server.bounded_input import BoundedInput
 from ctx_cli.mcp_server.lean import LEAN_INSTRUCTIONS, LEAN_TOOLS
 from ctx_cli.mcp_server.roots import HostRoots
 from ctx_cli.mcp_server.tools import INSTRUCTIONS, TOOL_LIST, TOOLS
@@ -102,7 +103,8 @@ async def serve(lean: bool) -> None:
         # Only the protocol may reach the host.
         redirect_stdout(sys.stderr),
     ):
-        stdio = stdio_server(stdout=anyio.wrap_file(stdout))
+        stdin = cast(TextIO, BoundedInput(sys.stdin.buffer, stdout))
+        stdio = stdio_server(anyio.wrap_file(stdin), anyio.wrap_file(stdout))
         async with stdio as (incoming, outgoing), outgoing, trio.open_nursery() as nursery:
             calls = _ToolCalls(lean, client, nursery)
             server = Server(

@@ -10,6 +10,7 @@ from mcp import types
 from ctx_cli.mcp_server.arguments import typed
 from ctx_cli.mcp_server.schemas import definition
 from ctx_cli.mcp_server.tools import TOOLS
+from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.store.creation import initialize
 from ctx_runtime.text.strings import estimate_tokens
@@ -213,3 +214,19 @@ async def test_a_server_outlives_an_upgrade_whose_modules_do_not_fit_its_own(pro
         assert (await result(client, "note_add", message="Still here"))["message"] == "Still here"
         shutil.rmtree(installed / "ctx_runtime/base")
         assert "restart this agent" in await refusal(client, "note_list")
+
+
+def test_a_message_over_the_limit_is_refused_without_being_held_and_the_server_goes_on(project):
+    long = {"method": "tools/call", "params": {"arguments": {"id": 9, "query": "a" * 3 * MESSAGE_LIMIT}}}
+    messages = [{"id": 1} | long, long | {"id": "b"}, long, {"id": 3, "method": "ping"}]
+    lines = b"".join(compact_json({"jsonrpc": "2.0"} | message) + b"\n" for message in messages)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([CTX, "agent", "serve"], cwd=project.root, **pipes) as server:
+        server.stdin.write(lines)
+        server.stdin.flush()
+        replies = [json.loads(server.stdout.readline()) for _ in range(3)]
+    assert [(reply["id"], "16 MiB" in str(reply)) for reply in replies] == [
+        (1, True),
+        ("b", True),
+        (3, False),
+    ]
