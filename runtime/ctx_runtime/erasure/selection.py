@@ -1,6 +1,7 @@
 """Select what to erase: the records and turns named or matched, and those that depend on them."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from attrs import frozen
 
@@ -82,7 +83,7 @@ def matching(store: Reader, query: str | None, session: str | None, span: Span) 
         written = "\n".join(strings_in(content, ["text", "reference"])).casefold() if wanted else ""
         return all(word in written for word in wanted)
 
-    rows = (*scans.records_in(store, kinds, span), *scans.turns_in(store, span, session))
+    rows = chain(scans.records_in(store, kinds, span), scans.turns_in(store, span, session))
     wholes = (whole for row in rows if matches(row.content) for whole in _whole_of(store, row))
     return _with_dependants(store, list(map(_target, wholes)))
 

@@ -55,11 +55,14 @@ def line_positions(store: Reader, stream: StreamName, record_id: str) -> list[tu
 
 
 def _records(store: Reader, where: str, *values: object) -> Iterator[StoredJson]:
-    return _parsed(store, f"SELECT id, kind, body FROM records WHERE {where} ORDER BY num", values)
+    # Only the keys are sorted, since SQLite would hold in memory whatever it sorts.
+    keys = f"SELECT num FROM records WHERE {where}"
+    return _parsed(store, f"SELECT id, kind, body FROM records WHERE num IN ({keys}) ORDER BY num", values)
 
 
 def _turns(store: Reader, where: str, *values: object) -> Iterator[StoredJson]:
-    return _parsed(store, f"SELECT id, 'turn', body FROM turns WHERE {where} ORDER BY seq", values)
+    keys = f"SELECT seq FROM turns WHERE {where}"
+    return _parsed(store, f"SELECT id, 'turn', body FROM turns WHERE seq IN ({keys}) ORDER BY seq", values)
 
 
 def _parsed(store: Reader, query: str, values: tuple[object, ...]) -> Iterator[StoredJson]:
