@@ -6,6 +6,7 @@ how much of the journal needs nothing more, so that a sync does not scan it all.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 from ctx_runtime.model.library import Document, Imported, Passage
@@ -36,10 +37,13 @@ class OutgoingChange(NamedTuple):
 def differences(store: Reader, team: Team | None, after: int = 0) -> Iterator[OutgoingChange]:
     """Each record changed after line `after` that the team lacks, with its action or why it stays."""
     known, listed = sync_state.progress(store, team) is not None, set[str]()
+    # A document's passages follow each other in the journal.
+    document_of = lru_cache(maxsize=1)(partial(store.find, Document))
 
     def judged(seq: int, record: Shared, copy: TeamCopy | None) -> OutgoingChange:
         listed.add(record.key)
-        reason = why_withheld(store, team, record, has_copy=copy is not None)
+        document = document_of(record.document_id) if isinstance(record, Passage) else None
+        reason = why_withheld(store, team, record, has_copy=copy is not None, document=document)
         if copy and copy.state in _CLOSED:
             reason = reason or _CLOSED[copy.state]
         taken_back = reason in WITHDRAWING and copy is not None and copy.state == "live"

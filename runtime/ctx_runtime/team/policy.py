@@ -37,8 +37,13 @@ REASONS: dict[Reason, str] = {
 WITHDRAWING: tuple[Reason, ...] = ("private", "secret", "scope")
 
 
-def why_withheld(store: Reader, team: Team | None, record: Shared, *, has_copy: bool) -> Reason | None:
-    """Why the record must not be sent, or None. With no `team`, it answers for any team of a project."""
+def why_withheld(
+    store: Reader, team: Team | None, record: Shared, *, has_copy: bool, document: Document | None = None
+) -> Reason | None:
+    """Why the record must not be sent, or None. With no `team`, it answers for any team of a project.
+
+    A caller that judges many passages passes their `document`, whose size grows with their number.
+    """
     if reason := unfit_for(team, record):
         return reason
     # What the team itself gave, or a concurrent edit that the merge set beside a shared record.
@@ -52,7 +57,7 @@ def why_withheld(store: Reader, team: Team | None, record: Shared, *, has_copy: 
             return "candidate"
     elif record.status != record.IN_FORCE and not has_copy:
         return "retired"
-    return why_unsafe(store, record)
+    return why_unsafe(store, record, document)
 
 
 def unfit_for(team: Team | None, record: Shared) -> Reason | None:
@@ -67,13 +72,13 @@ def unfit_for(team: Team | None, record: Shared) -> Reason | None:
     return None if record.may_go("team") else "private"
 
 
-def why_unsafe(store: Reader, record: Shared) -> Reason | None:
+def why_unsafe(store: Reader, record: Shared, document: Document | None = None) -> Reason | None:
     """Why the record's content must not be sent (too large, a secret, private text), or None."""
     content = to_json(record)
     if len(compact_json(content)) > MOST_BYTES:
         return "unfit"
     # A key, or a pair of tags, may be cut in two between passages, so the document's flags decide for them.
-    whole = store.find(Document, record.document_id) if isinstance(record, Passage) else record
+    whole = (document or store.find(Document, record.document_id)) if isinstance(record, Passage) else record
     if record.status != "removed" and isinstance(whole, Document | Skill) and whole.holds_secret:
         return "secret"
     if record.status != "removed" and isinstance(whole, Document) and whole.holds_private:
