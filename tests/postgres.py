@@ -19,6 +19,21 @@ unix_socket_directories = ''
 max_connections = 150
 fsync = {fsync}
 """
+# With one backend for each login, its clients are sure to share it.
+_POOLER = """
+[databases]
+* = host=127.0.0.1 port={server_port}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = {users}
+pool_mode = transaction
+default_pool_size = 1
+log_connections = 0
+log_disconnections = 0
+"""
 
 
 def password_for(login):
@@ -36,11 +51,10 @@ class Server:
         self.folder, self.data = folder, folder / "data"
         # PostgreSQL refuses to run as root.
         nobody = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
-        self._account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []} if nobody else {}
+        self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []} if nobody else {}
         if nobody:
             os.chown(folder, nobody.pw_uid, nobody.pw_gid)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = _free_port()
         (folder / "password").write_text(password_for("postgres"), "utf-8")
         options = (
             "--no-sync",
@@ -54,7 +68,7 @@ class Server:
         self._databases = 0
 
     def run(self, *command):
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self._account)
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self.account)
         assert done.returncode == 0, done.stdout + done.stderr
 
     def configure(self, lines):
@@ -114,6 +128,30 @@ class Database:
         return b"".join(
             body or b"" for (body,) in self.query("postgres", "SELECT body FROM ctx_team.records")
         )
+
+
+@contextmanager
+def behind_pgbouncer(database, logins):
+    """The same database, whose `url` leads through a real PgBouncer in transaction mode."""
+    server = database.server
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+    assert program, "install PgBouncer"
+    port, users, settings = _free_port(), server.folder / "users.txt", server.folder / "pgbouncer.ini"
+    users.write_text("".join(f'"{login}" "{password_for(login)}"\n' for login in logins), "utf-8")
+    settings.write_text(_POOLER.format(server_port=server.port, port=port, users=users))
+    pooled = Database(server, database.name)
+    pooled.url = lambda login: f"postgresql://{login}@127.0.0.1:{port}/{database.name}"
+    with subprocess.Popen([program, settings], stderr=subprocess.PIPE, text=True, **server.account) as pooler:
+        try:
+            assert any("process up" in line for line in pooler.stderr)
+            yield pooled
+        finally:
+            pooler.kill()
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 @contextmanager

@@ -79,7 +79,10 @@ class DatabaseSession:
     def __init__(self, url: str, password: str | None) -> None:
         parameters = parameters_for(url)
         with _translated_errors():
-            self.connection = psycopg.connect(autocommit=True, password=password, **parameters)
+            # Behind a pooler each statement may meet another backend, which has not prepared it.
+            self.connection = psycopg.connect(
+                autocommit=True, prepare_threshold=None, password=password, **parameters
+            )
         # The library must not be closed under a thread that is inside it.
         self._in_use = threading.Lock()
         self._socket = socket.socket(fileno=socket.dup(self.connection.fileno()))
