@@ -137,6 +137,20 @@ def test_every_generation_of_codex_gives_the_same_turns(read, output):
         assert read(rollout) == [ASKED, ("Bash (failed)", "make\nno rule"), ANSWERED]
 
 
+def test_codex_s_plans_and_refused_edits_are_read_as_what_they_are(read):
+    items = [
+        {"type": "Plan", "text": "Add an index."},
+        {"type": "FileChange", "changes": {"db.py": {}}, "status": "declined", "stderr": "rejected"},
+        {"type": "DynamicToolCall", "tool": "lookup", "content_items": [{"text": "found"}]},
+    ]
+    events = [{"type": "item_completed", "item": {"id": n} | item} for n, item in enumerate(items)]
+    assert read([{"type": "event_msg", "timestamp": START, "payload": event} for event in events]) == [
+        ("assistant", "Add an index."),
+        ("apply_patch (failed)", "*** Update File: db.py\nrejected"),
+        ("lookup", "found"),
+    ]
+
+
 def test_a_codex_fork_keeps_its_own_id_and_its_copies_are_known_despite_their_new_times(tmp_path):
     def rollout(name, headers, prompts, second):
         events = (

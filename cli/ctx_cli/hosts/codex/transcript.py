@@ -121,13 +121,23 @@ class CodexReader(TranscriptReader):
             arguments, result = item.get("arguments", {}), item.get("result") or item.get("error")
         elif kind == "FileChange":
             patch = "\n".join(f"*** Update File: {path}" for path in item["changes"])
-            tool, arguments, result = "apply_patch", {"command": patch}, item.get("stdout")
+            tool, arguments, result = (
+                "apply_patch",
+                {"command": patch},
+                [item.get("stdout"), item.get("stderr")],
+            )
+        elif kind == "DynamicToolCall":
+            tool, arguments = item["tool"], item.get("arguments", {})
+            result = item.get("content_items") or item.get("error")
+        elif kind == "Plan":
+            # In plan mode this is the answer, and no message repeats it.
+            yield self.said(item["id"], at, "assistant", item["text"])
+            return
         else:
             raise UnknownLine
         yield from self.open_call(item["id"], at, tool, arguments)
-        yield from self.close_call(
-            item["id"], result, item.get("exit_code") or item.get("status") == "failed"
-        )
+        failed = item.get("exit_code") or item.get("status") in ("failed", "declined")
+        yield from self.close_call(item["id"], result, failed)
 
     def _api_item(self, item: Json, at: object) -> Iterator[RawTurn]:
         kind, call_id = item["type"], item.get("call_id") or item.get("id")
