@@ -12,8 +12,8 @@ class CorpusSubset:
     def __init__(self, corpus: Corpus, keys: Collection[int]) -> None:
         self._corpus, self._keys = corpus, keys
 
-    def add(self, key: int, record_id: str, partition: str, text: str) -> None:
-        self._corpus.add(key, record_id, partition, text)
+    def add(self, key: int, record_id: str, partition: str, text: str, *, literal: bool = False) -> None:
+        self._corpus.add(key, record_id, partition, text, literal=literal)
 
     def remove(self, key: int) -> None:
         self._corpus.remove(key)

@@ -50,6 +50,11 @@ def all_indexed(text: str) -> list[str]:
     return found
 
 
+def literal_terms(text: str) -> list[str]:
+    """Each of the text's own terms once, without the ideas that they name."""
+    return [term for term in dict.fromkeys(all_indexed(text)) if _MARK not in term]
+
+
 def probes(term: str) -> list[str]:
     """Strings of which one is in the haystack of every chunk that has this indexed term."""
     return [probe(name) for name in _names().get(term, [term])]

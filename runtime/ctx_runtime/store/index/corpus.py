@@ -18,7 +18,7 @@ from itertools import accumulate
 from typing import NamedTuple, Protocol
 
 from ctx_runtime.model.identity import compact_json
-from ctx_runtime.text.glossary import all_indexed, indexed_terms, probes
+from ctx_runtime.text.glossary import all_indexed, indexed_terms, literal_terms, probes
 from ctx_runtime.text.terms import chunks, haystack
 
 # A posting is a text's key with the text's length in its low bits, so a first score needs no second look-up.
@@ -54,8 +54,11 @@ class IndexedText(NamedTuple):
 class Corpus(Protocol):
     """Texts grouped in partitions. Each partition is ranked separately, with statistics of its own."""
 
-    def add(self, key: int, record_id: str, partition: str, text: str) -> None:
-        """Replace whatever `key` held."""
+    def add(self, key: int, record_id: str, partition: str, text: str, *, literal: bool = False) -> None:
+        """Replace whatever `key` held.
+
+        A `literal` text need only be found by its own terms, each counted once. That takes less room.
+        """
 
     def remove(self, key: int) -> None: ...
 
@@ -119,6 +122,8 @@ class StoredCorpus:
         self._db = db
         # By block and part, and then by term: holders and repeats that are not yet in their table.
         self._unwritten: dict[tuple[int, int], dict[str, list[bytes]]] = {}
+        # By partition and span: the block's number, and the texts and length that its row does not count yet.
+        self._growing: dict[tuple[str, int], list[int]] = {}
         self._is_in_bulk = False
 
     @contextmanager
@@ -129,26 +134,26 @@ class StoredCorpus:
             yield
             self._write_postings()
         finally:
-            self._is_in_bulk, self._unwritten = False, {}
+            self._is_in_bulk, self._unwritten, self._growing = False, {}, {}
 
     @staticmethod
     def create(db: sqlite3.Connection) -> None:
         for statement in _SCHEMA:
             db.execute(statement)
 
-    def add(self, key: int, record_id: str, partition: str, text: str) -> None:
+    def add(self, key: int, record_id: str, partition: str, text: str, *, literal: bool = False) -> None:
+        with nullcontext() if self._is_in_bulk else self.in_bulk():
+            self._add(key, record_id, partition, text, (literal_terms if literal else all_indexed)(text))
+
+    def _add(self, key: int, record_id: str, partition: str, text: str, found: list[str]) -> None:
         self.remove(key)
         posting = _posting(key, text)
-        found = all_indexed(text)
         place = (partition, key >> _BLOCK_BITS)
-        self._db.execute(
-            """INSERT INTO recall_blocks (partition, span, texts, length) VALUES (?, ?, 1, ?)
-            ON CONFLICT DO UPDATE SET texts = texts + 1, length = length + excluded.length""",
-            (*place, posting & LENGTH_MASK),
-        )
-        (block,) = self._db.execute(
-            "SELECT number FROM recall_blocks WHERE partition = ? AND span = ?", place
-        ).fetchone()
+        if (growth := self._growing.get(place)) is None:
+            growth = self._growing[place] = [self._block(*place), 0, 0]
+        block = growth[0]
+        growth[1] += 1
+        growth[2] += posting & LENGTH_MASK
         self._db.execute(
             "INSERT INTO recall_texts VALUES (?, ?, ?, ?, ?)",
             (key, posting, block, record_id, " ".join(found)),
@@ -161,11 +166,19 @@ class StoredCorpus:
             lists[0] += packed
             if count > 1:
                 lists[1] += packed * _repeats(count)
-        if not self._is_in_bulk:
-            self._write_postings()
+
+    def _block(self, partition: str, span: int) -> int:
+        query = "SELECT number FROM recall_blocks WHERE partition = ? AND span = ?"
+        if row := self._db.execute(query, (partition, span)).fetchone():
+            return int(row[0])
+        self._db.execute("INSERT INTO recall_blocks VALUES (NULL, ?, ?, 0, 0)", (partition, span))
+        return self._block(partition, span)
 
     def _write_postings(self) -> None:
-        unwritten, self._unwritten = self._unwritten, {}
+        unwritten, growing, self._unwritten, self._growing = self._unwritten, self._growing, {}, {}
+        for block, texts, length in growing.values():
+            query = "UPDATE recall_blocks SET texts = texts + ?, length = length + ? WHERE number = ?"
+            self._db.execute(query, (texts, length, block))
         for (block, part), terms in unwritten.items():
             self._db.executemany(
                 """INSERT INTO recall_postings VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
@@ -248,7 +261,7 @@ class ScannedCorpus:
         self._texts: dict[int, tuple[str, str, str]] = {}
         self._scans: dict[str, _Scan] = {}
 
-    def add(self, key: int, record_id: str, partition: str, text: str) -> None:
+    def add(self, key: int, record_id: str, partition: str, text: str, *, literal: bool = False) -> None:
         self._texts[key] = (record_id, partition, text)
         self._scans.clear()
 

@@ -17,7 +17,8 @@ from ctx_runtime.store.index.corpus import Corpus
 from ctx_runtime.text.go_aheads import is_go_ahead
 
 # A request's key in the corpus is this plus its turn's `seq`, clear of the keys of records and turns.
-FIRST_KEY = 1 << 41
+# The turns' keys are the highest, so that their rows are appended, which leaves SQLite's pages full.
+FIRST_KEY = 1 << 39
 # A request names its subject first, and goes on to pasted details that match other subjects by chance.
 _REQUEST_CHARS, _ANSWER_CHARS = 600, 1500
 _AFTER_ANY_TIME = "~"

@@ -19,7 +19,7 @@ FIRST_KEY = 1 << 40
 # The column that says whether the model has read a turn.
 READ_FOR: dict[extraction.Purpose, str] = {"memory": "extracted", "summary": "summarised"}
 _PUNCTUATION_AS_SPACE = {ord(mark): " " for mark in string.punctuation if mark not in "_-"}
-_IN_COLUMNS = ("turnId", "session", "at", "role")
+_IN_COLUMNS = ("turnId", "session", "at", "role", "tool")
 
 # `seq` is the journal line that first told of the turn. A session is in the order of (at, seq).
 # `body` is the whole turn as JSON. It takes no space: `rest` holds the keys that have no column.
@@ -29,9 +29,10 @@ CREATE TABLE turns (
     role TEXT NOT NULL, speaker TEXT, tool TEXT, size INTEGER NOT NULL, recent INTEGER NOT NULL,
     captured TEXT, extracted INTEGER NOT NULL, summarised INTEGER NOT NULL, copy_key INTEGER,
     rest TEXT NOT NULL,
-    body BLOB AS (
-        CAST(json_set(rest, '$.turnId', id, '$.session', session, '$.at', at, '$.role', role) AS BLOB)
-    )
+    body BLOB AS (CAST(
+        json_patch(rest, json_object('turnId', id, 'session', session, 'at', at, 'role', role, 'tool', tool))
+        AS BLOB
+    ))
 );
 CREATE INDEX turns_in_order ON turns (session, at);
 CREATE INDEX turns_by_time ON turns (at);
@@ -49,7 +50,7 @@ CREATE TABLE sessions (
     recent INTEGER NOT NULL, summary TEXT NOT NULL DEFAULT '[]', mode TEXT NOT NULL DEFAULT 'session',
     ended INTEGER NOT NULL DEFAULT 0, memories INTEGER NOT NULL DEFAULT 0, dropped INTEGER NOT NULL DEFAULT 0,
     failure TEXT
-) WITHOUT ROWID;
+);
 CREATE INDEX sessions_in_order ON sessions (last_at, last_seq);
 """
 
@@ -126,7 +127,8 @@ class TurnTables:
                 (turn.session, turn.host, turn.at, seq),
             )
             self._digests.add(turn, seq)
-        self._corpus.add(FIRST_KEY + seq, turn.turn_id, TURN_PARTITION, _indexed_text(turn))
+        text = _indexed_text(turn)
+        self._corpus.add(FIRST_KEY + seq, turn.turn_id, TURN_PARTITION, text, literal=bool(turn.tool))
 
     def _compact(self, event: Event) -> None:
         moved = self._db.execute(
