@@ -62,9 +62,13 @@ class Dispatcher:
         # A read may emit trace events, such as what a conversation was given. Its caller does not wait for
         # them to be written, but that conversation's next read must see them.
         self._last_traces: WriteRequest | None = None
+        # Background work gives way while an agent is active.
+        self.last_hook_at: str | None = None
 
     async def run(self, request: Request) -> Answer:
         """Never raises for a fault of the request or of the store: the Answer holds the error."""
+        if request.is_hook:
+            self.last_hook_at = request.caller.now
         if request.operation.kind == "read":
             return await self._run_read(request)
         if request.operation.kind == "write":

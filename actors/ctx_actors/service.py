@@ -203,6 +203,7 @@ class Service:
                 }
                 for a in self.actors.values()
             },
+            "lastHookAt": self._dispatcher.last_hook_at,
             **{key: value for feature in self._features for key, value in feature.status().items()},
             "warnings": [*dict.fromkeys(str(problem) for problem in problems if problem), *degraded],
         }

@@ -16,6 +16,10 @@ from ctx_cli.hosts.core.transcript import PlainReader, TranscriptReader
 from ctx_cli.hosts.core.transcript_file import TranscriptFile, UnreadableTranscript
 from ctx_cli.hosts.folders import load_from_hosts
 from ctx_cli.hosts.registry import host_named
+from ctx_ipc import wire
+from ctx_ipc.connection import Unreachable
+from ctx_ipc.transport import Transport
+from ctx_runtime.base import clock
 from ctx_runtime.model.convert import OPTIONAL, Json, to_json
 from ctx_runtime.model.turn import RawTurn
 from ctx_runtime.sessions.redaction import cleaned
@@ -27,8 +31,9 @@ READERS: dict[str, type[TranscriptReader]] = {
 }
 _FORMATS: list[type[TranscriptReader]] = [PlainReader, *READERS.values()]
 
-# A batch holds the writer, and a hook's write may be waiting behind it.
-BATCH_TURNS = 250
+# A batch holds the writer, and a hook can have to wait for one. So while an agent is active they are small,
+# though that doubles the cost of the import.
+BATCH_TURNS, _SMALL_BATCH_TURNS, _ACTIVE_SECONDS = 400, 40, 60
 _CHARS_PER_TURN = 1200
 
 
@@ -131,29 +136,40 @@ def read_turns(transcript: TranscriptSource, report: TranscriptReport) -> Iterat
 
 
 def send_turns(
-    send: Callable[[Json], Any], turns: Iterable[RawTurn], report: TranscriptReport, size: int = BATCH_TURNS
+    client: Transport, call: Callable[[str, Json], Any], turns: Iterable[RawTurn], report: TranscriptReport
 ) -> None:
-    """`send` runs `turn.import`. It is called on a second thread, while this one reads the next batch."""
+    """`call` runs an operation through `client`. It does so on a second thread, while this one reads on."""
+    size = _batch_turns(client)
 
-    def store(batch: Sequence[RawTurn]) -> None:
-        answer = send({"turns": to_json(batch), "dryRun": report.dry_run})
+    def store(batch: Sequence[Json]) -> None:
+        nonlocal size
+        answer = call("turn.import", {"turns": batch, "dryRun": report.dry_run})
         if answer.get("status") == "queued":
             report.queued += len(batch)
         else:
             report.imported += answer["recorded"]
             report.known += answer["known"]
+        size = _batch_turns(client)
 
     sessions = set[str]()
     sent: Future[None] | None = None
     with ThreadPoolExecutor(1) as sender:
-        for batch in _batches(turns, size):
-            sessions.update(said.session for said in batch)
+        for batch in _batches(turns, lambda: size):
+            sessions.update(said["session"] for said in batch)
             if sent:
                 sent.result()
             sent = sender.submit(store, batch)
         if sent:
             sent.result()
     report.sessions += len(sessions)
+
+
+def _batch_turns(client: Transport) -> int:
+    with suppress(Unreachable):
+        last_hook = client.ask_service(wire.STATUS).get("lastHookAt")
+        if last_hook and last_hook > clock.seconds_after(clock.now(), -_ACTIVE_SECONDS):
+            return _SMALL_BATCH_TURNS
+    return BATCH_TURNS
 
 
 def _why_no_turns(lines: int, objects: int, reader: TranscriptReader | None) -> str:
@@ -164,12 +180,12 @@ def _why_no_turns(lines: int, objects: int, reader: TranscriptReader | None) -> 
     return "it holds no turn: only the host's own records, or a subagent's"
 
 
-def _batches(turns: Iterable[RawTurn], most: int) -> Iterator[list[RawTurn]]:
+def _batches(turns: Iterable[RawTurn], most: Callable[[], int]) -> Iterator[list[Json]]:
     batch, size = [], 0
     for said in turns:
-        batch.append(said)
+        batch.append(to_json(said))
         size += len(said.call) + len(said.text)
-        if len(batch) >= most or size >= most * _CHARS_PER_TURN:
+        if len(batch) >= most() or size >= most() * _CHARS_PER_TURN:
             yield batch
             batch, size = [], 0
     if batch:

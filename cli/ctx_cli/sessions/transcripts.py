@@ -1,7 +1,6 @@
 """The handler of `ctx sessions import`."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 import asyncclick as click
@@ -51,7 +50,7 @@ def import_transcripts(client: StoreClient, arguments: Arguments) -> object:
         transcripts.sort(key=lambda transcript: (transcript.path.stat().st_mtime, transcript.path))
     else:
         raise click.UsageError("Name a FILE or a --host, or give --background.")
-    send_turns(partial(client.call, "turn.import"), _turns(transcripts, report), report)
+    send_turns(client, client.call, _turns(transcripts, report), report)
     if not report.sessions:
         named = [f"cannot read {each.file}: {each.reason}" for each in report.unread[:_FILES_NAMED]]
         more = len(report.unread) - len(named)

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 @frozen
 class ImportedFile:
+    # Empty if its newest turns were left for later.
     stamp: str
     # If the file grows, only its turns from this time on are sent. So what retention removed stays removed.
     resume_at: str

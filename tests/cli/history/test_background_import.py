@@ -9,6 +9,7 @@ from ctx_runtime.model.events import TOMBSTONE, Event
 from ctx_runtime.model.extraction import SESSION_ENDED
 from ctx_runtime.sessions.events import about_session
 from ctx_runtime.store.retention import retire_old
+from planted_keys import planted_keys
 from projects import FIXTURES, eventually, opened
 from transcripts import claude_call, stored, write_claude
 
@@ -48,6 +49,53 @@ def test_history_is_imported_newest_first_and_followed_across_a_restart(served, 
     eventually(lambda: stored(served)["older"] == [*SAID, "Add one"])
     write_claude(home / ".claude", served.root / "src", "later", CHAT, age=0)
     eventually(lambda: stored(served).get("later") == SAID)
+
+
+def test_a_conversation_that_is_going_on_is_pending_until_its_newest_turns_are_in(served, home):
+    write_claude(home / ".claude", served.root, "live", CHAT, age=0, start=clock.now())
+    served.ctx("sessions", "import", "--background")
+    served.ctx("status", "--wait")
+    assert stored(served) == {"live": SAID}
+
+
+def test_a_file_that_the_store_refuses_is_named_and_holds_up_no_other(served, home):
+    for session, age in (("before", 60), ("after", 900)):
+        write_claude(home / ".claude", served.root, session, CHAT, age)
+    odd = write_claude(home / ".claude", served.root, "odd", CHAT, age=300, start="0001-01-01T00:00:00Z")
+    served.ctx("sessions", "import", "--background")
+    served.ctx("status", "--wait")
+    assert stored(served).items() >= {"before": SAID, "after": SAID}.items()
+    assert odd.name in served.output("doctor")
+
+
+def test_batches_are_small_while_an_agent_is_active(served, home):
+    def requests_for(session):
+        write_claude(home / ".claude", served.root, session, [("user", f"Step {n}") for n in range(100)])
+        import_now(served)
+        lines = [json.loads(line) for line in served.journal_bytes().splitlines() if b"turn.recorded" in line]
+        return len(
+            {line["header"]["request"] for line in lines if line["body"]["turn"]["session"] == session}
+        )
+
+    assert requests_for("alone") == 1
+    hook(served, "s", "user-prompt", prompt="Why is the export slow?")
+    assert requests_for("beside") > 2
+
+
+def test_no_secret_of_a_transcript_reaches_the_store(served, home):
+    log, secrets, lines = "collecting the next item\n" * 200, [], []
+    for n, (pasted, secret) in enumerate(planted_keys().values()):
+        secrets.append(secret)
+        lines += [("user", f"Try {pasted} now"), ("assistant", f"I tried\n{pasted}")]
+        lines += claude_call(
+            f"a{n}", "Bash", {"command": f"run {pasted}"}, f"{log}Error: {pasted}\n{log}", True
+        )
+        lines += claude_call(f"b{n}", "Write", {"file_path": "a.txt", "content": pasted}, pasted)
+        lines += claude_call(f"c{n}", "mcp__vault__get", {"query": pasted}, f"{pasted}\n{log}")
+    write_claude(home / ".claude", served.root, "s", lines)
+    assert import_now(served)["imported"] == 5 * len(secrets)
+    held = b"".join(path.read_bytes() for path in served.store.rglob("*") if path.is_file()).lower()
+    assert [secret for secret in secrets if secret[-16:].lower().encode() in held] == []
 
 
 def test_waiting_without_a_service_is_refused(project, home):
