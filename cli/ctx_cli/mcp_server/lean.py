@@ -29,6 +29,7 @@ LEAN_INSTRUCTIONS = (
 # With the frame, this many lines of this length stay within 1,500 characters.
 _HITS, _HIT_CHARS = 6, 235
 _MOST_HITS = 30
+_NAME_CHARS = 60
 _TASK_CHARS = 2000
 # Codex cuts a tool's result at about 12,000 characters.
 _PAGE_CHARS = 6000
@@ -79,7 +80,9 @@ def _search(client: StoreClient, arguments: Json) -> str:
 
 def _hit(hit: Json) -> str:
     """Any kind of hit has an id, a kind and a preview."""
-    labels = [hit.get("speaker") or hit.get("role") or hit["kind"], hit.get("at", "")[:10]]
+    place = f"{hit['document'][-_NAME_CHARS:]}:{hit['firstLine']}" if "document" in hit else None
+    speaker = hit.get("speaker", hit["role"]) if hit["kind"] == "turn" else None
+    labels = [place or speaker or hit["kind"], hit.get("at", "")[:10]]
     if "reviewNeeded" in hit:
         labels.append("may be stale")
     return one_line(f"[{hit['id']}] ({', '.join(filter(None, labels))}) {hit['preview']}", _HIT_CHARS)
@@ -168,7 +171,7 @@ def _one_of(*choices: str) -> Json:
 _ALL = (
     LeanTool(
         "context_search",
-        "Search what is known of this project: facts, decisions, failed attempts, earlier conversations.",
+        "Search what is known of this project: facts, decisions, failed attempts, conversations, docs.",
         _search,
         {
             "query": _TEXT,

@@ -127,3 +127,12 @@ def test_feedback_cannot_verify_a_candidate_or_touch_a_rule(project):
             lean(project, "feedback", **arguments)
     assert waiting(project) == {candidate: "candidate"}
     assert "Never edit a migration" in Conversation(project).start()
+
+
+def test_one_search_names_the_origin_of_a_passage_and_a_digest_and_get_reads_them(served):
+    page = {"name": "docs/pay.md", "text": "# Refunds\n\nRefunds take five days."}
+    served.call("kb.import", source="handbook", createSource=True, **page)
+    store_turns(served, ["Why are refunds slow?", "The refunds table has no index."])
+    found = lean(served, "search", query="refunds")
+    for label, words in ((r"docs/pay\.md:\d+", "five days"), (r"digest, [\d-]+", "no index")):
+        assert words in lean(served, "get", id=re.search(rf"\[(\S+)\] \({label}\)", found)[1])
