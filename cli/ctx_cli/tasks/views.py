@@ -22,8 +22,7 @@ def checkpoint(result: Any) -> str:
         "no_change": f"Nothing has changed in {task}."
         if result["snapshot"]
         else "There was nothing to save.",
-        "rate_limited": f"Too soon for a Snapshot of {task}. It is kept as unsaved; save again after "
-        f"{result.get('retryAt')}.",
+        "rate_limited": f"Kept for {task}. It is too soon for a Snapshot, so it goes into the next one.",
     }
     return lines(outcome[result["status"]], memory.ignored(result))
 

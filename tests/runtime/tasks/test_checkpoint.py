@@ -74,6 +74,23 @@ def test_a_checkpoint_that_comes_too_soon_is_shown_until_the_next_save(routed):
     assert (note["status"], note["absorbedBySnapshotId"]) == ("open", snapshot["snapshotId"])
 
 
+def test_what_early_checkpoints_said_carries_over_unless_it_is_taken_back(routed):
+    routed.configure("[checkpoint]\nmin_interval_seconds = 3600\n")
+    save(routed, progressSummary="first")
+    save(routed, risks=["a mistake"])
+    assert save(routed, risks=[])["status"] == "no_change"
+    assert "unsavedCheckpoint" not in routed.call("context.orient")
+    save(routed, decisions=["row locks"], lastError="deadlock")
+    save(routed, pendingTasks=["migrate"])
+    routed.configure("[checkpoint]\nmin_interval_seconds = 0\n")
+    assert save(routed, progressSummary="half done")["snapshot"]["patch"] == {
+        "progressSummary": "half done",
+        "lastError": "deadlock",
+        "pendingTasks": ["migrate"],
+        "decisions": ["row locks"],
+    }
+
+
 def test_protected_paths_never_reach_the_journal(routed):
     (routed.root / ".contextignored").write_text("!.env\n!secrets/\n!secrets/db.txt\n!node_modules/\n")
     protected = [".env", "a/node_modules/x.js", "secrets/db.txt"]

@@ -2,8 +2,8 @@
 
 A Context's first Snapshot holds the whole State, and each later one only the fields that changed. A
 checkpoint that changes nothing saves nothing. One that comes sooner than the minimum interval is neither
-refused nor lost: it is stored on the Context as `unsaved_checkpoint`, and shown with the task until the next
-Snapshot.
+refused nor lost: it is stored on the Context as `unsaved_checkpoint`, shown with the task, and carried into
+the next Snapshot.
 """
 
 from typing import Any, Literal
@@ -70,16 +70,20 @@ def checkpoint(store: Reader, caller: Caller, request: Checkpoint) -> HandlerRes
     files = PathRules(caller.worktree).admit(request.related_files or (), caller.cwd)
     head = store.find(Snapshot, context.current_snapshot_id or "")
     before = store.state(context.current_snapshot_id)
-    after = evolve(before, **_changes(request, files.kept))
+    latest = from_json(to_json(context.unsaved_checkpoint), State) if context.unsaved_checkpoint else before
+    after = evolve(latest, **_changes(request, files.kept))
     focused = _follow(store, caller, context)
     unused = "`title` and `absorbNotes` have no effect unless a Snapshot is saved"
     if_unsaved = (
         {"warning": unused} if request.absorb_notes or title not in ("", context.title.strip()) else {}
     )
     if after == before:
-        return HandlerResult(
-            CheckpointResult("no_change", context, head, files.ignored), focused if head else (), if_unsaved
-        )
+        events = focused if head else []
+        if context.unsaved_checkpoint:
+            # This one takes back all that the unsaved one said.
+            context = context.revised(unsaved_checkpoint=None)
+            events = [*events, stored("deferred", context)]
+        return HandlerResult(CheckpointResult("no_change", context, head, files.ignored), events, if_unsaved)
     retry_at = clock.seconds_after(context.updated_at, min(store.settings[CHECKPOINT_INTERVAL], 1e9))
     if head and context.updated_at <= caller.now < retry_at:
         unsaved = from_json(to_json(after) | {"createdAt": caller.now}, UnsavedCheckpoint)
