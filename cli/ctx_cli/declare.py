@@ -14,6 +14,7 @@ from typing import Any
 
 import asyncclick as click
 
+from ctx_cli.flags import only
 from ctx_cli.output import formatted, load, write
 from ctx_ipc.client import StoreClient
 from ctx_runtime.base.errors import NotInitialized, did_you_mean
@@ -115,7 +116,7 @@ class Command(Styled):
     ) -> int:
         arguments = {name: value for name, value in given.items() if value is not None}
         function = load(self._function) if isinstance(self._function, str) else self._function
-        with StoreClient(locate(next(iter(_path), None)), "cli") as client:
+        with StoreClient(locate(only("--path", _path) if _path else None), "cli") as client:
             try:
                 result = function(client, arguments)
             except NotInitialized as error:

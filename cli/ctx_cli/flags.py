@@ -26,14 +26,26 @@ class _Argument(click.Argument):
 
 
 def text(flags: str, field: str, help: str, *, metavar: str = "TEXT", required: bool = False) -> click.Option:
-    """As in the TypeScript tool, the first of repeated values wins."""
     return _Option(
         flags,
         field,
-        lambda given: _as_utf8(given[0]),
+        lambda given: _as_utf8(only(flags, given)),
         multiple=True,
         help=help,
         metavar=metavar,
+        required=required,
+    )
+
+
+def prose(flags: str, field: str, help: str, *, required: bool = False) -> click.Option:
+    """Free text. Repeats are kept, each on a line of its own."""
+    return _Option(
+        flags,
+        field,
+        lambda given: _as_utf8("\n".join(filter(None, dict.fromkeys(given)))),
+        multiple=True,
+        help=help,
+        metavar="TEXT",
         required=required,
     )
 
@@ -43,13 +55,13 @@ def choice(
 ) -> click.Option:
     kind = click.Choice(choices)
     return _Option(
-        flags, field, lambda given: given[0], multiple=True, help=help, type=kind, required=required
+        flags, field, lambda given: only(flags, given), multiple=True, help=help, type=kind, required=required
     )
 
 
 def number(flags: str, field: str, help: str) -> click.Option:
     def read(given: tuple[str, ...]) -> int | None:
-        digits = given[0].strip()
+        digits = only(flags, given).strip()
         if digits and not (digits.isascii() and digits.isdigit()):
             raise click.BadParameter(f"{digits!r} is not a whole number, 0 or more.")
         return int(digits) if digits else None
@@ -90,6 +102,14 @@ def argument(field: str, metavar: str, *, required: bool = True) -> click.Argume
 def words(field: str, metavar: str = "TEXT...") -> click.Argument:
     """Several arguments, joined with spaces."""
     return _Argument(field, lambda given: _as_utf8(" ".join(given)), nargs=-1, metavar=metavar)
+
+
+def only(flags: str, given: Sequence[str]) -> str:
+    """The value of a flag that takes one. As in the TypeScript tool the first wins, but not in silence."""
+    if len(set(given)) > 1:
+        flag = flags.partition(" ")[0]
+        print(f"ctx: warning: {flag} takes one value, so only the first is used", file=sys.stderr)
+    return given[0]
 
 
 def _as_utf8(value: str) -> str:

@@ -1,6 +1,6 @@
 """Flags that several commands have."""
 
-from ctx_cli.flags import choice, items, number, repeated, switch, text
+from ctx_cli.flags import choice, items, number, prose, repeated, switch, text
 
 CONTEXT_ID = text("--context", "contextId", "The Context's id. Default: the current one.", metavar="ID")
 SOURCE = (
@@ -9,7 +9,7 @@ SOURCE = (
 )
 SCOPE = text("--scope", "scope", "Only Memory with this scope.", metavar="NAME")
 MAX_CHARS = number("--max-chars", "maxChars", "The budget, in characters. Default: 4000.")
-REASON = text("--reason", "reason", "Why.", required=True)
+REASON = prose("--reason", "reason", "Why.", required=True)
 ALL_STATUSES = switch("--all", "all", "Every status, not just verified.")
 
 ORIENT = (

@@ -58,8 +58,15 @@ def test_lists_split_on_commas_and_repeats_append(project):
         ),
         *("--risks", "", "--json"),
     )["snapshot"]["content"]
-    assert (saved["pendingTasks"], saved["progressSummary"]) == (["a, b", "c，d", "-e"], "first")
+    assert (saved["pendingTasks"], saved["progressSummary"]) == (["a, b", "c，d", "-e"], "first\nsecond")
     assert project.ctx("checkpoint", "--pending", "")["snapshot"]["patch"] == {"pendingTasks": []}
+
+
+def test_a_second_value_for_a_flag_that_takes_one_is_reported(project):
+    done = project.run("checkpoint", "--title", "One", "--title", "Two", "--progress", "Begun")
+    assert '"title": "One"' in done.stdout and "--title takes one value" in done.stderr
+    assert "--limit takes one value" in project.run("memories", "--limit", "1", "--limit", "2").stderr
+    assert project.run("memories", "--limit", "1", "--limit", "1").stderr == ""
 
 
 def test_text_comes_from_stdin_or_after_two_dashes_and_is_utf8_in_any_locale(project):

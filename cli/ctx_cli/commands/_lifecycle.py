@@ -1,10 +1,10 @@
 """The subcommands that `ctx knowledge` and `ctx deadend` share: listing, and changes of status."""
 
 from ctx_cli.declare import GOVERN, Remote
-from ctx_cli.flags import argument, text
+from ctx_cli.flags import argument, prose
 from ctx_cli.shared_flags import ALL_STATUSES, REASON
 
-_WHY = text("--reason", "reason", "Why, for the history.")
+_WHY = prose("--reason", "reason", "Why, for the history.")
 
 
 def transitions(kind: str, retire_as: str) -> list[Remote]:

@@ -1,5 +1,5 @@
 from ctx_cli.declare import TASK, Remote
-from ctx_cli.flags import items, switch, text
+from ctx_cli.flags import items, prose, switch, text
 from ctx_cli.shared_flags import CONTEXT_ID
 
 command = Remote(
@@ -12,8 +12,8 @@ command = Remote(
     stdin_fills="progressSummary",
     params=[
         text("--title", "title", "The task's name. A new one starts a new Context."),
-        text("--progress", "progressSummary", "Where things stand."),
-        text("--last-error", "lastError", "The error that is in the way. An empty value clears it."),
+        prose("--progress", "progressSummary", "Where things stand."),
+        prose("--last-error", "lastError", "The error that is in the way. An empty value clears it."),
         items("--completed", "completed", "What is done."),
         items("--pending", "pendingTasks", "What is left to do."),
         items("--decisions", "decisions", "What was decided."),

@@ -2,7 +2,7 @@ from typing import Any
 
 from ctx_cli.commands._lifecycle import listing, transitions
 from ctx_cli.declare import MEMORY, Arguments, Group, Remote, merge_argument
-from ctx_cli.flags import argument, text
+from ctx_cli.flags import argument, prose, text
 from ctx_cli.shared_flags import NEW_MEMORY
 from ctx_ipc.client import StoreClient
 
@@ -28,7 +28,7 @@ command = Group(
         params=[
             argument("_attempt", "ATTEMPT", required=False),
             text("--attempt", "attempt", "What was tried. It may also be the argument."),
-            text("--reason -m", "reason", "Why it failed."),
+            prose("--reason -m", "reason", "Why it failed."),
             *NEW_MEMORY,
         ],
         view="memory.views.record",

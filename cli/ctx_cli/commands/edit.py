@@ -4,7 +4,7 @@ from typing import Any
 import asyncclick as click
 
 from ctx_cli.declare import GOVERN, Arguments, Remote, merge_argument
-from ctx_cli.flags import argument, text, words
+from ctx_cli.flags import argument, prose, text, words
 from ctx_cli.shared_flags import EVIDENCE, EXPIRES, FINDABLE, GUARDS, SCOPE_ID, SENSITIVITY, TITLE
 from ctx_ipc.client import StoreClient
 
@@ -37,7 +37,7 @@ command = _Edit(
         argument("id", "ID"),
         words("_text", "[TEXT...]"),
         text("--text", "text", "The new text. It may also be the argument."),
-        text("--failure", "failure", "For a Deadend: why it failed."),
+        prose("--failure", "failure", "For a Deadend: why it failed."),
         text("--type", "type", "Another type, such as lesson or rule.", metavar="NAME"),
         TITLE,
         text("--scope", "scope", "Another label, or a narrower scope.", metavar="NAME"),
@@ -47,7 +47,7 @@ command = _Edit(
         *GUARDS,
         EXPIRES,
         SENSITIVITY,
-        text("--reason", "reason", "Why, for the history."),
+        prose("--reason", "reason", "Why, for the history."),
     ],
     view="memory.views.record",
 )

@@ -1,7 +1,7 @@
 import asyncclick as click
 
 from ctx_cli.declare import GOVERN, Group, Remote
-from ctx_cli.flags import argument, text
+from ctx_cli.flags import argument, prose, text
 
 _EXAMPLE = "ctx feedback use knowledge ID --event-id e1"
 _PROMPT_HELP = "The prompt that it did not suit. Default: the last with which it was given."
@@ -40,7 +40,7 @@ command = Group(
         "wrong",
         "Say that a Memory is wrong, which sends it to review.",
         ' --reason "It is 5433 now"',
-        text("--reason", "reason", "What is wrong."),
+        prose("--reason", "reason", "What is wrong."),
         text("--prompt", "prompt", _PROMPT_HELP),
     ),
     _verdict(

@@ -1,5 +1,5 @@
 from ctx_cli.declare import MEMORY, Command, Group, Remote
-from ctx_cli.flags import argument, items, number, switch, text, words
+from ctx_cli.flags import argument, items, number, prose, switch, text, words
 
 _IMPORT = (
     'echo "Refunds take five days." | ctx kb import --source handbook --create-source --stdin --name faq.md'
@@ -16,7 +16,7 @@ command = Group(
             "kb.create",
             help="Make a source, or change its description.",
             example='ctx kb sources create handbook --description "How we work"',
-            params=[argument("name", "NAME"), text("--description", "description", "What it holds.")],
+            params=[argument("name", "NAME"), prose("--description", "description", "What it holds.")],
         ),
         default=Remote(
             "sources",

@@ -1,6 +1,6 @@
 from ctx_cli.commands._lifecycle import listing, transitions
 from ctx_cli.declare import GOVERN, Group, Remote
-from ctx_cli.flags import arguments, items, number, text, words
+from ctx_cli.flags import arguments, items, number, prose, text, words
 from ctx_cli.shared_flags import ALL_STATUSES, SCOPE
 
 command = Group(
@@ -30,7 +30,7 @@ command = Group(
             arguments("ids", "ID ID..."),
             text("--into", "into", "The record that stays. Default: the first.", metavar="ID"),
             text("--text", "text", "New words for it."),
-            text("--reason", "reason", "Why, for the history."),
+            prose("--reason", "reason", "Why, for the history."),
         ],
         view="memory.views.record",
     ),

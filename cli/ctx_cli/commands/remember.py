@@ -1,5 +1,5 @@
 from ctx_cli.declare import MEMORY, Remote
-from ctx_cli.flags import choice, text, words
+from ctx_cli.flags import choice, prose, words
 from ctx_cli.shared_flags import ABOUT_A_MEMORY, GUARDS, SCOPED, TITLE
 
 command = Remote(
@@ -20,7 +20,7 @@ command = Remote(
             "Default: fact. A rule is in every session start; an intent is a reminder.",
             ("fact", "lesson", "skill", "rule", "intent", "deadend"),
         ),
-        text("--reason", "reason", "Why it holds, or why a deadend failed."),
+        prose("--reason", "reason", "Why it holds, or why a deadend failed."),
         TITLE,
         *GUARDS,
         *SCOPED,

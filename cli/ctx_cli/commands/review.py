@@ -4,7 +4,7 @@ from typing import Any
 import asyncclick as click
 
 from ctx_cli.declare import GOVERN, Arguments, Command
-from ctx_cli.flags import number, switch, text, words
+from ctx_cli.flags import number, prose, switch, words
 from ctx_ipc.client import StoreClient
 
 _VERDICTS = ("approve", "reject")
@@ -40,7 +40,7 @@ command = Command(
     section=GOVERN,
     params=[
         words("named", "[ID... approve|reject]"),
-        text("--reason", "reason", "Why they are rejected."),
+        prose("--reason", "reason", "Why they are rejected."),
         switch("--interactive -i", "interactive", "Walk the queue, and ask about each."),
         number("--limit", "limit", "At most this many. Default: 100."),
     ],
