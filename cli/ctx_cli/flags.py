@@ -1,12 +1,13 @@
 """The kinds of flag. Each is named for the request field that it fills, and is absent unless given."""
 
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import asyncclick as click
+
+from ctx_runtime.text.lists import split_labels, split_list
 
 
 class _Option(click.Option):
@@ -69,14 +70,17 @@ def number(flags: str, field: str, help: str) -> click.Option:
     return _Option(flags, field, read, multiple=True, help=help, metavar="N")
 
 
-def items(flags: str, field: str, help: str) -> click.Option:
-    """Split on commas, with `\\,` for a comma itself. Repeats append, and an empty value clears."""
+def items(flags: str, field: str, help: str, split: Callable[[str], list[str]] = split_list) -> click.Option:
+    """A list with commas between. Repeats append, and an empty value clears."""
 
     def read(given: tuple[str, ...]) -> list[str]:
-        parts = (part for value in given for part in re.split(r"(?<!\\),", _as_utf8(value)))
-        return [item for part in parts if (item := part.replace("\\,", ",").strip())]
+        return [item for value in given for item in split(_as_utf8(value))]
 
     return _Option(flags, field, read, multiple=True, help=help, metavar="A,B")
+
+
+def labels(flags: str, field: str, help: str) -> click.Option:
+    return items(flags, field, help, split_labels)
 
 
 def repeated(flags: str, field: str, help: str, *, metavar: str = "TEXT") -> click.Option:

@@ -1,6 +1,6 @@
 """Flags that several commands have."""
 
-from ctx_cli.flags import choice, items, number, prose, repeated, switch, text
+from ctx_cli.flags import choice, items, labels, number, prose, repeated, switch, text
 
 CONTEXT_ID = text("--context", "contextId", "The Context's id. Default: the current one.", metavar="ID")
 SOURCE = (
@@ -32,7 +32,7 @@ COMPILE = (
 )
 EVIDENCE = items("--evidence", "evidence", "What shows it: a path, path:10-30, path::symbol, or any text.")
 FINDABLE = (
-    items("--tags --tag", "tags", "Labels, by which it is also found."),
+    labels("--tags --tag", "tags", "Labels, by which it is also found."),
     repeated("--cue", "cues", "Another phrasing under which it should be found. May be repeated."),
     repeated(
         "--trigger",
@@ -71,15 +71,15 @@ MEMORY_FILTERS = (
     text("--type", "type", "Only this type, such as rule, decision or deadend.", metavar="NAME"),
     SCOPE,
     SCOPE_ID,
-    items("--tags --tag", "tags", "Only Memory with all of these tags."),
+    labels("--tags --tag", "tags", "Only Memory with all of these tags."),
 )
 ABOUT_A_MEMORY = (
     *SOURCE,
     EVIDENCE,
     *FINDABLE,
     EXPIRES,
-    items("--supersedes", "supersedes", "The ids of the records that it replaces."),
-    items("--rests-on", "restsOn", "The ids of its premises. If one is retired, it is flagged for review."),
+    labels("--supersedes", "supersedes", "The ids of the records that it replaces."),
+    labels("--rests-on", "restsOn", "The ids of its premises. If one is retired, it is flagged for review."),
     choice(
         "--source",
         "source",

@@ -16,7 +16,9 @@ _COMMANDS_HEAD = f"""# Commands
 
 A command prints JSON, or with `--format text` (or `CTX_FORMAT=text`) a view for people. On a terminal, the
 setting `output.format` gives the default, and an interactive `ctx setup` sets it to `text`. An error is one
-line on stderr and exit status 1. A list flag splits on commas, `\\,` is a comma itself, and repeats append.
+line on stderr and exit status 1. A list flag splits on commas, but not inside brackets, quotes or a number
+such as 10,000; `\\,` is a comma itself, and repeats append. Tags also split on `，` and `、`. Repeated prose,
+as with `--progress`, is joined; any other repeated flag keeps its first value, with a warning.
 Budgets count UTF-16 code units. `ctx completion` gives shell completion, and [names.md](names.md) has each
 command's name in the other interfaces.
 

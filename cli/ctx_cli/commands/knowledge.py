@@ -1,6 +1,6 @@
 from ctx_cli.commands._lifecycle import listing, transitions
 from ctx_cli.declare import GOVERN, Group, Remote
-from ctx_cli.flags import arguments, items, number, prose, text, words
+from ctx_cli.flags import arguments, labels, number, prose, text, words
 from ctx_cli.shared_flags import ALL_STATUSES, SCOPE
 
 command = Group(
@@ -14,7 +14,9 @@ command = Group(
         params=[
             words("query"),
             SCOPE,
-            items("--status", "statuses", "Of candidate, verified, deprecated, rejected. Default: verified."),
+            labels(
+                "--status", "statuses", "Of candidate, verified, deprecated, rejected. Default: verified."
+            ),
             ALL_STATUSES,
             number("--limit", "limit", "At most this many. Default: 10."),
             number("--max-chars", "maxChars", "Cut each statement to this. Default: 4000."),

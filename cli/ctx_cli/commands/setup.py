@@ -1,7 +1,7 @@
 import sys
 
 from ctx_cli.declare import AGENTS, Command
-from ctx_cli.flags import items, switch
+from ctx_cli.flags import labels, switch
 from ctx_cli.hosts.views import setup
 from ctx_cli.output import write
 from ctx_cli.text_layout import styled
@@ -31,7 +31,7 @@ command = _Setup(
             "As --yes, and also keep this project's conversations, past and future, and its docs and "
             "commit messages. All of it stays on this machine.",
         ),
-        items("--host", "hosts", "These hosts, in place of those that are found."),
+        labels("--host", "hosts", "These hosts, in place of those that are found."),
         switch("--user", "user", "In your own settings, for all projects."),
     ],
     view="hosts.views.setup",

@@ -12,6 +12,7 @@ from ctx_runtime.model.kinds import KINDS
 from ctx_runtime.model.memory import MEMORY_CLASSES, Deadend, Knowledge, Memory, type_of
 from ctx_runtime.model.triggers import checked
 from ctx_runtime.text import front_matter
+from ctx_runtime.text.lists import split_labels
 from ctx_runtime.text.strings import well_formed
 
 FORMAT_VERSION = 1
@@ -96,7 +97,7 @@ def as_body(text: str) -> str:
 def _as_list(key: str, value: Any) -> Any:
     """People write `tags: a, b`, a single item with no dash, and a year with no quotes."""
     if isinstance(value, str):
-        return [tag.strip() for tag in value.split(",") if tag.strip()] if key == "tags" else [value]
+        return split_labels(value) if key == "tags" else [value]
     items = value if isinstance(value, list) else [value]
     return [str(item) if type(item) is int else item for item in items]
 
