@@ -50,7 +50,7 @@ GUARDS = (
     ),
     repeated("--ask", "ask", "The same, but the user is asked.", metavar="KIND:PATTERN"),
 )
-EXPIRES = text("--expires", "expires", "When it stops holding: 12h, 30d, a date, or never.", metavar="WHEN")
+EXPIRES = text("--expires", "expires", "When it expires: 12h, 30d, 6mo, a date, or never.", metavar="WHEN")
 SENSITIVITY = choice(
     "--sensitivity",
     "sensitivity",

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any, TextIO
 
 from ctx_runtime.base.clock import now, parse_time
@@ -40,6 +41,23 @@ def table(rows: Sequence[Sequence[object]]) -> str:
     cells = [[" ".join(str(cell).split()) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def local_time(at: str) -> str:
+    """With its zone, so that it means the same when it is given back to `--since`."""
+    return _local(at).isoformat(" ", "seconds")
+
+
+def local_day(at: str) -> str:
+    return _local(at).date().isoformat()
+
+
+def _local(at: str) -> datetime:
+    try:
+        return parse_time(at).astimezone()
+    except (OverflowError, OSError, ValueError):
+        # The system knows no local time for the far past or future.
+        return parse_time(at)
 
 
 def age(at: str) -> str:

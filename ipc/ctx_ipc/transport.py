@@ -7,6 +7,7 @@ and the caller decides what to do. Most callers leave that decision to `client.S
 from __future__ import annotations
 
 import os
+import time
 
 from ctx_ipc import wire
 from ctx_ipc.connection import Connection, Unreachable, Unresponsive
@@ -65,6 +66,7 @@ class Transport:
             "channel": channel,
             "host": host,
             "session": session or _session_from_environment(),
+            "utcOffsetMinutes": time.localtime().tm_gmtoff // 60,
         }
         self._dumps = dumps
         self._connection: Connection | None = None

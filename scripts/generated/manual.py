@@ -23,6 +23,18 @@ Budgets count UTF-16 code units. `ctx completion` gives shell completion, and [n
 command's name in the other interfaces.
 
 Refused at once: a text over 64 KiB, a list over 1,000 items, JSON nested over 64 deep, a message over 16 MiB.
+
+## Times
+
+| Typed | Means |
+| --- | --- |
+| `90s`, `30m`, `12h`, `7d`, `2w`, `6mo`, `1y`, `3 days ago` | That long ago, or from now with `--expires` |
+| `today`, `yesterday`, `tomorrow` | That day in your time zone |
+| `2026-08-01`, `2026/8/1` | That day in UTC; with `--day`, in your zone. `01/08/2026` is refused as ambiguous. |
+| `2026-08-01 18:30+09:00` | That moment; in UTC if it has no zone |
+
+A month is 30 days. `m` is minutes, and the reply says so. JSON has times in UTC.
+Text shows them in your zone.
 """
 
 _SETTINGS_HEAD = f"""# Settings

@@ -200,3 +200,22 @@ def test_a_command_that_is_one_round_trip_imports_neither_trio_nor_the_model(ser
         done = subprocess.run([sys.executable, "-c", probe, *arguments], cwd=served.root, capture_output=True)
         assert {"trio", "attrs", "cattrs", "sqlite3", "asyncio"}.isdisjoint(done.stderr.decode().split())
         assert done.returncode == 0
+
+
+def test_every_flag_takes_a_relative_time_and_says_when_m_was_minutes(project):
+    saved = project.ctx("remember", "The trial covers staging", "--expires", "3M")
+    assert "3 minutes" in saved["warning"]
+    assert "warning" not in project.ctx("edit", saved["knowledgeId"], "--expires", "6mo")
+    project.ctx("note", "add", "The trial is over")
+    for command in ("search trial", "activity", "forget --dry-run"):
+        assert "trial" in project.output(*command.split(), "--since", "yesterday")
+        assert "6 minutes" in project.text(*command.split(), "--since", "6m")
+    assert project.ctx("usage", "--since", "2w")["window"]["kind"] == "explicit"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="TZ does not set the zone there")
+def test_a_time_is_shown_in_the_local_zone_and_can_be_typed_back(project):
+    project.ctx("note", "add", "The trial is over")
+    shown = project.output("activity", "--format", "text", env={"TZ": "JST-9"})
+    [at] = re.findall(r"\S+ \S+\+09:00", shown)
+    assert len(project.ctx("activity", "--since", at)["items"]) == 1

@@ -18,7 +18,7 @@ command = Command(
     section=CONTEXT,
     params=[
         *NOTE_LIST,
-        text("--since", "since", "Nothing before this date or time (UTC).", metavar="TIME"),
+        text("--since", "since", "From then on: 7d, yesterday, or a UTC date or time.", metavar="TIME"),
         switch("--files", "files", "Add the observed changes of files and of Git."),
     ],
     view="tasks.views.activity",

@@ -32,7 +32,7 @@ command = _Forget(
     params=[
         click.Argument(["ids"], nargs=-1, metavar="[ID...]"),
         text("--session", "session", "A conversation's turns, and the Memory scoped to it.", metavar="ID"),
-        text("--since", "since", "Memories, Notes and turns from this time on (UTC).", metavar="TIME"),
+        text("--since", "since", "Memories, Notes and turns since 2h, or a UTC time.", metavar="TIME"),
         text("--until", "until", "Those up to this time.", metavar="TIME"),
         text("--query", "query", "Those that hold every one of these words."),
         switch(

@@ -34,7 +34,7 @@ command = SearchCommand(
             ("all", "memory", "knowledge", "deadend", "turn", "digest", "document"),
         ),
         text("--session", "session", "Only this conversation's turns.", metavar="current|all|ID"),
-        text("--since", "since", "Only what was said or learned from then on.", metavar="TIME"),
+        text("--since", "since", "Only from then on: 7d, yesterday, or a UTC date or time.", metavar="TIME"),
         text("--until", "until", "Only up to then; a date runs to its end.", metavar="TIME"),
         choice(
             "--mode",

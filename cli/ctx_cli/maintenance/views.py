@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctx_cli.text_layout import blocks, bullets, counted, lines, section
+from ctx_cli.text_layout import blocks, bullets, counted, lines, local_day, section
 
 
 def migration(result: Any) -> str:
@@ -26,7 +26,7 @@ def compacted(result: Any) -> str:
     verb = "Would retire" if result["dryRun"] else "Retired"
     return lines(
         *(
-            f"{verb} {counted(s['events'], 'event')} of {s['stream']} from before {s['before'][:10]}."
+            f"{verb} {counted(s['events'], 'event')} of {s['stream']} from before {local_day(s['before'])}."
             for s in result["streams"]
         )
     )

@@ -12,7 +12,7 @@ from attrs import frozen
 
 from ctx_cli.memory import views as memory_views
 from ctx_cli.tasks import views as task_views
-from ctx_cli.text_layout import lines
+from ctx_cli.text_layout import lines, local_day
 from ctx_ipc.client import StoreClient
 from ctx_runtime.base.errors import InvalidRequest, did_you_mean
 from ctx_runtime.text.frame import CLOSING, OPENING, disarmed
@@ -82,7 +82,7 @@ def _hit(hit: Json) -> str:
     """Any kind of hit has an id, a kind and a preview."""
     place = f"{hit['document'][-_NAME_CHARS:]}:{hit['firstLine']}" if "document" in hit else None
     speaker = hit.get("speaker", hit["role"]) if hit["kind"] == "turn" else None
-    labels = [place or speaker or hit["kind"], hit.get("at", "")[:10]]
+    labels = [place or speaker or hit["kind"], local_day(hit["at"]) if "at" in hit else None]
     if "reviewNeeded" in hit:
         labels.append("may be stale")
     return one_line(f"[{hit['id']}] ({', '.join(filter(None, labels))}) {hit['preview']}", _HIT_CHARS)
@@ -176,7 +176,7 @@ _ALL = (
         {
             "query": _TEXT,
             "k": _noted({"type": "integer"}, f"Most hits, default {_HITS}"),
-            "since": _noted(_TEXT, "ISO date"),
+            "since": _noted(_TEXT, "A date, yesterday or 7d"),
         },
         required=("query",),
         reads=True,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctx_cli.text_layout import blocks, bullets, lines
+from ctx_cli.text_layout import blocks, bullets, lines, local_time
 from ctx_runtime.text.notices import changed_lines, describe_anchor, describe_staleness
 
 _RELATIONS = {"near_match": "Close to", "contradiction": "May contradict"}
@@ -32,7 +32,7 @@ def line(memory: Any) -> str:
     if memory.get("trust") == "low":
         labels.append("untrusted source")
     if "expiresAt" in memory and memory["status"] == "verified":
-        labels.append(f"until {memory['expiresAt'][:10]}")
+        labels.append(f"until {local_time(memory['expiresAt'])}")
     if staleness := memory.get("reviewNeeded"):
         labels.append(describe_staleness(staleness))
     if author := memory.get("fromTeam", {}).get("author"):
@@ -103,7 +103,7 @@ def history(result: Any) -> str:
         who = " ".join(filter(None, change["by"].values()))
         why = f": {change['reason']}" if change["reason"] else ""
         return lines(
-            f"{change['at'][:19].replace('T', ' ')} UTC  {change['action']}, by {who}{why}",
+            f"{local_time(change['at'])}  {change['action']}, by {who}{why}",
             *(_difference(key, sides) for key, sides in change["changes"].items() if key != "approval"),
         )
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctx_cli.text_layout import blocks, bullets, lines, outline
+from ctx_cli.text_layout import blocks, bullets, lines, local_day, outline
 
 _FEATURES_SHOWN = 3
 _VERDICTS = {
@@ -66,7 +66,7 @@ def _hit(hit: Any) -> str:
 
 def _origin(hit: Any) -> str:
     if hit["kind"] == "turn":
-        return f"{hit['at'][:10]} {hit.get('speaker', hit['role'])}: "
+        return f"{local_day(hit['at'])} {hit.get('speaker', hit['role'])}: "
     if hit["kind"] == "digest":
-        return f"{hit['at'][:10]} {hit.get('host', 'conversation')} {hit['session'][:8]}: "
+        return f"{local_day(hit['at'])} {hit.get('host', 'conversation')} {hit['session'][:8]}: "
     return f"{hit['document']}:{hit['firstLine']}: " if hit["kind"] == "document" else ""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctx_cli.text_layout import age, blocks, bullets, counted, lines, section, table
+from ctx_cli.text_layout import age, blocks, bullets, counted, lines, local_time, section, table
 
 
 def listing(result: Any) -> str:
@@ -93,7 +93,7 @@ def _rows(rows: Any, marked: str | None = None) -> str:
         [
             (
                 row["id"] + "*" * (row["id"] == marked),
-                row["at"][:16].replace("T", " "),
+                local_time(row["at"]),
                 row.get("speaker") or row.get("tool") or row["role"],
                 (f"({row['outcome']}) " if "outcome" in row else "") + row["preview"],
             )

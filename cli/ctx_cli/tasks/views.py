@@ -3,7 +3,17 @@
 from typing import Any
 
 from ctx_cli.memory import views as memory
-from ctx_cli.text_layout import age, blocks, bullets, counted, lines, outline, section, table
+from ctx_cli.text_layout import (
+    age,
+    blocks,
+    bullets,
+    counted,
+    lines,
+    local_time,
+    outline,
+    section,
+    table,
+)
 from ctx_runtime.text.notices import describe_drift
 
 LISTS = {
@@ -78,9 +88,7 @@ def notes(records: Any) -> str:
 
 
 def activity(result: Any) -> str:
-    rows = [
-        (item["occurredAt"][:19].replace("T", " "), item["type"], _happened(item)) for item in result["items"]
-    ]
+    rows = [(local_time(item["occurredAt"]), item["type"], _happened(item)) for item in result["items"]]
     return table(rows) or "Nothing yet."
 
 

@@ -1,6 +1,6 @@
 """From a client's JSON to a checked, typed request. Every route comes through here."""
 
-from attrs import frozen
+from attrs import field, frozen, validators
 
 from ctx_runtime.api.table import find
 from ctx_runtime.base import clock
@@ -25,6 +25,7 @@ class Origin:
     channel: str
     host: str | None = None
     session: str | None = None
+    utc_offset_minutes: int = field(default=0, validator=[validators.gt(-1440), validators.lt(1440)])
 
     def caller(self) -> Caller:
         head = read_head(self.worktree)
@@ -37,6 +38,7 @@ class Origin:
             host=_name(self.host) if self.host else None,
             session=_name(self.session) if self.session else None,
             now=clock.now(),
+            utc_offset_minutes=self.utc_offset_minutes,
         )
 
 

@@ -31,7 +31,8 @@ from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.store import Store
 from ctx_runtime.store.user_store import stores_seen_from
-from ctx_runtime.text.dates import span_of
+from ctx_runtime.text.dates import ALL_TIME, span_of
+from ctx_runtime.text.typed_times import minute_warnings
 from ctx_runtime.workspace.git import list_from_git
 
 _LISTED = 200
@@ -51,6 +52,7 @@ class ForgetRecords(Strict):
     confirm: str | None = None
 
     def warnings(self) -> Iterator[str]:
+        yield from minute_warnings(self.since, self.until)
         if self.dry_run and self.confirm:
             yield "`confirm` has no effect with `dryRun`"
 
@@ -166,9 +168,10 @@ def _targets(store: Store, caller: Caller, request: ForgetRecords) -> list[Targe
     if request.ids:
         return selection.by_ids(store.index, request.ids)
     session = request.session
-    if session and not selection.matching(store.index, None, session, span_of(None, None)):
+    if session and not selection.matching(store.index, None, session, ALL_TIME):
         session = Turns(store.index).named(caller, session)
-    return selection.matching(store.index, request.query, session, span_of(request.since, request.until))
+    span = span_of(request.since, request.until, caller.local_now)
+    return selection.matching(store.index, request.query, session, span)
 
 
 def _further_losses(store: Reader, targets: list[Target]) -> tuple[str, ...]:

@@ -1,12 +1,11 @@
 """Turn a request to remember something into a draft Memory, save it, and shape the reply."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from attrs import field, frozen
 
-from ctx_runtime.base.clock import seconds_after
+from ctx_runtime.base.clock import timestamp
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.policy import notice_of_rules
@@ -34,12 +33,9 @@ from ctx_runtime.operations.table import HandlerResult
 from ctx_runtime.store.home import is_user_store
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.user_store import unfiltered_anywhere
-from ctx_runtime.text.dates import span_of
+from ctx_runtime.text.typed_times import Now, minute_warnings, read_time
 from ctx_runtime.workspace.evidence import Evidence
 from ctx_runtime.workspace.path_rules import PathRules
-
-_DURATION = re.compile(r"(\d{1,5}) ?([smhdw])", re.ASCII)
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 @frozen(kw_only=True)
@@ -59,6 +55,9 @@ class NewMemory(Strict):
     rests_on: tuple[str, ...] = field(default=(), metadata=RECORD_ID)
     source: Literal["user", "agent", "model", "tool", "web"] | None = None
     sensitivity: Sensitivity | None = None
+
+    def warnings(self) -> Iterator[str]:
+        yield from minute_warnings(self.expires)
 
 
 @frozen(kw_only=True)
@@ -121,19 +120,11 @@ def anchored(caller: Caller, typed: Iterable[str]) -> tuple[str, ...]:
     return tuple(evidence.anchored(entry, caller.cwd) for entry in entries)
 
 
-def expiry(typed: str | None, now: str) -> str | None:
+def expiry(typed: str | None, now: Now) -> str | None:
     """Parse an expiry: a duration from now, or a time. A date with no time lasts to the end of that day."""
-    text = (typed or "").strip()
-    if text.lower() in ("", "never"):
+    if typed is None or typed.strip().lower() in ("", "never"):
         return None
-    if duration := _DURATION.fullmatch(text.lower()):
-        return seconds_after(now, int(duration[1]) * _SECONDS[duration[2]])
-    try:
-        return span_of(None, text).until
-    except InvalidRequest:
-        raise InvalidRequest(
-            f"{text[:80]!r} is not an expiry; write 12h, 30d, 2w, 2027-03-01 or 2027-03-01T09:30:00Z"
-        ) from None
+    return timestamp(read_time(typed, now, ahead=True).last)
 
 
 def scope_of(store: Reader, caller: Caller, scope: str, scope_id: str | None) -> tuple[str, str | None]:
@@ -171,7 +162,7 @@ def _save(
         tags=cleaned(request.tags),
         cues=cleaned(request.cues),
         triggers=checked_triggers(request.triggers),
-        expires_at=expiry(request.expires, caller.now),
+        expires_at=expiry(request.expires, caller.local_now),
         supersedes=cleaned(request.supersedes),
         rests_on=cleaned(request.rests_on),
         source=request.source or "unknown",

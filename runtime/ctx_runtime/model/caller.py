@@ -4,6 +4,8 @@ from typing import Literal
 
 from attrs import frozen
 
+from ctx_runtime.text.typed_times import Now
+
 # What a request does when it needs a file parsed. A hook goes without, because a model waits for its answer.
 # In the service's writer a request is deferred, because every other write would wait behind it. It is then
 # run `ahead` in a reader's thread, for its parsing alone, and again in the writer.
@@ -22,4 +24,9 @@ class Caller:
     host: str | None = None
     session: str | None = None
     now: str
+    utc_offset_minutes: int = 0
     parsing: Parsing = "wait"
+
+    @property
+    def local_now(self) -> Now:
+        return Now(self.now, self.utc_offset_minutes)

@@ -7,8 +7,9 @@ import re
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from ctx_runtime.base.clock import parse_time, timestamp
+from ctx_runtime.base.clock import timestamp
 from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.text.typed_times import Now, read_time
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -42,12 +43,10 @@ class Span(NamedTuple):
 ALL_TIME = Span("0", "A")
 
 
-def span_of(since: str | None, until: str | None) -> Span:
+def span_of(since: str | None, until: str | None, now: Now) -> Span:
     """A day with no time runs to its end."""
-    first = timestamp(parse_time(since)) if since else ALL_TIME.since
-    last = timestamp(parse_time(until)) if until else ALL_TIME.until
-    if until and len(until.strip()) <= len("2026-08-01"):
-        last = last[:10] + "T23:59:59.999Z"
+    first = timestamp(read_time(since, now).first) if since else ALL_TIME.since
+    last = timestamp(read_time(until, now).last) if until else ALL_TIME.until
     if first > last:
         raise InvalidRequest(f"--since {since} is after --until {until}")
     return Span(first, last)

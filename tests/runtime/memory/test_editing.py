@@ -214,7 +214,7 @@ def test_recall_gives_the_turns_that_support_a_memory(served):
         ({"text": " "}, InvalidRequest, "text is empty"),
         ({"triggers": ["when:ever"]}, InvalidRequest, "keyword:TEXT"),
         ({"triggers": ["file:"]}, InvalidRequest, "not a trigger"),
-        ({"expires": "soon"}, InvalidRequest, "not an expiry"),
+        ({"expires": "soon"}, InvalidRequest, "not a time"),
         ({"scope": "turn"}, InvalidRequest, "--scope-id"),
         ({"scopeId": "a"}, InvalidRequest, "goes with --scope"),
         ({"supersedes": ["know-none"]}, NotFound, "know-none"),

@@ -26,7 +26,7 @@ def test_the_daily_log_follows_the_callers_day(project):
 
     assert (log("2020-08-01"), log("2020-08-01", 60), log("2020-08-02", 60)) == (["late"], [], ["late"])
     assert [n["message"] for n in project.ctx("note", "list", "--day", "today")] == ["now"]
-    with pytest.raises(InvalidRequest, match="not a day"):
+    with pytest.raises(InvalidRequest, match="not a time"):
         log("01/02/2020")
 
 

@@ -40,6 +40,7 @@ from ctx_runtime.store.index.turns import Turns, turns_out_of_reach
 from ctx_runtime.tasks.current import own_context
 from ctx_runtime.text.dates import ALL_TIME, Span, span_of
 from ctx_runtime.text.strings import chars, cut
+from ctx_runtime.text.typed_times import minute_warnings
 from ctx_runtime.workspace.path_rules import PathRules
 
 # How many Memories are ranked before the dates are applied to them.
@@ -83,6 +84,7 @@ class Search(Strict):
         return [kind for kind in MEMORY_CLASSES if self.kind in ("all", "memory", kind)]
 
     def warnings(self) -> Iterator[str]:
+        yield from minute_warnings(self.since, self.until)
         if self.names_session and not self.covers_sessions:
             yield "`session` has no effect: only turns belong to a session"
         kind = "turn" if self.kind == "all" else self.kind
@@ -121,7 +123,7 @@ class Whole:
 @operation("search.query", "read", prefers_index=True)
 def search_all(store: Reader, caller: Caller, request: Search) -> HandlerResult[SearchResult]:
     """Find verified Memory, digests, turns and documents, as short previews with ids and kinds."""
-    span, has_turns = span_of(request.since, request.until), Turns(store).any()
+    span, has_turns = span_of(request.since, request.until, caller.local_now), Turns(store).any()
     recalled = _memory(store, caller, request, span)
     mode, notice = recalled.mode, recalled.notice
     # The substring scan is for Memory alone.

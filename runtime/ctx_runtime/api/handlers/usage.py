@@ -25,6 +25,7 @@ from ctx_runtime.operations.table import operation
 from ctx_runtime.store.index import statistics
 from ctx_runtime.store.index.reader import Reader, position
 from ctx_runtime.store.journal.stream import Stream
+from ctx_runtime.text.typed_times import Now, minute_warnings, read_time
 
 _DEFAULT_DAYS, _LONGEST_DAYS = 30, 365 * 50
 # Beyond this many periods, only those in which something happened are listed.
@@ -213,6 +214,7 @@ class AskUsage(Strict):
     baseline_source: BaselineSource | None = None
 
     def warnings(self) -> Iterator[str]:
+        yield from minute_warnings(self.since, self.until)
         if self.days != _DEFAULT_DAYS and (self.since or self.month):
             yield "`days` has no effect with `since` or `month`"
         if self.baseline_source and self.baseline_tokens is None:
@@ -222,7 +224,7 @@ class AskUsage(Strict):
 @operation("usage.report", "read", needs_index=True)
 def report(store: Reader, caller: Caller, request: AskUsage) -> UsageReport:
     """Report what is stored, what was reused and what it cost. With no baseline, it claims no savings."""
-    window = _window(request, parse_time(caller.now))
+    window = _window(request, caller.local_now)
     stored = (seen for kind in USAGE_EVENTS for seen in store.activity(kind))
     every = [tally for seen in stored for tally in tallies_in(seen.type, seen.subject, seen.at, seen.body)]
     tallies = sorted((tally for tally in every if window.holds(tally.first_at)), key=lambda t: t.first_at)
@@ -276,7 +278,7 @@ def report(store: Reader, caller: Caller, request: AskUsage) -> UsageReport:
     )
 
 
-def _window(request: AskUsage, now: datetime) -> ReportWindow:
+def _window(request: AskUsage, now: Now) -> ReportWindow:
     kind: Literal["rolling", "calendar-month", "explicit"]
     if request.month:
         if request.since or request.until:
@@ -287,11 +289,12 @@ def _window(request: AskUsage, now: datetime) -> ReportWindow:
         kind, end = "calendar-month", _next_period(start, "month")
     else:
         # The end is exclusive, and what happened in this very millisecond belongs inside.
-        end = parse_time(request.until) if request.until else now + timedelta(milliseconds=1)
+        just_after = parse_time(now.at) + timedelta(milliseconds=1)
+        end = read_time(request.until, now).first if request.until else just_after
         if not 1970 <= end.year < 3000:
             raise InvalidRequest("--until must lie between the years 1970 and 2999")
         start = (
-            parse_time(request.since)
+            read_time(request.since, now).first
             if request.since
             else end - timedelta(days=min(request.days, _LONGEST_DAYS))
         )

@@ -30,6 +30,7 @@ from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.search.gate import prompt_hash
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text.notices import describe_anchor
+from ctx_runtime.text.typed_times import minute_warnings
 
 FeedbackVerdict = Literal["helped", "wrong", "irrelevant", "confirm", "correct", "retire"]
 
@@ -60,6 +61,9 @@ class EditMemory(Strict):
     sensitivity: Sensitivity | None = None
     # Why, for the history.
     reason: str | None = None
+
+    def warnings(self) -> Iterator[str]:
+        yield from minute_warnings(self.expires)
 
 
 @frozen(kw_only=True)
@@ -261,7 +265,7 @@ def _metadata_changes(caller: Caller, memory: Memory, request: EditMemory) -> di
     if request.title is not None:
         asked["title"] = request.title.strip() or None
     if request.expires is not None:
-        asked["expires_at"] = expiry(request.expires, caller.now)
+        asked["expires_at"] = expiry(request.expires, caller.local_now)
     if request.sensitivity:
         is_lowered = strictest((request.sensitivity, memory.sensitivity)) != request.sensitivity
         if is_lowered and not by_a_person(caller):

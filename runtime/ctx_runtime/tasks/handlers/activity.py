@@ -18,11 +18,15 @@ from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.journal.lines import event_id
 from ctx_runtime.tasks.handlers.notes import ListNotes, day_filter
 from ctx_runtime.text.strings import cut
+from ctx_runtime.text.typed_times import minute_warnings, read_time
 
 
 @frozen(kw_only=True)
 class ListActivity(ListNotes):
     since: str | None = None
+
+    def warnings(self) -> Iterator[str]:
+        yield from minute_warnings(self.since)
 
 
 @frozen(kw_only=True)
@@ -86,7 +90,7 @@ def list_observed(store: Reader, caller: Caller, request: ListActivity) -> Handl
 
 def _newest(store: Reader, caller: Caller, request: ListActivity, *sources: Iterator[Item]) -> ActivityList:
     named_source(store, request.context_id, None)
-    since = clock.timestamp(clock.parse_time(request.since)) if request.since else ""
+    since = clock.timestamp(read_time(request.since, caller.local_now).first) if request.since else ""
     merged = heapq.merge(*sources, key=lambda item: item.occurred_at, reverse=True)
     recent = takewhile(lambda item: item.occurred_at >= since, merged)
     is_on_day = day_filter(request, caller.now)

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from datetime import date, timedelta, timezone
 from itertools import islice
 
 from attrs import field, frozen, validators
@@ -21,6 +20,7 @@ from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.tasks.current import current_context
 from ctx_runtime.text.strings import cut
+from ctx_runtime.text.typed_times import Now, read_time
 from ctx_runtime.workspace.path_rules import PathRules
 
 
@@ -107,23 +107,10 @@ def shortened(note: Note, max_chars: int) -> Note:
     return shown_with(note, message=cut(note.message, max_chars))
 
 
-def _day(text: str, today: date) -> date:
-    if (days_ago := {"today": 0, "yesterday": 1}.get(text.strip().lower())) is not None:
-        return today - timedelta(days=days_ago)
-    try:
-        return date.fromisoformat(text.strip())
-    except ValueError:
-        raise InvalidRequest(f"{text[:40]!r} is not a day; write 2026-08-01, today or yesterday") from None
-
-
-def _day_of(at: str, zone: timezone) -> date:
-    return parse_time(at).astimezone(zone).date()
-
-
 def day_filter(request: ListNotes, now: str) -> Callable[[str], bool]:
     """Whether a time lies on the day that the request names, if it names one, in the caller's zone."""
     if request.day is None:
         return lambda _: True
-    zone = timezone(timedelta(minutes=request.utc_offset_minutes))
-    day = _day(request.day, _day_of(now, zone))
-    return lambda at: _day_of(at, zone) == day
+    here = Now(now, request.utc_offset_minutes)
+    day = read_time(request.day, here, zone=here.zone).first.astimezone(here.zone).date()
+    return lambda at: parse_time(at).astimezone(here.zone).date() == day
