@@ -83,7 +83,9 @@ class Command(Styled):
                 ["--path", "_path"], multiple=True, metavar="FOLDER", help="Work on the project there."
             ),
             click.Option(
-                ["--format", "_format"], type=click.Choice(formats), help="JSON, or text for people."
+                ["--format", "_format"],
+                type=click.Choice(formats, case_sensitive=False),
+                help="JSON, or text for people.",
             ),
             click.Option(["--json", "_json"], is_flag=True, hidden=True),
         ]
@@ -217,7 +219,7 @@ class Group(Styled, click.Group):
 
 def _default_format(client: StoreClient) -> str:
     """The setting is read only for a person's terminal, so that no script or agent pays for it or sees it."""
-    if (chosen := os.environ.get("CTX_FORMAT")) in ("text", "json"):
+    if (chosen := os.environ.get("CTX_FORMAT", "").lower()) in ("text", "json"):
         return chosen
     if client.is_agents_shell or not sys.stdout.isatty():
         return "json"

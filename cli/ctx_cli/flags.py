@@ -54,7 +54,7 @@ def prose(flags: str, field: str, help: str, *, required: bool = False) -> click
 def choice(
     flags: str, field: str, help: str, choices: Sequence[str], *, required: bool = False
 ) -> click.Option:
-    kind = click.Choice(choices)
+    kind = click.Choice(choices, case_sensitive=False)
     return _Option(
         flags, field, lambda given: only(flags, given), multiple=True, help=help, type=kind, required=required
     )

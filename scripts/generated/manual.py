@@ -19,6 +19,7 @@ setting `output.format` gives the default, and an interactive `ctx setup` sets i
 line on stderr and exit status 1. A list flag splits on commas, but not inside brackets, quotes or a number
 such as 10,000; `\\,` is a comma itself, and repeats append. Tags also split on `，` and `、`. Repeated prose,
 as with `--progress`, is joined; any other repeated flag keeps its first value, with a warning.
+A choice is taken in any letter case, and an unknown one is refused with the list.
 Budgets count UTF-16 code units. `ctx completion` gives shell completion, and [names.md](names.md) has each
 command's name in the other interfaces.
 
@@ -28,13 +29,13 @@ Refused at once: a text over 64 KiB, a list over 1,000 items, JSON nested over 6
 
 | Typed | Means |
 | --- | --- |
-| `90s`, `30m`, `12h`, `7d`, `2w`, `6mo`, `1y`, `3 days ago` | That long ago, or from now with `--expires` |
+| `90s`, `30m`, `12h`, `7d`, `2w`, `6mo`, `3 days ago` | That long ago, or from now with `--expires` |
 | `today`, `yesterday`, `tomorrow` | That day in your time zone |
-| `2026-08-01`, `2026/8/1` | That day in UTC; with `--day`, in your zone. `01/08/2026` is refused as ambiguous. |
+| `2026-08-01`, `2026/8/1` | That day in UTC; with `--day`, in your zone. |
 | `2026-08-01 18:30+09:00` | That moment; in UTC if it has no zone |
 
 A month is 30 days. `m` is minutes, and the reply says so. JSON has times in UTC.
-Text shows them in your zone.
+Text shows them in your zone. `01/08/2026` is refused, since it has two readings.
 """
 
 _SETTINGS_HEAD = f"""# Settings

@@ -13,7 +13,8 @@ from ctx_runtime.base.version import VERSION
 from ctx_runtime.model.convert import json_fields, json_key
 from generated import manual
 from generated.__main__ import pages
-from projects import CTX, Project
+from hook_calls import hook
+from projects import CTX, Project, eventually
 
 
 def test_the_main_loop_leaves_only_the_rules_file_for_git(repository, waking):
@@ -219,3 +220,26 @@ def test_a_time_is_shown_in_the_local_zone_and_can_be_typed_back(project):
     shown = project.output("activity", "--format", "text", env={"TZ": "JST-9"})
     [at] = re.findall(r"\S+ \S+\+09:00", shown)
     assert len(project.ctx("activity", "--since", at)["items"]) == 1
+
+
+def test_a_choice_is_taken_in_any_case_and_an_unknown_one_is_refused_with_the_list(served):
+    served.ctx("remember", "Trials are short", "--type", "LESSON", "--scope", "Project")
+    own = served.ctx("learn", "Trials need a card", "--kind", "Gotcha", "--scope", "Billing")["knowledgeId"]
+    served.ctx("review", own, "Approve")
+    assert served.ctx("learn", "Skip trials", "--kind", "Rule")["kind"] == "rule"
+    for flags, words in (
+        ("--type Lesson --scope PROJECT", "short"),
+        ("--type gotcha --scope billing", "card"),
+    ):
+        assert words in served.output("memories", "--status", "Verified", "--format", "Text", *flags.split())
+        assert words in served.output("recall", "trials", *flags.split())
+    assert "lesson, skill" in served.refusal("memories", "--type", "lessons")
+    assert "global, Billing" in served.refusal("recall", "trials", "--scope", "biling")
+    assert served.ctx("memories", "--type", "deadend")["memories"] == []
+
+
+def test_sessions_are_listed_by_any_name_of_their_host(served):
+    served.ctx("capture", "enable")
+    hook(served, "claude", "user-prompt", {"session_id": "one", "cwd": str(served.root), "prompt": "Why?"})
+    assert eventually(lambda: served.ctx("sessions", "list", "--host", "Claude")["sessions"])
+    assert "claude-code" in served.ctx("sessions", "list", "--host", "cloud")["warning"]

@@ -18,5 +18,5 @@ command = Styled(
     help="Print the script that completes commands and flags in a shell.",
     example='eval "$(ctx completion bash)"',
     section=OPERATE,
-    params=[click.Argument(["shell"], type=click.Choice(["bash", "zsh", "fish"]))],
+    params=[click.Argument(["shell"], type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))],
 )

@@ -17,8 +17,8 @@ _ACTIONS = ("inspect", "install", "refresh", "uninstall")
 
 
 def _run(client: StoreClient, arguments: Arguments) -> Json:
-    action = arguments.get("action", "inspect")
-    if arguments["host"] == "all":
+    action = arguments.get("action", "inspect").lower()
+    if arguments["host"].lower() == "all":
         if action not in ("refresh", "uninstall"):
             raise InvalidRequest("`all` goes with refresh or uninstall; `ctx setup` installs in every host")
         return integrate_all(client.place, action, user_only="user" in arguments, apply="apply" in arguments)

@@ -25,10 +25,10 @@ def _review(client: StoreClient, arguments: Arguments) -> Any:
         from ctx_cli.review.interactive import walk_queue
 
         return walk_queue(client, queue, reason)
-    verdicts = {word for word in named if word in _VERDICTS}
+    verdicts = {word.lower() for word in named if word.lower() in _VERDICTS}
     if len(verdicts) != 1 or interactive or "limit" in arguments:
         raise click.UsageError("Give the ids and then either approve or reject, with no flag but --reason.")
-    ids = [word for word in named if word not in verdicts]
+    ids = [word for word in named if word.lower() not in verdicts]
     return client.call("review.settle", arguments | {"ids": ids, "verdict": verdicts.pop()})
 
 

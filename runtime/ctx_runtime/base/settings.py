@@ -30,7 +30,7 @@ class Setting(Generic[T]):
             value = float(value)
         if type(value) is not kind or (isinstance(value, int | float) and not 0 <= value < math.inf):
             raise InvalidRequest(f"{self.key} must be {_EXPECTED[kind]}, not {value!r}")
-        if self.choices and value not in self.choices:
+        if self.choices and (value := str(value).lower()) not in self.choices:
             raise InvalidRequest(f"{self.key} must be one of {', '.join(self.choices)}, not {value!r}")
         return value
 

@@ -8,6 +8,7 @@ from attrs import field, frozen
 from ctx_runtime.base.clock import timestamp
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.memory.access import Memories
+from ctx_runtime.memory.labels import SCOPES, spelled
 from ctx_runtime.memory.policy import notice_of_rules
 from ctx_runtime.memory.save import save_memory
 from ctx_runtime.model import triggers
@@ -129,9 +130,7 @@ def expiry(typed: str | None, now: Now) -> str | None:
 
 def scope_of(store: Reader, caller: Caller, scope: str, scope_id: str | None) -> tuple[str, str | None]:
     """Validate a scope for this store and return it with its id, by default the caller's session or agent."""
-    scope = scope.strip()
-    if scope.lower() in (*NARROW_SCOPES, *USER_SCOPES):
-        scope = scope.lower()
+    scope = spelled(scope, SCOPES)
     if (scope in USER_SCOPES) != is_user_store(store.root):
         where = "the user's store" if scope in USER_SCOPES else "a project"
         raise InvalidRequest(
@@ -194,5 +193,5 @@ def _scope(store: Reader, caller: Caller, request: NewMemory) -> tuple[str, str 
         for origin in (*(m for m in (*replaced, *premises) if m.scope_id), *replaced):
             return origin.scope, origin.scope_id
     if not isinstance(request, ScopedMemory):
-        return (request.scope or "project").strip(), None
+        return spelled(request.scope or "project", ["project"]), None
     return scope_of(store, caller, request.scope or "project", scope_id)

@@ -331,7 +331,7 @@ def _objection(memories: Memories, memory: Memory, query: MemoryQuery) -> str | 
     applies = memory.applies
     if hidden := memories.hidden_because(memory):
         return hidden
-    if query.scope and memory.scope != query.scope:
+    if query.scope and memory.scope.casefold() != query.scope.casefold():
         return "scope_mismatch"
     if query.tags and not memory.has_tags(query.tags):
         return "tag_mismatch"

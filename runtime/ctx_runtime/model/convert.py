@@ -125,11 +125,14 @@ def _exactly(description: str, *accepted: type) -> Callable[[Any, Any], Any]:
 
 def _make_choice_reader(cls: Any) -> Callable[[Any, Any], Any]:
     choices = _choices(cls)
+    in_lower_case = {choice.lower(): choice for choice in choices if isinstance(choice, str)}
 
     def read(data: Any, _: Any) -> Any:
-        if data not in choices:
-            raise ValueError("must be one of " + ", ".join(map(str, choices)))
-        return data
+        if data in choices:
+            return data
+        if isinstance(data, str) and data.strip().lower() in in_lower_case:
+            return in_lower_case[data.strip().lower()]
+        raise ValueError("must be one of " + ", ".join(map(str, choices)))
 
     return read
 

@@ -2,6 +2,8 @@
 
 from attrs import field, frozen
 
+from ctx_runtime.memory.access import Memories
+from ctx_runtime.memory.labels import scope_meant, type_meant
 from ctx_runtime.memory.recall import MemoryQuery, recall
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
@@ -67,13 +69,15 @@ class Recollection:
 @operation("memory.recall", "read", prefers_index=True)
 def recall_memory(store: Reader, caller: Caller, request: AskRecall) -> Recollection:
     """Find Memory that is in force, the project's and the user's, with the turns that support it."""
-    kinds = ["deadend" if request.type == "deadend" else "knowledge"] if request.type else MEMORY_CLASSES
+    memories = Memories(store, caller, scope_id=request.scope_id)
+    wanted = type_meant(memories, request.type)
+    kinds = ["deadend" if wanted == "deadend" else "knowledge"] if wanted else MEMORY_CLASSES
     query = MemoryQuery(
         text=request.query,
         limits=dict.fromkeys(kinds, request.limit),
         total=request.limit,
-        knowledge_kinds=(request.type,) if request.type else None,
-        scope=request.scope or None,
+        knowledge_kinds=(wanted,) if wanted else None,
+        scope=scope_meant(memories, request.scope),
         scope_id=request.scope_id,
         tags=request.tags,
         looked_up=True,

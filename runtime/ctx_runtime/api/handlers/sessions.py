@@ -7,7 +7,7 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.record import not_negative
 from ctx_runtime.model.turn import Session
-from ctx_runtime.operations.table import operation
+from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.sessions.digest import read_digest
 from ctx_runtime.sessions.digest_text import brief
 from ctx_runtime.sessions.handlers import NamedSession, TimelineRow
@@ -47,11 +47,17 @@ class SessionPage:
 
 
 @operation("session.list", "read", needs_index=True)
-def list_sessions(store: Reader, caller: Caller, request: ListSessions) -> SessionList:
+def list_sessions(store: Reader, caller: Caller, request: ListSessions) -> HandlerResult[SessionList]:
     """List stored conversations, the latest first."""
     turns = Turns(store)
-    listed = turns.sessions(min(request.limit, _MOST), request.host)
-    return SessionList(turns.totals()[0], tuple(with_progress(store, s, caller.now) for s in listed))
+    hosts, host = turns.hosts() if request.host else [], request.host
+    if host and host not in hosts:
+        # `claude` is the name of `claude-code` in every other command.
+        host = next((h for h in hosts if f"{h}-".lower().startswith(f"{host}-".lower())), host)
+    listed = turns.sessions(min(request.limit, _MOST), host)
+    page = SessionList(turns.totals()[0], tuple(with_progress(store, s, caller.now) for s in listed))
+    warning = f"no conversation is from that host; they are from {', '.join(hosts)}"
+    return HandlerResult(page, notices={"warning": warning} if hosts and host not in hosts else {})
 
 
 @operation("session.show", "read", needs_index=True)

@@ -9,6 +9,7 @@ from attrs import field, frozen
 from ctx_runtime.base.errors import NotFound
 from ctx_runtime.memory.access import ALL_STATUSES, OPEN_STATUSES, Memories
 from ctx_runtime.memory.approval import awaits_approval
+from ctx_runtime.memory.labels import scope_meant, type_meant
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.convert import OPTIONAL, Json, Strict
@@ -86,11 +87,12 @@ def browse(store: Reader, caller: Caller, request: Browse) -> Page:
     wanted = request.status or (None if request.all else "verified")
     statuses = [wanted] if wanted in (*OPEN_STATUSES, "rejected") else ALL_STATUSES
     memories = Memories(store, caller, scope_id=request.scope_id).for_lookup(statuses)
+    scope = scope_meant(memories, request.scope)
     chosen = (
         memory
-        for memory in memories.newest_first(request.type)
+        for memory in memories.newest_first(type_meant(memories, request.type))
         if wanted in (None, memory.status, lifecycle.state_of(memory))
-        and request.scope in (None, memory.scope)
+        and scope in (None, memory.scope)
         and request.scope_id in (None, memory.scope_id)
         and memory.has_tags(request.tags)
     )

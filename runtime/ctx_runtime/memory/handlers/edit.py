@@ -14,6 +14,7 @@ from ctx_runtime.memory.approval import approved, awaits_approval, by_a_person, 
 from ctx_runtime.memory.drafts import anchored, checked_triggers, cleaned, expiry, scope_of
 from ctx_runtime.memory.guards import require_enforceable, with_guards
 from ctx_runtime.memory.handlers.learn import RecordUse, record_use
+from ctx_runtime.memory.labels import TYPES, spelled
 from ctx_runtime.memory.save import SECRET_WARNING, holds_a_secret, merged_with, with_new_evidence
 from ctx_runtime.memory.similarity import plain
 from ctx_runtime.model import lifecycle
@@ -106,7 +107,7 @@ class FeedbackResult:
 def edit(store: Reader, caller: Caller, request: EditMemory) -> HandlerResult[Memory]:
     """Change a Memory in place. Its history keeps what it said before."""
     before = _changeable(store, caller, request.id)
-    memory = _reworded(before, request.text, request.failure, request.type)
+    memory = _reworded(before, request.text, request.failure, request.type and spelled(request.type, TYPES))
     memory = evolve(memory, **_metadata_changes(caller, before, request))
     if request.scope or request.scope_id:
         scope = scope_of(store, caller, request.scope or before.scope, request.scope_id)

@@ -9,6 +9,7 @@ from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.memory.access import ALL_STATUSES, Memories
 from ctx_runtime.memory.drafts import NewMemory, ScopedMemory, cleaned, save_deadend, save_knowledge
 from ctx_runtime.memory.guards import with_guards
+from ctx_runtime.memory.labels import TYPES, spelled
 from ctx_runtime.memory.policy import notice_of_rules
 from ctx_runtime.memory.recall import MemoryQuery, recall
 from ctx_runtime.memory.results import KnowledgeResult, knowledge_result
@@ -100,7 +101,7 @@ class UseRecorded:
 def learn(store: Reader, caller: Caller, request: Learn) -> HandlerResult[Memory]:
     """Save a claim as a Knowledge candidate."""
     return save_knowledge(
-        store, caller, request, request.statement, verified=False, kind=request.kind.strip()
+        store, caller, request, request.statement, verified=False, kind=spelled(request.kind, TYPES)
     )
 
 

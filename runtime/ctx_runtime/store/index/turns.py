@@ -191,6 +191,9 @@ class Turns:
         query = "SELECT id FROM turns WHERE session = ? ORDER BY size DESC, seq LIMIT ?"
         return list(map(self.require, self._column(query, session, limit)))
 
+    def hosts(self) -> list[str]:
+        return list(self._column("SELECT DISTINCT host FROM sessions WHERE host IS NOT NULL ORDER BY 1"))
+
     def sessions(self, limit: int, host: str | None = None) -> list[Session]:
         """The latest first."""
         query = f"SELECT id FROM sessions WHERE ?1 IS NULL OR host = ?1 {_LATEST_SESSION_FIRST} LIMIT ?2"
