@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ctx_cli.declare import Arguments, read_stdin
+from ctx_cli.library.document_names import DocumentNames
 from ctx_ipc.client import StoreClient
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.base.errors import InvalidRequest
@@ -29,19 +30,26 @@ def import_documents(client: StoreClient, arguments: Arguments) -> Json:
         return _import_folder(client, target, Path(arguments["dir"]).resolve(), prune="prune" in arguments)
     if "stdin" in arguments:
         text = read_stdin()
-        name = arguments.get("name") or f"stdin-{content_hash(text)[:8]}.md"
-    else:
-        path = Path(arguments["file"])
-        name, text = arguments.get("name") or _name(client, path.parent.resolve() / path.name), _read(path)
-    return _report([client.call("kb.import", target | {"name": name, "text": text})], [], [])
+        named = {"name": arguments.get("name") or f"stdin-{content_hash(text)[:8]}.md"}
+        return _report([client.call("kb.import", target | named | {"text": text})], [], [])
+    path = Path(arguments["file"])
+    if name := arguments.get("name"):
+        return _report([_import_file(client, target | {"name": name}, path)], [], [])
+    names = DocumentNames(client, target["source"], path.parent.resolve() / path.name)
+    return _report([_import_file(client, target | names.claim(names.base), path)], [], [])
+
+
+def _import_file(client: StoreClient, request: Json, path: Path) -> Json:
+    result: Json = client.call("kb.import", request | {"text": _read(path)})
+    return result
 
 
 def _import_folder(client: StoreClient, target: Json, folder: Path, *, prune: bool) -> Json:
     """A file that cannot be imported is skipped and reported."""
     if not folder.is_dir():
         raise InvalidRequest(f"{folder} is not a folder")
-    prefix = _name(client, folder)
-    prefix = "" if prefix == "." else f"{prefix}/"
+    names = DocumentNames(client, target["source"], folder)
+    prefix = "" if names.base == "." else f"{names.base}/"
     files = {prefix + path.relative_to(folder).as_posix(): path for path in _walk(folder)}
     if folder.is_relative_to(client.place.worktree):
         ignored = set(PathRules(client.place.worktree).admit(list(files), client.place.worktree).ignored)
@@ -52,7 +60,7 @@ def _import_folder(client: StoreClient, target: Json, folder: Path, *, prune: bo
         try:
             if name in ignored or not path.resolve().is_relative_to(folder):
                 raise InvalidRequest("it is ignored, or a link out of the folder; --file imports it even so")
-            imported.append(client.call("kb.import", target | {"name": name, "text": _read(path)}))
+            imported.append(_import_file(client, target | names.claim(name), path))
         except InvalidRequest as error:
             skipped.append({"name": name, "reason": str(error)})
     if not imported:
@@ -62,7 +70,7 @@ def _import_folder(client: StoreClient, target: Json, folder: Path, *, prune: bo
     if prune:
         present = {*files, *(result.get("name") for result in imported)}
         for held in client.call("kb.documents", {"source": target["source"]})["documents"]:
-            if held["name"].startswith(prefix) and held["name"] not in present:
+            if held["name"].startswith(prefix) and held["name"] not in present and names.owns(held):
                 client.call("kb.remove", {"document": held["documentId"], "source": target["source"]})
                 pruned.append(held["name"])
     return _report(imported, skipped, pruned)
@@ -72,12 +80,6 @@ def _report(imported: list[Json], skipped: list[Json], pruned: list[str]) -> Jso
     counts = Counter(result["status"] for result in imported)
     totals = {status: counts[status] for status in ("added", "updated", "unchanged", "queued")}
     return totals | {"documents": imported, "skipped": skipped, "pruned": pruned}
-
-
-def _name(client: StoreClient, path: Path) -> str:
-    """The same from every folder and worktree of the project."""
-    worktree = client.place.worktree
-    return path.relative_to(worktree).as_posix() if path.is_relative_to(worktree) else path.name
 
 
 def _walk(folder: Path) -> Iterator[Path]:

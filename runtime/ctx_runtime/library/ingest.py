@@ -35,6 +35,7 @@ def import_text(
     now: str,
     *,
     loaded_by: tuple[str, ...] = (),
+    origin: str | None = None,
     forgotten: Collection[str] | None = None,
 ) -> DocumentImport:
     """Given the ids of the `forgotten` documents, it leaves out the passages that were forgotten."""
@@ -67,6 +68,7 @@ def import_text(
         holds_secret=looks_secret(text),
         holds_private=source_id in (REPO_DOCS, REPO_COMMITS) or without_private(text) != text,
         loaded_by=loaded_by,
+        origin=origin,
         updated_at=now,
     )
     document = next_revision(store, draft)

@@ -68,6 +68,8 @@ class Document(Imported):
     # from a team as well.
     holds_private: bool = field(default=False, metadata=OPTIONAL)
     holds_secret: bool = field(default=False, metadata=OPTIONAL)
+    # For a file from outside the project: a hash of the folder that it was imported from.
+    origin: str | None = field(default=None, metadata=OPTIONAL | OPAQUE)
     # The hosts that put this file in their model's context themselves.
     loaded_by: tuple[str, ...] = field(default=(), metadata=OPTIONAL | LABEL)
 

@@ -80,6 +80,26 @@ def test_a_folder_is_imported_however_its_files_were_saved_and_can_be_pruned(pro
     assert cited(project, "webhook") == [("docs/guide.md", ["Payments", "Webhooks"], 17, 17)]
 
 
+def test_folders_and_files_of_one_name_never_replace_or_prune_each_other(served, scratch):
+    def imported(parent, flag, name, *more):
+        (parent / name).parent.mkdir(parents=True, exist_ok=True)
+        (parent / name).write_text(f"About {parent.name}")
+        path = (parent / name).parent if flag == "--dir" else parent / name
+        report = served.ctx("kb", "import", "--source", "handbook", "--create-source", flag, path, *more)
+        assert report["pruned"] == []
+        return [(document["name"], document["status"]) for document in report["documents"]]
+
+    billing, shipping = scratch / "billing", scratch / "shipping"
+    for status in ("added", "unchanged"):
+        assert imported(billing, "--dir", "docs/a.md", "--prune") == [("docs/a.md", status)]
+        assert imported(shipping, "--dir", "docs/a.md", "--prune") == [("shipping/docs/a.md", status)]
+        assert imported(served.root, "--dir", "docs/b.md", "--prune") == [("docs/b.md", status)]
+        assert imported(served.root, "--file", "NOTES.md") == [("NOTES.md", status)]
+        assert imported(billing, "--file", "NOTES.md") == [("billing/NOTES.md", status)]
+    (served.root / "docs/a.md").write_text("Ours")
+    assert "another folder" in served.refusal("kb", "import", "--source", "handbook", "--file", "docs/a.md")
+
+
 def test_an_empty_or_ambiguous_choice_is_refused(project):
     add(project, source="api-v1"), add(project, source="api-v2")
     for sources, words in (([], "at least one"), (["api"], "api-v1 or api-v2")):

@@ -3,13 +3,13 @@
 import unicodedata
 from typing import Literal
 
-from attrs import evolve, field, frozen
+from attrs import evolve, field, frozen, validators
 
 from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.library import catalogue, ingest
 from ctx_runtime.library.citations import Citations, cite
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.convert import Strict
+from ctx_runtime.model.convert import OPTIONAL, Strict
 from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.kinds import SOURCE
 from ctx_runtime.model.library import Document, DocumentSource, Passage
@@ -36,6 +36,10 @@ class ImportDocument(Strict):
     name: str = field(validator=not_blank)
     text: str
     create_source: bool = False
+    # Tells the folders outside the project apart, for a client that must not give two of them one name.
+    origin: str | None = field(
+        default=None, validator=validators.optional(validators.matches_re("[0-9a-f]{16}"))
+    )
 
 
 @frozen(kw_only=True)
@@ -89,6 +93,7 @@ class DocumentSummary:
     sha256: str
     passages: int
     updated_at: str
+    origin: str | None = field(default=None, metadata=OPTIONAL)
 
 
 @frozen
@@ -166,7 +171,7 @@ def import_document(store: Reader, caller: Caller, request: ImportDocument) -> H
     text = request.text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if not text.strip():
         raise InvalidRequest(f"{name} is empty")
-    imported = ingest.import_text(store, source.key, name, text, caller.now)
+    imported = ingest.import_text(store, source.key, name, text, caller.now, origin=request.origin)
     held = store.find(Document, imported.document.key)
     result = ImportResult(
         imported.document.key,
@@ -259,5 +264,11 @@ def _summary(store: Reader, document: Document) -> DocumentSummary:
     source = store.require(DocumentSource, document.source_id).name
     passages = len(document.placements)
     return DocumentSummary(
-        document.key, source, document.name, document.sha256, passages, document.updated_at
+        document.key,
+        source,
+        document.name,
+        document.sha256,
+        passages,
+        document.updated_at,
+        document.origin,
     )
