@@ -240,9 +240,17 @@ def _lost_store(client: StoreClient) -> str | None:
 
 def read_stdin() -> str:
     from ctx_ipc.wire import MESSAGE_LIMIT
-    from ctx_runtime.text.encoding import decode_saved
 
-    return decode_saved(sys.stdin.buffer.read(MESSAGE_LIMIT + 1))
+    return text_of("stdin", sys.stdin.buffer.read(MESSAGE_LIMIT + 1))
+
+
+def text_of(name: str, data: bytes) -> str:
+    """Decode a person's input, and warn if its encoding had to be guessed."""
+    from ctx_runtime.text.encoding import decode
+
+    if (decoded := decode(data)).doubt:
+        write(f"ctx: warning: {name}: {decoded.doubt}", sys.stderr)
+    return decoded.text
 
 
 def flag_for(key: str) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -243,3 +244,20 @@ def test_sessions_are_listed_by_any_name_of_their_host(served):
     hook(served, "claude", "user-prompt", {"session_id": "one", "cwd": str(served.root), "prompt": "Why?"})
     assert eventually(lambda: served.ctx("sessions", "list", "--host", "Claude")["sessions"])
     assert "claude-code" in served.ctx("sessions", "list", "--host", "cloud")["warning"]
+
+
+def test_input_that_is_not_unicode_is_named_and_never_written_back(project):
+    text = "退款会在五个工作日内退回原卡。"
+    (project.root / "refunds.md").write_bytes(data := text.encode("gbk"))
+    imported = project.text("kb", "import", "--source", "pay", "--create-source", "--file", "refunds.md")
+    assert "refunds.md: it is not UTF-8" in imported and text in project.text("kb", "query", "退款")
+    assert "stdin: it is not UTF-8" in project.run("note", "add", "--stdin", stdin=data).stderr
+    profile = Path(project.ctx("profile", "set", "Tabs")["path"])
+    for file, command in (
+        (profile, "profile set --append More"),
+        (project.store / "config.toml", "config set recall.hints false"),
+    ):
+        file.write_bytes(b"# " + data)
+        assert "not UTF-8" in project.refusal(*command.split()) and file.read_bytes() == b"# " + data
+    (project.root / "old.jsonl").write_bytes(project.output("export").encode("gbk"))
+    assert "not UTF-8" in project.refusal("import", "old.jsonl")

@@ -11,7 +11,7 @@ from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.registry import HOSTS
 from ctx_ipc.client import StoreClient
 from ctx_runtime.model.convert import to_json
-from ctx_runtime.text.encoding import decode_saved, detect_encoding
+from ctx_runtime.text.encoding import decode
 from ctx_runtime.text.secrets import looks_secret
 from ctx_runtime.text.strings import estimate_tokens
 
@@ -90,17 +90,17 @@ def _measured(entry: InstructionFile, path: Path) -> str:
     try:
         entry.bytes = path.stat().st_size
         with path.open("rb") as file:
-            data = file.read(_READ_BYTES)
+            data = file.read(_READ_BYTES) + file.readline(_READ_BYTES)
     except OSError as error:
         _warn(entry, f"it cannot be read: {error.strerror}")
         return ""
-    text = decode_saved(data)
+    text, encoding, _ = decode(data)
     entry.estimated_tokens = estimate_tokens(text)
     troubles = {
         "it is empty": not text.strip(),
         "it is over 32 KiB, which costs every conversation, and a host may cut it": entry.bytes
         > _LARGE_BYTES,
-        "it is not UTF-8, so a host may misread it": not detect_encoding(data).startswith("utf-8"),
+        "it is not UTF-8, so a host may misread it": not encoding.startswith("utf-8"),
         "it seems to hold a secret": looks_secret(text),
         f"a host may load only its first {_MEMORY_LINES} lines": (
             path.name == "MEMORY.md" and text.count("\n") > _MEMORY_LINES

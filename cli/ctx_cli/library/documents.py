@@ -12,7 +12,7 @@ from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import content_hash
-from ctx_runtime.text.encoding import decode_saved
+from ctx_runtime.text.encoding import Decoded, decode
 from ctx_runtime.workspace.path_rules import PathRules
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".text")
@@ -40,8 +40,10 @@ def import_documents(client: StoreClient, arguments: Arguments) -> Json:
 
 
 def _import_file(client: StoreClient, request: Json, path: Path) -> Json:
-    result: Json = client.call("kb.import", request | {"text": _read(path)})
-    return result
+    text, _, doubt = _read(path)
+    result: Json = {"name": request["name"]} | client.call("kb.import", request | {"text": text})
+    warning = "; ".join(filter(None, (result.get("warning"), doubt)))
+    return result | ({"warning": warning} if warning else {})
 
 
 def _import_folder(client: StoreClient, target: Json, folder: Path, *, prune: bool) -> Json:
@@ -88,12 +90,12 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, n) for n in sorted(names) if n[0] != "." and n.lower().endswith(SUFFIXES))
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> Decoded:
     try:
         if not path.is_file():
             raise InvalidRequest(f"{path} is not a file")
         if path.stat().st_size > MESSAGE_LIMIT:
             raise InvalidRequest(f"{path} is over the limit of {MESSAGE_LIMIT >> 20} MiB; split it")
-        return decode_saved(path.read_bytes())
+        return decode(path.read_bytes())
     except OSError as error:
         raise InvalidRequest(f"cannot read {path}: {error.strerror}") from None

@@ -5,8 +5,8 @@ import shlex
 import subprocess
 import tempfile
 
+from ctx_cli.declare import text_of
 from ctx_runtime.base.errors import InvalidRequest
-from ctx_runtime.text.encoding import read_saved
 
 
 def edited(text: str) -> str:
@@ -18,6 +18,7 @@ def edited(text: str) -> str:
         try:
             program = [word.strip('"') for word in shlex.split(editor, posix=os.name != "nt")]
             subprocess.run([*program, path], check=True)
-            return read_saved(path).replace("\r\n", "\n")
+            with open(path, "rb") as saved:
+                return text_of("the edited text", saved.read())
         except (OSError, ValueError, subprocess.CalledProcessError) as error:
             raise InvalidRequest(f"the editor {editor!r} failed ({error}); nothing was changed") from None

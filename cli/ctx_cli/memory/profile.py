@@ -11,7 +11,9 @@ from ctx_runtime.text.strings import well_formed
 
 
 def show(_client: StoreClient, _: Arguments) -> object:
-    return {"path": profile_path(), "text": read_profile(), "memories": len(profile_memories())}
+    text, _encoding, doubt = read_profile()
+    shown = {"path": profile_path(), "text": text, "memories": len(profile_memories())}
+    return shown | ({"warning": f"{profile_path()}: {doubt}"} if doubt else {})
 
 
 def set_text(client: StoreClient, arguments: Arguments) -> object:
@@ -20,7 +22,9 @@ def set_text(client: StoreClient, arguments: Arguments) -> object:
     text = well_formed(arguments["text"] if "text" in arguments else read_stdin()).strip()
     if not text:
         raise InvalidRequest(f"the text is empty; to have no profile, delete {profile_path()}")
-    before = read_profile().strip()
+    if (saved := read_profile()).doubt and "append" in arguments:
+        raise InvalidRequest(f"{profile_path()} was not changed: {saved.doubt}")
+    before = saved.text.strip()
     data = (f"{before}\n\n{text}\n" if before and "append" in arguments else f"{text}\n").encode()
     if len(data) > PROFILE_LIMIT:
         raise InvalidRequest(f"the profile is over the limit of {PROFILE_LIMIT // 1024} KiB; shorten it")

@@ -14,5 +14,5 @@ def mirror(state: Any) -> str:
             f"{counted(state['files'], 'file')} in {state['folder']}",
             left_out if state["withoutFile"] else "",
         ),
-        section("Broken, and left alone", (f"{file['name']}: {file['reason']}" for file in state["broken"])),
+        section("Left alone", (f"{file['name']}: {file['reason']}" for file in state["broken"])),
     )

@@ -14,7 +14,7 @@ from ctx_runtime.base.system import read_file, remove_file, replace_file
 from ctx_runtime.model.identity import indented_json
 from ctx_runtime.model.kinds import kind_of_json
 from ctx_runtime.store.journal import lines
-from ctx_runtime.text.encoding import decode_saved, detect_encoding
+from ctx_runtime.text.encoding import decode
 
 _REDACTED = "[forgotten]"
 # A shorter text would be found in places that have nothing to do with it.
@@ -75,7 +75,7 @@ def _scrubbed(data: bytes, erased: ErasedContent) -> bytes | None:
     if data.startswith(b'{"hash":"'):
         return b"".join(_scrubbed_line(raw, erased) for raw in data.splitlines(keepends=True))
     try:
-        content = json.loads(decode_saved(data))
+        content = json.loads(data)
     except (ValueError, RecursionError):
         return _redacted(data, erased)
     if isinstance(content, dict) and "op" not in content and erased.is_record(content):
@@ -100,8 +100,9 @@ def _scrubbed_line(raw: bytes, erased: ErasedContent) -> bytes:
 
 
 def _redacted(data: bytes, erased: ErasedContent) -> bytes:
-    found = detect_encoding(data)
-    encodings = ["utf-8"] if found.startswith("utf-8") else [found]
+    found = decode(data).encoding
+    # The guess may be wrong, or the file be UTF-8 with one damaged byte.
+    encodings = list(dict.fromkeys(("utf-8", found.removesuffix("-sig"), "cp1252")))
     if found in ("utf-16", "utf-32"):
         encodings = [f"{found}-le", f"{found}-be"]
     for encoding in encodings:

@@ -19,7 +19,11 @@ from ctx_runtime.model.kinds import KNOWLEDGE
 from ctx_runtime.model.memory import Memory
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.tracked_files import TrackedFile
-from ctx_runtime.text.encoding import read_saved
+from ctx_runtime.text.encoding import decode
+
+# How the fault of a file begins that was imported all the same. Like any fault, it keeps the file from being
+# rewritten.
+_GUESSED = "it was imported, but "
 
 
 class ChangedFiles:
@@ -33,7 +37,8 @@ class ChangedFiles:
                 if row.id is None:
                     del tracked[row.name]
         rows = [tracked.setdefault(name, TrackedFile(name)) for name in present]
-        self.rows = [row for row in rows if row.stamp != present[row.name] or row.fault]
+        self.rows = [row for row in rows if row.stamp != present[row.name] or _is_worth_a_retry(row)]
+        self._doubts: dict[str, str | None] = {}
         # The row of each record's file, by the record's id.
         self.holders = {row.id: row for row in tracked.values() if row.id}
 
@@ -47,7 +52,9 @@ class ChangedFiles:
         def read() -> str:
             if os.path.getsize(path := self.path_of(row)) > limit:
                 raise ValueError("it is too large for one record; `ctx kb import` takes documents")
-            return read_saved(path)
+            with open(path, "rb") as file:
+                text, _, self._doubts[row.name] = decode(file.read())
+            return text
 
         row.stamp, row.fault = self._present[row.name], None
         try:
@@ -65,6 +72,15 @@ class ChangedFiles:
         elif row.id != record_id:
             row.revision = None
         row.id, self.holders[record_id] = record_id, row
+
+    def leave_if_guessed(self, row: TrackedFile, revision: str | None) -> None:
+        """Call this once a file is imported, as `revision`."""
+        if doubt := self._doubts.get(row.name):
+            row.fault, row.revision = _GUESSED + doubt, revision
+
+
+def _is_worth_a_retry(row: TrackedFile) -> bool:
+    return row.fault is not None and not row.fault.startswith(_GUESSED)
 
 
 def first_id(name: str, text: str) -> str:

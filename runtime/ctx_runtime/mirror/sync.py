@@ -97,6 +97,7 @@ def _import_edits(store: Store, folder: str, result: MirrorChanges) -> Iterator[
             row.revision = incoming.revision if row.base is None and not events else _JUST_READ
         if not index.knows_revision(incoming):
             row.base = None
+        changes.leave_if_guessed(row, incoming.revision)
     note_seen(index, "mirror", tracked)
     index.set_meta(_FOLDER, folder)
 

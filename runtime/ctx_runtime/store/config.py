@@ -19,7 +19,7 @@ from ctx_runtime.base.settings import SETTINGS, Setting, T, setting_named
 from ctx_runtime.base.system import make_folder, read_file, replace_file, stamp_if_reachable
 from ctx_runtime.store.home import home, project_folder
 from ctx_runtime.store.identity import read_identity
-from ctx_runtime.text.encoding import decode_saved, read_saved, unfenced
+from ctx_runtime.text.encoding import decode, read_saved, unfenced
 from ctx_runtime.workspace.layout import Layout
 
 Layer = Literal["user", "consent", "project"]
@@ -69,8 +69,10 @@ class SettingsFiles:
         if layer == "project" and os.path.islink(self.files[layer]):
             raise InvalidRequest(f"{self.files[layer]} is a link to {path}; edit that file yourself")
         section, _, name = setting.key.partition(".")
+        if (saved := decode(read_file(path) or b"")).doubt:
+            raise InvalidRequest(f"{path} was not changed: {saved.doubt}")
         try:
-            document = tomlkit.parse(_as_toml(decode_saved(read_file(path) or b"")))
+            document = tomlkit.parse(_as_toml(saved.text))
             if setting.key in document:
                 document[setting.key] = value
             else:

@@ -8,7 +8,7 @@ from ctx_runtime.model.identity import sha256
 from ctx_runtime.model.memory import Knowledge
 from ctx_runtime.store.home import home
 from ctx_runtime.text import front_matter
-from ctx_runtime.text.encoding import decode_saved
+from ctx_runtime.text.encoding import Decoded, decode
 from ctx_runtime.text.secrets import scrub
 
 PROFILE_LIMIT = 64 * 1024
@@ -22,14 +22,14 @@ def profile_path() -> str:
     return os.path.join(home(), "USER.md")
 
 
-def read_profile() -> str:
-    return decode_saved(read_file(profile_path()) or b"")
+def read_profile() -> Decoded:
+    return decode(read_file(profile_path()) or b"")
 
 
 def profile_memories() -> list[Knowledge]:
     """One for each paragraph or list item, with its heading before it. An unreadable file gives none."""
     try:
-        body = front_matter.split(read_profile()[:PROFILE_LIMIT])[1]
+        body = front_matter.split(read_profile().text[:PROFILE_LIMIT])[1]
     except OSError:
         return []
     statements, heading = [], ""

@@ -26,7 +26,7 @@ from ctx_runtime.store.merge import Unusable, merge
 from ctx_runtime.store.project import Project
 from ctx_runtime.store.store import Store
 from ctx_runtime.store.v1.fallback import dry_run
-from ctx_runtime.text.encoding import detect_encoding, parse_edited_json
+from ctx_runtime.text.encoding import parse_edited_json
 from ctx_runtime.workspace.layout import Layout
 
 FORMAT, FORMAT_VERSION = "fluffy-context-export", 1
@@ -83,8 +83,8 @@ def read_export(path: str) -> Iterator[ExportEntry]:
     """Raises InvalidRequest at the first line that is not what an export holds."""
     try:
         with open(path, "rb") as raw:
-            encoding = detect_encoding(raw.read(1 << 20) + raw.readline(_LINE_LIMIT))
-        with open(path, encoding=encoding, errors="replace") as file:
+            encoding = json.detect_encoding(raw.read(4))
+        with open(path, encoding=encoding) as file:
             numbered = (
                 (n, line)
                 for n, line in enumerate(iter(lambda: file.readline(_LINE_LIMIT), ""), 1)
@@ -93,6 +93,8 @@ def read_export(path: str) -> Iterator[ExportEntry]:
             _check_header(path, next(numbered, (0, ""))[1])
             for number, line in numbered:
                 yield _entry(path, number, line)
+    except UnicodeDecodeError:
+        raise InvalidRequest(f"{path} is not UTF-8 as ctx wrote it; export it again with --output") from None
     except OSError as error:
         raise InvalidRequest(f"cannot read {path}: {error.strerror}") from None
 

@@ -182,6 +182,7 @@ def _merge_file(index: Index, team: Team, changes: ChangedFiles, file: _ParsedFi
         copy = TeamCopy("live", theirs, None if file.needs_rewrite else synced)
         row.revision = ours.revision
     note_copy(index, file.record_id, copy)
+    changes.leave_if_guessed(row, row.revision)
     if copy.state == "live" and (ours is None or copy.synced != ours.revision):
         sync_state.recheck(index, team, file.record_id)
 

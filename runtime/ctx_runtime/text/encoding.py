@@ -1,43 +1,47 @@
-"""Decode a text file however an editor or shell saved it."""
+"""Decode a text file however an editor or shell saved it.
 
-import codecs
+UTF-8, UTF-16 and UTF-32 can be told from the bytes for certain. A code page can only be guessed, and in a
+short text the guess may be wrong. So a guess comes with a `doubt`, which the caller shows with the file's
+name, and such a file is never rewritten.
+"""
+
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+# Each further candidate would make the guess for a short text worse.
+_GUESSED = ("cp1252", "cp1251", "gb18030", "big5", "cp932", "euc_jp", "cp949", "utf-16-le", "utf-16-be")
 _FENCED = re.compile(r"\s*```\w*\n(.*)\n```\s*", re.DOTALL)
 _COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _STRING_OR_NON_JSON = rf'(?s)("(?:[^"\\\n]|\\.)*+"?)|{_COMMENT}|,(?=(?:\s|{_COMMENT})*+[\]}}])|\xa0'
 
 
-def decode_saved(data: bytes) -> str:
-    """Return the text with no byte-order mark and with `\\n` line ends. Never fails."""
-    encoding = detect_encoding(data)
-    return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+class Decoded(NamedTuple):
+    # With no byte-order mark, and with `\n` line ends.
+    text: str
+    encoding: str
+    doubt: str | None = None
 
 
-def detect_encoding(data: bytes) -> str:
-    for mark, encoding in _BOMS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:256]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) * 4 > len(head) and min(even, odd) * 4 < max(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
+def decode(data: bytes) -> Decoded:
+    """Never fails. Binary data keeps its NUL characters, by which the caller knows it."""
+    encoding: str = json.detect_encoding(data)
     try:
-        data.decode("utf-8")
+        text, doubt = data.decode(encoding), None
     except UnicodeDecodeError:
-        # Legacy Windows text almost never forms a valid multi-byte sequence; damaged UTF-8 keeps some.
-        return "cp1252" if data.decode("utf-8", "ignore").isascii() else "utf-8"
-    return "utf-8"
+        # Loading it takes longer than a whole hook, so Unicode does not go through it.
+        import chardet
+
+        guess = chardet.detect(data, include_encodings=_GUESSED, prefer_superset=True)
+        encoding = guess["encoding"] or "Windows-1252"
+        text = data.decode(encoding, "replace")
+        doubt = f"it is not UTF-8, and was read as {encoding}, which is a guess; save it as UTF-8"
+    return Decoded(text.replace("\r\n", "\n").replace("\r", "\n"), encoding, doubt)
+
+
+def decode_saved(data: bytes) -> str:
+    """The text alone, for a caller that neither stores it nor writes it back."""
+    return decode(data).text
 
 
 def read_saved(path: str) -> str:

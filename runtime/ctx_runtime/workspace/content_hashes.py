@@ -1,15 +1,17 @@
 """Hashes of a file and of its lines, blind to line ends and byte-order marks, and cached by its stats."""
 
 import hashlib
+import json
 import os
 import threading
 import zlib
 from collections import OrderedDict
+from contextlib import suppress
 
 from attrs import frozen
 
 from ctx_runtime.base.system import is_settled
-from ctx_runtime.text.encoding import decode_saved, detect_encoding
+from ctx_runtime.text.encoding import decode_saved
 
 LARGEST_PARSED = 1 << 20
 
@@ -101,11 +103,7 @@ def hash_file(path: str) -> ContentHashes:
 
 
 def hash_bytes(data: bytes) -> ContentHashes:
-    try:
-        # Strictly, since a replacement character could hide an edit.
-        data = data.decode(detect_encoding(data)).encode()
-    except UnicodeError:
-        pass
+    data = _as_hashed(data)
     if b"\0" in data:
         return ContentHashes(_digest(data))
     lines = data.splitlines()
@@ -118,6 +116,17 @@ def digest_and_text(data: bytes) -> tuple[str, str] | None:
     if len(data) > LARGEST_PARSED or "\0" in (text := decode_saved(data)):
         return None
     return hash_bytes(data).digest, text
+
+
+def _as_hashed(data: bytes) -> bytes:
+    """Text in UTF-8. Stored fingerprints depend on this rule, so it makes no guess that could change."""
+    try:
+        # Strictly, since a replacement character could hide an edit.
+        return data.decode(json.detect_encoding(data)).encode()
+    except UnicodeError:
+        with suppress(UnicodeError):
+            return data.decode("cp1252").encode() if data.decode("utf-8", "ignore").isascii() else data
+        return data
 
 
 def _digest(data: bytes) -> str:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from attrs import frozen
 
 from ctx_runtime.base.system import read_file
-from ctx_runtime.text.encoding import decode_saved
+from ctx_runtime.text.encoding import decode
 
 
 @frozen
@@ -41,7 +41,11 @@ class IgnoreFile:
 
 def read_lines(path: str) -> list[str]:
     """No lines if there is no such file. Raises OSError if there is one that cannot be read."""
-    return decode_saved(read_file(path) or b"").split("\n") if os.path.isfile(path) else []
+    data = (os.path.isfile(path) and read_file(path)) or b""
+    text, _, doubt = decode(data)
+    # A wrong guess must not lift an exclusion, so the commonest code page is read as well.
+    also = data.decode("cp1252", "replace").splitlines() if doubt else []
+    return [*text.split("\n"), *also] if data else []
 
 
 @lru_cache(maxsize=4096)

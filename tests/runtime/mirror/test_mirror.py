@@ -49,6 +49,27 @@ def test_an_edit_applies_however_it_was_saved_and_again_from_the_same_open_edito
         assert statements(project) == [(f"Refunds take {days}", "verified")]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("gbk", "退款会在五个工作日内退回原卡。"),
+        ("shift_jis", "返金は五営業日以内に行われます。"),
+        ("cp1251", "Возврат занимает пять дней"),
+    ],
+)
+def test_a_file_in_a_code_page_is_read_named_and_not_rewritten_until_it_is_unicode(project, encoding, text):
+    (folder := mirrored(project)).mkdir()
+    (file := folder / "mine.md").write_bytes(text.encode(encoding))
+    assert statements(project) == [(text, "candidate")]
+    [record] = project.call("memory.browse", all=True)["memories"]
+    project.call("review.settle", ids=[record["knowledgeId"]], verdict="approve")
+    [named] = project.call("mirror.sync", restore=True)["broken"]
+    assert named["name"] == "mine.md" and "not UTF-8" in named["reason"]
+    assert [path.read_bytes() for path in folder.glob("*.md")] == [text.encode(encoding)]
+    file.write_bytes(text.encode())
+    assert statements(project) == [(text, "verified")] and b"revision:" in file.read_bytes()
+
+
 def test_the_service_takes_in_a_new_file_and_writes_new_memory(served):
     (folder := mirrored(served)).mkdir()
     (folder / "mine.md").write_text("---\ntags: ops, 2026\n---\nStaging resets on Mondays\n")

@@ -133,6 +133,17 @@ def test_a_record_forgotten_on_a_branch_without_its_file_still_gets_its_tombston
     assert not second.holds(REFUNDS) and not in_git.holds(REFUNDS)
 
 
+def test_a_file_in_a_code_page_is_named_and_left_alone_until_its_record_is_forgotten(in_git, pair):
+    first, _, claim = pair
+    path = first.root / FOLDER / f"{claim}.md"
+    path.write_bytes(saved := path.read_text().replace("five", "五个工作日之内").encode("gbk"))
+    first.ctx("team", "sync")
+    assert path.read_bytes() == saved and "not UTF-8" in str(first.call("team.status"))
+    assert first.claims()[claim][0] == REFUNDS.replace("five", "五个工作日之内")
+    first.call("forget.records", ids=[claim], yes=True)
+    assert b"Refunds" not in path.read_bytes()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_edited_or_added_by_hand_is_taken_in_however_it_was_saved(in_git, pair, encoding):
     first, second, claim = pair

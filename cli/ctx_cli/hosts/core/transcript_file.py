@@ -1,9 +1,8 @@
-"""Read the JSON records of a transcript: JSON Lines or one document, plain or compressed, in any encoding.
+"""Read the JSON records of a transcript: JSON Lines or one document, plain or compressed, in UTF-8 or UTF-16.
 
 Lines are streamed, so memory does not grow with the file. A document has to be parsed whole.
 """
 
-import codecs
 import gzip
 import io
 import json
@@ -19,7 +18,6 @@ import orjson
 
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.model.convert import Json
-from ctx_runtime.text.encoding import detect_encoding
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -86,22 +84,12 @@ def _opened(path: Path) -> Iterator[io.TextIOWrapper]:
             elif file.peek().startswith(b"\x1f\x8b"):
                 source = gzip.GzipFile(fileobj=file)
             data = file if source is file else io.BufferedReader(source, _SAMPLE_BYTES)
-            with io.TextIOWrapper(data, _encoding(data.peek(_SAMPLE_BYTES)), "replace") as text:
+            with io.TextIOWrapper(data, json.detect_encoding(data.peek(_SAMPLE_BYTES)), "replace") as text:
                 yield text
     except (zstd.ZstdError, zlib.error, gzip.BadGzipFile, EOFError) as error:
         raise UnreadableTranscript(f"its compressed data is damaged ({error})") from None
     except OSError as error:
         raise UnreadableTranscript(error.strerror) from None
-
-
-def _encoding(sample: bytes) -> str:
-    """A sample may end inside a character, which is no sign of another encoding."""
-    encoding = detect_encoding(sample)
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(sample)
-    except UnicodeDecodeError:
-        return encoding
-    return "utf-8" if encoding == "cp1252" else encoding
 
 
 def _parsed(text: str) -> object:

@@ -17,7 +17,7 @@ from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.search.engine import SearchQuery, search
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text import front_matter
-from ctx_runtime.text.encoding import decode_saved
+from ctx_runtime.text.encoding import decode, decode_saved
 from ctx_runtime.text.secrets import looks_secret
 
 _SECRET_WARNING = "a file seems to hold a secret; it is kept as it is"
@@ -67,8 +67,9 @@ class Skills:
 def publish(store: Reader, caller: Caller, request: Publish) -> HandlerResult[SkillChange]:
     """Store a Skill's files, in place of any Skill of the same name."""
     contents = skill_files.unpacked(request.files)
+    entry = decode(contents[skill_files.ENTRY])
     try:
-        header, instructions = front_matter.read(decode_saved(contents[skill_files.ENTRY]))
+        header, instructions = front_matter.read(entry.text)
     except ValueError as fault:
         raise InvalidRequest(f"{skill_files.ENTRY}: {fault}") from None
     name = skill_files.require_name(header.get("name", request.default_name))
@@ -86,10 +87,12 @@ def publish(store: Reader, caller: Caller, request: Publish) -> HandlerResult[Sk
     )
     skill = catalogue.next_revision(store, draft)
     status: Literal["added", "updated"] = "updated" if _find(store, name) else "added"
+    warnings = [_SECRET_WARNING] * draft.holds_secret
+    warnings += [f"{skill_files.ENTRY}: {entry.doubt}"] * bool(entry.doubt)
     return HandlerResult(
         SkillChange(draft.key, name, status if skill else "unchanged", len(contents)),
         [stored("published", skill)] if skill else [],
-        {"warning": _SECRET_WARNING} if draft.holds_secret else {},
+        {"warning": "; ".join(warnings)} if warnings else {},
     )
 
 

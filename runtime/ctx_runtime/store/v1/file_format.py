@@ -12,7 +12,7 @@ from ctx_runtime.model.convert import Json, Malformed, from_json
 from ctx_runtime.model.identity import indented_json, path_id, read_json
 from ctx_runtime.model.kinds import KINDS, RECORD_CLASSES
 from ctx_runtime.model.record import Record
-from ctx_runtime.text.encoding import decode_saved, parse_edited_json
+from ctx_runtime.text.encoding import decode, parse_edited_json
 from ctx_runtime.workspace.layout import Layout
 
 LAYOUT_VERSION = "compact-json-v1"
@@ -68,7 +68,10 @@ def all_files(layout: Layout) -> list[str]:
 
 def read_object(data: bytes) -> Json:
     """Raises ValueError with the fault, or NewerFile."""
-    text = decode_saved(data)
+    text, encoding, doubt = decode(data)
+    # Windows-1252 has been part of what this format accepts from the first release on.
+    if doubt and encoding.lower() != "windows-1252":
+        raise ValueError("it is not UTF-8; save it as UTF-8")
     try:
         content = parse_edited_json(text)
     except (ValueError, RecursionError) as error:

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from ctx_cli.hosts.core.config.tree import ABSENT, KeyPath, dotted, is_empty, lookup, replaced
 from ctx_runtime.base.errors import InvalidRequest
-from ctx_runtime.text.encoding import detect_encoding
+from ctx_runtime.text.encoding import decode
 
 _BOM = "\ufeff"
 
@@ -113,7 +113,9 @@ def _comparable(value: Any) -> Any:
 
 
 def _exact_codec(saved: bytes) -> str:
-    encoding = detect_encoding(saved).removesuffix("-sig")
+    _, encoding, doubt = decode(saved)
+    # With one character to a byte, every byte is written back as it was, whatever the code page really is.
+    encoding = "cp1252" if doubt else encoding.removesuffix("-sig")
     if encoding in ("utf-16", "utf-32"):
         return f"{encoding}-le" if saved.startswith(codecs.BOM_UTF16_LE) else f"{encoding}-be"
     return encoding
