@@ -12,6 +12,7 @@ from ctx_cli.declare import Remote
 from ctx_runtime.api.table import all_operations
 from ctx_runtime.base.version import VERSION
 from ctx_runtime.model.convert import json_fields, json_key
+from ctx_runtime.store.home import home as ctx_home
 from generated import manual
 from generated.__main__ import pages
 from hook_calls import hook
@@ -261,3 +262,22 @@ def test_input_that_is_not_unicode_is_named_and_never_written_back(project):
         assert "not UTF-8" in project.refusal(*command.split()) and file.read_bytes() == b"# " + data
     (project.root / "old.jsonl").write_bytes(project.output("export").encode("gbk"))
     assert "not UTF-8" in project.refusal("import", "old.jsonl")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it allows no such names")
+def test_the_files_that_macos_and_windows_leave_in_folders_are_passed_over(project):
+    (folder := project.root / "release").mkdir()
+    (folder / "SKILL.md").write_text("---\nname: release\ndescription: Cut one\n---\nTag, then push.\n")
+    (folder / "__MACOSX").mkdir()
+    project.ctx("remember", "Releases are cut on Mondays")
+    project.ctx("checkpoint", "--title", "Release", "--progress", "Begun")
+    project.ctx("mirror", "enable")
+    places = (folder, project.store, Path(ctx_home()))
+    for place in {path for top in places for path in (top, *top.rglob("*")) if path.is_dir()}:
+        for name in (".DS_Store", "Icon\r", "Thumbs.db", "._a.jsonl", "~$a.md", "a.md:Zone.Identifier"):
+            (place / name).write_bytes(b"\0\5\x16\7\xff")
+    assert project.ctx("skills", "publish", "release")["files"] == 1
+    imported = project.ctx("kb", "import", "--source", "ops", "--create-source", "--dir", "release")
+    assert (imported["added"], imported["skipped"]) == (1, [])
+    assert project.ctx("mirror", "status")["broken"] == []
+    project.ctx("doctor", "--check")

@@ -20,6 +20,7 @@ from ctx_ipc import wire
 from ctx_ipc.connection import Unreachable
 from ctx_ipc.transport import Transport
 from ctx_runtime.base import clock
+from ctx_runtime.base.system import is_system_file
 from ctx_runtime.model.convert import OPTIONAL, Json, to_json
 from ctx_runtime.model.turn import RawTurn
 from ctx_runtime.sessions.redaction import cleaned
@@ -86,7 +87,7 @@ def all_transcripts(folders: dict[str, list[str]]) -> list[TranscriptSource]:
         for folder in folders.get(host, ())
         for pattern in reader.patterns
         for path in Path(folder).glob(pattern)
-        if path.suffix not in (".tmp", ".lock")
+        if path.suffix not in (".tmp", ".lock") and not is_system_file(path.name)
     )
     return list(dict.fromkeys(found))
 

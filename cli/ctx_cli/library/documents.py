@@ -10,6 +10,7 @@ from ctx_cli.library.document_names import DocumentNames
 from ctx_ipc.client import StoreClient
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.system import is_system_file
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.text.encoding import Decoded, decode
@@ -86,8 +87,12 @@ def _report(imported: list[Json], skipped: list[Json], pruned: list[str]) -> Jso
 
 def _walk(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name[0] != "." and name != "node_modules")
-        yield from (Path(parent, n) for n in sorted(names) if n[0] != "." and n.lower().endswith(SUFFIXES))
+        folders[:] = sorted(filter(_is_visible, folders))
+        yield from (Path(parent, n) for n in sorted(names) if _is_visible(n) and n.lower().endswith(SUFFIXES))
+
+
+def _is_visible(name: str) -> bool:
+    return not (name[0] == "." or name == "node_modules" or is_system_file(name))
 
 
 def _read(path: Path) -> Decoded:

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from ctx_runtime.base.errors import InvalidRequest
-from ctx_runtime.base.system import make_folder, replace_file
+from ctx_runtime.base.system import is_system_file, make_folder, replace_file
 from ctx_runtime.library.skill_files import (
     RECEIPT,
     packed,
@@ -29,8 +29,8 @@ def read_skill(folder: Path) -> list[SkillFile]:
     files: list[SkillFile] = []
     size = 0
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name[0] != "." and name not in _LEFT_OUT]
-        for path in (Path(parent, name) for name in (*folders, *names) if name[0] != "."):
+        folders[:] = list(filter(_is_content, folders))
+        for path in (Path(parent, name) for name in (*folders, *filter(_is_content, names))):
             if path.is_symlink() or not (path.is_file() or path.is_dir()):
                 raise InvalidRequest(f"{path} is a link or a device; a Skill holds only plain files")
             if path.is_file():
@@ -39,6 +39,10 @@ def read_skill(folder: Path) -> list[SkillFile]:
                 name = path.relative_to(folder).as_posix()
                 files.append(packed(name, path.read_bytes(), bool(stat.st_mode & 0o100)))
     return files
+
+
+def _is_content(name: str) -> bool:
+    return not (name[0] == "." or name in _LEFT_OUT or is_system_file(name))
 
 
 def install(skill: Skill, skills_folder: Path, within: Path | None) -> Json:

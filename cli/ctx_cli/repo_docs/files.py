@@ -11,6 +11,7 @@ from ctx_cli.hosts.core.machine import Machine
 from ctx_cli.hosts.instruction_files import instruction_files
 from ctx_cli.hosts.registry import HOSTS
 from ctx_runtime.base.settings import MIRROR_FOLDER
+from ctx_runtime.base.system import is_system_file
 from ctx_runtime.library.repository import HOST_NOTES
 from ctx_runtime.store.config import SettingsFiles
 from ctx_runtime.team.connection import saved_connection
@@ -82,7 +83,7 @@ def doc_files(layout: Layout, machine: Machine, notes_folders: dict[str, list[st
     chosen: dict[str, DocFile] = {}
     room = _MOST_BYTES
     for *_, file in sorted(ranked):
-        if len(chosen) < MOST_FILES and file.name.isprintable():
+        if len(chosen) < MOST_FILES and file.name.isprintable() and not is_system_file(file.path.name):
             with suppress(OSError):
                 # A link may lead anywhere. If its target is a doc of the project, that is found by itself.
                 is_plain = file.path.is_file() and file.path.resolve() == file.path

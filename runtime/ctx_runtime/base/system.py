@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 _BINARY = getattr(os, "O_BINARY", 0)
+_SYSTEM_FILES = {
+    *(".ds_store", "icon\r", "__macosx"),
+    *("thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
+}
 _DESCRIPTORS = 4096
 _M_ARENA_MAX = -8
 _BELOW_NORMAL_PRIORITY = 0x4000
@@ -114,11 +118,16 @@ def remove_file(path: str) -> None:
 
 
 def list_folder(folder: str) -> list[str]:
-    """The names in the folder, sorted; none if there is no such folder."""
+    """The names in the folder, sorted, without the system's own; none if there is no such folder."""
     try:
-        return sorted(os.listdir(folder))
+        return sorted(name for name in os.listdir(folder) if not is_system_file(name))
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def is_system_file(name: str) -> bool:
+    """Whether macOS, Windows or Office left this in a folder, and nobody saved it."""
+    return name.lower() in _SYSTEM_FILES or name.startswith(("._", "~$")) or name.endswith("Zone.Identifier")
 
 
 def file_stamp(path: str) -> str | None:
