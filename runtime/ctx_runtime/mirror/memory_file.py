@@ -1,13 +1,16 @@
 """One Memory as a Markdown file: its words as the body, and all else, its revision too, as front matter.
 
 The same record always gives the same bytes, and those bytes give the same record back.
+
+A note from Obsidian or the like may use one of our keys in a sense of its own, as in `status: draft`. That
+property stays, and ours is written beside it as `ctx-status`.
 """
 
 import re
 from contextlib import suppress
 from typing import Any
 
-from ctx_runtime.model.convert import Json, camel_case, from_json, to_json
+from ctx_runtime.model.convert import Json, camel_case, from_json, json_fields, json_key, to_json
 from ctx_runtime.model.kinds import KINDS
 from ctx_runtime.model.memory import MEMORY_CLASSES, Deadend, Knowledge, Memory, type_of
 from ctx_runtime.model.triggers import checked
@@ -20,7 +23,13 @@ TEXT_LIMIT = 64 * 1024
 
 _FIRST = ("id", "type", "status", "title", "reason", "scope", "tags", "cues", "triggers", "evidence")
 _LISTS = ("tags", "cues", "triggers", "guards", "evidence", "reasons", "alternatives")
+# Never the note's own. A mistake in one of these must be reported, since it could widen who gets the Memory.
+_ALWAYS_OURS = ("id", "sensitivity", "expiresAt", "triggers", "applicability", "scopeId")
+# The record's key for the note's properties that clash with ours, and what ours then begin with in the file.
+_OWN, _OURS = "noteProperties", "ctx-"
 CONFLICT_MARKER = re.compile("^(<{7}|>{7})( |$)", re.MULTILINE)
+_WRITTEN_BY_US = re.compile("^formatVersion:", re.MULTILINE)
+_KEYS = {*_FIRST, *(json_key(field) for cls in MEMORY_CLASSES.values() for field in json_fields(cls))}
 _ID_LINE = re.compile(r"""^id:[ \t]*["']?([^\s"']+)""", re.MULTILINE)
 
 
@@ -34,6 +43,9 @@ def render(memory: Memory) -> str:
         fields |= {"type": Knowledge.KIND, "kind": memory.kind}
     ordered = {key: fields[key] for key in _FIRST if key in fields} | fields
     said = {k: v for k, v in ordered.items() if v not in (None, []) or k in memory.unknown_keys}
+    if isinstance(own := said.get(_OWN), dict) and own and _KEYS.issuperset(own):
+        del said[_OWN]
+        said = said | own | {_OURS + key: said.get(key) for key in own}
     return front_matter.write(said | {"formatVersion": FORMAT_VERSION}, as_body(body))
 
 
@@ -57,10 +69,30 @@ def fields_and_body(text: str) -> tuple[Json, str]:
 
 def _parsed(text: str, defaults: Json, held: Memory | None) -> Memory:
     fields, body = fields_and_body(text)
-    known = {key: value for key, value in fields.items() if value is not None}
-    fields = (
-        defaults | known | {k: None for k in fields if k not in known and held and k in held.unknown_keys}
-    )
+    own = {key: value for key, value in fields.items() if key in _KEYS and _OURS + key in fields}
+    fields.update({key: fields.pop(_OURS + key) for key in own})
+    if type(fields.get("id")) is int:
+        fields["id"] = str(fields["id"])
+    if not _WRITTEN_BY_US.search(text):
+        own |= {key: fields.pop(key) for key in list(fields) if _clashes(key, fields[key], defaults)}
+    return _record(fields | ({_OWN: own} if own else {}), body, defaults, held)
+
+
+def _clashes(key: str, value: Any, defaults: Json) -> bool:
+    """Whether the key is one of ours, and cannot have this value."""
+    if key in _ALWAYS_OURS or key not in _KEYS:
+        return False
+    try:
+        _record({key: value}, "text", defaults, None)
+    except ValueError:
+        return True
+    return False
+
+
+def _record(fields: Json, body: str, defaults: Json, held: Memory | None) -> Memory:
+    # An empty value leaves one of our keys at its default. An empty property of the note's own is kept.
+    kept = {*(fields.keys() - _KEYS), *(held.unknown_keys if held else ())}
+    fields = defaults | {key: value for key, value in fields.items() if value is not None or key in kept}
     body = well_formed(body)
     if not body or "\0" in body or len(body.encode()) > TEXT_LIMIT:
         raise ValueError("its body must be text, from one word to 64 KiB")

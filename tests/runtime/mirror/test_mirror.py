@@ -7,6 +7,7 @@ from ctx_runtime.base.settings import MIRROR
 from ctx_runtime.mirror.memory_file import parse, render
 from ctx_runtime.model.memory import Deadend
 from ctx_runtime.store.config import SettingsFiles
+from ctx_runtime.text import front_matter
 from hook_calls import Conversation
 from projects import eventually
 
@@ -68,6 +69,21 @@ def test_a_file_in_a_code_page_is_read_named_and_not_rewritten_until_it_is_unico
     assert [path.read_bytes() for path in folder.glob("*.md")] == [text.encode(encoding)]
     file.write_bytes(text.encode())
     assert statements(project) == [(text, "verified")] and b"revision:" in file.read_bytes()
+
+
+def test_a_note_keeps_its_own_properties_even_under_our_keys(project):
+    own = {"status": "draft", "source": "https://example.org/a", "confidence": "high", "title": ["a", "b"]}
+    own |= {"type": ["meeting"], "aliases": ["Billing"], "due": None, "date": "2026-03-04"}
+    (folder := mirrored(project)).mkdir()
+    note = front_matter.write({"id": 202603041200} | own, "Refunds are slow")
+    (file := folder / "mine.md").write_text(note)
+    assert statements(project) == [("Refunds are slow", "candidate")]
+    project.call("review.settle", ids=["202603041200"], verdict="approve")
+    project.call("mirror.sync")
+    file.write_text(file.read_text().replace("slow", "quick"))
+    assert statements(project) == [("Refunds are quick", "verified")]
+    fields, _ = front_matter.read(file.read_text())
+    assert fields == fields | own | {"ctx-status": "verified"}
 
 
 def test_the_service_takes_in_a_new_file_and_writes_new_memory(served):
