@@ -199,7 +199,9 @@ def stop_signals() -> list[int]:
     return [number for number in numbers if number and signal.getsignal(number) != signal.SIG_IGN]
 
 
-def spawn_detached(arguments: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
+def spawn_detached(
+    arguments: list[str], environment: dict[str, str], stdin: int | None = None
+) -> subprocess.Popen[bytes]:
     """Start a process that outlives us, and holds none of our pipes, our terminal or our folder."""
     import subprocess
 
@@ -210,7 +212,7 @@ def spawn_detached(arguments: list[str], environment: dict[str, str]) -> subproc
         arguments,
         env=environment,
         cwd=os.path.abspath(os.sep),
-        stdin=subprocess.DEVNULL,
+        stdin=stdin or subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,

@@ -7,6 +7,7 @@ in the inbox, and an event that can produce text is answered by `offline`.
 from __future__ import annotations
 
 import os
+import time
 
 from ctx_ipc import quick_json, wire
 from ctx_ipc.connection import Unreachable, Unresponsive
@@ -48,6 +49,8 @@ class HookRelay:
         self._to_list: Layout | None = None
         # Set if a request found no service, which is then started for the next hook.
         self._to_wake: Transport | None = None
+        # The request and the time of a turn that neither the service nor the inbox has yet.
+        self._unsaved: tuple[Transport, str, Payload, float] | None = None
 
     def text_for(self, adapter: Adapter, event: HookEvent) -> str:
         names = [START] * event.also_starts
@@ -75,11 +78,18 @@ class HookRelay:
         client = Transport(
             place, "hook", host=adapter.name, session=event.session, timeout=timeout, dumps=quick_json.dumps
         )
+        if names[-1] in (PROMPT, TOOL, TURN_END):
+            self._unsaved = client, OPERATIONS[event.name], event.fields, time.time()
         texts += [self._ask(client, OPERATIONS[name], event.fields) for name in names]
+        self._unsaved = None
         return "\n".join(filter(None, texts))
 
     def prepare_for_next(self) -> None:
         """Called last, even if the time ran out: a store too large to read in time needs the service most."""
+        if (unsaved := self._unsaved) and _may_capture(unsaved[0].layout):
+            from ctx_cli.hosts.hooks.late_capture import hand_over
+
+            hand_over(*unsaved)
         if self._to_wake:
             from ctx_cli.hosts.hooks.offline import wake_if_allowed
 
@@ -97,12 +107,12 @@ class HookRelay:
             needs_no_answer = not self._needs_answer(client, operation, fields)
             if needs_no_answer and operation == OPERATIONS[TOOL_CALL]:
                 return ""
-            # Reading the settings is slow, and a store that has never captured has no such folder.
-            if not needs_no_answer or os.path.isdir(client.layout.path("journal/turns")):
+            if not needs_no_answer or _may_capture(client.layout):
                 from ctx_ipc.offline_capture import queue_turn
 
-                if queue_turn(client, operation, fields) and not isinstance(failure, Unresponsive):
-                    self._to_wake = client
+                if queue_turn(client, operation, fields):
+                    self._unsaved = None
+                    self._to_wake = None if isinstance(failure, Unresponsive) else client
             if needs_no_answer:
                 return ""
             from ctx_cli.hosts.hooks.offline import answer_without_service
@@ -136,6 +146,11 @@ class HookRelay:
         if (verdict := may_concern(client.layout, fields, client.place.cwd)) is None:
             self._to_list = client.layout
         return verdict is not False
+
+
+def _may_capture(layout: Layout) -> bool:
+    """Reading the settings is slow, and a store that has never captured has no such folder."""
+    return os.path.isdir(layout.path("journal/turns"))
 
 
 def _hides_failure(fields: Payload) -> bool:

@@ -71,6 +71,26 @@ def test_a_suspended_service_does_not_hold_the_hook(served):
         os.kill(pid, signal.SIGCONT)
 
 
+def test_a_turn_whose_hook_ran_out_of_time_is_stored_once_the_service_resumes(served, scratch):
+    served.ctx("capture", "enable")
+    # The hook's own thread never gets past this import, as on a machine that is too busy.
+    (scratch / "sitecustomize.py").write_text(
+        "import sys, time\n"
+        "def stall(event, arguments):\n"
+        "    if event == 'import' and arguments[0] == 'ctx_ipc.offline_capture' and 'hook' in sys.argv:\n"
+        "        time.sleep(60)\n"
+        "sys.addaudithook(stall)\n"
+    )
+    [pid] = services_under(served.root)
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        assert asked(served, env={"PYTHONPATH": str(scratch), "CTX_HOOK_SECONDS": "3"}) == ""
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    [hit] = eventually(lambda: served.call("search.query", query="webhook", kind="turn")["hits"])
+    assert (hit["session"], hit["preview"]) == ("one", PROMPT["prompt"])
+
+
 def test_a_hook_gives_nothing_once_its_time_is_up_and_passes_over_a_senseless_limit(project, monkeypatch):
     project.verified(FACT)
     assert asked(project, env={"CTX_HOOK_SECONDS": "0.000001"}) == ""
