@@ -15,6 +15,8 @@ _VERDICTS = {
     "title_only": "only a heading, or a commit's subject",
     "weak_for_a_commit": "a commit message needs a probability of 0.5",
     "not_in_worktree": "the file in this worktree does not say that",
+    "other_subject": "shares at most one word of the prompt's subject",
+    "no_outcome": "that conversation gave no answer and changed nothing",
     "near_duplicate": "repeats a better one",
     "not_triggered": "a reminder, which only its trigger brings",
     "other_branch": "holds on another branch",

@@ -7,8 +7,9 @@ from ctx_runtime.compiler.candidates import Candidate
 from ctx_runtime.compiler.manifest import Source, SourceProvenance
 from ctx_runtime.model.turn import DIGEST_PREFIX, request_id_of
 from ctx_runtime.search.gate import THRESHOLDS
-from ctx_runtime.sessions.digest import read_digest
-from ctx_runtime.sessions.digest_search import assess_digests, ended_before
+from ctx_runtime.search.hits import Scored
+from ctx_runtime.sessions.digest import Digest, read_digest
+from ctx_runtime.sessions.digest_search import assess_digests, ended_before, shares_the_subject
 from ctx_runtime.sessions.digest_text import brief, describe_failure, provenance
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
@@ -25,10 +26,19 @@ def digests_for(
     for assessment, other in assess_digests(store, prompt, session)[:_MOST]:
         if assessment.probability < threshold or other in sessions_given(store, given):
             continue
-        if digest := read_digest(store, other, assessment.entry.record_id):
+        digest = read_digest(store, other, assessment.entry.record_id)
+        if digest and not why_digest_not_given(digest, prompt, assessment.entry):
             where = provenance(other, digest.host, digest.subject.at)
             score = round(assessment.entry.relevance, 6)
             yield _candidate(digest.id, digest.subject.at, where, brief(digest), "prompt", score)
+
+
+def why_digest_not_given(digest: Digest, prompt: str, entry: Scored) -> str | None:
+    """Why a digest is kept from a prompt, even if it passes the gate."""
+    if not shares_the_subject(prompt, entry):
+        return "other_subject"
+    work = (digest.subject.answer, digest.last.answer, digest.files, digest.commits, digest.failures)
+    return None if any(work) else "no_outcome"
 
 
 def past_fix_for(

@@ -10,7 +10,7 @@ from typing import Literal
 from attrs import evolve, field, frozen
 
 from ctx_runtime.base.settings import GATE
-from ctx_runtime.compiler.digests import sessions_given
+from ctx_runtime.compiler.digests import sessions_given, why_digest_not_given
 from ctx_runtime.compiler.injection import reply
 from ctx_runtime.compiler.injection_log import read_injection_log
 from ctx_runtime.compiler.passages import assess_passages
@@ -23,10 +23,9 @@ from ctx_runtime.model.conversation import HostEvent
 from ctx_runtime.model.convert import OPTIONAL
 from ctx_runtime.model.library import Passage
 from ctx_runtime.model.memory import Memory
-from ctx_runtime.model.turn import digest_id
 from ctx_runtime.search.features import FEATURES, Evidence
 from ctx_runtime.search.gate import ALIKE, CANDIDATES, THRESHOLDS, Assessment
-from ctx_runtime.sessions.digest import DIGEST, read_exchange
+from ctx_runtime.sessions.digest import DIGEST, read_digest
 from ctx_runtime.sessions.digest_search import assess_digests
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text.secrets import scrub
@@ -140,10 +139,10 @@ def _digests(call: HookCall, session: str | None) -> Iterator[tuple[Assessment, 
     given = sessions_given(call.store, call.log.ids)
     for assessment, other in assess_digests(call.store, call.event.prompt, session):
         entry = assessment.entry
-        exchange = read_exchange(call.store, entry.record_id)
-        named = assessment._replace(entry=entry._replace(record_id=digest_id(entry.record_id)))
-        words = exchange.request if exchange else None
-        yield named, DIGEST, words, "already_given" if other in given else None
+        if digest := read_digest(call.store, other, entry.record_id):
+            named = assessment._replace(entry=entry._replace(record_id=digest.id))
+            unfit = why_digest_not_given(digest, call.event.prompt, entry)
+            yield named, DIGEST, digest.subject.request, "already_given" if other in given else unfit
 
 
 def _passages(call: HookCall) -> Iterator[tuple[Assessment, str, str | None, str | None]]:

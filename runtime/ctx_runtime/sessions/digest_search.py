@@ -90,6 +90,15 @@ def assess_digests(store: Reader, prompt: str, own_session: str | None) -> list[
     return [(assessment, sessions[assessment.entry.record_id]) for assessment in assessments]
 
 
+def shares_the_subject(prompt: str, entry: Scored) -> bool:
+    """Whether a request has two of the prompt's words that are no chore, or the only one that it has.
+
+    In a short history every word looks rare, so the gate alone would let one shared word through.
+    """
+    subject = {asked.word for asked in read(prompt) if not (asked.term in _CHORES or is_everyday(asked.term))}
+    return len(subject.intersection(entry.matched_terms)) >= min(len(subject), 2)
+
+
 def ended_before(store: Reader, errors: Sequence[Signature], own_session: str | None) -> PastFailure | None:
     """The latest time that another conversation met one of these errors and ended it."""
     return next((past for error in errors[:_MOST_ERRORS] for past in _ended(store, error, own_session)), None)

@@ -83,6 +83,21 @@ def test_no_digest_goes_to_its_own_conversation_an_unrelated_prompt_or_a_chore(h
     assert Conversation(history).prompt(PROMPT) == failure(history, NO_YAML) == ""
 
 
+def test_one_shared_word_does_not_bring_a_digest_in_a_short_history(history):
+    prompt = "Add a gateway icon"
+    history.configure('[recall]\ngate = "eager"\n')
+    [candidate] = history.call("search.gate", query=prompt)["candidates"]
+    assert candidate["probability"] > 0.08 and candidate["reason"] == "other_subject"
+    assert Conversation(history).prompt(prompt) == ""
+    assert ANSWER in Conversation(history).prompt("webhooks?")
+
+
+def test_a_request_that_led_to_nothing_is_not_given(served):
+    store_turns(served, [REQUEST])
+    [candidate] = served.call("search.gate", query=PROMPT)["candidates"]
+    assert (candidate["given"], candidate["reason"]) == (False, "no_outcome")
+
+
 def test_a_long_conversation_is_found_by_any_request_and_given_under_only_one(served):
     other = "Rotate the Kafka broker certificates in staging"
     store_turns(served, [*small_talk(40), REQUEST, ANSWER, *small_talk(40), other, "Rotated them."])
