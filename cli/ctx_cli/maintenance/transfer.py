@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import asyncclick as click
@@ -14,11 +14,12 @@ from ctx_cli.declare import Arguments
 from ctx_cli.project.creation import init_project
 from ctx_ipc.client import StoreClient
 from ctx_runtime.base import clock
-from ctx_runtime.base.errors import InvalidRequest, NotFound
+from ctx_runtime.base.errors import InvalidRequest, NotFound, Unavailable
 from ctx_runtime.base.system import replace_file
 from ctx_runtime.model.convert import Json
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.store.journal.backup import earlier_backups
+from ctx_runtime.store.outside_places import note_place
 from ctx_runtime.store.transfer import export
 
 
@@ -42,6 +43,9 @@ def export_store(client: StoreClient, arguments: Arguments) -> Json | None:
             device.writelines(lines())
     else:
         replace_file(os.path.realpath(file), lines(), mode=0o600)
+        # An export may be how the user gets out of a full disk or a sandbox, so it needs no home folder.
+        with suppress(OSError, Unavailable):
+            note_place(client.layout, "exports", os.path.realpath(file))
     return {"projectRoot": client.layout.root, "file": os.path.abspath(file), "events": events}
 
 

@@ -18,6 +18,7 @@ def enable(client: StoreClient, arguments: Arguments) -> object:
     if folder != kept:
         remember_folder(client.layout)
         choose(client, MIRROR_FOLDER, folder)
+    remember_folder(client.layout)
     choose(client, MIRROR, True)
     try:
         return client.call("mirror.sync", {"restore": True})

@@ -6,6 +6,7 @@ records. In one that cannot, each erased text is searched for as bytes and overw
 
 import json
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 from attrs import frozen
@@ -45,6 +46,11 @@ class ErasedContent:
 def files_under(folder: str) -> Iterator[str]:
     for parent, _, names in os.walk(folder):
         yield from (path for name in names if not os.path.islink(path := os.path.join(parent, name)))
+
+
+def is_live_database(path: str) -> bool:
+    """The index or the vectors under their own name, which a sync tool's copy of them never has."""
+    return bool(re.fullmatch(r"[a-z]+\.sqlite(-wal|-shm|-journal)?", os.path.basename(path)))
 
 
 def scrub_files(paths: Iterable[str], erased: ErasedContent, *, in_place: bool = False) -> None:

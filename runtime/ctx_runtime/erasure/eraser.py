@@ -6,7 +6,8 @@ So erasing works like a write-ahead log:
 
 1. `begin` durably writes the ids and the texts to `journal/forgetting.json`.
 2. `finish` erases each place in turn. Every step is idempotent.
-3. The file is removed only after every place has succeeded.
+3. The places are searched for the texts once more (`remains.py`).
+4. The file is removed only after every place has succeeded, and that search has found nothing.
 
 After a crash or a failure the file is still there, and `ctx reconcile` or the next erasure runs `finish`
 again. The journal goes first, because its tombstones stop any surviving copy from being imported again.
@@ -24,8 +25,15 @@ from attrs import evolve, field, frozen
 from ctx_runtime.base.errors import CtxError, StoreDamaged, Unavailable
 from ctx_runtime.base.system import list_folder, read_file, remove_file, replace_file, sync_folder
 from ctx_runtime.erasure import requests
-from ctx_runtime.erasure.copies import ErasedContent, drop_queued_writes, files_under, scrub_files
+from ctx_runtime.erasure.copies import (
+    ErasedContent,
+    drop_queued_writes,
+    files_under,
+    is_live_database,
+    scrub_files,
+)
 from ctx_runtime.erasure.features import REGISTERED, FeatureCopies
+from ctx_runtime.erasure.remains import Remains, look_again
 from ctx_runtime.erasure.requests import pending_path
 from ctx_runtime.erasure.selection import Target, by_ids, claims_of, turns_quoting, words_of
 from ctx_runtime.model.activity import PROMPT_SEEN
@@ -35,12 +43,14 @@ from ctx_runtime.model.events import StreamName
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.model.kinds import SNAPSHOT, TURN
 from ctx_runtime.search.embedding import vector_file
+from ctx_runtime.store.creation import OWN_NAMES, V1_NAMES
 from ctx_runtime.store.home import is_user_store
 from ctx_runtime.store.index.failures import STORAGE_FAILURES
 from ctx_runtime.store.index.scans import line_positions, with_id
 from ctx_runtime.store.index.turns import Turns
-from ctx_runtime.store.journal.backup import earlier_backups
+from ctx_runtime.store.journal.backup import all_backups
 from ctx_runtime.store.store import Store
+from ctx_runtime.store.v1 import file_format
 from ctx_runtime.text.terms import terms
 from ctx_runtime.workspace.anchors.cache import erase_findings
 from ctx_runtime.workspace.layout import Layout, linked_worktrees
@@ -86,7 +96,8 @@ def begin(store: Store, targets: Sequence[Target], query: str | None) -> Pending
     with store.transaction():
         revisions = [revision for target in targets for revision in _revisions(store, target)]
     claims = [claim for r in revisions for claim in claims_of(r)] if is_user_store(store.index.root) else []
-    texts = [*words_of(revisions), *filter(None, [query])]
+    # An anchor's terms are single words of the claim, which other records share.
+    texts = [*words_of([r | {"anchors": []} for r in revisions]), *filter(None, [query])]
     return _add_pending(store.layout, targets, texts=texts, claims=claims)
 
 
@@ -141,9 +152,9 @@ def places(pending: PendingErasure) -> dict[str, Callable[[Store, PendingErasure
     return found
 
 
-def finish(store: Store, pending: PendingErasure) -> list[Receipt]:
+def finish(store: Store, pending: PendingErasure) -> tuple[list[Receipt], Remains]:
     """Erase every place, with a receipt for each. A failure stops the rest only if it is the journal's."""
-    receipts = []
+    receipts, remains = [], Remains()
     for place, erase in places(pending).items():
         try:
             erase(store, pending)
@@ -153,9 +164,13 @@ def finish(store: Store, pending: PendingErasure) -> list[Receipt]:
             if place == "journal":
                 break
     if all(receipt.status == "erased" for receipt in receipts):
+        remains = look_again(store, pending.texts)
+        cause = "the text is still there; take it out, or delete the file"
+        receipts += (Receipt(path, "failed", cause) for path in remains.missed)
+    if all(receipt.status == "erased" for receipt in receipts):
         remove_file(pending_path(store.layout))
         sync_folder(store.layout.journal)
-    return receipts
+    return receipts, remains
 
 
 def _add_pending(layout: Layout, targets: Sequence[Target], **added: Sequence[str]) -> PendingErasure:
@@ -195,22 +210,36 @@ def _v1_files(store: Store, pending: PendingErasure) -> None:
         with suppress(OSError):
             os.rmdir(layout.path(f"contexts/{name}/snaps"))
             os.rmdir(layout.path(f"contexts/{name}"))
-    strays = [layout.path(name) for name in list_folder(layout.folder) if name.endswith(".tmp")]
-    strays += [path for path in files_under(layout.path("contexts")) if path.endswith(".tmp")]
-    scrub_files(strays, pending.content)
+    # What an interrupted write, an editor or a sync tool has left beside them.
+    live = {*map(layout.path, (*file_format.all_files(layout), *V1_NAMES, *OWN_NAMES))}
+    stems = tuple(name.removesuffix(".json") for name in (*V1_NAMES, *OWN_NAMES) if name.endswith(".json"))
+    beside = [
+        layout.path(name) for name in list_folder(layout.folder) if name.startswith(stems) and ".json" in name
+    ]
+    found = (*filter(os.path.isfile, beside), *files_under(layout.path("contexts")))
+    scrub_files([path for path in found if path not in live], pending.content)
 
 
 def _index(store: Store, _: PendingErasure) -> None:
     if not store.index.wipe_deleted():
         raise Unavailable("a reader still holds its write-ahead log open")
     erase_findings(store.layout)
+    # A sync tool's conflict copies of it.
+    for path in files_under(store.layout.cache):
+        if ".sqlite" in os.path.basename(path) and not is_live_database(path):
+            remove_file(path)
     remove_file(store.layout.watchlist)
 
 
 def _backups(store: Store, pending: PendingErasure) -> None:
-    quarantined = (store.layout.quarantine, store.layout.path("journal/mending"))
-    for folder in (*quarantined, store.backup.copy.folder, *earlier_backups(store.layout)):
-        scrub_files(files_under(folder), pending.content)
+    layout = store.layout
+    live = {stream.path(segment) for stream in store.streams.values() for segment in stream.segments()}
+    live.update((layout.identity, pending_path(layout), *requests.waiting_in(layout)))
+    for folder in (layout.quarantine, layout.journal, *all_backups(layout)):
+        copies = (
+            path for path in files_under(folder) if path not in live and os.path.basename(path) != "root"
+        )
+        scrub_files(copies, pending.content)
 
 
 def _inbox(store: Store, pending: PendingErasure) -> None:
@@ -219,7 +248,7 @@ def _inbox(store: Store, pending: PendingErasure) -> None:
 
 
 def _logs(store: Store, pending: PendingErasure) -> None:
-    logs = [path for path in files_under(store.layout.run) if path.startswith(store.layout.log)]
+    logs = [path for path in files_under(store.layout.run) if ".log" in os.path.basename(path)]
     scrub_files(logs, pending.content, in_place=True)
 
 

@@ -14,6 +14,7 @@ from ctx_runtime.base.errors import InvalidRequest, Unavailable
 from ctx_runtime.erasure import eraser, requests, selection
 from ctx_runtime.erasure.eraser import PendingErasure, Receipt
 from ctx_runtime.erasure.features import REGISTERED
+from ctx_runtime.erasure.remains import Remains
 from ctx_runtime.erasure.selection import Target
 from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.approval import by_a_person, is_active_rule
@@ -36,7 +37,6 @@ from ctx_runtime.text.typed_times import minute_warnings
 from ctx_runtime.workspace.git import list_from_git
 
 _LISTED = 200
-_TEXTS_LOOKED_FOR = 10
 
 
 @frozen(kw_only=True)
@@ -183,22 +183,20 @@ def _further_losses(store: Reader, targets: list[Target]) -> tuple[str, ...]:
 
 
 def _finish(store: Store, begun: PendingErasure | None) -> Forgotten:
-    pending, receipts = begun or PendingErasure(), eraser.finish(store, begun) if begun else []
+    pending = begun or PendingErasure()
+    receipts, remains = eraser.finish(store, begun) if begun else ([], Remains())
     if is_user_store(store.index.root):
         # The client has each project's own writer do its part, and replaces these.
         unasked = map(requests.place_of, requests.unfinished_projects())
         receipts += [Receipt(place, "failed", "it has not been asked yet") for place in unasked]
     ids = pending.records + pending.turns
-    distinctive = [text for text in pending.texts if len(text) >= selection.DISTINCTIVE_LENGTH][
-        :_TEXTS_LOOKED_FOR
-    ]
     return Forgotten(
         status="incomplete" if any(receipt.status == "failed" for receipt in receipts) else "purged",
         count=len(ids),
         ids=ids[:_LISTED],
         receipts=tuple(receipts),
-        also_in=tuple(selection.ids_containing(store.index, distinctive)),
-        beyond_reach=_beyond_reach(store) if begun else (),
+        also_in=remains.holders,
+        beyond_reach=(*remains.beyond_reach, *_beyond_reach(store)) if begun else (),
     )
 
 
@@ -233,7 +231,7 @@ def delete_session(store: Store, caller: Caller, request: NamedSession) -> Delet
     session = request.id if is_begun else Turns(store.index).named(caller, request.id)
     count = len(Turns(store.index).ids(session))
     pending = eraser.begin_session(store, session)
-    for receipt in eraser.finish(store, pending):
+    for receipt in eraser.finish(store, pending)[0]:
         if receipt.cause:
             raise Unavailable(
                 f"some of {session} is still in the {receipt.place} ({receipt.cause}); run this again"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ctx_runtime.base.errors import NotFound
 from ctx_runtime.model.convert import Json
@@ -73,7 +73,10 @@ def by_ids(store: Reader, ids: Iterable[str]) -> list[Target]:
 
 
 def matching(store: Reader, query: str | None, session: str | None, span: Span) -> list[Target]:
-    """What meets every condition. A query matches a record that holds each of its words, in any field."""
+    """What meets every condition. A query matches a record that holds each of its words, in any field.
+
+    The words may be in an earlier revision, or in the reason that was given for a change.
+    """
     wanted = (query or "").casefold().split()
     kinds = [name for name, kind in KINDS.items() if kind.is_dated or wanted]
 
@@ -84,13 +87,12 @@ def matching(store: Reader, query: str | None, session: str | None, span: Span) 
         return all(word in written for word in wanted)
 
     rows = chain(scans.records_in(store, kinds, span), scans.turns_in(store, span, session))
-    wholes = (whole for row in rows if matches(row.content) for whole in _whole_of(store, row))
-    return _with_dependants(store, list(map(_target, wholes)))
-
-
-def ids_containing(store: Reader, texts: Iterable[str]) -> list[str]:
-    """The ids of other records and turns that hold one of these texts, and were not asked for."""
-    return list(dict.fromkeys(record_id for text in texts for record_id in scans.ids_holding(store, text)))
+    targets = {w.id: _target(w) for row in rows if matches(row.content) for w in _whole_of(store, row)}
+    for row, earlier in scans.revisions_in(store, span) if wanted else ():
+        for whole in _whole_of(store, row) if matches(earlier) else ():
+            target = _target(whole)
+            targets.setdefault(whole.id, evolve(target, preview=f"(in its history) {target.preview}"))
+    return _with_dependants(store, list(targets.values()))
 
 
 def turns_quoting(store: Reader, texts: Iterable[str]) -> list[Target]:

@@ -1,4 +1,4 @@
-"""Removing the files of forgotten Memory, from the mirror and from every folder that it has used."""
+"""Removing the files of forgotten Memory, from every folder that the mirror has used, in every checkout."""
 
 import os
 from collections.abc import Collection
@@ -8,7 +8,6 @@ from ctx_runtime.base.settings import MIRROR_FOLDER
 from ctx_runtime.base.system import remove_file, sync_folder
 from ctx_runtime.erasure.features import REGISTERED, FeatureCopies
 from ctx_runtime.mirror.folder import (
-    earlier_folders,
     holders_on_disk,
     name_for,
     resolved,
@@ -16,6 +15,7 @@ from ctx_runtime.mirror.folder import (
     temporaries,
 )
 from ctx_runtime.store.index.tracked_files import TrackedFile, last_seen, note_seen
+from ctx_runtime.store.outside_places import checkouts, outside_places
 from ctx_runtime.store.store import Store
 
 
@@ -27,11 +27,13 @@ def erase_files(store: Store, forgotten: Collection[str]) -> None:
     gone.update(_erase_in(root, current, forgotten, tracked))
     if gone:
         note_seen(index, "mirror", {name: row for name, row in tracked.items() if name not in gone})
-    # Files in earlier folders are not tracked, so a broken one is recognised by its name.
+    # Files in earlier folders and other checkouts are not tracked, so a broken one is recognised by its name.
     named = {name_for(key): TrackedFile(name_for(key), id=key) for key in forgotten}
     in_other_use = {copies.folder(index) for copies in REGISTERED}
-    for chosen in set(earlier_folders(store.layout)) - {current, *in_other_use}:
-        _erase_in(root, chosen, forgotten, named)
+    for chosen in {current, *outside_places(store.layout).folders} - in_other_use:
+        for checkout in checkouts(store.layout):
+            if (checkout, chosen) != (root, current):
+                _erase_in(checkout, chosen, forgotten, named)
 
 
 def _erase_in(

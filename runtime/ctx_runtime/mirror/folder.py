@@ -1,18 +1,10 @@
-"""Locate, list and write the files of a Markdown folder: the mirror's or a team's.
+"""Locate, list and write the files of a Markdown folder: the mirror's or a team's."""
 
-The folders that the mirror used earlier are remembered too. Their files stay behind, and an erasure must find
-them.
-"""
-
-import json
 import os
 import re
 from collections.abc import Collection, Iterator
-from typing import Literal
 
-from attrs import frozen
-
-from ctx_runtime.base.errors import InvalidRequest, Unavailable
+from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.base.settings import MIRROR_FOLDER
 from ctx_runtime.base.system import (
     file_stamp,
@@ -21,13 +13,11 @@ from ctx_runtime.base.system import (
     replace_file,
 )
 from ctx_runtime.mirror.memory_file import claimed_id
-from ctx_runtime.model.convert import from_json, to_json
-from ctx_runtime.model.identity import indented_json, sha256
+from ctx_runtime.model.identity import sha256
 from ctx_runtime.store.config import SettingsFiles
-from ctx_runtime.store.home import project_folder
-from ctx_runtime.store.identity import read_identity
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.tracked_files import TrackedFile
+from ctx_runtime.store.outside_places import note_place
 from ctx_runtime.text.encoding import read_saved
 from ctx_runtime.workspace.layout import Layout
 
@@ -90,32 +80,6 @@ def replace_text(folder: str, name: str, text: str) -> bool:
     return True
 
 
-@frozen
-class _EarlierFolders:
-    folders: tuple[str, ...]
-    format_version: Literal[1] = 1
-
-
 def remember_folder(layout: Layout) -> None:
-    """Add the mirror's folder to its earlier folders. Call it before changing the setting."""
-    chosen = SettingsFiles(layout).load()[MIRROR_FOLDER]
-    if (path := _earlier_list(layout)) and chosen not in (earlier := earlier_folders(layout)):
-        make_folder(os.path.dirname(path), 0o700)
-        replace_file(path, [indented_json(to_json(_EarlierFolders((*earlier, chosen)))), b"\n"], mode=0o600)
-
-
-def _earlier_list(layout: Layout) -> str | None:
-    """The list is in the user's folder: a cloned file must not name a folder in which ctx deletes."""
-    identity = read_identity(layout)
-    return os.path.join(project_folder(layout.root, identity.store_id), "mirrors.json") if identity else None
-
-
-def earlier_folders(layout: Layout) -> tuple[str, ...]:
-    if (path := _earlier_list(layout)) is None or not os.path.exists(path):
-        return ()
-    try:
-        return from_json(json.loads(read_saved(path)), _EarlierFolders).folders
-    except ValueError as fault:
-        raise Unavailable(
-            f"{path}, the mirror's earlier folders, is unreadable ({fault}); delete it"
-        ) from None
+    """Note the mirror's folder. Its files stay when the setting changes, and an erasure finds them."""
+    note_place(layout, "folders", SettingsFiles(layout).load()[MIRROR_FOLDER])

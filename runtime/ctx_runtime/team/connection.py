@@ -17,6 +17,7 @@ from ctx_runtime.model.convert import OPTIONAL, from_json, to_json
 from ctx_runtime.model.identity import indented_json
 from ctx_runtime.store.home import project_folder
 from ctx_runtime.store.identity import read_identity
+from ctx_runtime.store.outside_places import note_place
 from ctx_runtime.store.project import Project
 from ctx_runtime.text.encoding import read_saved
 from ctx_runtime.workspace.layout import Layout
@@ -96,6 +97,8 @@ def save(layout: Layout, team: Team, password: str | None = None) -> None:
     path, password_path = _path(layout, "team.json"), _path(layout, "team.password")
     assert path and password_path
     make_folder(os.path.dirname(path), 0o700)
+    if team.folder:
+        note_place(layout, "team_folders", team.folder)
     if password is not None:
         replace_file(password_path, [password.encode()], mode=0o600)
     replace_file(path, [indented_json(to_json(team)), b"\n"], mode=0o600)

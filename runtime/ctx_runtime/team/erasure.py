@@ -9,6 +9,7 @@ from ctx_runtime.mirror.folder import holders_on_disk, replace_text, resolved
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.team_copies import TeamCopy, copy_of, note_copy
 from ctx_runtime.store.index.tracked_files import TrackedFile, last_seen, note_seen
+from ctx_runtime.store.outside_places import checkouts
 from ctx_runtime.store.store import Store
 from ctx_runtime.team import files, sync_state
 from ctx_runtime.team.connection import connection_or_none
@@ -35,6 +36,11 @@ def leave_tombstones(store: Store, forgotten: Collection[str]) -> None:
         note_seen(store.index, "team", tracked)
         rest = [change for change in pending(store.index, team) if change.action == "forget"]
         write_changes(store.index, team, folder, rest, len(rest))
+    # The same change as in the main worktree, so the branches merge cleanly.
+    for other in {resolved(root, team.folder) for root in checkouts(store.layout)} - {folder}:
+        for name, record_id in holders_on_disk(other, files.all_stamps(other), tracked):
+            if record_id and record_id in forgotten:
+                replace_text(other, name, files.tombstone(record_id))
 
 
 def _folder(store: Reader) -> str | None:

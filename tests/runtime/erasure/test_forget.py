@@ -9,6 +9,7 @@ import pytest
 
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import InvalidRequest, NotFound
+from ctx_runtime.model.events import TOMBSTONE
 from hook_calls import hook
 from projects import FIXTURES, Project, editing, eventually
 from v1_rules import assert_valid_v1
@@ -271,3 +272,76 @@ def test_purge_removes_all_that_is_ours_and_nothing_else(repository, home):
     assert project.ctx("purge", "--confirm", plan["confirmToken"])["status"] == "purged"
     assert repository.git("status", "--porcelain", "--ignored") == ""
     assert traces(home) == [] and list(home.glob("ctx/projects/*")) == []
+
+
+def test_a_project_that_was_moved_is_erased_under_its_old_path_too(project, scratch, home):
+    memory = project.verified(SECRET)["knowledgeId"]
+    project.ctx("mirror", "enable", scratch / "notes")
+    shutil.copytree(project.root, scratch / "copy")
+    Project(scratch / "copy").call("note.add", message="in the copy")
+    moved = Project(project.root.rename(scratch / "moved"))
+    project.root.mkdir()
+    moved.configure("")
+    done = moved.ctx("forget", memory, "--yes")
+    assert done["status"] == "purged" and traces(moved.root, home, scratch / "notes") == []
+    assert f"the copy of this project in {scratch / 'copy'}" in done["beyondReach"]
+
+
+def test_a_linked_worktree_loses_its_mirror_and_team_files(project, repository, scratch, home):
+    memory = project.verified(SECRET)["knowledgeId"]
+    project.ctx("mirror", "enable", "notes")
+    project.ctx("team", "connect", "git", "shared")
+    repository.commit()
+    linked = Project(repository.add_worktree(scratch / "linked", "topic").path)
+    assert len(traces(linked.root)) == 2
+    assert linked.ctx("forget", memory, "--yes")["status"] == "purged"
+    assert traces(linked.root, project.root, home) == []
+
+
+def test_each_file_that_keeps_the_text_is_named(project, scratch):
+    memory = project.verified(SECRET)["knowledgeId"]
+    project.ctx("team", "connect", "git", "shared")
+    project.ctx("team", "disconnect")
+    project.ctx("export", scratch / "all.jsonl")
+    named = project.ctx("forget", memory, "--yes")["beyondReach"]
+    assert {str(scratch / "all.jsonl"), str(project.root / "shared" / f"{memory}.md")} <= set(named)
+
+
+def test_a_sync_tools_copies_are_erased_and_what_no_step_knows_is_not_called_purged(project, home):
+    memory = project.verified(SECRET)["knowledgeId"]
+    for name in ("knowledge.json", "cache/index.sqlite"):
+        shutil.copy(project.store / name, project.store / name.replace(".", " (conflicted copy)."))
+    shutil.copy(segment := project.store / "journal/records/000001.jsonl", f"{segment}.bak")
+    (unknown := project.store / "cache/unknown").write_text(SECRET)
+    done = project.call("forget.records", ids=[memory], yes=True)
+    failed = [receipt["place"] for receipt in done["receipts"] if receipt["status"] == "failed"]
+    assert (done["status"], failed) == ("incomplete", [str(unknown)])
+    unknown.unlink()
+    assert project.call("forget.reconcile")["status"] == "purged" and traces(project.store, home) == []
+
+
+@pytest.mark.parametrize(("first", "reason"), [(SECRET, None), ("The vault is open", SECRET)])
+def test_a_query_finds_its_words_in_a_history(project, home, first, reason):
+    memory = project.verified(first)["knowledgeId"]
+    project.call("memory.edit", id=memory, text="The vault is shut", reason=reason)
+    plan = project.call("forget.records", query="zanzibarquokka", dryRun=True)
+    assert [match["preview"] for match in plan["matches"]] == ["(in its history) The vault is shut"]
+    project.call("forget.records", query="zanzibarquokka", confirm=plan["confirmToken"])
+    assert traces(project.store, home) == []
+
+
+def test_an_earlier_revision_of_another_record_is_named(project):
+    other = project.call("note.add", message=SECRET)["noteId"]
+    edited = project.verified(f"{SECRET}, they say")["knowledgeId"]
+    project.call("memory.edit", id=edited, text="The vault is shut")
+    assert project.call("forget.records", ids=[other], yes=True)["alsoIn"] == [edited]
+
+
+def test_an_imported_tombstone_takes_the_markdown_file(project, scratch, home):
+    memory = project.verified(SECRET)["knowledgeId"]
+    project.ctx("mirror", "enable", "notes")
+    header = {"format": "fluffy-context-export", "formatVersion": 1}
+    entry = {"stream": "records", "type": TOMBSTONE, "recordId": memory, "at": clock.now(), "body": {}}
+    (export := scratch / "other.jsonl").write_text(f"{json.dumps(header)}\n{json.dumps(entry)}\n")
+    project.ctx("import", export)
+    assert traces(project.root, home) == []

@@ -8,9 +8,8 @@ from ctx_runtime.model.convert import Json
 from ctx_runtime.model.events import StreamName
 from ctx_runtime.model.kinds import KINDS, RecordKind
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.journal.stream import Stream
 from ctx_runtime.text.dates import Span
-
-_MOST_HOLDERS = 20
 
 
 class StoredJson(NamedTuple):
@@ -40,12 +39,17 @@ def with_revision_suffix(store: Reader, record_id: str) -> Iterator[StoredJson]:
     return _records(store, "id BETWEEN ? AND ?", f"{record_id}-", f"{record_id}-g")
 
 
-def ids_holding(store: Reader, text: str) -> Iterator[str]:
-    """Some of the records, and some of the turns, that hold the text exactly."""
-    stored = json.dumps(text, ensure_ascii=False)[1:-1].encode(errors="backslashreplace")
-    for table in ("records", "turns"):
-        query = f"SELECT id FROM {table} WHERE instr(body, ?) LIMIT {_MOST_HOLDERS}"
-        yield from (record_id for (record_id,) in store.db.execute(query, (stored,)))
+def revisions_in(store: Reader, span: Span) -> Iterator[tuple[StoredJson, Json]]:
+    """Each revision of each record that was changed, with the reason for it, beside the record as it is."""
+    stream = Stream(store.project.layout.journal, "records")
+    query = (
+        "SELECT record, segment, offset FROM lines WHERE stream = 'records' AND at BETWEEN ? AND ? AND "
+        "record IN (SELECT record FROM lines WHERE stream = 'records' GROUP BY record HAVING count(*) > 1)"
+    )
+    for record_id, segment, offset in store.db.execute(query, tuple(span)):
+        if "record" in (body := stream.line_at(segment, offset).body or {}):
+            revision = body["record"] | {"history": [body.get("reason", "")]}
+            yield from ((row, revision) for row in _records(store, "id = ?", record_id))
 
 
 def line_positions(store: Reader, stream: StreamName, record_id: str) -> list[tuple[int, int]]:

@@ -159,7 +159,30 @@ def earlier_backups(layout: Layout) -> list[str]:
     return sorted(written, key=written.__getitem__, reverse=True)
 
 
-def living_root(folder: str) -> str | None:
+def own_folders(layout: Layout) -> list[str]:
+    """This store's folders in the user's home: the present one, and those of the paths that it has left."""
+    return [folder for folder in _folders(layout) if _living_root(folder) in (None, layout.root)]
+
+
+def living_copies(layout: Layout) -> list[str]:
+    """The roots of the copies of this store that have been used at other paths, and are still there."""
+    return [root for root in map(_living_root, _folders(layout)) if root and root != layout.root]
+
+
+def all_backups(layout: Layout) -> list[str]:
+    """Those of this store and its copies, and of the stores that were at any of its paths before it."""
+    own = _folders(layout)
+    paths = {folder.rpartition("-")[0] for folder in own} | {project_folder(layout.root, "")[:-1]}
+    at_those = (folder for path in paths for folder in glob.glob(glob.escape(path) + "-*"))
+    earlier = (folder for folder in at_those if _living_root(folder) is None)
+    return [os.path.join(folder, "backup") for folder in dict.fromkeys((*own, *earlier))]
+
+
+def _folders(layout: Layout) -> list[str]:
+    return folders_of_store(identity.store_id) if (identity := read_identity(layout)) else []
+
+
+def _living_root(folder: str) -> str | None:
     """The project to which a folder in the user's home belongs, if that store is still there."""
     if (root := _root_of(_copy_in(folder))) is None:
         return None
@@ -178,7 +201,7 @@ def _root_of(copy: Stream) -> str | None:
 
 
 def _is_orphan(copy: Stream) -> bool:
-    return living_root(os.path.dirname(os.path.dirname(copy.folder))) is None
+    return _living_root(os.path.dirname(os.path.dirname(copy.folder))) is None
 
 
 def _copy_in(folder: str) -> Stream:
