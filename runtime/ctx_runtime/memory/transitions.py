@@ -18,6 +18,7 @@ from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.events import Event, stored
 from ctx_runtime.model.memory import RULE, Memory, type_of
 from ctx_runtime.model.scope import is_within
+from ctx_runtime.store.believed_time import believed_time
 from ctx_runtime.store.index.reader import Reader
 
 
@@ -117,7 +118,7 @@ def require_within(origin: Memory, scope: tuple[str, str | None]) -> None:
 
 def expiries(store: Reader, now: str) -> list[Event]:
     """Record expired Memory as such, for its history and for the v1 files. Reads do not depend on this."""
-    due = filter(None, map(store.unfiltered_memory, store.expired(now)))
+    due = filter(None, map(store.unfiltered_memory, store.expired(believed_time(store, now))))
     return [event for memory in due for event in _recorded(_closed(lifecycle.as_of(memory, now))).events]
 
 

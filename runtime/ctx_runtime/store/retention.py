@@ -18,6 +18,7 @@ from ctx_runtime.model.events import ANCHOR, Event, StreamName
 from ctx_runtime.model.turn import BARRED
 from ctx_runtime.model.usage import UsageTally, daily_totals, tallies_in
 from ctx_runtime.store import recovery
+from ctx_runtime.store.believed_time import DAY, believed_time, note_time
 from ctx_runtime.store.index.reader import position
 from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.journal import lines
@@ -40,23 +41,25 @@ def retire_old(store: Store, now: str, *, dry_run: bool = False) -> list[Retired
     days: dict[StreamName, float] = {"activity": store.index.settings[ACTIVITY_RETENTION]}
     if turn_days := store.index.settings[TURN_RETENTION]:
         days["turns"] = turn_days
-    return [
-        _retire(
-            store, store.streams[name], clock.seconds_after(now, -86400 * min(kept, _LONGEST_DAYS)), dry_run
-        )
+    with store.transaction() as index:
+        believed = believed_time(index, now)
+        if not dry_run:
+            note_time(index, now)
+    # To keep nothing, the time does not matter.
+    limits = {
+        name: clock.seconds_after(believed, -DAY * min(kept, _LONGEST_DAYS)) if kept else now
         for name, kept in days.items()
-    ]
+    }
+    return [_retire(store, store.streams[name], before, now, dry_run) for name, before in limits.items()]
 
 
-def _retire(store: Store, stream: Stream, before: str, dry_run: bool) -> Retired:
+def _retire(store: Store, stream: Stream, before: str, now: str, dry_run: bool) -> Retired:
     last: Line | None = None
     events = size = 0
 
     def old_usage() -> Iterator[UsageTally]:
         nonlocal last, events, size
-        for batch in stream.batches():
-            if batch[-1].at >= before and batch[-1].type != ANCHOR:
-                return
+        for batch in _old_batches(stream, before, clock.seconds_after(now, DAY)):
             for last in batch:
                 if last.type != ANCHOR:
                     events, size = events + 1, size + last.size
@@ -70,6 +73,19 @@ def _retire(store: Store, stream: Stream, before: str, dry_run: bool) -> Retired
                 totals[BARRED] = barred
             _put_anchor(store, stream, last, Event(stream.name, ANCHOR, "", totals))
     return Retired(stream.name, before, events, size)
+
+
+def _old_batches(stream: Stream, before: str, future: str) -> Iterator[list[Line]]:
+    """A batch with a time yet to come was written by a wrong clock, and is as old as the one after it."""
+    undated = []
+    for batch in stream.batches():
+        if batch[-1].type != ANCHOR and batch[-1].at > future:
+            undated.append(batch)
+        elif batch[-1].type == ANCHOR or batch[-1].at < before:
+            yield from (*undated, batch)
+            undated = []
+        else:
+            return
 
 
 def _put_anchor(store: Store, stream: Stream, last: Line, anchor: Event) -> None:

@@ -9,10 +9,12 @@ import sys
 from collections.abc import Callable, Collection, Container, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import chain
 from typing import Any, TypeVar, cast
 
 from attrs import frozen
 
+from ctx_runtime.base import clock
 from ctx_runtime.base.errors import NotFound, StoreDamaged
 from ctx_runtime.model.context import Context, Snapshot, State
 from ctx_runtime.model.convert import Json, from_json
@@ -28,6 +30,13 @@ from ctx_runtime.store.journal.stream import START, Position
 from ctx_runtime.store.project import Project, Recent
 
 R = TypeVar("R", bound=Record)
+
+# A record with a time yet to come was written by a wrong clock, and would stay the newest until then. It
+# counts as written just before the next line of the journal that has a possible time.
+_AS_WRITTEN = """iif(at <= ?, at, coalesce((
+    SELECT later.at FROM lines AS later WHERE later.stream = 'records' AND later.at <= ?
+    AND later.seq > (SELECT max(seq) FROM lines WHERE record = records.id) ORDER BY later.seq LIMIT 1
+), ?)) DESC, at > ?, at DESC, num DESC"""
 
 _LARGEST_REMEMBERED = 4096
 
@@ -126,12 +135,15 @@ class Reader:
     ) -> Iterator[R]:
         filters = {"kind": cls.KIND, "status": status, "owner": owner}
         chosen = {column: value for column, value in filters.items() if value is not None}
-        rows = self.db.execute(
-            f"SELECT body FROM records WHERE {' AND '.join(f'{column} = ?' for column in chosen)} "
-            f"ORDER BY {'at DESC, num DESC' if newest_first else 'num'} LIMIT ?",
-            (*chosen.values(), _sql_limit(limit)),
-        )
-        return (self._load(cls, body) for (body,) in rows)
+        where, values = " AND ".join(f"{column} = ?" for column in chosen), tuple(chosen.values())
+        query = f"SELECT body, at FROM records WHERE {where} ORDER BY {{}} LIMIT ?"
+        order = "at DESC, num DESC" if newest_first else "num"
+        rows = self.db.execute(query.format(order), (*values, _sql_limit(limit)))
+        first = rows.fetchmany(1)
+        if newest_first and first and first[0][1] > (now := clock.now()):
+            rows = self.db.execute(query.format(_AS_WRITTEN), (*values, *[now] * 4, _sql_limit(limit)))
+            first = []
+        return (self._load(cls, body) for body, _ in chain(first, rows))
 
     def stored_version(self, record: R) -> R | None:
         """What the store holds under the id of a record that is about to be merged."""
