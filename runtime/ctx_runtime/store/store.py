@@ -20,6 +20,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 
+from ctx_runtime.base import clock
 from ctx_runtime.base.errors import CtxError, StoreDamaged, Unavailable
 from ctx_runtime.base.system import file_stamp, remove_file
 from ctx_runtime.model.activity import PROMPT_SEEN
@@ -28,6 +29,7 @@ from ctx_runtime.model.events import STREAMS, TOMBSTONE, Event, StreamName
 from ctx_runtime.model.turn import BARRED
 from ctx_runtime.store import recovery
 from ctx_runtime.store.batch import Batch
+from ctx_runtime.store.believed_time import note_time
 from ctx_runtime.store.creation import adopt
 from ctx_runtime.store.home import register_project
 from ctx_runtime.store.identity import read_identity
@@ -39,6 +41,7 @@ from ctx_runtime.store.journal.backup import Backup
 from ctx_runtime.store.journal.lines import Line, event_id
 from ctx_runtime.store.journal.salvage import finish_salvage
 from ctx_runtime.store.journal.stream import Position, Stream
+from ctx_runtime.store.kept_rules import KeptRules
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.project import Project
 from ctx_runtime.store.quarantine import quarantine_bytes
@@ -81,6 +84,7 @@ class Store:
         self.project = Project(layout)
         self.streams = {name: Stream(layout.journal, name) for name in STREAMS}
         self.backup = Backup(layout, self.streams["records"])
+        self._kept_rules = KeptRules(layout)
         # Why writes are refused, while they are.
         self.damage: StoreDamaged | None = None
         # The ids of the events by which a migration at this opening imported the records.
@@ -304,6 +308,7 @@ class Store:
                 except StoreDamaged as damage:
                     log.error("%s", damage)
                     self.damage = self.damage or damage
+            note_time(self.index, clock.now())
         if self.damage is None:
             self.backup.follow()
             self._finish_erasing()
@@ -329,6 +334,7 @@ class Store:
     def _require_writable(self) -> None:
         self._require_lock()
         self._roll_back_streams()
+        self._kept_rules.follow()
         sound = self.damage is None and self._cache_is_ours()
         if not sound or not recovery.are_untouched(self.index, self.streams.values()):
             self.recover()

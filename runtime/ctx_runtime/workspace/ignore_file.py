@@ -20,8 +20,9 @@ class _Rule:
 
 
 class IgnoreFile:
-    def __init__(self, lines: Iterable[str]) -> None:
-        rules = [_compile(line) for line in lines if line.strip() and not line.startswith("#")]
+    def __init__(self, lines: Iterable[str], *, fold_case: bool = False) -> None:
+        """With `fold_case` a rule that excludes matches in any letter case. A `!` rule never does."""
+        rules = [_compile(line, fold_case) for line in lines if line.strip() and not line.startswith("#")]
         self._last_first = [rule for rule in reversed(rules) if rule]
 
     def __bool__(self) -> bool:
@@ -49,7 +50,7 @@ def read_lines(path: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _compile(line: str) -> _Rule | None:
+def _compile(line: str, fold_case: bool) -> _Rule | None:
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
     line = unicodedata.normalize("NFC", line if line.endswith("\\ ") else line.rstrip())
@@ -62,4 +63,6 @@ def _compile(line: str) -> _Rule | None:
     except (ValueError, re.error):
         # Git, too, passes over a rule that it cannot parse.
         return None
+    if pattern and fold_case and not line.startswith("!"):
+        pattern = re.compile(pattern.pattern, pattern.flags | re.IGNORECASE)
     return _Rule(pattern, not line.startswith("!"), line.endswith("/")) if pattern else None

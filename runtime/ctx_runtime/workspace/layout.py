@@ -30,6 +30,7 @@ class Layout:
         self.lease = self.path("run/lease.json")
         self.log = self.path("run/service.log")
         self.inbox = self.path("run/inbox")
+        self.kept_rules = self.path("run/contextignored")
         self.waking = self.path("run/waking")
         self.disabled = self.path("run/disabled")
 

@@ -20,7 +20,9 @@ from attrs import frozen
 from ctx_runtime.base.errors import Unavailable
 from ctx_runtime.base.system import stamp_if_reachable, stamp_parts
 from ctx_runtime.workspace.git import Repository, find_repository, list_from_git, repository_at
+from ctx_runtime.workspace.git_settings import IgnoreSettings, ignore_settings, settings_files
 from ctx_runtime.workspace.ignore_file import IgnoreFile, read_lines
+from ctx_runtime.workspace.layout import Layout
 from ctx_runtime.workspace.protections import BUILD_OUTPUT, is_protected
 
 CONTEXTIGNORE = ".contextignored"
@@ -133,11 +135,16 @@ class PathRules:
             below_top = os.path.relpath(path, self.repository.top)
             path = os.path.join(os.path.dirname(self.repository.common_dir), below_top)
             self._read[path] = stamp_if_reachable(path)
+        # What the file has held before, and Git has taken away; see `store.kept_rules`.
+        kept = Layout(os.path.dirname(path)).kept_rules
+        self._read[kept] = stamp_if_reachable(kept)
         try:
             lines = [line.strip() for line in read_lines(path)]
+            lost = [rule for rule in excluding_rules(kept) if rule not in lines]
         except OSError as error:
-            raise Unavailable(f"cannot read {path}: {error.strerror}; make it readable") from error
-        return IgnoreFile(line for line in lines if line not in _BUILT_IN)
+            raise Unavailable(f"cannot read {error.filename}: {error.strerror}; make it readable") from error
+        # On many disks `Clients/` is `clients/`, and leaving out too much is the smaller harm.
+        return IgnoreFile((line for line in (*lost, *lines) if line not in _BUILT_IN), fold_case=True)
 
     def _tracked_output(self) -> frozenset[str]:
         index = stamp_if_reachable(self.repository.index_file) if self.repository else None
@@ -199,16 +206,30 @@ class ObservedRules(PathRules):
             own = None
             if stamp := stamp_if_reachable(path):
                 self._gitignore_stamps[folder] = stamp
-                own = _git_rules(path)
+                own = self._git_rules(path)
             self._gitignores[folder] = ((len(folder) + 1 if folder else 0, own), *above) if own else above
         return self._gitignores[folder]
 
     def _excludes(self) -> tuple[tuple[int, IgnoreFile], ...]:
-        if self.repository is None or self.repository.top != self.worktree:
+        if self.repository is None:
             return ()
-        path = os.path.join(self.repository.common_dir, "info", "exclude")
-        self._read[path] = stamp_if_reachable(path)
-        return ((0, _git_rules(path)),)
+        paths = [self._git_settings.excludes_file]
+        if self.repository.top == self.worktree:
+            paths.insert(0, os.path.join(self.repository.common_dir, "info", "exclude"))
+        self._read |= {path: stamp_if_reachable(path) for path in paths}
+        return tuple((0, rules) for path in paths if (rules := self._git_rules(path)))
+
+    @cached_property
+    def _git_settings(self) -> IgnoreSettings:
+        files = settings_files(self.repository)
+        self._read |= (stamps := {path: stamp_if_reachable(path) for path in files})
+        return ignore_settings(self.worktree, tuple(stamps.items()))
+
+    def _git_rules(self, path: str) -> IgnoreFile:
+        try:
+            return IgnoreFile(read_lines(path), fold_case=self._git_settings.ignores_case)
+        except OSError:
+            return IgnoreFile(())
 
 
 def path_below(top: str, absolute: str) -> str | None:
@@ -219,11 +240,10 @@ def path_below(top: str, absolute: str) -> str | None:
     return absolute[len(prefix) :].replace(os.sep, "/") or "."
 
 
-def _git_rules(path: str) -> IgnoreFile:
-    try:
-        return IgnoreFile(read_lines(path))
-    except OSError:
-        return IgnoreFile(())
+def excluding_rules(path: str) -> list[str]:
+    """The lines of a `.contextignored` that keep out something more. Raises OSError."""
+    lines = (line.strip() for line in read_lines(path))
+    return [line for line in lines if line and line[0] not in "#!" and line not in _BUILT_IN]
 
 
 @lru_cache(maxsize=16)

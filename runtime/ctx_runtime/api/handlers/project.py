@@ -16,6 +16,7 @@ from ctx_runtime.store import quarantine
 from ctx_runtime.store.config import Settings
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.journal.backup import backup_warning
+from ctx_runtime.store.kept_rules import kept_rules_warning
 from ctx_runtime.store.project import Mode
 from ctx_runtime.store.store import Store
 from ctx_runtime.store.v1 import file_format
@@ -104,7 +105,7 @@ def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
             *settings.problems,
             *store.project.faults,
             *quarantined,
-            *filter(None, [backup_warning(layout)]),
+            *filter(None, [backup_warning(layout), kept_rules_warning(layout)]),
         ),
         team=_team(store),
     )
