@@ -3,6 +3,7 @@ import json
 import pytest
 
 from conversations import store_turns
+from ctx_runtime.base import clock
 from ctx_runtime.base.errors import InvalidRequest, NotFound
 from ctx_runtime.memory.similarity import Statement
 from memory_calls import ask, govern, key, recalled, remember, waiting
@@ -122,7 +123,8 @@ def test_an_archived_record_is_not_recalled_until_it_is_restored(project):
 def test_expiry_needs_no_write_and_the_next_write_records_it(project, monkeypatch):
     brief = remember(project, "The freeze is on", expires="2h")
     assert recalled(project, "freeze") == [key(brief)]
-    monkeypatch.setattr("ctx_runtime.base.clock.now", lambda: "2999-01-01T00:00:00.000Z")
+    later = clock.seconds_after(clock.now(), 3 * 3600)
+    monkeypatch.setattr(clock, "now", lambda: later)
     assert recalled(project, "freeze") == [] == project.call("memory.list", kind="knowledge")
     assert ask(project, "memory.browse", status="expired")["memories"][0]["retiredAs"] == "expired"
     assert remember(project, "The freeze is on")["outcome"] == "created"
