@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 import namespaces
-from faults import crashes, pressure, shortages, upheavals
+from faults import crashes, pressure, real_life, shortages, upheavals
 from faults.rig import Rig
 
 # For each scenario: its size in the short form, its size in full, and the full form's fresh stores.
@@ -33,6 +33,7 @@ SCENARIOS = {
         (upheavals.clock_jumps, 1, 3, 1),
         (upheavals.moved_and_deleted, 1, 3, 2),
         (upheavals.cache_deleted, 2, 20, 1),
+        (real_life.real_life, 1, 3, 2),
         (pressure.rude_clients, 500, 500, 1),
         (pressure.failing_actor, 5000, 50_000, 1),
         (pressure.limits, 1, 3, 1),
