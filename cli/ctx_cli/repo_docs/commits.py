@@ -25,8 +25,12 @@ _TRAILER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _REVERT = re.compile(
-    r"(?:\w+(?:\([^)]*\))?: )?revert(?:s|ed)?(?:\([^)]*\))?:? +(?:\"(.+)\"|(.+))", re.IGNORECASE
+    r"(?:\w+(?:\([^)]*\))?: )?revert(?:s|ed)?(?:\([^)]*\))?:? +"
+    r"(?:\"(.+)\"|(.+?)(?:,? (?:because|since|due to) |$))",
+    re.IGNORECASE,
 )
+# A subject such as "revert the timeout to 5 s" names what was restored, and not what was tried.
+_RESTORES = re.compile(r"(?:^| )(?:back|to) ", re.IGNORECASE)
 _PULL_REQUEST = re.compile(r"\s*\(#\d+\)")
 _BOILERPLATE = re.compile(
     r"this reverts (commit )?[0-9a-f]{7,64}(, reversing\s+changes made to [0-9a-f]+)?\.?"
@@ -84,6 +88,8 @@ def _explained(commits: Sequence[LoggedCommit]) -> Iterator[Revert]:
         if commits[0].day - commit.day > _OLDEST_REVERT or not (match := _REVERT.match(commit.subject)):
             continue
         attempt = match[1] or match[2]
+        if match[2] and _RESTORES.search(attempt):
+            continue
         if _REVERT.match(attempt) or any(attempt in later.subject for later in commits[:place]):
             continue
         said = f"{commit.subject[match.end() :]}\n{scrub(commit.message).partition(chr(10))[2]}"
