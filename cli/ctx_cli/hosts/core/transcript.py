@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,7 @@ class TranscriptReader:
         """
         for cwd in map(cls.cwd_of, first_records(path)):
             if isinstance(cwd, str) and "\0" not in cwd:
-                return any(map(Path(os.path.realpath(cwd)).is_relative_to, roots))
+                return _is_below(cwd, frozenset(roots))
         return any(re.sub("[^A-Za-z0-9]", "-", root) in path.parts for root in roots)
 
     def __init__(self, path: Path) -> None:
@@ -144,6 +145,12 @@ class PlainReader(TranscriptReader):
         yield evolve(
             self.said(line["id"], line["at"], role, text), speaker=identifier(speaker) if speaker else None
         )
+
+
+@lru_cache(maxsize=256)
+def _is_below(folder: str, roots: frozenset[str]) -> bool:
+    """Thousands of transcripts name the same few folders."""
+    return any(map(Path(os.path.realpath(folder)).is_relative_to, roots))
 
 
 def typed(text: str) -> str:

@@ -43,24 +43,32 @@ class TranscriptFile:
         """None stands for a line that is not a JSON object. Raises UnreadableTranscript."""
         with _opened(self.path) as text:
             first = text.readline(MESSAGE_LIMIT)
-            if first.strip() in ("{", "[") or ".json" in self.path.suffixes:
-                whole = first + text.read(_DOCUMENT_CHARS)
-                if text.read(1):
-                    raise UnreadableTranscript(f"it is a document of over {_DOCUMENT_CHARS >> 20} MiB")
-                if isinstance(document := _parsed(whole), dict | list):
-                    yield document if isinstance(document, dict) else {"history": document}
-                    return
-                del whole
-        with _opened(self.path) as text:
-            while line := text.readline(MESSAGE_LIMIT):
-                if len(line) == MESSAGE_LIMIT:
-                    while line and not line.endswith("\n"):
-                        line = text.readline(_SAMPLE_BYTES)
-                    yield None
-                elif not line.isspace():
-                    record = _parsed(line)
-                    self.is_torn = record is None and not line.endswith("\n")
-                    yield record if isinstance(record, dict) else None
+            if first.strip() not in ("{", "[") and ".json" not in self.path.suffixes:
+                yield from self._lines(first, text)
+                return
+            whole = first + text.read(_DOCUMENT_CHARS)
+            if text.read(1):
+                raise UnreadableTranscript(f"it is a document of over {_DOCUMENT_CHARS >> 20} MiB")
+        document = _parsed(whole)
+        del whole
+        if isinstance(document, dict | list):
+            yield document if isinstance(document, dict) else {"history": document}
+        else:
+            with _opened(self.path) as text:
+                yield from self._lines(text.readline(MESSAGE_LIMIT), text)
+
+    def _lines(self, first: str, text: io.TextIOWrapper) -> Iterator[Json | None]:
+        line = first
+        while line:
+            if len(line) == MESSAGE_LIMIT:
+                while line and not line.endswith("\n"):
+                    line = text.readline(_SAMPLE_BYTES)
+                yield None
+            elif not line.isspace():
+                record = _parsed(line)
+                self.is_torn = record is None and not line.endswith("\n")
+                yield record if isinstance(record, dict) else None
+            line = text.readline(MESSAGE_LIMIT)
 
 
 def first_records(path: Path) -> Iterator[Json]:
