@@ -21,6 +21,7 @@ _LOG = "INFO worker request completed status ok\n" * 1300
 
 def run(bench: Bench) -> None:
     _speed_and_size(bench)
+    _speed_in_background(bench)
     _hooks_meanwhile(bench)
     _pasted_logs(bench)
 
@@ -39,6 +40,16 @@ def _speed_and_size(bench: Bench) -> None:
         f"import of {size / 1e6:.0f} MB, against json.loads of each line", taken / parsing, "x", at_most=12
     )
     bench.report("the store, against the transcripts", 100 * stored / size, "%", at_most=40)
+
+
+def _speed_in_background(bench: Bench) -> None:
+    root = bench.project("history-unwatched")
+    folder, files = _transcripts(bench, root)
+    with bench.served(root):
+        parsing = seconds(partial(_parse, files))
+        command(root, "sessions", "import", "--background", CLAUDE_CONFIG_DIR=folder)
+        taken = seconds(partial(command, root, "status", "--wait"))
+    bench.report("the import in the background, against json.loads", taken / parsing, "x", at_most=12)
 
 
 def _hooks_meanwhile(bench: Bench) -> None:
