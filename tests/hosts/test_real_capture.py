@@ -1,4 +1,4 @@
-"""Capture, and digging after compaction, with real hosts."""
+"""Capture, import, and digging after compaction, with real hosts."""
 
 import os
 import sys
@@ -38,6 +38,24 @@ def test_a_prompt_a_tool_call_and_the_answer_are_captured(host, tmp_path):
     asked = '"Run the checks"' if host == "opencode" else "Run the checks"
     assert (prompt, answer, shown["session"]["status"]) == (asked, ANSWER, "complete")
     assert "all green" in call.partition("echo all green → ")[2]
+
+
+def talk_before_and_after_setup(sandbox):
+    sandbox.ask("Run the checks", sandbox.driver.shell("echo all green"))
+    prepare(sandbox)
+    sandbox.ask("Run the linter", sandbox.driver.shell("echo all clean"))
+    sandbox.ctx("sessions", "import", "--background")
+    sandbox.ctx("status", "--wait")
+    sessions = sandbox.ctx("sessions", "list")["sessions"]
+    return [[row["preview"] for row in sandbox.ctx("sessions", "show", s["id"])["turns"]] for s in sessions]
+
+
+@pytest.mark.parametrize("host", [host for host in HOSTS if host in ("claude", "codex", "gemini", "qwen")])
+def test_what_no_hook_saw_is_imported_and_what_was_captured_is_not_doubled(host, tmp_path):
+    captured, imported = isolated(talk_before_and_after_setup, host, tmp_path)
+    for (prompt, call, answer), asked, word in ((imported, "checks", "green"), (captured, "linter", "clean")):
+        assert (prompt, answer) == (f"Run the {asked}", ANSWER)
+        assert word in call.partition(f"echo all {word} → ")[2]
 
 
 def tell_compact_and_search(sandbox):
