@@ -15,7 +15,7 @@ PROFILE_LIMIT = 64 * 1024
 # The file keeps no times, and its Memories must be the same on every route.
 _UNDATED = "1970-01-01T00:00:00.000Z"
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
-_BETWEEN = re.compile(r"\n\s*\n|^(?:[-*+]|\d+\.) +|^(#{1,6} .*)", re.MULTILINE)
+_BETWEEN = re.compile(r"\n\s*\n|^(?:[-*+]|\d+\.)[ \xa0]+|^(#{1,6}[ \xa0].*)", re.MULTILINE)
 
 
 def profile_path() -> str:
@@ -35,7 +35,7 @@ def profile_memories() -> list[Knowledge]:
     statements, heading = [], ""
     for number, part in enumerate(_BETWEEN.split(_COMMENT.sub("", body))):
         if number % 2:
-            heading = part.strip("# ") if part else heading
+            heading = part.strip("# \xa0") if part else heading
         elif words := part.strip():
             statements.append(scrub(f"{heading}: {words}" if heading else words))
     return [

@@ -8,6 +8,8 @@ from typing import Any
 
 _OPENING = re.compile(r"\s*?^---[ \t]*\n", re.MULTILINE)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
+# Text that is pasted from a web page has no-break spaces, which YAML does not take for its syntax.
+_SYNTAX_OF_A_LINE = re.compile(r"^[ \xa0]*(?:-[ \xa0]+)?(?:[\w-]+:[ \xa0]+)?", re.MULTILINE)
 
 
 def split(text: str) -> tuple[str | None, str]:
@@ -28,7 +30,7 @@ def read(text: str) -> tuple[dict[str, Any], str]:
         return {}, body
     from ctx_runtime.text.plain_yaml import load
 
-    fields = load(header)
+    fields = load(_SYNTAX_OF_A_LINE.sub(lambda syntax: syntax[0].replace("\xa0", " "), header))
     if not isinstance(fields, dict | None):
         raise ValueError("its front matter is not a set of `key: value` lines")
     return fields or {}, body

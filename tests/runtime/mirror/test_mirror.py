@@ -86,6 +86,11 @@ def test_a_note_keeps_its_own_properties_even_under_our_keys(project):
     assert fields == fields | own | {"ctx-status": "verified"}
 
 
+def test_front_matter_may_be_pasted_with_no_break_spaces():
+    pasted = "---\ntitle: 5 km\ntags:\n  - pay\n---\nText".replace(" ", "\xa0")
+    assert front_matter.read(pasted)[0] == {"title": "5\xa0km", "tags": ["pay"]}
+
+
 def test_the_service_takes_in_a_new_file_and_writes_new_memory(served):
     (folder := mirrored(served)).mkdir()
     (folder / "mine.md").write_text("---\ntags: ops, 2026\n---\nStaging resets on Mondays\n")

@@ -10,7 +10,7 @@ from projects import editing
 def test_the_profile_is_given_at_session_start_and_recalled(routed):
     path = Path(routed.ctx("profile", "set", "I prefer short answers")["path"])
     assert "## About the user\n- I prefer short answers" in Conversation(routed).start()
-    path.write_bytes("# Editor\r\n\r\n- Neovim, with tabs\r\n- No mouse\r\n".encode("utf-16"))
+    path.write_bytes("# Editor\r\n\r\n- Neovim, with tabs\r\n-\xa0No mouse\r\n".encode("utf-16"))
     [hit] = routed.call("memory.recall", query="neovim")["hits"]
     assert (hit["text"], hit["record"]["scope"]) == ("Editor: Neovim, with tabs", "user")
 
