@@ -107,7 +107,11 @@ class Service:
                 for actor in self.actors.values():
                     await nursery.start(actor.supervise)
                 replace_file(
-                    self.layout.lease, [indented_json(self._server.lease.fields)], mode=0o600, durable=False
+                    self.layout.lease,
+                    [indented_json(self._server.lease.fields)],
+                    mode=0o600,
+                    durable=False,
+                    own=True,
                 )
                 remove_file(self.layout.waking)
                 log.info("ctx %s is serving on port %d", VERSION, self._server.lease.port)

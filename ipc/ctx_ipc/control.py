@@ -9,7 +9,7 @@ import time
 
 from ctx_ipc import wire
 from ctx_ipc.connection import Unreachable
-from ctx_ipc.launcher import is_waking, spawn, start_failure, why_not_wake
+from ctx_ipc.launcher import is_waking, require_reachable_holder, spawn, start_failure, why_not_wake
 from ctx_ipc.lease import read_lease
 from ctx_ipc.transport import Transport
 from ctx_runtime.base.errors import InvalidRequest, Unavailable
@@ -46,6 +46,7 @@ def start(client: Transport, *, stay: bool = True) -> Json:
     """Returns once a service of this release or a newer one answers. With `stay`, it outlasts idleness."""
     layout = client.layout
     require_startable(layout)
+    require_reachable_holder(layout)
     if (lease := read_lease(layout)) and lease.is_older:
         stop(client)
     process = None
@@ -76,6 +77,7 @@ def stop(client: Transport) -> Json:
     """Returns once the service has written everything out and released the lock."""
     layout = client.layout
     layout.require()
+    require_reachable_holder(layout)
     deadline = time.monotonic() + _STOP_SECONDS
     instance = _ask_to_stop(client, deadline)
     while instance and (lease := read_lease(layout)) and lease.fields.get("instanceId") == instance:

@@ -66,6 +66,7 @@ def enqueue(place: Place, message: Json, caller: Caller) -> str:
     if (store_id := _store_id(place.layout)) is None:
         raise Unavailable(f"{place.layout.folder} is not migrated, and cannot be now; nothing was saved")
     stored = {"formatVersion": _FORMAT, "storeId": store_id, **message, "caller": to_json(caller)}
+    stored["projectRoot"] = place.layout.root
     name = f"{epoch_ms(caller.now):015d}-{sha256(message['id'].encode())[:32]}.json"
     failure = OSError()
     for layout in (place.layout, Layout(place.worktree)):
@@ -154,10 +155,17 @@ def request_in(layout: Layout, data: bytes) -> Request:
     except ValueError as error:
         raise InvalidRequest(f"the request's caller is malformed: {error}") from None
     parse_time(caller.now)
-    request = envelope.request(evolve(caller, channel="inbox"))
+    theirs = str(message.get("projectRoot", layout.root))
+    worktree, cwd = (_as_mounted(path, theirs, layout.root) for path in (caller.worktree, caller.cwd))
+    request = envelope.request(evolve(caller, channel="inbox", worktree=worktree, cwd=cwd))
     if request.operation.kind != "write":
         raise InvalidRequest(f"{envelope.op} cannot be sent through the inbox")
     return request
+
+
+def _as_mounted(path: str, theirs: str, ours: str) -> str:
+    """A sender in a container has the project at another path than the writer has."""
+    return ours + path[len(theirs) :] if f"{path}{os.sep}".startswith(f"{theirs}{os.sep}") else path
 
 
 def _leave_receipt(path: str, receipt: Json) -> None:

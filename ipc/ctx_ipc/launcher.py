@@ -12,12 +12,14 @@ import time
 from contextlib import suppress
 
 from ctx_ipc.host_variables import FOLDER_VARIABLES, SANDBOX_VARIABLES
+from ctx_ipc.lease import foreign_lease
 from ctx_runtime.base.credentials import variables_for
 from ctx_runtime.base.errors import CtxError, Unavailable
-from ctx_runtime.base.system import make_private_folder, read_file, remove_file, spawn_detached
+from ctx_runtime.base.system import is_root_in, make_private_folder, read_file, remove_file, spawn_detached
 from ctx_runtime.extraction.choice import chosen
 from ctx_runtime.search.embedding.card import installed
 from ctx_runtime.store.home import home, user_layout
+from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.team.connection import saved_connection
 from ctx_runtime.workspace.layout import Layout
 
@@ -40,6 +42,9 @@ def why_not_wake(layout: Layout) -> str | None:
     # Nobody outside a host's sandbox could reach a service that was started in it.
     if any(map(os.environ.get, SANDBOX_VARIABLES)):
         return "this is a sandbox"
+    # Root's service would outlive the command, and keep the store from its owner.
+    if is_root_in(layout.folder):
+        return "the store is another user's"
     return None
 
 
@@ -49,6 +54,8 @@ def wake(layout: Layout) -> bool:
     The marker file `run/waking` keeps concurrent clients from each starting one, and a failing one from
     being restarted in a loop. The service deletes it once it answers, or writes into it why it failed.
     """
+    if foreign_holder(layout):
+        return False
     try:
         make_private_folder(layout.run)
         if os.path.exists(layout.waking) and not _is_recent(layout):
@@ -60,6 +67,22 @@ def wake(layout: Layout) -> bool:
     except OSError:
         return False
     return True
+
+
+def foreign_holder(layout: Layout) -> str | None:
+    """Says whose service holds the store, if that is one which this process can never reach."""
+    if (whose := foreign_lease(layout)) is None:
+        return None
+    try:
+        # A lease alone proves nothing, since a copy of a project brings the original's with it.
+        return None if WriterLock(layout).is_free() else whose
+    except OSError:
+        return None
+
+
+def require_reachable_holder(layout: Layout) -> None:
+    if whose := foreign_holder(layout):
+        raise Unavailable(f"{whose} holds the store; run this there, or run `ctx runtime stop` there first")
 
 
 def is_waking(layout: Layout) -> bool:

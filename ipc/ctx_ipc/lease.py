@@ -44,12 +44,34 @@ class Lease:
 def read_lease(layout: Layout) -> Lease | None:
     """None if it is missing or malformed. A valid lease may still be that of a service that was killed."""
     try:
-        with open(layout.lease, "rb") as file:
-            lease = Lease(quick_json.loads(file.read(4096)))
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
+        lease = _stored(layout)
+    except PermissionError:
         return None
     # A copy of a project brings the original's lease with it.
-    return lease if lease.fields.get("projectRoot") == layout.root else None
+    return lease if lease and lease.fields.get("projectRoot") == layout.root else None
+
+
+def foreign_lease(layout: Layout) -> str | None:
+    """Says whose the lease is, if that is another user, or one who has the project at another path.
+
+    Such a service is never connected to. It has other paths, another home, and often another network.
+    """
+    try:
+        lease = _stored(layout)
+    except PermissionError:
+        return "another user's service"
+    root = lease.fields.get("projectRoot") if lease else layout.root
+    return None if root == layout.root else f"a service that has this project at {root!r}"
+
+
+def _stored(layout: Layout) -> Lease | None:
+    try:
+        with open(layout.lease, "rb") as file:
+            return Lease(quick_json.loads(file.read(4096)))
+    except PermissionError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
+        return None
 
 
 def is_older(version: str) -> bool:

@@ -23,8 +23,8 @@ from typing import Any
 from ctx_ipc import wire
 from ctx_ipc.connection import Unreachable, Unresponsive
 from ctx_ipc.envelope import envelope_of
-from ctx_ipc.launcher import wake, why_not_wake
-from ctx_ipc.lease import read_lease
+from ctx_ipc.launcher import require_reachable_holder, wake, why_not_wake
+from ctx_ipc.lease import foreign_lease, read_lease
 from ctx_ipc.transport import ANSWER_SECONDS, Transport
 from ctx_runtime.api.histories import has_other_history
 from ctx_runtime.base.errors import CtxError, NotInitialized, StoreDamaged, Unavailable
@@ -47,6 +47,8 @@ _HOLDER_SECONDS = 60
 # For a service that holds the lock and the lease, but refuses connections. It may be shutting down.
 _UNREACHABLE_SECONDS = 0.3
 _RECEIPT_SECONDS = 2
+# After this long a command says what it is waiting for.
+_TELL_SECONDS = 8
 # For a woken service to take the lock. It may have been killed, and writing in process is always safe.
 _WAKING_SECONDS = 3
 
@@ -150,6 +152,7 @@ def _reach_a_writer(client: Transport, message: Json, request: Request, failures
     has_fallback = is_write or (request.operation.kind == "read" and not request.operation.needs_index)
     unreachable_seconds = _UNREACHABLE_SECONDS if has_fallback else _HOLDER_SECONDS / 20
     reachable_at = woken_at = time.monotonic()
+    has_told = request.caller.channel not in ("cli", "shell")
     while time.monotonic() < deadline and not (has_fallback and isinstance(failures[-1], Unresponsive)):
         try:
             free = lock.acquire()
@@ -164,6 +167,11 @@ def _reach_a_writer(client: Transport, message: Json, request: Request, failures
 
                 return run_in_process(layout, lock, _restamped(message))
             lock.release()
+        elif foreign_lease(layout):
+            break
+        elif not has_told and time.monotonic() - woken_at > _TELL_SECONDS:
+            has_told = True
+            print("ctx: waiting for another ctx process, which has the store open", file=sys.stderr)
         if free or read_lease(layout) is None or retire_older_service(client):
             reachable_at = time.monotonic()
         elif time.monotonic() - reachable_at > unreachable_seconds:
@@ -175,6 +183,7 @@ def _reach_a_writer(client: Transport, message: Json, request: Request, failures
             failures.append(again)
     if is_write:
         return _through_inbox(client, message, request, lock)
+    require_reachable_holder(layout)
     raise Unavailable(
         f"{request.operation.name} needs the service, which holds the store but is out of reach "
         f"({failures[-1]}); run it outside any sandbox, or see `ctx runtime status`"

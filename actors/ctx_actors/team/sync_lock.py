@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from filelock import FileLock
 
+from ctx_runtime.base.system import inherit_owner
 from ctx_runtime.workspace.layout import Layout
 
 _TIMEOUT_SECONDS = 30
@@ -20,6 +21,7 @@ def hold_sync_lock(layout: Layout) -> Iterator[None]:
     with ExitStack() as held:
         with suppress(OSError):
             held.enter_context(_lock(layout).acquire(timeout=1))
+            inherit_owner(_lock(layout).lock_file)
         yield
 
 

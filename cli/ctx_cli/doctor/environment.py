@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ctx_cli.findings import FIX, Finding
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
-from ctx_ipc.launcher import start_failure
+from ctx_ipc.launcher import foreign_holder, start_failure
 from ctx_ipc.lease import read_lease
 from ctx_runtime.base.features import FEATURES
 from ctx_runtime.base.system import list_folder, read_file
@@ -69,6 +69,9 @@ def _service(client: StoreClient) -> Iterator[Finding]:
     layout, status = client.layout, control.status(client)
     see_log = f"see {layout.log}"
     if not status["running"]:
+        if whose := foreign_holder(layout):
+            remedy = "reads and writes work; run `ctx forget` and other maintenance there"
+            yield Finding("service", "warning", f"{whose} holds the store", remedy)
         if read_lease(layout):
             message = "the service does not answer: it was killed, is suspended, or is out of reach"
             yield Finding("service", "warning", message, "run `ctx runtime start`, outside any sandbox")

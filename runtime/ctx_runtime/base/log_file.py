@@ -1,15 +1,23 @@
 """The bounded log of a long-running process."""
 
 import logging
+from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
+
+from ctx_runtime.base.system import inherit_owner
 
 LOG_BYTES = 1024 * 1024
 
 
+class _Handler(RotatingFileHandler):
+    def _open(self) -> TextIOWrapper:
+        file = super()._open()
+        inherit_owner(self.baseFilename)
+        return file
+
+
 def log_to(path: str, level: int) -> None:
-    handler = RotatingFileHandler(
-        path, maxBytes=LOG_BYTES, backupCount=2, encoding="utf-8", errors="backslashreplace"
-    )
+    handler = _Handler(path, maxBytes=LOG_BYTES, backupCount=2, encoding="utf-8", errors="backslashreplace")
     logging.basicConfig(
         level=level, format="%(asctime)s %(levelname)s %(name)s: %(message)s", handlers=[handler], force=True
     )

@@ -33,7 +33,29 @@ _COARSE_TICK_NS = 2_000_000_000
 
 def open_private(path: str, flags: int) -> int:
     """Open a descriptor, creating the file, if `flags` ask for that, for this user alone."""
-    return os.open(path, flags | _BINARY, 0o600)
+    descriptor = os.open(path, flags | _BINARY, 0o600)
+    if flags & os.O_CREAT:
+        inherit_owner(path)
+    return descriptor
+
+
+def is_root_in(folder: str) -> bool:
+    """Whether this process is root's, as under `sudo`, and the folder is another user's."""
+    try:
+        return sys.platform != "win32" and os.geteuid() == 0 and os.stat(folder).st_uid != 0
+    except OSError:
+        return False
+
+
+def inherit_owner(path: str) -> None:
+    """Give what root made in another user's folder to that user, who could otherwise not open it."""
+    if sys.platform != "win32" and is_root_in(folder := os.path.dirname(path)):
+        try:
+            owner = os.stat(folder)
+            os.lchown(path, owner.st_uid, owner.st_gid)
+        except OSError:
+            # Some file systems have one owner for all files, and a container may not know this one.
+            pass
 
 
 def sync_file(descriptor: int) -> None:
@@ -79,14 +101,22 @@ def make_folder(folder: str, mode: int = 0o777, *, below: str | None = None) -> 
     except FileExistsError:
         if not os.path.isdir(folder):
             raise
+    inherit_owner(folder)
     sync_folder(parent)
 
 
-def replace_file(path: str, chunks: Iterable[bytes], *, mode: int = 0o666, durable: bool = True) -> None:
-    """Readers see the old file or the new one, never a part. A failure leaves the old one."""
+def replace_file(
+    path: str, chunks: Iterable[bytes], *, mode: int = 0o666, durable: bool = True, own: bool = False
+) -> None:
+    """Readers see the old file or the new one, never a part. A failure leaves the old one.
+
+    With `own`, a file that root writes stays root's.
+    """
     temporary = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
         with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, mode), "wb") as file:
+            if not own:
+                inherit_owner(temporary)
             file.writelines(chunks)
             file.flush()
             if durable:

@@ -7,7 +7,7 @@ path. The writer therefore checks `intact` before every commit.
 
 import os
 
-from ctx_runtime.base.system import make_private_folder, remove_file
+from ctx_runtime.base.system import inherit_owner, make_private_folder, remove_file
 from ctx_runtime.workspace.layout import Layout
 
 
@@ -30,6 +30,7 @@ class WriterLock:
         except TimeoutError:
             return False
         try:
+            inherit_owner(self._layout.lock)
             self._file = os.stat(self._layout.lock)
             # Any lease was left by a dead service. From here on, lock and lease together mean a live one.
             remove_file(self._layout.lease)

@@ -79,8 +79,9 @@ def back_up(changes: Sequence[FileEdit], backups: Path) -> Path | None:
     if not saved:
         return None
     try:
-        backups.mkdir(parents=True, exist_ok=True)
+        system.make_folder(str(backups))
         folder = Path(tempfile.mkdtemp(prefix=f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-", dir=backups))
+        system.inherit_owner(str(folder))
         for path, content in saved.items():
             copy = folder.joinpath(re.sub(r"\W", "", path.drive), *path.parts[1:])
             _write(copy, content, private=True)
@@ -128,7 +129,7 @@ def _set(change: FileEdit, content: Content, keep: Path | None) -> None:
         return
     path.unlink(missing_ok=True)
     if content:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        system.make_folder(str(path.parent))
         path.symlink_to(content.target)
         return
     for folder in change.path.parents:
@@ -143,7 +144,7 @@ def _set(change: FileEdit, content: Content, keep: Path | None) -> None:
 
 
 def _write(path: Path, content: bytes, *, private: bool) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    system.make_folder(str(path.parent))
     exists = path.exists()
     if exists and not os.access(path, os.W_OK):
         raise PermissionError(0, "it is read-only")

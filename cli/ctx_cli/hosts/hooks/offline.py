@@ -15,7 +15,7 @@ from ctx_ipc.connection import Unreachable, Unresponsive
 from ctx_ipc.envelope import envelope_of
 from ctx_ipc.in_process import run_in_process
 from ctx_ipc.launcher import wake, why_not_wake
-from ctx_ipc.lease import read_lease
+from ctx_ipc.lease import foreign_lease, read_lease
 from ctx_ipc.routes import without_service
 from ctx_ipc.transport import Transport
 from ctx_runtime.base.errors import CtxError
@@ -45,6 +45,8 @@ def answer_without_service(client: Transport, message: Json, failure: Unreachabl
             read_identity(layout)
             if lock.acquire():
                 return run_in_process(layout, lock, envelope_of(message).request())
+            if foreign_lease(layout):
+                break
             time.sleep(_POLL_SECONDS)
             return client.send(message)
         except Unreachable as again:
