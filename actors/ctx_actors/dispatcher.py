@@ -7,11 +7,15 @@ writes. Three rules keep their answers right:
 - A read of what only the index holds, such as activity, first flushes the rate limiter.
 - A rebuild of the index raises the store's `generation`. Connections of an older generation are closed,
   and a read that overlapped the rebuild is repeated. A read that meets corruption starts one rebuild.
+
+A hook has under a second, so it alone does not wait for a writer that is occupied, as with a reindex, an
+import or an erasure. It reads the last state that was committed, and the traces that are not written yet.
 """
 
 import logging
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar, cast
@@ -32,7 +36,6 @@ from ctx_runtime.operations.execution import (
     Answer,
     Job,
     as_refusal,
-    run_maintenance,
     run_read,
     with_sound_store,
 )
@@ -48,6 +51,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _READS_AT_ONCE = 4
+_HOOK_WAIT_SECONDS = 0.05
 _CHANNELS = ("cli", "shell", "hook", "mcp", "api", "inbox", "gateway")
 
 
@@ -62,6 +66,7 @@ class Dispatcher:
         # A read may emit trace events, such as what a conversation was given. Its caller does not wait for
         # them to be written, but that conversation's next read must see them.
         self._last_traces: WriteRequest | None = None
+        self._unwritten: list[tuple[WriteRequest, Sequence[Event]]] = []
         # Background work gives way while an agent is active.
         self.last_hook_at: str | None = None
 
@@ -89,7 +94,7 @@ class Dispatcher:
         source = request.caller.channel if request.caller.channel in _CHANNELS else "api"
         if request.operation.kind == "write":
             return await self.enqueue(request, source)
-        return await self.enqueue(partial(run_maintenance, request=request), source, flushes=True)
+        return await self.enqueue(partial(self._writer.run_maintenance, request), source, flushes=True)
 
     async def enqueue(
         self, work: Job | ExclusiveJob, source: str = "service", *, flushes: bool = False
@@ -124,24 +129,43 @@ class Dispatcher:
         if request.operation.needs_index:
             await self.flush()
         elif self._last_traces and (request.caller.session or request.operation.prefers_index):
-            await self._last_traces.answer()
+            await self._wait_for(self._last_traces, for_hook=request.is_hook)
+        self._publish_unwritten()
         try:
             answer = await self.read(partial(run_read, request=request), for_hook=request.is_hook)
         except Exception as error:
             answer = Answer(error=as_refusal(error, request.operation.name))
         if answer.traces:
             self._last_traces = await self.enqueue(answer.traces)
+            self._unwritten.append((self._last_traces, answer.traces))
+            self._publish_unwritten()
         if name := request.operation.counted_as:
             self._inputs.usage.offer(_usage(name, request, answer, time.perf_counter() - began))
         return answer
+
+    async def _wait_for(self, write: WriteRequest, *, for_hook: bool) -> None:
+        while not write.is_answered:
+            with trio.move_on_after(_HOOK_WAIT_SECONDS if for_hook else math.inf):
+                await write.answer()
+            if self._writer.is_occupied:
+                return
+
+    def _publish_unwritten(self) -> None:
+        self._unwritten = [(write, traces) for write, traces in self._unwritten if not write.is_answered]
+        self._writer.store.project.unwritten = [event for _, traces in self._unwritten for event in traces]
 
     async def read(self, read: Callable[[Reader], T], *, for_hook: bool = False) -> T:
         """Run `read` on a worker thread, against an index that is up to date and not corrupt."""
         store, rebuilt = self._writer.store, False
         while True:
-            if not self._writer.is_current():
-                await (await self.enqueue(self._writer.import_changes)).answer()
+            if not (self._writer.is_current() or (for_hook and self._writer.is_occupied)):
+                await self._wait_for(await self.enqueue(self._writer.import_changes), for_hook=for_hook)
             generation = store.generation
+            if for_hook and store.is_rebuilding:
+                for answer in await trio.to_thread.run_sync(self._writer.standby.read, read):
+                    return answer
+                await trio.sleep(_HOOK_WAIT_SECONDS)
+                continue
             try:
                 answer = await trio.to_thread.run_sync(
                     self._read_now,

@@ -24,12 +24,14 @@ from attrs import define, field
 
 from ctx_actors.mailbox import Mailbox
 from ctx_actors.problem import OngoingProblem
+from ctx_actors.standby_reader import StandbyReader
 from ctx_actors.write_request import WriteRequest, answer_on_failure
 from ctx_runtime.api.histories import merge_histories
 from ctx_runtime.base import clock
 from ctx_runtime.base.errors import CtxError
 from ctx_runtime.base.system import file_stamp
-from ctx_runtime.operations.execution import Answer, run_writes, with_sound_store
+from ctx_runtime.operations.execution import Answer, run_maintenance, run_writes, with_sound_store
+from ctx_runtime.operations.table import Request
 from ctx_runtime.store.index.failures import STORAGE_FAILURES
 from ctx_runtime.store.retention import retire_old
 from ctx_runtime.store.store import Store
@@ -54,6 +56,8 @@ class WriterState:
     mailbox: Mailbox[WriteRequest] = field(factory=lambda: Mailbox(1024))
     # Why the v1 files cannot be imported or rewritten.
     problem: OngoingProblem = field(factory=lambda: OngoingProblem(log))
+    standby: StandbyReader = field(factory=StandbyReader)
+    _in_maintenance: bool = False
     _seen: tuple[int, list[str | None]] | None = None
     _in_long_rewrite: bool = False
     _retire_at: float = 0
@@ -63,6 +67,19 @@ class WriterState:
         if self._in_long_rewrite and self._seen:
             return self._seen[0] == self.store.generation
         return self._seen == self._stamps()
+
+    @property
+    def is_occupied(self) -> bool:
+        """Whether it is at work that may take longer than a hook can wait."""
+        return self._in_maintenance or self._in_long_rewrite
+
+    def run_maintenance(self, request: Request, store: Store) -> Answer:
+        with self.standby.opened(store.project):
+            self._in_maintenance = True
+            try:
+                return run_maintenance(store, request)
+            finally:
+                self._in_maintenance = False
 
     def import_changes(self, store: Store) -> Answer:
         self._attempt(lambda: _import_changes(store))
@@ -138,7 +155,7 @@ async def write_journal(state: WriterState, *, task_status: trio.TaskStatus[None
             poll_at = trio.current_time() + POLL_SECONDS
             rewrite_by = min(rewrite_by, trio.current_time() + quiet * _MOST_DEFERRALS)
         if trio.current_time() >= min(rewrite_at, rewrite_by):
-            quiet, in_sync = await trio.to_thread.run_sync(_rewrite, state, quiet)
+            quiet, in_sync = await trio.to_thread.run_sync(_rewrite, state)
             rewrite_at = rewrite_by = math.inf if in_sync else trio.current_time() + POLL_SECONDS
 
 
@@ -159,10 +176,13 @@ def _run_batch(store: Store, writes: list[WriteRequest]) -> list[Answer]:
     return answers
 
 
-def _rewrite(state: WriterState, quiet: float) -> tuple[float, bool]:
+def _rewrite(state: WriterState) -> tuple[float, bool]:
     """Return the next quiet period, and whether the v1 files are in sync."""
+    records = 0
+    with suppress(*STORAGE_FAILURES):
+        records = sum(map(state.store.index.count, file_format.LIST_FILES))
+    quiet = _QUIET_SECONDS + records / _RECORDS_PER_QUIET_SECOND
     in_sync = state.rewrite(is_long=quiet > 2 * _QUIET_SECONDS)
     with suppress(*STORAGE_FAILURES):
         state.store.index.release_log()
-    records = sum(map(state.store.index.count, file_format.LIST_FILES)) if in_sync else 0
-    return _QUIET_SECONDS + records / _RECORDS_PER_QUIET_SECOND, in_sync
+    return quiet if in_sync else _QUIET_SECONDS, in_sync

@@ -24,6 +24,10 @@ class WriteRequest:
     _answer: Answer | None = None
     _answered: trio.Event = field(factory=trio.Event)
 
+    @property
+    def is_answered(self) -> bool:
+        return self._answered.is_set()
+
     def finish(self, answer: Answer) -> None:
         if self._answer is None:
             self._answer = answer

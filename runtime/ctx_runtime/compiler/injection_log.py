@@ -7,7 +7,8 @@ lost what came before, and may be given it again.
 """
 
 from collections import Counter
-from itertools import takewhile
+from collections.abc import Iterator
+from itertools import chain, takewhile
 
 from attrs import frozen
 
@@ -50,8 +51,8 @@ def read_injection_log(store: Reader, caller: Caller, event: HostEvent) -> Injec
     if conversation is None or store.project.mode != "v2":
         return InjectionLog(None)
     traces: list[Given] = []
-    for logged in store.activity(GIVEN, conversation):
-        traces.append(from_json(logged.body, Given))
+    for trace in given_to(store, conversation):
+        traces.append(trace)
         if traces[-1].afresh:
             break
     if compaction_mark and all(trace.compaction_mark != compaction_mark for trace in traces):
@@ -64,6 +65,15 @@ def read_injection_log(store: Reader, caller: Caller, event: HostEvent) -> Injec
         afresh=any(trace.afresh for trace in traces),
         compaction_mark=compaction_mark,
     )
+
+
+def given_to(store: Reader, conversation: str) -> Iterator[Given]:
+    """Newest first, beginning with what the writer has not stored yet. A trace may come twice."""
+    waiting = [e for e in reversed(store.project.unwritten) if (e.type, e.record_id) == (GIVEN, conversation)]
+    bodies = chain(
+        (event.body for event in waiting), (row.body for row in store.activity(GIVEN, conversation))
+    )
+    return (from_json(body, Given) for body in bodies)
 
 
 def work_since(store: Reader, conversation: str, at: str) -> Counter[str]:

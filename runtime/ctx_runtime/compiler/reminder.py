@@ -6,9 +6,9 @@ one at most, and only when the next conversation would otherwise know nothing of
 
 from ctx_runtime.base.settings import CAPTURE, PHASE_HINTS, RECALL_MODE, STOP_REMINDER
 from ctx_runtime.compiler.hints import EDITS_DUE, checkpoint_command
-from ctx_runtime.compiler.injection_log import work_since
+from ctx_runtime.compiler.injection_log import given_to, work_since
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.conversation import GIVEN, REMINDER_HINT
+from ctx_runtime.model.conversation import REMINDER_HINT
 from ctx_runtime.store.home import is_user_store
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
@@ -26,9 +26,7 @@ def due_reminder(store: Reader, caller: Caller) -> str | None:
     context = working_context(store, caller)
     edits = work_since(store, conversation, context.updated_at if context else "")["edit"]
     # The whole history is read, since the injection log starts afresh at a compaction.
-    if edits < EDITS_DUE or any(
-        g.body.get("hint") == REMINDER_HINT for g in store.activity(GIVEN, conversation)
-    ):
+    if edits < EDITS_DUE or any(given.hint == REMINDER_HINT for given in given_to(store, conversation)):
         return None
     return (
         f"{ADVICE}before you stop: {edits} edits are in no checkpoint, so the next conversation will not "

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from typing import Generic, Literal, TypeVar
 
+from ctx_runtime.model.events import Event
 from ctx_runtime.store.config import SettingsFiles
 from ctx_runtime.store.vector_search import VectorSearch
 from ctx_runtime.workspace.layout import Layout
@@ -41,6 +42,8 @@ class Project:
         self.manifests = Recent[object](32)
         # Set by the service's embedder, while it has the vectors loaded.
         self.meaning: VectorSearch | None = None
+        # Traces of the service's reads that still wait for the writer, oldest first.
+        self.unwritten: list[Event] = []
         # Why the v1 files were read, when they were.
         self.fallback_reason: str | None = None
         # What the fallback could not read. The writer quarantines such things instead.

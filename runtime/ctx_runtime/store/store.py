@@ -126,6 +126,10 @@ class Store:
             log.warning("rebuilding the index: %r", error)
         self.rebuild()
 
+    @property
+    def is_rebuilding(self) -> bool:
+        return self.generation % 2 == 1
+
     def rebuild(self) -> None:
         self._require_lock()
         self.generation += 1
