@@ -34,10 +34,6 @@ REMINDER_OPENING = "ctx: before you stop:"
 _FLAGS = ("failed", "unheard", "withWarnings", "mayContinue")
 _TAG_LIMIT = 64
 _TEXT_KEYS = ("text", "content", "stdout", "output", "stderr", "error", "message", "result")
-_EDITING_TOOLS = {
-    *("edit", "multiedit", "notebookedit", "write", "writefile", "editfile", "createfile"),
-    *("replace", "strreplace", "searchreplace", "patch", "applypatch"),
-}
 _CHECKPOINT = r"context_checkpoint|\bctx(?:\.exe)?\s+(?:--\S+\s+(?:\S+\s+)?)*checkpoint\b"
 
 
@@ -133,7 +129,10 @@ def object_of(value: object) -> Payload:
 
 
 def _effect(tool_name: str, tool_input: object) -> str | None:
-    if tool_name.lower().replace("_", "") in _EDITING_TOOLS:
+    # Only the events of tools pay for the import.
+    from ctx_runtime.text.tool_names import is_editing_tool
+
+    if is_editing_tool(tool_name):
         return "edit"
     call = f"{tool_name} {tool_input}"[:_ARGUMENT_LIMIT].replace("\\n", " ")
     if "checkpoint" not in call:

@@ -53,7 +53,7 @@ def test_usage_counts_what_hooks_and_an_agents_shell_gave_and_not_what_a_person_
     ask(served, "memory.feedback", id=helped, verdict="helped")
     assert served.ctx("usage")["given"] == {
         "byChannel": {
-            "hook": {"replies": 3, "chars": len("".join(hooks))},
+            "hook": {"replies": 2, "chars": len("".join(hooks))},
             "shell": {"replies": 1, "chars": len(printed) - 1},
         },
         "chars": len("".join(hooks) + printed) - 1,

@@ -2,12 +2,15 @@
 
 import importlib
 import json
+import os
 import shutil
+import signal
 import socket
 import struct
 import subprocess
 import sys
 import sysconfig
+from contextlib import contextmanager
 from pathlib import Path
 
 from hosts.drivers import DRIVERS
@@ -18,11 +21,14 @@ _SIOCSIFFLAGS, _IFF_UP = 0x8914, 0x1
 
 
 def isolated(scenario, host, folder):
-    """Call `scenario(Sandbox)` inside, and return what it returns, through JSON."""
-    installed = provision(host)
+    """Call `scenario(Sandbox)` inside, and return what it returns, through JSON.
+
+    `host` may be several names with spaces between. The scenario begins in the first.
+    """
+    programs = {path.name: path for name in host.split() for path in provision(name) if path}
     tools = folder / "tools"
     tools.mkdir()
-    for program in filter(None, (installed.program, installed.node, shutil.which("git"))):
+    for program in (*programs.values(), shutil.which("git")):
         (tools / Path(program).name).symlink_to(program)
     namespaces = ["--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
     # The shell stays as the first process, to reap what the hosts leave.
@@ -40,14 +46,15 @@ def isolated(scenario, host, folder):
 
 
 class Sandbox:
-    """A user with an awkward home folder, a Git project and one host, whose PATH does not have ctx."""
+    """A user with an awkward home folder, a Git project and its hosts, whose PATH does not have ctx."""
 
     def __init__(self, host, folder, model):
-        self.host, self.model = host, model
+        self.hosts, self.model = host.split(), model
         self.home = folder / "Test User (x)"
         self.project = self.home / "shop"
         self.project.mkdir(parents=True)
-        self.driver = DRIVERS[host](model.url, self.project)
+        self._drivers = {name: DRIVERS[name](model.url, self.project) for name in self.hosts}
+        self.switch_to(self.hosts[0])
         self._log = folder / "requests.json"
         self._environment = {
             "HOME": str(self.home),
@@ -55,13 +62,18 @@ class Sandbox:
             "PATH": f"{folder / 'tools'}:/usr/bin:/bin",
             "LANG": "C.UTF-8",
             "CTX_HOOK_SECONDS": "60",
-            **self.driver.environment,
         }
         assert not shutil.which("ctx", path=self._environment["PATH"])
-        for name, text in self.driver.files.items():
-            (self.home / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.home / name).write_text(text)
+        for driver in self._drivers.values():
+            self._environment |= driver.environment
+            for name, text in driver.files.items():
+                (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.home / name).write_text(text)
         self.run("git", "init", "--quiet", "--initial-branch=main")
+
+    def switch_to(self, host):
+        """The requests that the model has had so far are dropped."""
+        self.host, self.driver, self.model.requests = host, self._drivers[host], []
 
     def run(self, *command):
         done = subprocess.run(
@@ -86,6 +98,20 @@ class Sandbox:
         self.model.script = list(calls)
         self.run(self.host, *self.driver.arguments, prompt)
         return self._requests()
+
+    @contextmanager
+    def working(self, prompt, *calls):
+        """Begin a turn, and on leaving kill the host with no chance to say goodbye."""
+        self.model.script = list(calls)
+        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        command = [self.host, *self.driver.arguments, prompt]
+        with subprocess.Popen(
+            command, cwd=self.project, env=self._environment, process_group=0, **quiet
+        ) as host:
+            try:
+                yield
+            finally:
+                os.killpg(host.pid, signal.SIGKILL)
 
     def converse(self, prompts, *calls):
         """Like `ask`, for several turns of one Claude Code process."""

@@ -72,7 +72,11 @@ GATE = Setting(
     "How likely to help a Memory or passage must be before a prompt is given it unasked.",
     choices=("quiet", "normal", "eager"),
 )
-STARTUP_BUDGET = Setting("recall.startup_budget", 1200, "Characters given at the start of a conversation.")
+STARTUP_BUDGET = Setting(
+    "recall.startup_budget",
+    1200,
+    "Characters given at the start of a conversation; two thirds more with a handoff.",
+)
 PROMPT_BUDGET = Setting("recall.prompt_budget", 1800, "Characters given with one prompt.")
 MAX_INJECTED = Setting("recall.max_injected", 3, "Memories given with one prompt.")
 PHASE_HINTS = Setting("recall.hints", True, "Add a one-line hint, such as to checkpoint, when one is due.")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 
 from attrs import field, frozen
 
-from ctx_runtime.base.settings import PROMPT_BUDGET, STARTUP_BUDGET
+from ctx_runtime.base.settings import PACK_BUDGET, PROMPT_BUDGET, STARTUP_BUDGET
 from ctx_runtime.compiler.assembler import BYTE_LIMIT, Assembly, Frame, assemble, assemble_rules
 from ctx_runtime.compiler.candidates import Candidate
 from ctx_runtime.compiler.hints import Hint, checkpoint_command
@@ -28,6 +28,8 @@ from ctx_runtime.tasks.current import focus_on
 from ctx_runtime.text.strings import chars
 
 _LEAST_TRIGGERED_CHARS = 120
+# A start with a handoff or the pack may be this much longer than one with the task alone: 2,000 by default.
+_WITH_HANDOFF = 5 / 3
 _SETTLE = 'once you have checked what may be stale: `ctx review ID approve|reject`, or `ctx edit ID "TEXT"`.'
 
 
@@ -56,6 +58,7 @@ def inject(call: HookCall, hint: Hint | None = None) -> HandlerResult[Injection]
         oriented=call.with_task,
         prompt_hash=prompt_hash(call.subject) if any(item.why in MATCHED for item in items) else None,
         compaction_mark=log.compaction_mark,
+        process=call.process,
     )
     own = call.context if call.with_task and not call.is_subagent else None
     focus = focus_on(call.store, call.caller, own.id, log.conversation) if own else []
@@ -66,11 +69,12 @@ def reply(call: HookCall, hint: Hint | None = None) -> tuple[str, tuple[GivenIte
     """The text, and the records that are in it."""
     first, items = _rules_and_triggers(call)
     offered = _gather(call, {item.id for item in items})
-    advice = list(_advice(call, hint))
+    advice = list(_advice(call, hint, has_more=bool(offered or call.with_pack)))
     if any("changes" in candidate.content.get("reviewNeeded", ()) for candidate in offered):
         advice.append(_SETTLE)
     rest = _assembled(call, offered, advice, first)
-    return _joined(first, rest.text), (*items, *dict.fromkeys(map(_logged, rest.shown)))
+    records = (candidate for candidate in rest.shown if candidate.source.entity_id)
+    return _joined(first, rest.text), (*items, *dict.fromkeys(map(_logged, records)))
 
 
 def _rules_and_triggers(call: HookCall) -> tuple[str, list[GivenItem]]:
@@ -97,23 +101,30 @@ def _gather(call: HookCall, given: Collection[str]) -> list[Candidate]:
 def _assembled(call: HookCall, offered: list[Candidate], advice: list[str], first: str) -> Assembly:
     """Within what the text before it has left of the budget and of the host's limit."""
     answers_the_event = any(candidate.score for candidate in offered)
-    budget = call.store.settings[
-        STARTUP_BUDGET if call.is_opening and not answers_the_event else PROMPT_BUDGET
-    ]
+    settings, is_start = call.store.settings, call.is_opening and not answers_the_event
+    budget = settings[STARTUP_BUDGET if is_start else PROMPT_BUDGET]
+    if is_start and (call.with_pack or any(candidate.section == "handoff" for candidate in offered)):
+        budget = round(budget * _WITH_HANDOFF)
     budget = max(budget - chars(first) - bool(first), budget // 2 if call.is_opening else 0)
     bytes_left = BYTE_LIMIT - len(first.encode())
     scenario: Scenario = "debugging" if call.occasion == "tool" else "unknown"
     if not call.with_pack:
         return assemble(offered, budget, scenario, frame=Frame(advice=advice, byte_limit=bytes_left))
-    pack = framed_pack(call.store, call.caller, call.task, advice)
+    size = settings[PACK_BUDGET]
+    # A user who has made the pack larger wants it so at a start too.
+    shares_budget = is_start and size <= PACK_BUDGET.default
+    if shares_budget:
+        size = min(size, budget - chars(assemble(offered, budget // 3, scenario, frame=Frame()).text) - 1)
+    pack = framed_pack(call.store, call.caller, call.task, advice, size)
     packed = {candidate.source.entity_id for candidate in pack.shown}
     # A char takes at most three bytes.
-    room = min(budget, (bytes_left - len(pack.text.encode())) // 3)
+    room = min(budget - shares_budget * (chars(pack.text) + 1), (bytes_left - len(pack.text.encode())) // 3)
     more = assemble([c for c in offered if c.source.entity_id not in packed], room, scenario, frame=Frame())
     return Assembly(_joined(pack.text, more.text), (*pack.pieces, *more.pieces))
 
 
-def _advice(call: HookCall, hint: Hint | None) -> Iterator[str]:
+def _advice(call: HookCall, hint: Hint | None, *, has_more: bool) -> Iterator[str]:
+    """A start with nothing else to say does not say how to checkpoint. A hint does, once there is work."""
     # Outside any project the caller has no task to save, and a subagent's is saved by its parent.
     if not (hint or call.is_opening) or call.is_subagent or is_user_store(call.store.root):
         return
@@ -121,7 +132,8 @@ def _advice(call: HookCall, hint: Hint | None) -> Iterator[str]:
         yield hint.line
     if call.is_opening:
         another = "; for another task, give --title in place of --context" if call.context else ""
-        yield f"save your work with {checkpoint_command(call.context)}{another}."
+        if has_more:
+            yield f"save your work with {checkpoint_command(call.context)}{another}."
         if waiting := call.store.count_memories("candidate"):
             await_review = "candidate awaits review" if waiting == 1 else "candidates await review"
             yield f"{waiting} {await_review} by the user, with `ctx review`."

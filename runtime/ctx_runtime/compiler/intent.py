@@ -42,6 +42,7 @@ ALL_SECTIONS: dict[Section, SectionSpec] = SECTIONS | {
     "earlier": SectionSpec("earlier", 80, "## Earlier in the conversation"),
     "file": SectionSpec("files", 72, "## Files in play"),
     "search": SectionSpec("search", 71, "## Latest search"),
+    "handoff": SectionSpec("handoff", 96, f"## Where this branch stands ({HISTORY})"),
     "history": SectionSpec("history", 65, f"## From earlier conversations ({HISTORY})"),
     "document": SectionSpec("documents", 60, "## From the knowledge base"),
     "profile": SectionSpec("profile", 92, "## About the user"),

@@ -35,6 +35,7 @@ Section = Literal[
     "document",
     "profile",
     "history",
+    "handoff",
 ]
 Readiness = Literal["ready", "no_context"]
 

@@ -70,9 +70,11 @@ def compile_pack(store: Reader, caller: Caller, request: Pack) -> Manifest:
     return manifest_of(store, task, manifest_intent, RecallResult((), (), {}), assembly)
 
 
-def framed_pack(store: Reader, caller: Caller, task: Task | None, advice: Sequence[str]) -> Assembly:
+def framed_pack(
+    store: Reader, caller: Caller, task: Task | None, advice: Sequence[str], size: int
+) -> Assembly:
     """The pack as a hook gives it. The frame and the advice are paid for out of the same budget."""
-    total = min(store.settings[PACK_BUDGET], _HOOK_CHARS)
+    total = min(size, _HOOK_CHARS)
     offered = _offered(store, caller, task, Turns(store).current(caller))
     frame = Frame(advice=advice, advice_budget=total // 8)
     return assemble(offered, total - _SPARE_CHARS, "resume", order=_ORDER, frame=frame)

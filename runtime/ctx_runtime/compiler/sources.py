@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
-from ctx_runtime.base.clock import epoch_ms
 from ctx_runtime.base.settings import CAPTURE, MAX_INJECTED, PACK_EVERY_TURN, RECALL_MODE
 from ctx_runtime.compiler import candidates
 from ctx_runtime.compiler.candidates import Candidate
@@ -24,15 +23,17 @@ from ctx_runtime.memory.tool_recall import deadends_against, known_of_files
 from ctx_runtime.memory.triggers import triggered
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context
-from ctx_runtime.model.conversation import HostEvent, Occasion
+from ctx_runtime.model.conversation import HostEvent, HostProcess, Occasion
 from ctx_runtime.model.memory import INTENT, MEMORY_CLASSES, Memory, type_of
 from ctx_runtime.search.gate import ALIKE, likeness
+from ctx_runtime.store.home import is_user_store
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.profile import profile_memories
 from ctx_runtime.tasks.current import Current, own_current, working_context
 from ctx_runtime.tasks.task import Task, task_of
 from ctx_runtime.text.go_aheads import is_go_ahead
+from ctx_runtime.text.notices import describe_age
 from ctx_runtime.text.tool_errors import tool_errors
 from ctx_runtime.workspace.tool_use import ToolUse
 
@@ -40,7 +41,6 @@ if TYPE_CHECKING:
     from ctx_runtime.text.signatures import Signature
 
 _NOTES = 8
-_AGES = ((86400, "day"), (3600, "hour"), (60, "minute"))
 
 
 @frozen(slots=False, eq=False)
@@ -117,6 +117,14 @@ class HookCall:
     @cached_property
     def context(self) -> Context | None:
         return working_context(self.store, self.caller)
+
+    @cached_property
+    def process(self) -> HostProcess | None:
+        if not (self.event.hook_pid and self.store.settings[CAPTURE]):
+            return None
+        from ctx_runtime.sessions.host_process import host_process
+
+        return host_process(self.event.hook_pid, self.caller.host)
 
     @cached_property
     def memories(self) -> Memories:
@@ -197,7 +205,7 @@ def current_task(call: HookCall) -> Iterator[Candidate]:
     context = task.context
     title, *rest = candidates.from_task(task)
     # The id and the age come first, so that no cut can take them away.
-    label = f"Context {context.id} (saved {_age(context.updated_at, call.caller.now)}): "
+    label = f"Context {context.id} (saved {describe_age(context.updated_at, call.caller.now)}): "
     yield evolve(title, label=label, words=title.words.replace(f" [{context.id}]", ""), is_headline=True)
     yield from rest
     yield from map(candidates.from_note, task.open_notes(call.store, _NOTES))
@@ -205,10 +213,21 @@ def current_task(call: HookCall) -> Iterator[Candidate]:
 
 def idle_task(call: HookCall) -> Iterator[Candidate]:
     if call.is_opening and not call.is_subagent and (own := call.current) and own.is_idle:
-        context, age = own.context, _age(own.context.updated_at, call.caller.now)
+        context, age = own.context, describe_age(own.context.updated_at, call.caller.now)
         title = next(candidates.from_task(task_of(call.store, call.caller, own)))
         label = f"Idle task (saved {age}; `ctx context use {context.id}` resumes it): "
         yield evolve(title, label=label, words=context.title, is_headline=True)
+
+
+def handoff(call: HookCall) -> Iterable[Candidate]:
+    if not call.is_opening or call.is_subagent or is_user_store(call.store.root):
+        return ()
+    # With the service down, a prompt should not pay for importing what only a start needs.
+    from ctx_runtime.compiler.handoff import handoff_for
+
+    # A conversation that was cleared is meant to forget its own work.
+    with_own = call.event.source != "clear"
+    return handoff_for(call.store, call.caller, call.process, with_own=with_own, beside_pack=call.with_pack)
 
 
 def user_profile(call: HookCall) -> Iterator[Candidate]:
@@ -224,6 +243,7 @@ SOURCES: tuple[Callable[[HookCall], Iterable[Candidate]], ...] = (
     passages_for_prompt,
     current_task,
     idle_task,
+    handoff,
     user_profile,
 )
 
@@ -241,11 +261,3 @@ def prompt_query(call: HookCall) -> MemoryQuery:
         gated=True,
         counted=False,
     )
-
-
-def _age(then: str, now: str) -> str:
-    seconds = (epoch_ms(now) - epoch_ms(then)) // 1000
-    for length, unit in _AGES:
-        if (count := seconds // length) > 0:
-            return f"{count} {unit}{'s' * (count > 1)} ago"
-    return "just now"

@@ -27,11 +27,13 @@ def user_line(call: HookCall, items: Sequence[GivenItem]) -> str:
 def _described(call: HookCall, items: Sequence[GivenItem]) -> str:
     rules = {item.id for item in items if item.why == "rule"}
     task = {item.id for item in items if item.why in ("task", "note", "pack")}
-    rest = list(dict.fromkeys(item.id for item in items if item.id not in rules | task))
+    handoff = {item.id for item in items if item.why == "handoff"}
+    rest = list(dict.fromkeys(item.id for item in items if item.id not in rules | task | handoff))
     memories = list(call.memories.among(rest))
     first = printable(one_line(memories[0].text, _QUOTED_CHARS)) if memories else ""
     parts = (
         "the task" if task else "",
+        "the handoff" if handoff else "",
         _counted(len(rules), "rule", "rules"),
         _counted(len(rest) - len(memories), "excerpt", "excerpts"),
         first and f'{_counted(len(memories), "Memory", "Memories")} ("{first}"{", …" * (len(memories) > 1)})',

@@ -54,6 +54,8 @@ class HostEvent:
     with_warnings: bool = False
     # At the end of a turn: the host can make the agent go on, and has not just done so.
     may_continue: bool = False
+    # At a start: the hook's own process, through which the host's is found.
+    hook_pid: int | None = None
 
 
 # The values of `GivenItem.why` for what was found by searching, and so has a score.
@@ -61,9 +63,16 @@ MATCHED = ("prompt", "error")
 
 
 @frozen
+class HostProcess:
+    pid: int
+    # In seconds since the epoch.
+    started: int
+
+
+@frozen
 class GivenItem:
     id: str
-    # rule, trigger, task, note, pack, guard, or what it matched: prompt, error, command or file
+    # rule, trigger, task, note, pack, handoff, guard, or what it matched: prompt, error, command or file
     why: str
     score: float | None = field(default=None, metadata=OPTIONAL)
 
@@ -83,6 +92,8 @@ class Given:
     # Of the prompt or error, if something was given because it matched. Feedback on that item refers to it.
     prompt_hash: str | None = field(default=None, metadata=OPTIONAL)
     compaction_mark: str | None = field(default=None, metadata=OPTIONAL)
+    # At a start, with capture on: what tells a later conversation whether this one is still running.
+    process: HostProcess | None = field(default=None, metadata=OPTIONAL)
 
 
 @frozen

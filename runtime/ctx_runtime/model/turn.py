@@ -39,7 +39,7 @@ class RawTurn:
     role: Role
     speaker: str | None = field(default=None, metadata=OPTIONAL | LABEL)
     host: str | None = field(default=None, metadata=OPTIONAL | LABEL)
-    # The Git branch that was checked out, where that is known. Tool calls have none.
+    # The Git branch that was checked out, where that is known. An imported tool call has none.
     branch: str | None = field(default=None, metadata=OPTIONAL | LABEL)
     tool: str | None = field(default=None, metadata=OPTIONAL | LABEL)
     call: str = field(default="", metadata=OPTIONAL)

@@ -35,7 +35,7 @@ def turn_from_hook(caller: Caller, role: Moment, event: HostEvent) -> RawTurn:
         at=caller.now,
         role=role,
         host=caller.host,
-        branch=None if role == "tool" else caller.branch,
+        branch=caller.branch,
         text=event.prompt if role == "user" else event.answer,
         omitted_chars=max(event.omitted_chars, 0),
     )

@@ -8,9 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from attrs import field, frozen
+from attrs import frozen
 
-from ctx_runtime.model.convert import OPTIONAL
 from ctx_runtime.model.turn import DIGEST_PREFIX, Turn, digest_id, request_id_of
 from ctx_runtime.sessions.failures import CommandFailure, failures_in
 from ctx_runtime.sessions.tool_output import NEW_COMMIT
@@ -70,8 +69,6 @@ class Digest:
     commits: tuple[DigestCommit, ...]
     # Each error once, as it last occurred, in that order.
     failures: tuple[CommandFailure, ...]
-    # The last command that failed and was not seen to pass, if it came after the last request.
-    last_failure: CommandFailure | None = field(default=None, metadata=OPTIONAL)
 
     @property
     def id(self) -> str:
@@ -104,13 +101,9 @@ def read_exchange(store: Reader, request_id: str) -> Exchange | None:
 
 
 def digest_of(subject: Exchange, last: Exchange, turns: Sequence[Turn]) -> Digest:
-    """The turns are of one conversation, oldest first. Those that only read or talk may be left out."""
-    edits = [turn for turn in turns if turn.outcome == "ok" and is_editing_tool(turn.tool)]
-    edits.sort(key=lambda turn: turn.at < subject.at)
+    """The turns come oldest first. Those that only read or talk may be left out."""
     failures = list(failures_in(turns))
     latest = {failure.error: place for place, failure in enumerate(failures)}
-    since_request = {turn.turn_id for turn in turns if turn.at >= last.at}
-    unresolved = [failure for failure in failures if not failure.fix and failure.turn_id in since_request]
     return Digest(
         session=turns[-1].session,
         host=turns[-1].host,
@@ -120,11 +113,15 @@ def digest_of(subject: Exchange, last: Exchange, turns: Sequence[Turn]) -> Diges
         last=last,
         is_complete=turns[-1].role == "assistant",
         open_tasks=next((turn.open_tasks for turn in reversed(turns) if turn.open_tasks is not None), ()),
-        files=tuple(dict.fromkeys(path for turn in edits for path in turn.paths)),
+        files=edited_files(sorted(turns, key=lambda turn: turn.at < subject.at)),
         commits=tuple(dict.fromkeys(commit for turn in turns for commit in _commits(turn))),
         failures=tuple(failures[place] for place in sorted(latest.values())),
-        last_failure=unresolved[-1] if unresolved else None,
     )
+
+
+def edited_files(turns: Sequence[Turn]) -> tuple[str, ...]:
+    edits = (turn for turn in turns if turn.outcome == "ok" and is_editing_tool(turn.tool))
+    return tuple(dict.fromkeys(path for turn in edits for path in turn.paths))
 
 
 def _commits(turn: Turn) -> Iterator[DigestCommit]:

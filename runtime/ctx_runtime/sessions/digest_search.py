@@ -32,7 +32,8 @@ _CHORES = frozenset(
         "run rerun tests suite fail failures failing pass lint linter format typecheck type build compile "
         "ci errors warnings commit push pull request pr merge rebase branch conflicts resolve git status "
         "diff review stage amend squash message readme docs changelog explain summarise summarize summary "
-        "code codebase repo repository project clean cleanup"
+        "code codebase repo repository project clean cleanup "
+        "continue resume finish pick left off stopped previous conversation session task work"
     )
 )
 
@@ -75,12 +76,14 @@ def best_requests(
     return [RequestHit(sessions[entry.record_id], entry) for entry in in_order(entries)]
 
 
-def assess_digests(store: Reader, prompt: str, own_session: str | None) -> list[tuple[Assessment, str]]:
-    """The nearest conversations other than the caller's, the likeliest first, each with its session.
+def names_a_subject(prompt: str) -> bool:
+    """A chore such as "run the tests and commit" matches every time that it was typed, and tells nothing."""
+    return not all(asked.term in _CHORES or is_everyday(asked.term) for asked in read(prompt))
 
-    "Run the tests and commit" matches every earlier time that it was typed, and none of those helps.
-    """
-    if all(asked.term in _CHORES or is_everyday(asked.term) for asked in read(prompt)):
+
+def assess_digests(store: Reader, prompt: str, own_session: str | None) -> list[tuple[Assessment, str]]:
+    """The nearest conversations other than the caller's, the likeliest first, each with its session."""
+    if not names_a_subject(prompt):
         return []
     hits = [hit for hit in search_requests(store, prompt) if hit.session != own_session]
     sessions = {hit.entry.record_id: hit.session for hit in hits}

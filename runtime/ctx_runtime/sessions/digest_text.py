@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ctx_runtime.sessions.digest import Digest, Exchange
 from ctx_runtime.sessions.failures import CommandFailure, Fix
 from ctx_runtime.text.frame import HISTORY
-from ctx_runtime.text.signatures import SHELL, Signature
+from ctx_runtime.text.signatures import SHELL
 from ctx_runtime.text.strings import cut, one_line
 
 _REQUEST_CHARS, _ANSWER_CHARS = 260, 320
@@ -14,8 +14,12 @@ _FILES, _COMMITS, _FIXES, _COMMANDS = 5, 3, 2, 3
 _SESSION_CHARS = 8
 
 
+def named(session: str, host: str | None) -> str:
+    return ", ".join(filter(None, (host, f"conversation {session[:_SESSION_CHARS]}")))
+
+
 def provenance(session: str, host: str | None, at: str) -> str:
-    return ", ".join(filter(None, (at[:10], host, f"conversation {session[:_SESSION_CHARS]}")))
+    return f"{at[:10]}, {named(session, host)}"
 
 
 def brief(digest: Digest) -> str:
@@ -30,9 +34,9 @@ def in_full(digest: Digest) -> str:
 
 
 def describe_failure(failure: CommandFailure) -> str:
-    command = _quoted(failure.command)
+    command = quoted(failure.command)
     outcome = f"Ended by: {_describe_fix(failure.fix)}." if failure.fix else "It was not seen to pass."
-    return f"{command} failed{_describe_error(failure.error)}. {outcome}"
+    return f"{command} failed{describe_error(failure)}. {outcome}"
 
 
 def _lines(digest: Digest, *, is_whole: bool) -> Iterator[str]:
@@ -51,18 +55,19 @@ def _lines(digest: Digest, *, is_whole: bool) -> Iterator[str]:
         yield f"Last asked: {cut(digest.last.request, most(_ITEM_CHARS))}"
         yield answered(digest.last, _ANSWER_CHARS // 2)
     if digest.files:
-        yield f"Edited: {_listed(digest.files, most(_FILES))}"
+        yield f"Edited: {listed(digest.files, most(_FILES))}"
     if commits := [f"{commit.hash} {commit.subject}" for commit in reversed(digest.commits)]:
-        yield f"Commits: {_listed(commits, most(_COMMITS), '; ')}"
+        yield f"Commits: {listed(commits, most(_COMMITS), '; ')}"
     # One command often reports several errors, which one change ends.
     failures = {f.fix or f.error: f for f in digest.failures if f.fix or is_whole}
     yield from map(describe_failure, list(failures.values())[-most(_FIXES) :])
     if is_whole and digest.open_tasks:
-        yield f"Still to do: {_listed(digest.open_tasks, most(_FILES), '; ')}"
+        yield f"Still to do: {listed(digest.open_tasks, most(_FILES), '; ')}"
 
 
-def _describe_error(error: Signature) -> str:
-    what = ": ".join(filter(None, ("" if error.type == SHELL else error.type, error.message)))
+def describe_error(failure: CommandFailure) -> str:
+    error = failure.error
+    what = ": ".join(filter(None, ("" if error.type == SHELL else error.type, failure.message)))
     where = error.test or error.function or error.file
     said = f": {one_line(what, _ERROR_CHARS)}".rstrip(".") if what else ""
     return f" in {cut(where, _ITEM_CHARS)}{said}" if where else said
@@ -70,17 +75,17 @@ def _describe_error(error: Signature) -> str:
 
 def _describe_fix(fix: Fix) -> str:
     parts = (
-        fix.edited and f"editing {_listed(fix.edited, _FILES)}",
-        fix.commands and f"running {', '.join(map(_quoted, fix.commands[-_COMMANDS:]))}",
-        fix.instead and f"running it as {_quoted(fix.instead)}",
+        fix.edited and f"editing {listed(fix.edited, _FILES)}",
+        fix.commands and f"running {', '.join(map(quoted, fix.commands[-_COMMANDS:]))}",
+        fix.instead and f"running it as {quoted(fix.instead)}",
     )
     return "; ".join(part for part in parts if part) or "running it again, with no change seen"
 
 
-def _quoted(command: str) -> str:
+def quoted(command: str) -> str:
     return f"`{one_line(command, _COMMAND_CHARS)}`"
 
 
-def _listed(items: Sequence[str], most: int, separator: str = ", ") -> str:
-    more = f" and {len(items) - most} more" if len(items) > most else ""
+def listed(items: Sequence[str], most: int, separator: str = ", ", unnamed: int = 0) -> str:
+    more = f" and {rest} more" if (rest := max(len(items) - most, 0) + unnamed) else ""
     return separator.join(one_line(item, _ITEM_CHARS) for item in items[:most]) + more

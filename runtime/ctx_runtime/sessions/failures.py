@@ -39,6 +39,7 @@ _AVOIDS = re.compile(
     r" --(?:version|help|collect-only|co|dry-run|no-run|list|deselect|ignore)\b"
     r"|\| *(?:grep|head)\b[^|]*|> */dev/null"
 )
+_PLACEHOLDER = re.compile(r"<[a-z]+>")
 _LAUNCHER = re.compile(r"&&|.*;|run|exec|npx|uvx|sudo|python")
 
 
@@ -55,6 +56,8 @@ class CommandFailure:
     turn_id: str
     command: str
     error: Signature
+    # The error's message as it was printed, with the numbers and paths that its signature leaves out.
+    message: str
     # None if the command was never seen to pass.
     fix: Fix | None
 
@@ -111,7 +114,38 @@ def failures_in(turns: Sequence[Turn]) -> Iterator[CommandFailure]:
     for place, step in enumerate(steps, 1):
         for error in step.errors:
             fix = _fix(step, error, steps[place : place + MOST_STEPS])
-            yield CommandFailure(step.turn.turn_id, step.command, error, fix)
+            yield CommandFailure(
+                step.turn.turn_id, step.command, error, _as_printed(error.message, step.turn.text), fix
+            )
+
+
+def last_unresolved(
+    turns: Sequence[Turn], failures: Sequence[CommandFailure], *, is_complete: bool
+) -> CommandFailure | None:
+    """The first error of the last of these commands that was not seen to pass.
+
+    An agent that got to its answer has moved on from a failure if the same program ran well later.
+    """
+    if not (unresolved := [failure for failure in failures if not failure.fix]):
+        return None
+    last = next(failure for failure in unresolved if failure.turn_id == unresolved[-1].turn_id)
+    place = [turn.turn_id for turn in turns].index(last.turn_id)
+    failed, *later = map(_ToolStep, turns[place:])
+    moved_on = is_complete and any(step.words[:1] == failed.words[:1] and step.passed for step in later)
+    return None if moved_on else last
+
+
+def _as_printed(message: str, output: str) -> str:
+    """From the first line that has the message's fixed parts in order. Without one, the message stays."""
+    opening, *parts = _PLACEHOLDER.split(message)
+    for line in output.splitlines() if parts and "".join((opening, *parts)).strip() else ():
+        line = " ".join(line.split())
+        start = at = line.find(opening)
+        for part in parts:
+            at = line.find(part, at) if at >= 0 else at
+        if at >= 0:
+            return line[start:] if opening else line.partition(": ")[2] or line
+    return message
 
 
 def _fix(failed: _ToolStep, error: Signature, later: Sequence[_ToolStep]) -> Fix | None:

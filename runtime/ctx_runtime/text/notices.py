@@ -1,9 +1,20 @@
-"""Describe drift and staleness in words. These take JSON, so the command line need not load the model."""
+"""Describe age, drift and staleness in words. These take JSON, so the CLI need not load the model."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from ctx_runtime.base.clock import epoch_ms
+
 _FILES_NAMED = 8
+_AGES = ((86400, "day"), (3600, "hour"), (60, "minute"))
+
+
+def describe_age(then: str, now: str) -> str:
+    seconds = (epoch_ms(now) - epoch_ms(then)) // 1000
+    for length, unit in _AGES:
+        if (count := seconds // length) > 0:
+            return f"{count} {unit}{'s' * (count > 1)} ago"
+    return "just now"
 
 
 def describe_drift(drift: Any) -> str:

@@ -21,8 +21,8 @@ _SYMBOLIC_DEPTH = 5
 _TIMEOUT_SECONDS = 20
 _REFLOG_LINE_BYTES = 4096
 
-# A repository's configuration can name programs for Git to start. Callers keep to plumbing that never
-# compares working files, which would run clean filters, and these settings close the other ways.
+# A repository's configuration can name programs for Git to start. Comparing working files would run clean
+# filters, which `uncommitted.py` switches off, and these settings close the other ways.
 _SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "log.showSignature=false")
 _INHERITED = ("GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 _ENVIRONMENT = {
@@ -141,10 +141,10 @@ def is_object_id(text: str) -> bool:
     return 7 <= len(text) <= 64 and not text.strip("0123456789abcdef")
 
 
-def run_git(worktree: str, *arguments: str) -> str | None:
+def run_git(worktree: str, *arguments: str, seconds: float = _TIMEOUT_SECONDS) -> str | None:
     """Return what `git` printed, or None if it is absent, failed or hung. It takes no lock, asks no
     question and reaches no network."""
-    printed = _output_of(worktree, *arguments)
+    printed = _output_of(worktree, *arguments, seconds=seconds)
     return None if printed is None else _decode(printed)
 
 
@@ -153,7 +153,7 @@ def read_committed(worktree: str, commit: str, path: str) -> bytes | None:
     return _output_of(worktree, "cat-file", "blob", f"{commit}:./{path}") if is_object_id(commit) else None
 
 
-def _output_of(worktree: str, *arguments: str) -> bytes | None:
+def _output_of(worktree: str, *arguments: str, seconds: float = _TIMEOUT_SECONDS) -> bytes | None:
     import subprocess
 
     environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _INHERITED}
@@ -164,7 +164,7 @@ def _output_of(worktree: str, *arguments: str) -> bytes | None:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=environment | _ENVIRONMENT,
-            timeout=_TIMEOUT_SECONDS,
+            timeout=seconds,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except (OSError, ValueError, subprocess.TimeoutExpired):

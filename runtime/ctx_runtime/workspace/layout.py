@@ -31,6 +31,7 @@ class Layout:
         self.log = self.path("run/service.log")
         self.inbox = self.path("run/inbox")
         self.kept_rules = self.path("run/contextignored")
+        self.missed_starts = self.path("run/missed-starts")
         self.waking = self.path("run/waking")
         self.disabled = self.path("run/disabled")
 

@@ -32,7 +32,7 @@ def traces(project, kind):
 
 
 def test_a_start_gives_the_task_its_notes_and_the_advice_within_the_budget(served, talk):
-    assert "--title" in talk.start() and OPENING not in talk.start()
+    assert talk.start() == ""
     context = save(
         served, title="Fix the callback", progressSummary="word " * 2000, pendingTasks=["add a test"]
     )

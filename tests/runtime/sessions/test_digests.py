@@ -131,8 +131,11 @@ def test_a_captured_conversation_says_how_far_it_got(served):
     digest = whole["record"]
     assert (whole["kind"], digest["branch"], digest["isComplete"]) == ("digest", "main", False)
     assert (digest["last"]["request"], digest["last"]["answer"]) == (REQUEST, "")
-    assert digest["lastFailure"]["command"] == "python manage.py check"
-    assert digest["lastFailure"]["error"]["message"] == "No module named 'yaml'"
+    [failed] = digest["failures"]
+    assert (failed["command"], failed["error"]["message"]) == (
+        "python manage.py check",
+        "No module named 'yaml'",
+    )
     assert "Stopped unfinished" in whole["text"] and failure(served, NO_YAML) == ""
 
 

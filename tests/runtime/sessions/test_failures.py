@@ -19,10 +19,20 @@ def edited(path, outcome="ok"):
     return {"tool": "Edit", "call": path, "paths": (path,), "outcome": outcome}
 
 
-def fixes(*steps):
+def failures(*steps):
     common = {"session": "s", "at": "2026-08-01T09:00:00Z", "role": "tool", "origin": "import"}
     turns = [Turn(turn_id=f"turn-{n}", **common, **step) for n, step in enumerate(steps)]
-    return [failure.fix for failure in failures_in(turns)]
+    return list(failures_in(turns))
+
+
+def fixes(*steps):
+    return [failure.fix for failure in failures(*steps)]
+
+
+@pytest.mark.parametrize("message", ["expected 1200 cents, got 1250", "404 != 200", "no luck"])
+def test_an_error_keeps_its_numbers(message):
+    [failure] = failures(failed("make test", f"running 3 checks\nAssertionError: {message}"))
+    assert failure.message == message
 
 
 def test_a_fix_is_what_changed_after_the_last_run_that_had_the_error():

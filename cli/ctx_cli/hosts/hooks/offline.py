@@ -35,10 +35,18 @@ _POLL_SECONDS = 0.01
 def answer_without_service(client: Transport, message: Json, failure: Unreachable, seconds: float) -> Any:
     """Answer the request in this process. `seconds` is the hook's whole time limit."""
     gc.disable()
+    if result := _from_the_index(client, message, failure, seconds):
+        return result
+    result = without_service(client, message, failure)
+    return result | {"lacksTurns": True} if os.path.isdir(client.layout.path("journal/turns")) else result
+
+
+def _from_the_index(client: Transport, message: Json, failure: Unreachable, seconds: float) -> Any:
+    """None if the index is out of reach."""
     layout = client.layout
     # Building an index can take longer than a hook has.
     if not (layout.migrated and os.path.exists(layout.index)):
-        return without_service(client, message, failure)
+        return None
     lock, deadline = WriterLock(layout), time.monotonic() + _LOCK_WAIT_SHARE * seconds
     while time.monotonic() < deadline and not isinstance(failure, Unresponsive):
         try:
@@ -54,7 +62,7 @@ def answer_without_service(client: Transport, message: Json, failure: Unreachabl
         except (CtxError, OSError):
             # A store that is damaged or read-only may still be read.
             break
-    return without_service(client, message, failure)
+    return None
 
 
 def wake_if_allowed(layout: Layout) -> None:

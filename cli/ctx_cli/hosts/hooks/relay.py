@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import time
 
+from ctx_cli.hosts.hooks import missed_start
 from ctx_ipc import quick_json, wire
 from ctx_ipc.connection import Unreachable, Unresponsive
 from ctx_ipc.host_event import COMPACT, END, PROMPT, START, SUBAGENT, TOOL, TOOL_CALL, TURN_END
@@ -45,6 +46,8 @@ class HookRelay:
         self.user_line = ""
         # `deny` or `ask` if a guard stops the tool call. `text_for` sets it, and returns the reason.
         self.guard = ""
+        # Set if the v1 files answered for a store that has conversations.
+        self._lacks_turns = False
         # Set if a tool call found neither a service nor a valid watchlist.
         self._to_list: Layout | None = None
         # Set if a request found no service, which is then started for the next hook.
@@ -80,8 +83,19 @@ class HookRelay:
         )
         if names[-1] in (PROMPT, TOOL, TURN_END):
             self._unsaved = client, OPERATIONS[event.name], event.fields, time.time()
-        texts += [self._ask(client, OPERATIONS[name], event.fields) for name in names]
+        if (
+            event.name == PROMPT
+            and START not in names
+            and missed_start.is_marked(place.layout, event.session)
+        ):
+            names.insert(0, START)
+        for name in names:
+            fields = event.fields | {"hookPid": os.getpid()} if name == START else event.fields
+            texts.append(self._ask(client, OPERATIONS[name], fields, is_start=name == START))
         self._unsaved = None
+        # A prompt makes up for it once, even if the conversations are still out of reach.
+        if START in names and (event.name == PROMPT or not self._lacks_turns):
+            missed_start.unmark(place.layout, event.session)
         return "\n".join(filter(None, texts))
 
     def prepare_for_next(self) -> None:
@@ -99,11 +113,15 @@ class HookRelay:
 
             renew_watchlist(self._to_list)
 
-    def _ask(self, client: Transport, operation: str, fields: Payload) -> str:
+    def _ask(self, client: Transport, operation: str, fields: Payload, *, is_start: bool) -> str:
         message = wire.request(operation, fields, client.origin)
         try:
             return self._text_of(client.send(message))
         except Unreachable as failure:
+            # Before any slow import, since the time may run out there.
+            if is_start and client.layout.migrated:
+                missed_start.mark(client.layout, client.origin.get("session"))
+                self._to_wake = None if isinstance(failure, Unresponsive) else client
             needs_no_answer = not self._needs_answer(client, operation, fields)
             if needs_no_answer and operation == OPERATIONS[TOOL_CALL]:
                 return ""
@@ -115,14 +133,15 @@ class HookRelay:
                     self._to_wake = None if isinstance(failure, Unresponsive) else client
             if needs_no_answer:
                 return ""
+            self._to_wake = None if isinstance(failure, Unresponsive) else client
             from ctx_cli.hosts.hooks.offline import answer_without_service
 
-            self._to_wake = None if isinstance(failure, Unresponsive) else client
             return self._text_of(answer_without_service(client, message, failure, self._seconds))
 
     def _text_of(self, result: Payload) -> str:
         self.user_line = self.user_line or result.get("forUser", "")
         self.guard = result.get("guard", "")
+        self._lacks_turns = "lacksTurns" in result
         return str(result["text"])
 
     def _needs_answer(self, client: Transport, operation: str, fields: Payload) -> bool:

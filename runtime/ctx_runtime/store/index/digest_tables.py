@@ -21,7 +21,7 @@ from ctx_runtime.text.go_aheads import is_go_ahead
 FIRST_KEY = 1 << 39
 # A request names its subject first, and goes on to pasted details that match other subjects by chance.
 _REQUEST_CHARS, _ANSWER_CHARS = 600, 1500
-_AFTER_ANY_TIME = "~"
+AFTER_ANY_TIME = "~"
 
 SCHEMA = """
 CREATE TABLE requests (
@@ -42,7 +42,7 @@ def answer_seq(db: sqlite3.Connection, session: str, at: str, seq: int) -> int |
     row = db.execute(
         f"SELECT seq FROM turns WHERE {later} AND (at, seq) < (?, ?) AND role = 'assistant' "
         "AND role != 'tool' ORDER BY at DESC, seq DESC LIMIT 1",
-        (session, at, seq, *(following or (_AFTER_ANY_TIME, 0))),
+        (session, at, seq, *(following or (AFTER_ANY_TIME, 0))),
     ).fetchone()
     return int(row[0]) if row else None
 

@@ -2,32 +2,67 @@
 
 import json
 from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 from ctx_runtime.model.convert import from_json
 from ctx_runtime.model.turn import Turn
-from ctx_runtime.store.index.digest_tables import FIRST_KEY, answer_seq
+from ctx_runtime.store.index.digest_tables import AFTER_ANY_TIME, FIRST_KEY, answer_seq
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.text.tool_names import is_editing_tool, is_shell_tool
 
 _MOST_STEPS = 200
-_MOST_COMMITS = 20
+_MOST_FILES, _MOST_COMMITS = 100, 20
 _NEWEST = "ORDER BY at DESC, seq DESC LIMIT"
 _LISTED = "IN (SELECT value FROM json_each(?))"
 
 
 def _field(name: str) -> str:
-    return f"json_extract(CAST(body AS TEXT), '$.{name}')"
+    return f"json_extract(rest, '$.{name}')"
+
+
+class BranchVisit(NamedTuple):
+    """A conversation, and the time of its last turn on a branch."""
+
+    session: str
+    host: str | None
+    at: str
+    # Its host has reported its end.
+    has_ended: bool
 
 
 class DigestTurns:
     def __init__(self, store: Reader) -> None:
         self._store = store
 
-    def outer_requests(self, session: str) -> tuple[str | None, str | None]:
+    def visits(self, branch: str | None, since: str, limit: int) -> list[BranchVisit]:
+        """The latest first, and only after `since`. Without a branch, as outside Git, every turn counts."""
+        on_branch = f"{_field('branch')} = :branch" if branch else "TRUE"
+        query = (
+            "SELECT session, host, at, ended FROM turns CROSS JOIN sessions ON sessions.id = session "
+            f"WHERE {on_branch} AND at > :since AND session NOT IN (SELECT value FROM json_each(:found)) "
+            f"AND at <= :until {_NEWEST} 1"
+        )
+        found: list[BranchVisit] = []
+        while len(found) < limit:
+            until, sessions = found[-1].at if found else AFTER_ANY_TIME, [visit.session for visit in found]
+            values = {"branch": branch, "since": since, "until": until, "found": json.dumps(sessions)}
+            if (row := self._store.db.execute(query, values).fetchone()) is None:
+                break
+            found.append(BranchVisit(*row))
+        return found
+
+    def next_request_at(self, session: str, after: str) -> str:
+        query = "SELECT min(at) FROM requests WHERE session = ? AND at > ?"
+        return self._store.scalar(query, session, after) or AFTER_ANY_TIME
+
+    def outer_requests(self, session: str, until: str = AFTER_ANY_TIME) -> tuple[str | None, str | None]:
         """The turn ids of the first and the last."""
-        query = "SELECT id FROM turns WHERE seq = (SELECT seq FROM requests WHERE session = ? {} 1)"
+        query = (
+            "SELECT id FROM turns WHERE seq = (SELECT seq FROM requests WHERE session = ? AND at < ? {} 1)"
+        )
         first, last = (
-            self._store.column(query.format(order), session) for order in ("ORDER BY at, seq LIMIT", _NEWEST)
+            self._store.column(query.format(order), session, until)
+            for order in ("ORDER BY at, seq LIMIT", _NEWEST)
         )
         return (first[0], last[0]) if first else (None, None)
 
@@ -47,28 +82,28 @@ class DigestTurns:
         query = "SELECT seq FROM requests WHERE (?1 IS NULL OR session = ?1) AND at BETWEEN ?2 AND ?3"
         return {FIRST_KEY + seq for seq in self._store.column(query, session, since, until)}
 
-    def work(self, session: str) -> list[Turn]:
-        """Oldest first: the latest edits, commands and commits, the last task list, and the last turn."""
+    def work(
+        self, session: str, since: str = "", until: str = AFTER_ANY_TIME, steps: int = _MOST_STEPS
+    ) -> list[Turn]:
+        """Oldest first: the latest steps and commits, each file's last edit, the task list, the last turn."""
         tools = self._tools(session)
         shells, editors = _named(tools, is_shell_tool), _named(tools, is_editing_tool)
         conditions: tuple[tuple[str, list[str], int], ...] = (
-            (f"tool {_LISTED}", [editors], _MOST_STEPS),
-            (f"tool {_LISTED}", [shells], _MOST_STEPS),
+            (f"tool {_LISTED}", [editors], steps),
+            (f"tool {_LISTED}", [shells], steps),
             (f"tool {_LISTED} AND {_field('call')} LIKE '%git %commit%'", [shells], _MOST_COMMITS),
             (f"tool IS NOT NULL AND {_field('openTasks')} IS NOT NULL", [], 1),
-            (f"tool IS NULL AND {_field('branch')} IS NOT NULL", [], 1),
+            (f"{_field('branch')} IS NOT NULL", [], 1),
             ("role != 'system'", [], 1),
         )
-        seqs = [
-            seq
-            for condition, values, limit in conditions
-            for seq in self._store.column(
-                f"SELECT seq FROM turns WHERE session = ? AND {condition} {_NEWEST} ?",
-                session,
-                *values,
-                limit,
-            )
-        ]
+        within, span = "FROM turns WHERE session = ? AND at > ? AND at < ? AND", (session, since, until)
+        seqs = self._store.column(
+            f"SELECT max(seq) {within} tool {_LISTED} AND coalesce({_field('outcome')}, 'ok') = 'ok' "
+            f"GROUP BY {_field('paths')} ORDER BY 1 DESC LIMIT ?",
+            *(*span, editors, _MOST_FILES),
+        )
+        for condition, values, limit in conditions:
+            seqs += self._store.column(f"SELECT seq {within} {condition} {_NEWEST} ?", *span, *values, limit)
         return self._turns(f"seq {_LISTED} ORDER BY at, seq", json.dumps(seqs))
 
     def steps_from(self, turn: Turn, limit: int) -> list[Turn]:

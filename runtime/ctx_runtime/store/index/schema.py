@@ -4,7 +4,7 @@ from ctx_runtime.store.index import attributes, digest_tables, turn_tables
 from ctx_runtime.text.terms import TERMS_VERSION
 
 # An index of any other version is rebuilt from the journal.
-INDEX_VERSION = 21 * 1000 + TERMS_VERSION
+INDEX_VERSION = 22 * 1000 + TERMS_VERSION
 # A record that a team gave, and that waits to be accepted.
 HELD = "status = 'candidate' AND json_extract(CAST(body AS TEXT), '$.fromTeam.held')"
 SCHEMA = f"""

@@ -38,6 +38,8 @@ CREATE INDEX turns_in_order ON turns (session, at);
 CREATE INDEX turns_by_time ON turns (at);
 CREATE INDEX turns_by_role ON turns (session, role, at) WHERE role != 'tool';
 CREATE INDEX turns_recent ON turns (session, at) WHERE recent AND role != 'system';
+CREATE INDEX turns_by_branch ON turns (json_extract(rest, '$.branch'), at)
+    WHERE json_extract(rest, '$.branch') IS NOT NULL;
 CREATE INDEX turns_by_speaker ON turns (speaker) WHERE speaker IS NOT NULL;
 CREATE INDEX turns_captured ON turns (session, captured) WHERE captured IS NOT NULL;
 CREATE INDEX turns_captured_by_time ON turns (captured, at) WHERE captured IS NOT NULL;

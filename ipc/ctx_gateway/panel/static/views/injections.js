@@ -8,6 +8,7 @@ const OCCASIONS = { start: "Session start", prompt: "Prompt", tool: "Tool call",
 const WHY = {
   task: "The current task",
   note: "An open Note of the task",
+  handoff: "The last conversation on the branch",
   pack: "Part of the pack",
   prompt: "Matched the prompt",
   error: "Matched the error",
