@@ -24,7 +24,7 @@ def run(bench: Bench) -> None:
                 client.call("turn.import", {"turns": list(_turns(number))})
             taken = _starts(bench, root, 45)
         bench.report(f"session start, {files:,} files", taken, "B", at_most=3)
-    taken = _starts(bench, root, 7, CTX_NO_WAKE="1")
+    taken = _starts(bench, root, 7, CTX_NO_WAKE="1", CTX_HOOK_SECONDS="30")
     bench.report("the same with the service down", taken, "B", at_most=40)
 
 
