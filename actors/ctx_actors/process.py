@@ -9,6 +9,7 @@ import logging
 import socket
 import time
 from collections.abc import Callable
+from importlib import import_module
 
 import trio
 
@@ -119,6 +120,8 @@ async def _run(store: Store, exits_when_idle: bool, on_ready: Callable[[], None]
         # import only what they need, and should not share the interpreter with this.
         await trio.sleep(_WARM_AFTER_SECONDS)
         await trio.to_thread.run_sync(all_operations)
+        # Loaded on demand for the sake of hooks that find no service. A first start should not wait for it.
+        await trio.to_thread.run_sync(import_module, "ctx_runtime.compiler.handoff")
         # What exists by now lives as long as the process, so no collection need walk it again.
         gc.collect()
         gc.freeze()

@@ -128,7 +128,9 @@ def last_unresolved(
     """
     if not (unresolved := [failure for failure in failures if not failure.fix]):
         return None
-    last = next(failure for failure in unresolved if failure.turn_id == unresolved[-1].turn_id)
+    errors = [failure for failure in unresolved if failure.turn_id == unresolved[-1].turn_id]
+    # Of some failed tests only the name is left, once the output has been cut.
+    last = next((failure for failure in errors if failure.error.type and failure.message), errors[0])
     place = [turn.turn_id for turn in turns].index(last.turn_id)
     failed, *later = map(_ToolStep, turns[place:])
     moved_on = is_complete and any(step.words[:1] == failed.words[:1] and step.passed for step in later)

@@ -94,6 +94,15 @@ def test_the_next_conversation_is_told_where_the_last_one_stopped(capturing):
     assert handoff(Conversation(capturing, "two").start()) == ["Uncommitted: src/pay.py"]
 
 
+def test_of_several_failed_tests_it_names_one_whose_error_is_known(capturing):
+    (earlier := Conversation(capturing, "earlier")).prompt(REQUEST)
+    output = (
+        "FAILED test_pay.py::test_once\nFAILED test_pay.py::test_twice - KeyError: 404\n2 failed in 1.07s"
+    )
+    run(earlier, "pytest", output, failed=True)
+    assert "`pytest` failed in test_twice: KeyError: 404" in Conversation(capturing).start()
+
+
 def test_a_start_says_nothing_where_there_is_nothing(capturing, repository):
     repository.write({".claude/settings.json": "{}", ".mcp.json": "{}", "server.pem": "key"})
     assert Conversation(capturing).start() == ""
