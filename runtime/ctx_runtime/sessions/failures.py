@@ -115,7 +115,7 @@ def failures_in(turns: Sequence[Turn]) -> Iterator[CommandFailure]:
         for error in step.errors:
             fix = _fix(step, error, steps[place : place + MOST_STEPS])
             yield CommandFailure(
-                step.turn.turn_id, step.command, error, _as_printed(error.message, step.turn.text), fix
+                step.turn.turn_id, step.command, error, _as_printed(error, step.turn.text), fix
             )
 
 
@@ -137,17 +137,19 @@ def last_unresolved(
     return None if moved_on else last
 
 
-def _as_printed(message: str, output: str) -> str:
+def _as_printed(error: Signature, output: str) -> str:
     """From the first line that has the message's fixed parts in order. Without one, the message stays."""
-    opening, *parts = _PLACEHOLDER.split(message)
-    for line in output.splitlines() if parts and "".join((opening, *parts)).strip() else ():
+    opening, *parts = _PLACEHOLDER.split(error.message)
+    # A message that begins with a number is found by the error's type.
+    label = "" if opening else f"{error.type}: "
+    for line in output.splitlines() if parts else ():
         line = " ".join(line.split())
-        start = at = line.find(opening)
+        start = at = line.find(label + opening)
         for part in parts:
             at = line.find(part, at) if at >= 0 else at
         if at >= 0:
-            return line[start:] if opening else line.partition(": ")[2] or line
-    return message
+            return line[start + len(label) :]
+    return error.message
 
 
 def _fix(failed: _ToolStep, error: Signature, later: Sequence[_ToolStep]) -> Fix | None:

@@ -96,9 +96,7 @@ def test_the_next_conversation_is_told_where_the_last_one_stopped(capturing):
 
 def test_of_several_failed_tests_it_names_one_whose_error_is_known(capturing):
     (earlier := Conversation(capturing, "earlier")).prompt(REQUEST)
-    output = (
-        "FAILED test_pay.py::test_once\nFAILED test_pay.py::test_twice - KeyError: 404\n2 failed in 1.07s"
-    )
+    output = "FAILED test_pay.py::test_once\nFAILED test_pay.py::test_twice - KeyError: 404\n2 failed"
     run(earlier, "pytest", output, failed=True)
     assert "`pytest` failed in test_twice: KeyError: 404" in Conversation(capturing).start()
 
