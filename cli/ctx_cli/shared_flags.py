@@ -103,3 +103,4 @@ NOTE_LIST = (
     number("--limit", "limit", "At most this many. Default: 50."),
     number("--max-chars", "maxChars", "Cut each message to this. Default: 500."),
 )
+HOLDING = text("--query", "query", "Only those with each of these words in their text or id.")

@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from ctx_runtime.base.errors import (
     CtxError,
+    EditConflict,
     InvalidRequest,
     NotFound,
     NotInitialized,
@@ -17,7 +18,14 @@ from ctx_runtime.base.errors import (
 )
 from ctx_runtime.model.identity import compact_json
 
-_STATUSES = {InvalidRequest: 400, NotFound: 404, NotInitialized: 404, StoreDamaged: 409, Unavailable: 503}
+_STATUSES = {
+    InvalidRequest: 400,
+    NotFound: 404,
+    NotInitialized: 404,
+    EditConflict: 409,
+    StoreDamaged: 409,
+    Unavailable: 503,
+}
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 

@@ -17,6 +17,7 @@ from ctx_gateway.responses import json_response
 from ctx_ipc import control
 from ctx_ipc.envelope import parse_json
 from ctx_ipc.names import resolved
+from ctx_ipc.transport import HANDSHAKE_SECONDS, Transport
 from ctx_ipc.wire import MESSAGE_LIMIT
 from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.base.version import VERSION
@@ -92,7 +93,8 @@ async def _list_projects(_: Request) -> Response:
 
 async def _service_status(request: Request) -> Response:
     def ask(named: str) -> Json:
-        with projects.connected(projects.find_project(named)) as client:
+        # A pooled connection to a suspended service would wait half a minute before saying so.
+        with Transport(projects.find_project(named), "gateway", timeout=HANDSHAKE_SECONDS) as client:
             return control.status(client)
 
     return json_response(await trio.to_thread.run_sync(ask, projects.project_named_in(request)))

@@ -32,7 +32,7 @@ _FORGETS = ("forget.one", "forget.records")
 # These name a record, which is the user's if the project has none by that id.
 _BY_ID = (
     *("memory.govern", "memory.edit", "memory.merge", "memory.history", "memory.feedback", "memory.use"),
-    *("review.settle", "decision.why", "search.get", "team.accept", *_FORGETS),
+    *("review.settle", "review.undo", "decision.why", "search.get", "team.accept", *_FORGETS),
 )
 _MEMORY_ID = re.compile(r"(?:know|dead)-[0-9a-z-]{6,40}")
 _MOST_IDS = 100

@@ -8,7 +8,7 @@ import os
 import time
 
 from ctx_ipc import wire
-from ctx_ipc.connection import Unreachable
+from ctx_ipc.connection import Unreachable, Unresponsive
 from ctx_ipc.launcher import is_waking, require_reachable_holder, spawn, start_failure, why_not_wake
 from ctx_ipc.lease import read_lease
 from ctx_ipc.transport import Transport
@@ -30,9 +30,10 @@ def status(client: Transport) -> Json:
     layout = client.layout
     layout.require()
     try:
-        live = client.ask_service(wire.STATUS, any_version=True)
-    except Unreachable:
-        live = {"running": False, "lease": None, "actors": {}}
+        live = client.ask_service(wire.STATUS, any_version=True) | {"state": "running"}
+    except Unreachable as failure:
+        state, advice = _why_not_running(layout, failure)
+        live = {"running": False, "state": state, "advice": advice, "lease": None, "actors": {}}
     return {
         "projectRoot": layout.root,
         "v2Present": layout.migrated,
@@ -40,6 +41,20 @@ def status(client: Transport) -> Json:
         "migrated": layout.migrated,
         **live,
     }
+
+
+def _why_not_running(layout: Layout, failure: Unreachable) -> tuple[str, str]:
+    """The state, and what to do about it."""
+    if isinstance(failure, Unresponsive) and (lease := read_lease(layout)):
+        return "unresponsive", (
+            f"The service (pid {lease.fields.get('pid')}) does not answer: it is suspended or very busy. "
+            "Writes wait for it. Resume that process, or end it and run `ctx runtime start`."
+        )
+    if not layout.enabled:
+        return "disabled", "The service is not running. It is disabled, until `ctx runtime enable`."
+    if is_waking(layout):
+        return "starting", "The service is starting."
+    return "stopped", "The service is not running. The next use wakes it, and so does `ctx runtime start`."
 
 
 def start(client: Transport, *, stay: bool = True) -> Json:

@@ -70,6 +70,7 @@ NAMES = {
     "status": Alias("project.status"),
     "timeline": Alias("turn.timeline"),
     "usage": Alias("usage.report"),
+    "usage.injections": Alias("panel.injections"),
     "why": Alias("decision.why"),
 }
 

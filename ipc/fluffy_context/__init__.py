@@ -11,6 +11,7 @@ a `CtxError`.
 
 from ctx_runtime.base.errors import (
     CtxError,
+    EditConflict,
     InvalidRequest,
     NotFound,
     NotInitialized,
@@ -59,6 +60,7 @@ __all__ = [
     "Client",
     "CompileOptions",
     "CtxError",
+    "EditConflict",
     "InvalidRequest",
     "NotFound",
     "NotInitialized",

@@ -18,7 +18,7 @@ def transitions(kind: str, retire_as: str) -> list[Remote]:
         ),
         ("reject", "reject", "Turn a candidate down.", ' --reason "Not so"'),
         ("archive", "archive", "Archive a verified record. It can be restored.", ""),
-        ("restore", "restore", "Bring an archived record back.", ""),
+        ("restore", "restore", "Bring an archived record back, or return a rejected one to review.", ""),
         *([("done", "finish", "Mark an intent as done.", "")] if kind == "knowledge" else []),
     )
     return [

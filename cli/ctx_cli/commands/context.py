@@ -22,6 +22,13 @@ command = Group(
         view="tasks.context_views.shown",
     ),
     Remote(
+        "next",
+        "context.next",
+        help="Show what the next conversation would be given as it starts.",
+        example="ctx context next --format text",
+        view="tasks.context_views.next_start",
+    ),
+    Remote(
         "use",
         "context.use",
         help="Switch to a task, on this branch and in this conversation.",

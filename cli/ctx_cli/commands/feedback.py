@@ -4,7 +4,10 @@ from ctx_cli.declare import GOVERN, Group, Remote
 from ctx_cli.flags import argument, prose, text
 
 _EXAMPLE = "ctx feedback use knowledge ID --event-id e1"
-_PROMPT_HELP = "The prompt that it did not suit. Default: the last with which it was given."
+_PROMPT = (
+    text("--prompt", "prompt", "The prompt that it did not suit. Default: the last with which it was given."),
+    text("--prompt-hash", "promptHash", "Or its hash, from `ctx usage injections`.", metavar="HASH"),
+)
 
 
 def _verdict(verdict: str, help: str, example_flags: str, *flags: click.Option) -> Remote:
@@ -41,13 +44,13 @@ command = Group(
         "Say that a Memory is wrong, which sends it to review.",
         ' --reason "It is 5433 now"',
         prose("--reason", "reason", "What is wrong."),
-        text("--prompt", "prompt", _PROMPT_HELP),
+        *_PROMPT,
     ),
     _verdict(
         "irrelevant",
         "Say that a Memory had nothing to do with a prompt, which keeps it from prompts like that one.",
         ' --prompt "fix the login form"',
-        text("--prompt", "prompt", _PROMPT_HELP),
+        *_PROMPT,
     ),
     help="Say that a Memory helped, was irrelevant, or is wrong.",
     example='ctx feedback helped ID\nctx feedback wrong ID --reason "It is 5433 now"',

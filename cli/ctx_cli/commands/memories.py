@@ -1,6 +1,6 @@
 from ctx_cli.declare import GOVERN, Remote
 from ctx_cli.flags import number, switch, text
-from ctx_cli.shared_flags import MEMORY_FILTERS
+from ctx_cli.shared_flags import HOLDING, MEMORY_FILTERS
 
 command = Remote(
     "memories",
@@ -9,6 +9,7 @@ command = Remote(
     example="ctx memories --type rule",
     section=GOVERN,
     params=[
+        HOLDING,
         *MEMORY_FILTERS,
         text("--status", "status", "Only this state, such as candidate, archived or done.", metavar="NAME"),
         switch("--all", "all", "Candidates and retired records too."),

@@ -33,6 +33,7 @@ command = Group(
         example="ctx note list --open",
         params=[
             *NOTE_LIST,
+            switch("--no-context", "noContext", "Only those that belong to no task."),
             text("--day", "day", "One day's, in local time: 2026-08-01, today or yesterday.", metavar="DATE"),
         ],
         view="tasks.views.notes",

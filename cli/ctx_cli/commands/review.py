@@ -4,10 +4,11 @@ from typing import Any
 import asyncclick as click
 
 from ctx_cli.declare import GOVERN, Arguments, Command
-from ctx_cli.flags import number, prose, switch, words
+from ctx_cli.flags import choice, number, prose, switch, text, words
+from ctx_cli.shared_flags import HOLDING
 from ctx_ipc.client import StoreClient
 
-_VERDICTS = ("approve", "reject")
+_VERDICTS = ("approve", "reject", "undo")
 
 
 def _review(client: StoreClient, arguments: Arguments) -> Any:
@@ -26,9 +27,11 @@ def _review(client: StoreClient, arguments: Arguments) -> Any:
 
         return walk_queue(client, queue, reason)
     verdicts = {word.lower() for word in named if word.lower() in _VERDICTS}
-    if len(verdicts) != 1 or interactive or "limit" in arguments:
-        raise click.UsageError("Give the ids and then either approve or reject, with no flag but --reason.")
+    if len(verdicts) != 1 or interactive or arguments.keys() - {"reason"}:
+        raise click.UsageError("Give the ids and then approve, reject or undo, with no flag but --reason.")
     ids = [word for word in named if word.lower() not in verdicts]
+    if "undo" in verdicts:
+        return client.call("review.undo", arguments | {"ids": ids})
     return client.call("review.settle", arguments | {"ids": ids, "verdict": verdicts.pop()})
 
 
@@ -36,12 +39,21 @@ command = Command(
     "review",
     _review,
     help="Approve or reject candidates, and Memory that may be stale. With no id, list them.",
-    example='ctx review --format text\nctx review ID ID approve\nctx review ID reject --reason "Not so"',
+    example="ctx review --format text\nctx review ID ID approve\n"
+    'ctx review ID reject --reason "Not so"\nctx review ID undo',
     section=GOVERN,
     params=[
-        words("named", "[ID... approve|reject]"),
+        words("named", "[ID... approve|reject|undo]"),
         prose("--reason", "reason", "Why they are rejected."),
         switch("--interactive -i", "interactive", "Walk the queue, and ask about each."),
+        HOLDING,
+        text("--type", "type", "Only this type, such as rule or deadend.", metavar="NAME"),
+        choice(
+            "--waiting-as",
+            "waitingAs",
+            "Only those that wait for this reason.",
+            ("stale", "unapproved_rule", "conflict", "candidate"),
+        ),
         number("--limit", "limit", "At most this many. Default: 100."),
     ],
     view="review.views.outcome",

@@ -37,6 +37,22 @@ def _report(name: str) -> Remote:
 command = Group(
     "usage",
     _report("report"),
+    Remote(
+        "summary",
+        "usage.summary",
+        help="Total what models were given. It is quick in a store of any size.",
+        example="ctx usage summary --days 7",
+        params=[number("--days", "days", "The length of the window. Default: 30.")],
+        view="usage.views.summary",
+    ),
+    Remote(
+        "injections",
+        "panel.injections",
+        help="List what hooks and the proxy gave, as it read then, newest first.",
+        example="ctx usage injections --limit 10",
+        params=[number("--limit", "limit", "At most this many. Default: 50.")],
+        view="usage.views.injections",
+    ),
     default=_report("usage"),
     help="See what ctx has done for the project.",
     example=_EXAMPLE,

@@ -47,8 +47,7 @@ def status(result: Any) -> str:
 
 def runtime(result: Any) -> str:
     if not result["running"]:
-        why = "The next use wakes it." if result["enabled"] else "It is disabled, until `ctx runtime enable`."
-        return f"The service is not running. {why}"
+        return str(result["advice"])
     lease = result["lease"]
     actors = [(name, a["state"], a["restarts"], a["queueDepth"]) for name, a in result["actors"].items()]
     return blocks(

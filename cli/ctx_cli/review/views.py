@@ -20,7 +20,7 @@ def outcome(result: Any) -> str:
     if "items" in result:
         return _queue(result)
     if "records" in result:
-        verb = "Approved" if result["verdict"] == "approve" else "Rejected"
+        verb = {"approve": "Approved", "reject": "Rejected"}.get(result.get("verdict"), "Back as before")
         return lines(f"{verb}:", bullets(map(_line, result["records"])), memory.retired_rules(result))
     return f"Approved {result['approved']}, rejected {result['rejected']}, left {result['left']}."
 
@@ -35,6 +35,12 @@ def card(item: Any) -> str:
         f"Reported: {record['dispute']['reason']}" if record.get("dispute", {}).get("reason") else None,
         f"Supersedes: {', '.join(record['supersedes'])}" if "supersedes" in record else None,
         memory.retired_rules(item),
+        *(
+            f"Approving it retires: {_line(old)}"
+            for old in item.get("retires", ())
+            if old.get("kind") != "rule"
+        ),
+        *(f"It rests on: {_line(premise)}" for premise in item.get("premises", ())),
         "Proposed by an agent."
         if item["reason"] == "candidate" and record.get("source") == "agent"
         else None,

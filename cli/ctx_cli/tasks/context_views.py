@@ -61,3 +61,7 @@ def _change(change: Any) -> str:
 def _snapshot(snapshot: Any) -> str:
     commit = f" at {snapshot['commit'][:10]}" if snapshot["commit"] else ""
     return f"{snapshot['snapshotId']}, {age(snapshot['createdAt'])}{commit}"
+
+
+def next_start(result: Any) -> str:
+    return str(result["text"]) or "It would be given nothing."

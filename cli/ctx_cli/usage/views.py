@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctx_cli.text_layout import blocks, counted, lines, section, table
+from ctx_cli.text_layout import age, blocks, bullets, counted, lines, section, table
 
 _BAR = 30
 
@@ -40,6 +40,30 @@ def dashboard(report: Any) -> str:
         lines(f"## Calls by {window['granularity']}", _trend(report["trends"])) if calls else None,
         lines("## Savings", _savings(report)),
         section("Warnings", report["warnings"]),
+    )
+
+
+def summary(result: Any) -> str:
+    days = [
+        (day, sent["replies"], f"{sent['chars']:,}")
+        for day, sent in result["byDay"].items()
+        if sent["replies"]
+    ]
+    return blocks(_given(result["given"]), table([("UTC", "replies", "characters"), *days]) if days else None)
+
+
+def injections(result: Any) -> str:
+    return blocks(*map(_injection, result["injections"])) or "No agent has been given anything yet."
+
+
+def _injection(given: Any) -> str:
+    items = (
+        f"[{item['id']}] ({item['why']}) {item['preview'] or 'Since removed.'}" for item in given["items"]
+    )
+    return lines(
+        f"## {given['occasion']}, {age(given['at'])}" + (f": {given['intent']}" if given["intent"] else ""),
+        bullets(items) or "No record was given.",
+        f"Prompt hash: {given['promptHash']}" if "promptHash" in given else None,
     )
 
 

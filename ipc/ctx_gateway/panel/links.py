@@ -9,6 +9,7 @@ import hashlib
 import os
 import secrets
 import time
+from urllib.parse import urlencode
 
 from ctx_gateway import files
 from ctx_runtime.base.system import list_folder, make_folder, read_file, remove_file, replace_file
@@ -18,12 +19,15 @@ PAGE = "/panel/"
 
 
 def make_link(address: str, project: str) -> str:
-    """The code is in the fragment, which a browser never sends in a request."""
+    """The code is in the fragment, which a browser never sends in a request.
+
+    The project is named too, for a browser that is still signed in when it opens a link that is used up.
+    """
     make_folder(_folder(), 0o700)
     _drop_expired()
     code = secrets.token_urlsafe(24)
     replace_file(_file_of(code), [os.fsencode(project)], mode=0o600, durable=False)
-    return f"{address}{PAGE}#link={code}"
+    return f"{address}{PAGE}?{urlencode({'project': os.fsencode(project)})}#link={code}"
 
 
 def redeem(code: str) -> str | None:

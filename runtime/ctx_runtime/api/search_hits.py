@@ -155,7 +155,7 @@ def _words(hit: SearchHit) -> set[str]:
 
 
 def _explained(entry: Scored) -> HitExplanation:
-    return entry.explained(f"matched {', '.join(entry.matched_terms)}" if entry.match else "close in meaning")
+    return entry.explained(entry.basis)
 
 
 def _preview(text: str, words: tuple[str, ...], size: int = PREVIEW_CHARS) -> str:

@@ -12,7 +12,12 @@ from ctx_runtime.operations.table import DECLARED, Operation
 # By the first word of an operation's name, the most used module first.
 MODULES = {
     "activity": ("tasks.handlers.activity",),
-    "context": ("compiler.handlers.orient", "tasks.handlers.checkpoint", "tasks.handlers.contexts"),
+    "context": (
+        "compiler.handlers.orient",
+        "tasks.handlers.checkpoint",
+        "tasks.handlers.contexts",
+        "compiler.handlers.preview",
+    ),
     "decision": ("memory.handlers.decisions",),
     "exchange": ("team.handlers.exchange",),
     "forget": ("erasure.handlers",),

@@ -21,6 +21,12 @@ class NotFound(CtxError):
     code = "not_found"
 
 
+class EditConflict(CtxError):
+    """The record is no longer what the caller read."""
+
+    code = "edit_conflict"
+
+
 class NotInitialized(CtxError):
     code = "not_initialized"
 

@@ -12,6 +12,7 @@ from ctx_runtime.base.settings import PACK_BUDGET, PROMPT_BUDGET, STARTUP_BUDGET
 from ctx_runtime.compiler.assembler import BYTE_LIMIT, Assembly, Frame, assemble, assemble_rules
 from ctx_runtime.compiler.candidates import Candidate
 from ctx_runtime.compiler.hints import Hint, checkpoint_command
+from ctx_runtime.compiler.injection_log import with_revision
 from ctx_runtime.compiler.manifest import Scenario
 from ctx_runtime.compiler.pack import framed_pack
 from ctx_runtime.compiler.sources import SOURCES, HookCall, triggered_memory
@@ -51,7 +52,7 @@ def inject(call: HookCall, hint: Hint | None = None) -> HandlerResult[Injection]
         return HandlerResult(injection)
     given = Given(
         occasion=call.occasion,
-        items=items,
+        items=tuple(with_revision(call.store, item) for item in items),
         chars=chars(text),
         hint=hint.key if hint and hint.line in text else None,
         afresh=log.lost_its_task,

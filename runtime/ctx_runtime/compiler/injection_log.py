@@ -10,12 +10,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, takewhile
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.conversation import GIVEN, WORKED, Given, HostEvent, conversation_id
+from ctx_runtime.model.conversation import GIVEN, WORKED, Given, GivenItem, HostEvent, conversation_id
 from ctx_runtime.model.convert import from_json
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.user_store import stores_seen_from
 
 _MOST_WORK_COUNTED = 400
 
@@ -74,6 +75,11 @@ def given_to(store: Reader, conversation: str) -> Iterator[Given]:
         (event.body for event in waiting), (row.body for row in store.activity(GIVEN, conversation))
     )
     return (from_json(body, Given) for body in bodies)
+
+
+def with_revision(store: Reader, item: GivenItem) -> GivenItem:
+    revisions = (seen.revision_of(item.id) for seen in stores_seen_from(store))
+    return evolve(item, revision=next(filter(None, revisions), None))
 
 
 def work_since(store: Reader, conversation: str, at: str) -> Counter[str]:

@@ -19,7 +19,8 @@ from ctx_runtime.memory.staleness import Staleness
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.kinds import withheld
 from ctx_runtime.model.lifecycle import as_of
-from ctx_runtime.model.memory import MEMORY_CLASSES, Knowledge, Memory
+from ctx_runtime.model.memory import Knowledge, Memory
+from ctx_runtime.store.index.listing import newest_memory_ids
 from ctx_runtime.store.index.reader import Reader, not_found
 from ctx_runtime.store.user_store import stores_seen_from, unfiltered_anywhere
 from ctx_runtime.text.strings import well_formed
@@ -30,7 +31,8 @@ M = TypeVar("M", bound=Memory)
 HiddenBecause = Literal["status_not_verified", "applicability_mismatch", "scope_mismatch", "sensitive"]
 
 OPEN_STATUSES = ("verified", "candidate")
-ALL_STATUSES = (*OPEN_STATUSES, "rejected", "deprecated", "obsolete")
+RETIRED_STATUSES = ("deprecated", "obsolete")
+ALL_STATUSES = (*OPEN_STATUSES, "rejected", *RETIRED_STATUSES)
 
 
 @frozen(slots=False, eq=False)
@@ -101,18 +103,19 @@ class Memories:
         )
         return list(self._visible(memory for stream in streams for memory in stream))[::-1]
 
-    def newest_first(self, type: str | None = None) -> Iterator[Memory]:
-        """Records of one type or of all. Sorted streams are merged lazily, so a page is cheap."""
-        # A record that is stored as open may have expired since.
-        stored = self.statuses if set(self.statuses) <= {*OPEN_STATUSES, "rejected"} else ALL_STATUSES
-        streams: list[Iterator[Memory]] = []
-        for store in self.stores:
-            if type and type != "deadend":
-                streams.append(store.unfiltered_records(Knowledge, owner=type, newest_first=True))
-                continue
-            for cls in [MEMORY_CLASSES[type]] if type else MEMORY_CLASSES.values():
-                streams += (store.unfiltered_records(cls, status, newest_first=True) for status in stored)
+    def newest_first(self, type: str | None = None, words: str = "") -> Iterator[Memory]:
+        """Records of one type or of all that hold these words. Sorted streams are merged lazily."""
+        streams = (self._newest_in(store, type, words) for store in self.stores)
         return self._visible(heapq.merge(*streams, key=lambda memory: memory.created_at, reverse=True))
+
+    def _newest_in(self, store: Reader, type: str | None, words: str) -> Iterator[Memory]:
+        stored = set(self.statuses)
+        # A record that is stored as open may have expired since.
+        if not stored.isdisjoint(RETIRED_STATUSES) and store.expired(self.caller.now):
+            stored.update(OPEN_STATUSES)
+        return filter(
+            None, map(store.unfiltered_memory, newest_memory_ids(store, sorted(stored), type, words))
+        )
 
     def to_change(self, memory_id: str, kind: str | None = None) -> Memory:
         """Fetch the project's record that a write names, as stored. Pass the result through `redacted`."""

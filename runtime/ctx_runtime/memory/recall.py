@@ -107,7 +107,7 @@ class MemoryHit(NamedTuple):
     def why(self) -> str:
         _, _, match, similarity = self.entry
         reasons = (
-            match and f"matched {', '.join(match.matched_terms)}",
+            match and self.entry.basis,
             similarity is not None and f"meaning {similarity:+.1f} deviations from chance",
             self.uses and f"helped {self.uses} times",
             self.file_in_play and f"about {self.file_in_play}",

@@ -13,6 +13,7 @@ from ctx_runtime.base.errors import InvalidRequest
 from ctx_runtime.memory.anchors import MemoryAnchors
 from ctx_runtime.memory.approval import approved, by_a_person, is_active_rule
 from ctx_runtime.memory.staleness import Staleness
+from ctx_runtime.memory.undo import reopened
 from ctx_runtime.model import lifecycle
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.events import Event, stored
@@ -34,6 +35,9 @@ def transition(
     store: Reader, caller: Caller, memory: Memory, step: lifecycle.Transition, reason: str | None = None
 ) -> Transitioned:
     """Apply one step. Repeating it changes nothing, but a person's `verify` approves an unapproved rule."""
+    if step == "restore" and memory.status == "rejected":
+        candidate = reopened(store, caller, memory)
+        return Transitioned(candidate, (stored("restored", candidate, **for_history(reason)),))
     changed = lifecycle.after(memory, step, caller.now, reason)
     if changed.status != "verified":
         require_replaceable(store, caller, memory, (memory.scope, memory.scope_id))

@@ -75,6 +75,8 @@ class GivenItem:
     # rule, trigger, task, note, pack, handoff, guard, or what it matched: prompt, error, command or file
     why: str
     score: float | None = field(default=None, metadata=OPTIONAL)
+    # The record's revision then, by which the journal can tell what it said.
+    revision: str | None = field(default=None, metadata=OPTIONAL)
 
 
 @frozen(kw_only=True)

@@ -1,10 +1,12 @@
 """The life of a Memory.
 
-A claim starts as a candidate, and only a verified one is ever handed to an agent. Only the archive can be
-left again: a claim that turns out true after all is learned again, so its trail stays honest.
+A claim starts as a candidate, and only a verified one is ever handed to an agent. Only the archive and a
+rejection can be left again: a retired claim that turns out true after all is learned again, so its trail
+stays honest. A person may also take back their latest verdict on a record; see `memory.undo`.
 
     candidate --verify--> verified --retire, supersede, merge, expire, finish, archive--> retired
         \\------reject--> rejected            archived --restore--> verified
+    rejected --reopen--> candidate
 
 Retired is `deprecated` for Knowledge and `obsolete` for a Deadend, as in the v1 format, and `retired_as`
 says in which way.
@@ -19,7 +21,7 @@ from ctx_runtime.model.memory import INTENT, Ending, Governance, Knowledge, Memo
 
 # What a caller may ask for by name. The rest follow from another record, or from the clock.
 Asked = Literal["verify", "reject", "retire", "archive", "restore", "finish"]
-Transition = Asked | Literal["supersede", "merge", "expire"]
+Transition = Asked | Literal["supersede", "merge", "expire", "reopen"]
 
 
 class _Step(NamedTuple):
@@ -36,6 +38,7 @@ _STEPS: dict[Transition, _Step] = {
     "retire": _Step(("verified",), "retired"),
     "archive": _Step(("verified",), "retired", "archived", "Archived"),
     "restore": _Step(("archived",), "verified"),
+    "reopen": _Step(("rejected",), "candidate"),
     "finish": _Step(("verified",), "retired", "done", "Done"),
     "supersede": _Step(("verified", "candidate"), "retired", "superseded", "Superseded"),
     "merge": _Step(("verified", "candidate"), "retired", "merged", "Merged"),
@@ -71,14 +74,14 @@ def after(memory: Memory, transition: Transition, at: str, reason: str | None = 
     if transition == "finish" and type_of(memory) != INTENT:
         raise InvalidRequest(f"{memory.key} is not an intent, so it cannot be done; archive it instead")
     changes: dict[str, Any] = {"status": status, "updated_at": at, "retired_as": step.ending}
-    if status != "verified":
+    if status not in ("verified", "candidate"):
         if not (why := (reason or "").strip() or step.reason):
             raise InvalidRequest(f"say why {memory.key} is {target}, with --reason")
         changes["governance"] = Governance(reason=why, transitioned_at=at)
         memory = memory.with_approval(None)
-    elif isinstance(memory, Knowledge):
+    elif status == "verified" and isinstance(memory, Knowledge):
         changes["confidence"] = max(memory.confidence, _VERIFIED_CONFIDENCE)
-    if transition == "restore":
+    if transition in ("restore", "reopen"):
         changes["governance"] = None
     return evolve(memory, **changes)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from attrs import frozen
 
 from ctx_runtime.search.keywords import Match
+from ctx_runtime.text.terms import whole_words
 
 # The relevance of a text that is clearly about the query.
 CLEAR_MATCH = 1.0
@@ -34,6 +35,11 @@ class Scored(NamedTuple):
     @property
     def matched_terms(self) -> tuple[str, ...]:
         return self.match.matched_terms if self.match else ()
+
+    @property
+    def basis(self) -> str:
+        """Why it was found, for a person to read."""
+        return f"matched {', '.join(whole_words(self.matched_terms))}" if self.match else "close in meaning"
 
     def explained(
         self, why: str, uses: int = 0, file: str | None = None, stale: bool = False

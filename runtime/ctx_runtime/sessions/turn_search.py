@@ -113,7 +113,7 @@ def search_turns(store: Reader, caller: Caller, query: TurnQuery) -> TurnRecall:
 def _explained(entry: Scored | None, reasons: list[str]) -> HitExplanation:
     if entry is None:
         return Scored("", 0, None, None).explained("; ".join(["no word matched", *reasons]))
-    basis = f"matched {', '.join(entry.matched_terms)}" if entry.match else "close in meaning"
+    basis = entry.basis
     return entry.explained("; ".join([basis, *reasons]))
 
 

@@ -82,6 +82,18 @@ def is_unspaced(term: str) -> bool:
     return not term.isascii() and (token := _any_token().match(term)) is not None and token[1] is not None
 
 
+def whole_words(words: Iterable[str]) -> list[str]:
+    """For showing: the overlapping pairs of such a script joined again. Give them in the text's order."""
+    joined: list[str] = []
+    for word in words:
+        if not (joined and is_unspaced(word) and is_unspaced(joined[-1])):
+            joined.append(word)
+        elif word not in joined[-1]:
+            shared = next((n for n in range(len(word) - 1, 0, -1) if joined[-1].endswith(word[:n])), 0)
+            joined[-1:] = [joined[-1] + word[shared:]] if shared else [joined[-1], word]
+    return joined
+
+
 @cache
 def _any_token() -> re.Pattern[str]:
     """A run of a script without spaces, or else a name."""

@@ -1,4 +1,5 @@
 from hook_calls import Conversation
+from memory_calls import ask, remember
 from projects import eventually
 
 
@@ -41,3 +42,46 @@ def test_an_injected_passage_is_shown_by_its_text(served):
     [injection] = eventually(lambda: served.call("panel.injections")["injections"])
     [item] = injection["items"]
     assert (item["why"], item["type"]) == ("document", "passage") and "five working" in item["preview"]
+
+
+def test_an_injection_keeps_the_text_that_was_given_and_takes_feedback_on_its_own_prompt(served):
+    served.ctx("capture", "enable")
+    memory = served.verified("The webhook signature covers the raw body")["knowledgeId"]
+    prompts = ("Does the webhook signature cover the raw body?", "raw body of a signed webhook")
+    for session, prompt in zip("ab", prompts, strict=True):
+        assert "raw body" in Conversation(served, session).prompt(prompt, promptId="1")
+    ask(served, "memory.edit", id=memory, text="The webhook signature covers the headers")
+
+    def listed():
+        return served.ctx("usage", "injections")["injections"]
+
+    eventually(lambda: len(listed()) == 2)
+    first = listed()[1]
+    [item] = (item for item in first["items"] if item["id"] == memory)
+    assert "raw body" in item["preview"] and "headers" in item["currentPreview"]
+    assert served.call("search.get", id=first["turn"])["text"] == prompts[0]
+
+    served.ctx("feedback", "irrelevant", memory, "--prompt-hash", first["promptHash"])
+    marks = [item.get("feedback") for given in listed() for item in given["items"] if item["id"] == memory]
+    assert marks == [None, "irrelevant"]
+    assert "promptHash is not one" in served.refusal("feedback", "irrelevant", memory, "--prompt-hash", "no")
+    assert "covers the raw body" in served.text("usage", "injections")
+
+
+def test_the_preview_of_the_next_start_is_what_a_hook_gives_and_is_not_counted(served):
+    served.call("context.checkpoint", title="Fix the callback", pendingTasks=["add a test"])
+    remember(served, "Never push to main", type="rule")
+    preview = served.ctx("context", "next")["text"]
+    assert served.ctx("usage", "summary")["given"]["chars"] == 0
+    assert "Never push" in preview and "add a test" in preview and preview == Conversation(served).start()
+    summary = eventually(lambda: (found := served.call("usage.summary"))["given"]["chars"] and found)
+    assert summary["given"] == served.call("usage.report")["given"]
+    assert sum(day["chars"] for day in summary["byDay"].values()) == len(preview)
+
+
+def test_chinese_is_shown_as_it_was_typed(served):
+    served.verified("回调验签必须使用原始请求体")
+    [hit] = served.call("search.query", query="回调验签 原始请求体", explain=True)["hits"]
+    assert hit["explain"]["why"] == "matched 回调验签, 原始请求体"
+    Conversation(served).prompt("回调验签", promptId="1")
+    assert eventually(lambda: served.call("panel.injections")["injections"])[0]["intent"] == "回调验签"

@@ -129,7 +129,10 @@ class Lifecycle(RuleBasedStateMachine):
                 "memory.govern", channel, kind=believed.kind, id=memory, transition=transition, reason="r"
             )
             if transition not in ("verify", "restore"):
-                believed.state = "archived" if transition == "archive" else "retired"
+                believed.state = {"archive": "archived", "reject": "rejected"}.get(transition, "retired")
+            elif believed.state == "rejected":
+                assert transition == "restore"
+                believed.state = "candidate"
             elif believed.state != "verified":
                 assert believed.state == ("candidate" if transition == "verify" else "archived")
                 assert channel == "cli" or not believed.is_rule

@@ -9,8 +9,9 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import chain
 
-from attrs import field, frozen
+from attrs import field, frozen, validators
 
+from ctx_runtime.base.clock import seconds_after
 from ctx_runtime.model.activity import REPLY_GIVEN
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.conversation import GIVEN
@@ -22,6 +23,8 @@ from ctx_runtime.model.record import not_negative
 from ctx_runtime.operations.id_prefixes import OTHER_ID, RECORD_ID
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.store.index.reader import Reader
+
+_MOST_DAYS = 3660
 
 
 @frozen(kw_only=True)
@@ -54,6 +57,31 @@ class GivenTotals:
     memories: int
     # Of those, the ones that were afterwards read in full or said to have helped.
     memories_used: int
+
+
+@frozen(kw_only=True)
+class AskUsageSummary(Strict):
+    days: int = field(default=30, validator=[validators.ge(1), validators.le(_MOST_DAYS)])
+
+
+@frozen
+class UsageSummary:
+    given: GivenTotals
+    # By date in UTC, oldest first. The window begins partway through the first.
+    by_day: dict[str, GivenAmount]
+
+
+@operation("usage.summary", "read", needs_index=True)
+def summary(store: Reader, caller: Caller, request: AskUsageSummary) -> UsageSummary:
+    """Total what models were given, by channel and by day. Unlike the report, it reads no Memory."""
+    starts = [seconds_after(caller.now, -86400 * back) for back in range(request.days, -1, -1)]
+    counts, chars = Counter[str](), Counter[str]()
+    for event in chain(store.activity(GIVEN), store.activity(REPLY_GIVEN)):
+        if event.at >= starts[0] and (size := event.body.get("chars")):
+            counts[event.at[:10]] += 1
+            chars[event.at[:10]] += size
+    days = {start[:10]: GivenAmount(counts[start[:10]], chars[start[:10]]) for start in starts}
+    return UsageSummary(given_totals(store, lambda at: at >= starts[0]), days)
 
 
 @operation("usage.given", "read")

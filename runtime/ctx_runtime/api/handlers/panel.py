@@ -3,30 +3,37 @@
 import heapq
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any, Literal
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
+from ctx_runtime.api.handlers.project import pending_imports
 from ctx_runtime.api.lookup import look_up
+from ctx_runtime.base.clock import seconds_after
 from ctx_runtime.memory.access import Memories
 from ctx_runtime.model.activity import PROMPT_SEEN
 from ctx_runtime.model.caller import Caller
 from ctx_runtime.model.context import Context
 from ctx_runtime.model.conversation import GIVEN, Given, GivenItem, Occasion, conversation_id
-from ctx_runtime.model.convert import Strict, from_json
+from ctx_runtime.model.convert import OPTIONAL, Strict, from_json
 from ctx_runtime.model.identity import content_hash
 from ctx_runtime.model.library import Passage
+from ctx_runtime.model.lifecycle import state_of
 from ctx_runtime.model.memory import Memory, type_of
 from ctx_runtime.model.record import not_negative
 from ctx_runtime.model.turn import Turn
 from ctx_runtime.operations.table import NoArguments, operation
 from ctx_runtime.store.index.reader import Activity, Reader, position
 from ctx_runtime.store.index.turns import Turns
+from ctx_runtime.store.revisions import revisions_of
 from ctx_runtime.store.user_store import stores_seen_from
 from ctx_runtime.text.secrets import scrub
 from ctx_runtime.text.strings import one_line
 
 _MOST = 1000
 _PREVIEW_CHARS = 240
+# A prompt's turn and its trace come from one request, and the trace may have waited in the writer's queue.
+_TRACE_SECONDS = 5
 
 
 @frozen(kw_only=True)
@@ -37,6 +44,7 @@ class Pulse:
     records: str
     activity: str
     turns: str
+    imports: str
 
 
 @frozen(kw_only=True)
@@ -49,9 +57,14 @@ class InjectedItem:
     id: str
     why: str
     score: float | None
-    # The record as it is now. Both are None for one that is forgotten or withheld.
+    # The record as it was given. Both are None for one that is forgotten or withheld.
     type: str | None
     preview: str | None
+    # What it says now, if that is something else.
+    current_preview: str | None = field(default=None, metadata=OPTIONAL)
+    # Of a Memory, today: its state, and whether it was said to be wrong, or not to suit this prompt.
+    state: str | None = field(default=None, metadata=OPTIONAL)
+    feedback: Literal["wrong", "irrelevant"] | None = field(default=None, metadata=OPTIONAL)
 
 
 @frozen(kw_only=True)
@@ -65,6 +78,11 @@ class Injected:
     intent: str | None
     hint: str | None
     items: tuple[InjectedItem, ...]
+    chars: int = 0
+    # The stored turn that holds the whole prompt.
+    turn: str | None = field(default=None, metadata=OPTIONAL)
+    # What `memory.feedback` takes to name this prompt or error.
+    prompt_hash: str | None = field(default=None, metadata=OPTIONAL)
 
 
 @frozen
@@ -81,6 +99,7 @@ def pulse(store: Reader, caller: Caller, request: NoArguments) -> Pulse:
         records=content_hash([records, caller.branch, caller.commit])[:16],
         activity=str(position(store, "activity").seq),
         turns=f"{position(store, 'turns').seq}:{position(store, 'records').seq}",
+        imports=str(pending_imports(store)),
     )
 
 
@@ -88,7 +107,7 @@ def pulse(store: Reader, caller: Caller, request: NoArguments) -> Pulse:
 def list_injections(store: Reader, caller: Caller, request: ListInjections) -> Injections:
     """List what hooks and the proxy handed to agents, and why, newest first."""
     limit = min(request.limit, _MOST)
-    sessions = {conversation_id(session.id): session.id for session in Turns(store).sessions(_MOST)}
+    sessions = {conversation_id(session): session for session in Turns(store).session_ids(_MOST)}
     found = list(islice(_occasions(store, limit + 1), limit + 1))
     listed = (
         Injected(
@@ -98,7 +117,10 @@ def list_injections(store: Reader, caller: Caller, request: ListInjections) -> I
             session=sessions.get(conversation),
             intent=intent,
             hint=given.hint,
-            items=tuple(_shown(store, caller, item) for item in given.items),
+            items=tuple(_shown(store, caller, item, at, given) for item in given.items),
+            chars=given.chars,
+            turn=_prompt_turn(store, sessions.get(conversation), at) if given.occasion == "prompt" else None,
+            prompt_hash=given.prompt_hash,
         )
         for at, conversation, intent, given in found[:limit]
     )
@@ -122,19 +144,42 @@ def _occasions(store: Reader, limit: int) -> Iterator[tuple[str, str, str | None
             yield seen.at, seen.subject, intent, from_json(seen.body, Given)
 
 
-def _shown(store: Reader, caller: Caller, item: GivenItem) -> InjectedItem:
-    kind, text = _described(store, caller, item.id)
-    preview = None if text is None else one_line(text, _PREVIEW_CHARS)
-    return InjectedItem(id=item.id, why=item.why, score=item.score, type=kind, preview=preview)
+def _prompt_turn(store: Reader, session: str | None, at: str) -> str | None:
+    turn = Turns(store).prompt_between(session, seconds_after(at, -_TRACE_SECONDS), at) if session else None
+    return turn.turn_id if turn else None
 
 
-def _described(store: Reader, caller: Caller, record_id: str) -> tuple[str | None, str | None]:
-    if (found := look_up(Memories(store, caller).for_lookup(), record_id)) is None:
-        return None, None
+def _shown(store: Reader, caller: Caller, item: GivenItem, at: str, given: Given) -> InjectedItem:
+    shown = InjectedItem(id=item.id, why=item.why, score=item.score, type=None, preview=None)
+    if (found := look_up(Memories(store, caller).for_lookup(), item.id)) is None:
+        return shown
     record = found.record
-    if isinstance(record, Memory):
-        return type_of(record), found.text
+    now = _preview(record, found.text)
+    then = _as_given(store, record, item.revision, at) if isinstance(record, Memory | Context) else record
+    preview = _preview(then, then.text if isinstance(then, Memory) else found.text)
+    shown = evolve(shown, type=record.KIND, preview=preview, current_preview=now if now != preview else None)
+    if not isinstance(record, Memory):
+        return shown
+    is_dismissed = given.prompt_hash in record.irrelevant_to
+    return evolve(
+        shown,
+        type=type_of(then),
+        state=state_of(record),
+        feedback="wrong" if record.dispute else "irrelevant" if is_dismissed else None,
+    )
+
+
+def _as_given(store: Reader, record: Memory | Context, revision: str | None, at: str) -> Any:
+    """A trace from before revisions were logged has only its time to go by."""
+    if revision == record.revision:
+        return record
+    earlier = (old for seen in stores_seen_from(store) for old in revisions_of(seen, record))
+    then = (old.record for old in earlier if (old.record.revision == revision if revision else old.at <= at))
+    return next(then, record)
+
+
+def _preview(record: Any, text: str) -> str:
     if isinstance(record, Context | Turn):
-        return record.KIND, record.title if isinstance(record, Context) else record.line
+        text = record.title if isinstance(record, Context) else record.line
     # A passage is stored as it was imported, and was given with its secrets masked.
-    return record.KIND, scrub(found.text) if isinstance(record, Passage) else found.text
+    return one_line(scrub(text) if isinstance(record, Passage) else text, _PREVIEW_CHARS)

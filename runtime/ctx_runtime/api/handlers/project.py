@@ -98,7 +98,7 @@ def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
         candidate_memories=store.count_memories("candidate"),
         open_notes=store.count("note", "open"),
         pending_embeddings=backlog.pending(store),
-        pending_imports=_pending_imports(ImportState(layout), settings),
+        pending_imports=pending_imports(store),
         features=feature_statuses(settings),
         has_team_folder=os.path.isdir(os.path.join(store.root, DEFAULT_FOLDER)),
         warnings=(
@@ -111,7 +111,8 @@ def status(store: Reader, caller: Caller, request: NoArguments) -> Status:
     )
 
 
-def _pending_imports(state: ImportState, settings: Settings) -> int:
+def pending_imports(store: Reader) -> int:
+    state, settings = ImportState(store.project.layout), store.settings
     conversations = state.pending() if settings[HISTORY] else 0
     return conversations + (state.pending_documents() if settings[REPOSITORY_DOCS] else 0)
 

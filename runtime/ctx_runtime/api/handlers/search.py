@@ -148,9 +148,10 @@ def search_all(store: Reader, caller: Caller, request: Search) -> HandlerResult[
         mode, notice = (mode, notice) if request.memory_kinds else (found.mode, found.notice)
     hits = merged(list(map(of_memory, recalled.hits)), digests, passages, turns, request.k)
     shown = tuple(hit if request.explain else evolve(hit, explain=None) for hit in hits)
-    # The pack lists the Memory and the turns that the latest search found.
+    # The pack lists the Memory and the turns that the latest search found. A look in the panel is no
+    # part of any conversation.
     listed = (hit.id for hit in hits if hit.kind not in ("digest", "document"))
-    traces = [searched(caller, listed)] if has_turns else []
+    traces = [searched(caller, listed)] if has_turns and caller.channel != "panel" else []
     return HandlerResult(SearchResult(mode=mode, hits=shown, notice=notice), traces)
 
 

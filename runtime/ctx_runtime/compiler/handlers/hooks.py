@@ -41,6 +41,7 @@ from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.tasks.current import conversation_focus, focus_on
 from ctx_runtime.text.secrets import REDACTED, scrub
 from ctx_runtime.text.strings import chars, cut
+from ctx_runtime.text.terms import is_unspaced, whole_words
 
 _TEXT_LIMIT = 256 * 1024
 # A guard must see the whole of a long script or patch.
@@ -82,7 +83,8 @@ def tool_call(store: Reader, caller: Caller, request: HostEvent) -> HandlerResul
     if guard := guard_against(call.memories, call.tool_use):
         conversation = logged_conversation(caller, request)
         stopped = Injection(assemble_guard(guard.action, guard.rule), guard=guard.action)
-        trace = Given(occasion="tool", items=(GivenItem(guard.rule.key, "guard"),), chars=chars(stopped.text))
+        item = GivenItem(guard.rule.key, "guard", revision=guard.rule.revision)
+        trace = Given(occasion="tool", items=(item,), chars=chars(stopped.text))
         return HandlerResult(stopped, [observed(GIVEN, conversation, trace)] if conversation else [])
     # Most calls end here, without reading a log that grows with the conversation.
     if request.unheard or not bearing_on_tool(call):
@@ -146,6 +148,7 @@ def _intent_seen(store: Reader, caller: Caller, log: InjectionLog, request: Host
     scrubbed = scrub(request.prompt[: 4 * _INTENT_READ])[:_INTENT_READ].replace(REDACTED, " ")
     telling = sorted(read(scrubbed), key=lambda term: -term.weight)
     words = list(dict.fromkeys(term.word for term in telling))[:_INTENT_WORDS]
+    words = whole_words(sorted(words, key=lambda word: scrubbed.find(word) if is_unspaced(word) else -1))
     seen = PromptSeen(cut(" ".join(words), _INTENT_CHARS), log.conversation, request.prompt_id)
     worktree = path_id(caller.worktree)
     repeated = any(last.body == to_json(seen) for last in store.activity(PROMPT_SEEN, worktree, limit=8))

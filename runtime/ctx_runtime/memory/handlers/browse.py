@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from ctx_runtime.base.errors import NotFound
-from ctx_runtime.memory.access import ALL_STATUSES, OPEN_STATUSES, Memories
+from ctx_runtime.memory.access import ALL_STATUSES, RETIRED_STATUSES, Memories
 from ctx_runtime.memory.approval import awaits_approval
 from ctx_runtime.memory.labels import scope_meant, type_meant
 from ctx_runtime.model import lifecycle
@@ -35,6 +35,8 @@ _BOOKKEEPING = (
 
 @frozen(kw_only=True)
 class Browse(Strict):
+    # Only those that hold each of these words, or parts of words, in their text or id.
+    query: str = ""
     type: str | None = None
     scope: str | None = None
     scope_id: str | None = None
@@ -85,12 +87,12 @@ class History:
 def browse(store: Reader, caller: Caller, request: Browse) -> Page:
     """List the project's and the user's Memory, newest first. By default only verified records are listed."""
     wanted = request.status or (None if request.all else "verified")
-    statuses = [wanted] if wanted in (*OPEN_STATUSES, "rejected") else ALL_STATUSES
+    statuses = (wanted,) if wanted in ALL_STATUSES else RETIRED_STATUSES if wanted else ALL_STATUSES
     memories = Memories(store, caller, scope_id=request.scope_id).for_lookup(statuses)
     scope = scope_meant(memories, request.scope)
     chosen = (
         memory
-        for memory in memories.newest_first(type_meant(memories, request.type))
+        for memory in memories.newest_first(type_meant(memories, request.type), request.query)
         if wanted in (None, memory.status, lifecycle.state_of(memory))
         and scope in (None, memory.scope)
         and request.scope_id in (None, memory.scope_id)

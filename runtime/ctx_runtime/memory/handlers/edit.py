@@ -1,12 +1,13 @@
 """Change an existing Memory: edit it, merge others into it, or give feedback on it."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any, Literal
 
 from attrs import evolve, field, frozen
 
-from ctx_runtime.base.errors import InvalidRequest
+from ctx_runtime.base.errors import EditConflict, InvalidRequest
 from ctx_runtime.memory import transitions
 from ctx_runtime.memory.access import Memories
 from ctx_runtime.memory.anchors import MemoryAnchors
@@ -30,6 +31,8 @@ from ctx_runtime.operations.id_prefixes import RECORD_ID
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.search.gate import prompt_hash
 from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.merge import claims_the_same
+from ctx_runtime.store.revisions import revisions_of
 from ctx_runtime.text.notices import describe_anchor
 from ctx_runtime.text.typed_times import minute_warnings
 
@@ -37,6 +40,11 @@ FeedbackVerdict = Literal["helped", "wrong", "irrelevant", "confirm", "correct",
 
 _MOST_PROMPTS_KEPT = 16
 _TRACES_READ = 1000
+
+
+def _a_prompt_hash(_: object, __: object, value: str | None) -> None:
+    if value is not None and not re.fullmatch("([0-9a-f]{3}){1,64}", value):
+        raise ValueError("promptHash is not one that `ctx usage injections` lists")
 
 
 @frozen(kw_only=True)
@@ -62,6 +70,8 @@ class EditMemory(Strict):
     sensitivity: Sensitivity | None = None
     # Why, for the history.
     reason: str | None = None
+    # The revision that the caller read. The edit is refused if the Memory has said something else since.
+    if_revision: str | None = field(default=None, validator=not_blank)
 
     def warnings(self) -> Iterator[str]:
         yield from minute_warnings(self.expires)
@@ -83,13 +93,17 @@ class Feedback(Strict):
     reason: str | None = None
     # With `irrelevant`: the prompt that it did not suit. By default, the last with which it was given.
     prompt: str | None = field(default=None, validator=not_blank)
+    # In place of `prompt`: the hash that `ctx usage injections` lists for it.
+    prompt_hash: str | None = field(default=None, validator=_a_prompt_hash)
     # With `correct`: what is true now.
     text: str | None = field(default=None, validator=not_blank)
 
     def warnings(self) -> Iterator[str]:
         if self.reason and self.verdict == "helped":
             yield "`reason` has no effect: it is kept only with the verdicts `wrong` and `irrelevant`"
-        if self.prompt and self.verdict == "helped":
+        if self.prompt and self.prompt_hash:
+            yield "`promptHash` has no effect with `prompt`"
+        if (self.prompt or self.prompt_hash) and self.verdict == "helped":
             yield "`prompt` has no effect with the verdict `helped`"
 
 
@@ -107,6 +121,8 @@ class FeedbackResult:
 def edit(store: Reader, caller: Caller, request: EditMemory) -> HandlerResult[Memory]:
     """Change a Memory in place. Its history keeps what it said before."""
     before = _changeable(store, caller, request.id)
+    if request.if_revision not in (None, before.revision):
+        _require_same_claim(store, before, request.if_revision)
     memory = _reworded(before, request.text, request.failure, request.type and spelled(request.type, TYPES))
     memory = evolve(memory, **_metadata_changes(caller, before, request))
     if request.scope or request.scope_id:
@@ -171,7 +187,11 @@ def feedback(store: Reader, caller: Caller, request: Feedback) -> HandlerResult[
         return HandlerResult(FeedbackResult(memory.key, "helped", used.result.recorded), used.events)
     if not lifecycle.is_open(memory):
         raise InvalidRequest(f"{memory.key} is {lifecycle.state_of(memory)} already, so no agent is given it")
-    hashed = prompt_hash(request.prompt) if request.prompt else _last_prompt(store, caller, memory.key)
+    hashed = (
+        prompt_hash(request.prompt)
+        if request.prompt
+        else request.prompt_hash or _last_prompt(store, caller, memory.key)
+    )
     if request.verdict == "irrelevant":
         return _irrelevant(memory, hashed, request)
     earlier = memory.dispute
@@ -228,6 +248,15 @@ def _settled(store: Reader, caller: Caller, request: Feedback) -> HandlerResult[
     return HandlerResult(
         FeedbackResult(before.key, request.verdict, bool(done.events), anchored_to), done.events
     )
+
+
+def _require_same_claim(store: Reader, memory: Memory, revision: str | None) -> None:
+    """Feedback and repeats make revisions too, and are no reason to refuse an edit."""
+    read = next((old for old, *_ in revisions_of(store, memory) if old.revision == revision), None)
+    if read is None or not claims_the_same(read, memory):
+        raise EditConflict(
+            f"{memory.key} was changed since you read it, so nothing was saved; see `ctx history`"
+        )
 
 
 def _changeable(store: Reader, caller: Caller, memory_id: str) -> Memory:

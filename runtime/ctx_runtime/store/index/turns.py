@@ -90,6 +90,10 @@ class Turns:
         where, values = (f"AND role = ? {_SPOKEN * (role != 'tool')}", (role,)) if role else ("", ())
         return list(self._where(f"session = ? {where} {_NEWEST_FIRST} LIMIT ?", session, *values, limit))
 
+    def prompt_between(self, session: str, since: str, until: str) -> Turn | None:
+        where = f"session = ? AND role = 'user' {_SPOKEN} AND at BETWEEN ? AND ? {_NEWEST_FIRST} LIMIT 1"
+        return next(self._where(where, session, since, until), None)
+
     def recent(self, session: str, limit: int = -1) -> list[Turn]:
         """The newest of those that no compaction has moved, oldest first. System text is not among them."""
         where = f"session = ? AND recent AND role != 'system' {_NEWEST_FIRST} LIMIT ?"
@@ -195,9 +199,12 @@ class Turns:
         return list(self._column("SELECT DISTINCT host FROM sessions WHERE host IS NOT NULL ORDER BY 1"))
 
     def sessions(self, limit: int, host: str | None = None) -> list[Session]:
+        return list(map(self.session, self.session_ids(limit, host)))
+
+    def session_ids(self, limit: int, host: str | None = None) -> list[str]:
         """The latest first."""
         query = f"SELECT id FROM sessions WHERE ?1 IS NULL OR host = ?1 {_LATEST_SESSION_FIRST} LIMIT ?2"
-        return list(map(self.session, self._column(query, host, limit)))
+        return self._column(query, host, limit)
 
     def session(self, session: str) -> Session:
         query = "SELECT host, last_at, turns, recent FROM sessions WHERE id = ?"

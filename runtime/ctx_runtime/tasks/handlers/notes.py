@@ -39,6 +39,8 @@ class AddNote(Strict):
 @frozen(kw_only=True)
 class ListNotes(Strict):
     context_id: str | None = None
+    # Only those that belong to no task.
+    no_context: bool = False
     open_only: bool = False
     day: str | None = None
     # The caller's time zone, in which `day` is read.
@@ -80,14 +82,17 @@ def add(store: Reader, caller: Caller, request: AddNote) -> HandlerResult[Note]:
 @operation("note.list", "read")
 def list_notes(store: Reader, caller: Caller, request: ListNotes) -> tuple[Note, ...]:
     """List Notes, newest first."""
+    if request.no_context and request.context_id:
+        raise InvalidRequest("give --context or --no-context, not both")
     named_source(store, request.context_id, None)
     notes = store.records(
         Note,
         status="open" if request.open_only else None,
         owner=request.context_id or None,
         newest_first=True,
-        limit=request.limit if request.day is None else None,
+        limit=request.limit if request.day is None and not request.no_context else None,
     )
+    notes = (note for note in notes if not (request.no_context and note.context_id))
     is_on_day = day_filter(request, caller.now)
     notes = islice((note for note in notes if is_on_day(note.created_at)), min(request.limit, sys.maxsize))
     return tuple(shortened(note, request.max_chars) for note in notes)
