@@ -16,7 +16,8 @@ async function request(path, options = {}, secret = localStorage.getItem(SECRET_
   try {
     response = await fetch(path, { ...options, headers: { "X-Ctx-Visit": secret } });
     body = await response.json();
-  } catch {
+  } catch ({ name }) {
+    if (name === "TimeoutError") throw new ApiError({ code: "unavailable", message: "the service is slow to answer" });
     throw new ApiError({ code: "offline", message: "the gateway does not answer; run `ctx open` to start it" });
   }
   if (!response.ok) throw new ApiError(body.error);
@@ -32,7 +33,7 @@ export async function enter(link) {
   return project;
 }
 
-export const call = (operation, fields = {}) =>
-  request(inProject(`call/${operation}`), { method: "POST", body: JSON.stringify(fields) });
+export const call = (operation, fields = {}, signal = null) =>
+  request(inProject(`call/${operation}`), { method: "POST", body: JSON.stringify(fields), signal });
 export const listProjects = async () => (await request("/v1/projects")).projects;
 export const serviceStatus = () => request(inProject("/v1/runtime"));

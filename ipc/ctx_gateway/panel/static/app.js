@@ -1,40 +1,46 @@
 // The frame: signing in, choosing a view, drawing it, and keeping it current.
 //
-// A view has a title, a lead, an icon, the change counters that it `follows`, an optional `toolbar`, and
-// `draw(route)`, which returns elements. Drawing never changes the store.
+// A view has a title, a key, a lead, an icon, the change counters that it `follows`, an optional `toolbar`, and
+// `draw(route, isWanted)`, which returns elements. Drawing never changes the store.
 
 import { call, enter, listProjects } from "./api.js";
 import { h, icon, present } from "./dom.js";
 import { listenForKeys, showKeys } from "./keys.js";
-import { capital, empty, notice, number, prose } from "./parts.js";
+import { STATES, keepLooking } from "./live.js";
+import { capital, empty, failed, notice, number, prose } from "./parts.js";
+import { arrive, leave, replaceKeepingPlace } from "./place.js";
 import { amend, href, route } from "./route.js";
+import { isJudging } from "./verdicts.js";
 import decisions from "./views/decisions.js";
+import gate from "./views/gate.js";
 import health from "./views/health.js";
 import injections from "./views/injections.js";
 import memories from "./views/memories.js";
+import overview from "./views/overview.js";
 import review from "./views/review.js";
 import search from "./views/search.js";
 import sessions from "./views/sessions.js";
 import task from "./views/task.js";
 import usage from "./views/usage.js";
 
-const VIEWS = { task, review, search, memories, decisions, sessions, injections, usage, health };
+const VIEWS = { overview, task, review, search, memories, decisions, sessions, injections, gate, usage, health };
 const THEMES = ["system", "light", "dark"];
-const [POLL_MS, RETRY_MS, TYPING_MS] = [1000, 4000, 150];
+const TYPING_MS = 150;
 // An edit to a file can make a Memory stale, and does not change the store.
 const REDRAW_MS = 30000;
 
 const byId = (id) => document.getElementById(id);
 const main = byId("main");
 const body = h("div.body", {});
-const outage = h("div", {});
+const outage = h("div", { role: "status" });
 let projects = null;
 let shown = {};
+let serviceState = null;
 let counters = null;
 let drawing = 0;
 let drawnAt = 0;
 let drawnTree = null;
-let advancing = false;
+let afterAction = {};
 let waiting = 0;
 
 function showBlocked(title, advice, command) {
@@ -48,15 +54,17 @@ function failure(error) {
   if (error.code === "unauthorized") {
     showBlocked("Open the panel from your terminal", "A link works once, and stopping the gateway signs you out.", "ctx open");
   }
-  return notice("bad", prose(error.message));
+  return failed(error);
 }
 
-async function navigate() {
+async function navigate(event) {
+  if (event && drawnTree) leave(new URL(event.oldURL).hash, body);
   const link = location.hash.match(/^#link=([\w-]+)/)?.[1];
   if (link) {
-    history.replaceState(null, "", "#/task");
+    const named = new URLSearchParams(location.search).get("project");
+    history.replaceState(null, "", `${location.pathname}#/overview`);
     // A used link is no error if this browser is still signed in.
-    amend({ project: await enter(link).catch(() => "") });
+    amend({ project: await enter(link).catch(() => named) });
   }
   if (link || !projects) {
     try {
@@ -68,7 +76,7 @@ async function navigate() {
     }
   }
   if (!projects.length) return showBlocked("No projects yet", "Run this in a project, and then `ctx open`.", "ctx init");
-  amend({ project: route().project || projects[0].id, view: Object.hasOwn(VIEWS, route().view) ? route().view : "task" });
+  amend({ project: route().project || projects[0].id, view: Object.hasOwn(VIEWS, route().view) ? route().view : "overview" });
   const [before, now] = [shown, route()];
   shown = now;
   const arrived = ["view", "project", "id"].some((key) => before[key] !== now[key]);
@@ -89,8 +97,8 @@ function drawSide() {
   if (!names.has(project)) names.set(project, project.split(/[\\/]/).pop());
   byId("project").replaceChildren(...[...names].map(([value, name]) =>
     h("option", { value, selected: value === project }, name)));
-  byId("views").replaceChildren(...Object.entries(VIEWS).map(([name, { title, icon: path }]) =>
-    h("a", { href: href(name), "aria-current": name === view && "page" },
+  byId("views").replaceChildren(...Object.entries(VIEWS).map(([name, { title, key, icon: path }]) =>
+    h("a", { href: href(name), "aria-current": name === view && "page", "aria-keyshortcuts": key },
       icon(path), title, name === "review" && h("span.count", {}, waiting > 0 && number(waiting)))));
   byId("side").hidden = false;
   document.title = `${VIEWS[view].title} · ${names.get(project)} · ctx`;
@@ -104,46 +112,30 @@ function drawPage(view, now) {
     timer = setTimeout(draw, TYPING_MS);
   };
   const toolbar = !now.id && view.toolbar && h("div.toolbar", { oninput }, view.toolbar());
-  const header = h("header", {}, h("h1", {}, view.title), h("p.soft", {}, view.lead));
+  const header = h("header", {}, h("h1", { id: "title" }, view.title), h("p.soft", {}, view.lead));
   drawnTree = null;
   body.replaceChildren();
   main.replaceChildren(...present([header, outage, toolbar, body]));
-  (main.querySelector(".toolbar input") ?? main).focus({ preventScroll: true });
-  scrollTo(0, 0);
+  (main.querySelector(".toolbar [data-first]") ?? main).focus({ preventScroll: true });
 }
 
 async function draw() {
   if (!projects) return;
   const [turn, now] = [++drawing, route()];
   if (!Object.hasOwn(VIEWS, now.view)) return;
-  body.setAttribute("aria-busy", "true");
-  const content = await VIEWS[now.view].draw(now).catch(failure);
-  if (turn !== drawing) return;
+  const isWanted = () => turn === drawing;
+  body.ariaBusy = "true";
+  const content = await VIEWS[now.view].draw(now, isWanted).catch(failure);
+  if (!isWanted()) return;
   const tree = h("div", {}, content);
   if (!tree.isEqualNode(drawnTree)) {
     const first = !drawnTree;
     drawnTree = tree.cloneNode(true);
-    replaceKeepingPlace(tree);
-    if (first) body.querySelector("[data-first]")?.focus();
+    replaceKeepingPlace(body, tree, { advance: isJudging(), ...afterAction });
+    if (first) arrive(body);
   }
-  [advancing, drawnAt] = [false, Date.now()];
-  body.setAttribute("aria-busy", "false");
-}
-
-function replaceKeepingPlace(tree) {
-  const stops = () => [...body.querySelectorAll("[data-stop]")];
-  const focused = body.contains(document.activeElement) ? document.activeElement.closest("[data-key]") : null;
-  const place = stops().indexOf(focused);
-  const unfolded = new Map([...body.querySelectorAll("details[open]")].map((fold) => [fold.dataset.fold, fold]));
-  for (const fold of tree.querySelectorAll("details")) {
-    if (unfolded.has(fold.dataset.fold)) fold.replaceWith(unfolded.get(fold.dataset.fold));
-  }
-  body.replaceChildren(...tree.childNodes);
-  if (!focused) return;
-  const same = [...body.querySelectorAll("[data-key]")].find(({ dataset }) => dataset.key === focused.dataset.key);
-  // Only after the user's own action: otherwise the next key would judge a record that they have not read.
-  if (same) same.focus({ preventScroll: true });
-  else if (advancing) (stops()[place] ?? stops().at(-1))?.focus();
+  [afterAction, drawnAt] = [{}, Date.now()];
+  body.ariaBusy = "false";
 }
 
 async function countWaiting() {
@@ -154,32 +146,27 @@ async function countWaiting() {
   byId("views").querySelector(".count")?.replaceChildren(waiting > 0 ? number(waiting) : "");
 }
 
-function showLive(error) {
-  const said = error ? "Not live" : "Live";
-  if (byId("live").textContent !== said) byId("live").textContent = said;
-  byId("live").className = error ? "off" : "on";
-  outage.replaceChildren(...present(error && failure(error)));
-}
-
-/** Redraw if the store has changed. Returns how long to wait before the next poll. */
-async function poll() {
-  // A dialog hands the focus back to the element that opened it, which must still be there.
-  if (!projects || !shown.view || document.hidden || document.querySelector("dialog")) return POLL_MS;
-  let fresh;
-  try {
-    fresh = await call("panel.pulse");
-  } catch (error) {
-    counters = null;
-    showLive(error);
-    return RETRY_MS;
+/** Name the service's state, and redraw if that or the store has changed. */
+function follow({ state, advice, error, pulse }) {
+  const said = h("div", {}, error ? failure(error) : advice && notice("warn", prose(advice)));
+  // A screen reader would read out each replacement.
+  if (said.textContent !== outage.textContent) outage.replaceChildren(...said.childNodes);
+  const isNewState = state !== serviceState;
+  if (isNewState) {
+    byId("live").textContent = STATES[state];
+    byId("live").className = state === "running" ? "on" : "off";
   }
-  showLive();
-  const { follows, everyPoll } = VIEWS[shown.view] ?? { follows: [] };
+  serviceState = state;
+  const { follows = [], everyPoll } = VIEWS[shown.view] ?? {};
+  // A dialog hands the focus back to the element that opened it, which must still be there.
+  if (error || document.querySelector("dialog")) return;
+  if (everyPoll && isNewState) return draw();
+  if (!pulse || body.ariaBusy === "true" || isJudging()) return;
   const [last, overdue] = [counters, Date.now() - drawnAt > REDRAW_MS];
-  const moved = (part) => overdue || last?.[part] !== fresh[part];
-  counters = fresh;
-  await Promise.all([moved("records") && countWaiting(), (everyPoll || overdue || follows.some(moved)) && draw()]);
-  return POLL_MS;
+  const moved = (part) => overdue || last?.[part] !== pulse[part];
+  counters = pulse;
+  if (moved("records")) countWaiting();
+  if (everyPoll || overdue || follows.some(moved)) draw();
 }
 
 function setTheme(theme) {
@@ -195,15 +182,13 @@ byId("keys").onclick = showKeys;
 byId("project").onchange = ({ target }) => location.assign(href(route().view, { project: target.value }));
 addEventListener("hashchange", navigate);
 addEventListener("focus", () => (drawnAt = 0));
-addEventListener("refresh", ({ detail }) => {
-  advancing = Boolean(detail?.advance);
-  draw();
+addEventListener("refresh", ({ detail: { done, ...wishes } }) => {
+  afterAction = wishes;
+  draw().finally(done);
   countWaiting();
 });
-listenForKeys(Object.keys(VIEWS));
+listenForKeys(VIEWS);
 
-await navigate();
-for (;;) {
-  const pause = await poll();
-  await new Promise((resume) => setTimeout(resume, pause));
-}
+// Not awaited: with a service that does not answer, the first view would keep its state from being named.
+navigate();
+keepLooking(() => projects && shown.view && !document.hidden, follow);

@@ -1,6 +1,7 @@
 // The pieces of which every view is made.
 
 import { h, present } from "./dom.js";
+import { listHref } from "./place.js";
 import { href, route } from "./route.js";
 
 const UNITS = [["year", 31536e3], ["month", 2592e3], ["day", 86400], ["hour", 3600], ["minute", 60]];
@@ -26,6 +27,7 @@ export const code = (text) => h("code", {}, text);
 export const tag = (text, tone = "plain") => h(`span.tag.${tone}`, {}, text);
 export const meta = (...items) => h("div.meta", {}, present(items).map((item) => h("span", {}, item)));
 export const notice = (tone, ...children) => h(`div.notice.${tone}`, {}, h("div", {}, children));
+export const failed = (error) => notice("bad", prose(error.message));
 export const joined = (items) => items.map((item, place) => [place > 0 && ", ", item]);
 export const section = (title, ...children) => h("section.card", {}, h("h2", {}, title), children);
 
@@ -48,12 +50,17 @@ export const bar = (share) =>
 export const row = (key, target, ...children) =>
   h("a.row", { href: target, "data-key": key, "data-stop": true }, children);
 
-/** A button that `key` presses too, while the focus is in its card or on its page. */
-export const action = (label, key, onclick, tone = "plain") =>
-  h(`button.${tone}`, { type: "button", onclick, "aria-keyshortcuts": key },
-    label, key && h("kbd", { "aria-hidden": "true" }, key));
+export const list = (rows, title) => h("section.card.rows", {}, title && h("h2", {}, title), rows);
 
-export const back = (view, label) => h("a.back", { href: href(view) }, `← ${label}`);
+/** A button that `key` presses too, while the focus is in its card or on its page. */
+export function action(label, key, act, tone = "plain") {
+  // The second click of a double-click may land on the next card's button, which has moved into its place.
+  const onclick = ({ detail }) => detail < 2 && act();
+  return h(`button.${tone}`, { type: "button", onclick, "aria-keyshortcuts": key },
+    label, key && h("kbd", { "aria-hidden": "true" }, key.replace("Shift+", "")));
+}
+
+export const back = (view, label) => h("a.back", { href: listHref(view) }, `← ${label}`);
 
 export const pageSize = () => Math.max(Math.trunc(Number(route().limit)) || 0, PAGE);
 
@@ -61,17 +68,21 @@ export const showMore = () =>
   h("a.button.more", { href: href(route().view, { ...route(), limit: pageSize() + PAGE }), "data-key": "more" },
     "Show more");
 
+export const optionsOf = (options, chosen) =>
+  Object.entries(options).map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+
 /** A field of a toolbar: its value lives in the address, under `name`. */
-export const choice = (name, label, options) =>
-  h("select", { name, "aria-label": label }, Object.entries(options).map(([value, text]) =>
-    h("option", { value }, text)));
+export const choice = (name, label, options) => h("select", { name, "aria-label": label }, optionsOf(options));
+
+export const filterBox = () =>
+  h("input", { type: "search", name: "query", placeholder: "Filter by words or id", "aria-label": "Filter" });
 
 /** Content that is fetched when first opened. It stays open through live updates. */
 export function unfolding(key, summary, load) {
   const body = h("div.unfolded", {});
   const ontoggle = async ({ target }) => {
     if (!target.open || body.hasChildNodes()) return;
-    body.append(...present(await load().catch((error) => notice("bad", prose(error.message)))));
+    body.append(...present(await load().catch(failed)));
   };
   return h("details", { ontoggle, "data-fold": key },
     h("summary", { "data-key": key, "data-stop": true }, summary), body);

@@ -1,7 +1,7 @@
 // Where the panel is. The address holds all of it, so reloading, Back and bookmarks work.
 
-export function route() {
-  const [path, query] = location.hash.replace(/^#\/?/, "").split(/\?(.*)/s);
+export function route(address = location.hash) {
+  const [path, query] = address.replace(/^#\/?/, "").split(/\?(.*)/s);
   return { ...Object.fromEntries(new URLSearchParams(query)), view: path };
 }
 
@@ -14,5 +14,6 @@ export function href(view, parameters = {}) {
 export const amend = (changes) =>
   history.replaceState(null, "", href(changes.view ?? route().view, { ...route(), ...changes }));
 
-/** Ask for the current view to be drawn again from the store. */
-export const refresh = (detail) => dispatchEvent(new CustomEvent("refresh", { detail }));
+/** Ask for the current view to be drawn again from the store. The promise is kept once it has been. */
+export const refresh = (wishes) =>
+  new Promise((done) => dispatchEvent(new CustomEvent("refresh", { detail: { ...wishes, done } })));

@@ -1,12 +1,13 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { graph } from "../graph.js";
-import { empty, pageSize, showMore } from "../parts.js";
-import { reviewNotice, idOf, memoryRow, wording } from "../record.js";
+import { empty, list, pageSize, showMore } from "../parts.js";
+import { idOf, memoryRow, recordsIn, reviewNotice, wording } from "../record.js";
 import { href } from "../route.js";
 
 export default {
   title: "Decisions",
+  key: "5",
   lead: "What was decided, what it rests on, and what it replaced.",
   icon: "M9 3h6v5H9zM3 16h6v5H3zM15 16h6v5h-6zM12 8v4M6 16v-4h12v4",
   follows: ["records"],
@@ -25,7 +26,7 @@ export default {
       return link;
     });
     return h("div.split", {},
-      h("section.card.pinned", {}, h("div.large", {}, wording(record)), reviewNotice(record), graph(why)),
-      h("div.stack", {}, h("div.card.rows", {}, rows), more && showMore()));
+      h("section.card.pinned", {}, h("div.large", {}, wording(record)), reviewNotice(record, recordsIn(why)), graph(why)),
+      h("div.stack", {}, list(rows), more && showMore()));
   },
 };

@@ -1,20 +1,25 @@
 import { call } from "../api.js";
-import { approve, edit, forget, govern, reject } from "../changes.js";
+import { forget, govern } from "../changes.js";
 import { h, present } from "../dom.js";
+import { create, edit } from "../forms.js";
 import { graph } from "../graph.js";
 import {
-  action, back, capital, choice, code, empty, facts, joined, meta, pageSize, section, showMore, when, words,
+  action, back, capital, choice, code, empty, facts, filterBox, joined, list, meta, pageSize, section, showMore, when,
+  words,
 } from "../parts.js";
-import { anchorsOf, reviewNotice, evidenceOf, isOpen, memoryRow, stateTag, typeOf, typeTag, wording } from "../record.js";
+import {
+  TYPES, anchorsOf, evidenceOf, idOf, isOpen, memoryRow, named, recordsIn, retiring, reviewNotice, stateTag, typeOf,
+  typeTag, wording,
+} from "../record.js";
+import { approve, reject } from "../verdicts.js";
 
-const named = (...names) => Object.fromEntries(names.map((name) => [name, capital(name)]));
-const TYPES = { "": "Every type", ...named("fact", "lesson", "skill", "rule", "intent", "decision", "deadend") };
 const STATES = { "": "Verified", ...named("candidate", "archived", "superseded", "rejected"), all: "Every status" };
-const UNSHOWN_CHANGES = ["approval"];
+// Hashes and ids tell a reader nothing. The graph shows the records that the ids name.
+const UNSHOWN_CHANGES = ["approval", "irrelevantTo", "restsOn", "outlived", "supersedes", "supersededBy", "conflictsWith"];
 
 const plainly = (value) =>
   Array.isArray(value) ? value.map(plainly).join(", ")
-    : typeof value === "object" ? JSON.stringify(value) : String(value);
+    : typeof value === "object" ? (value.reason ?? JSON.stringify(value)) : String(value);
 
 const entry = ({ at, action: verb, by, reason, changes }) =>
   h("li", {},
@@ -28,11 +33,12 @@ const entry = ({ at, action: verb, by, reason, changes }) =>
 const actions = (record) =>
   h("div.actions", {},
     (record.status === "candidate" || record.reviewNeeded) &&
-      action(record.reviewNeeded ? "Still true" : "Approve", "a", () => approve(record), "primary"),
+      action(record.reviewNeeded ? "Still true" : "Approve", "a", () => approve([{ record }]), "primary"),
     isOpen(record) && action("Edit", "e", () => edit(record)),
-    isOpen(record) && action(record.status === "verified" ? "Retire" : "Reject", "r", () => reject(record)),
+    isOpen(record) && action(record.status === "verified" ? "Retire" : "Reject", "r", () => reject([{ record }])),
     record.status === "verified" && action("Archive", null, () => govern(record, "archive", "Archived")),
     record.retiredAs === "archived" && action("Restore", null, () => govern(record, "restore", "Restored")),
+    record.status === "rejected" && action("Restore", null, () => govern(record, "restore", "Back in Review")),
     action("Forget", "f", () => forget(record), "risky"));
 
 async function one(id) {
@@ -45,7 +51,9 @@ async function one(id) {
     h("section.card", { "data-page-keys": true },
       meta(typeTag(typeOf(record)), stateTag(record), code(id)),
       h("div.large", {}, wording(record)),
-      reviewNotice(record),
+      reviewNotice(record, recordsIn(why)),
+      record.status === "candidate" &&
+        retiring(recordsIn(why).filter((old) => isOpen(old) && record.supersedes?.includes(idOf(old)))),
       facts([
         ["Evidence", codes(evidenceOf(record))],
         ["Anchored to", codes(anchorsOf(record))],
@@ -67,17 +75,21 @@ async function one(id) {
 
 export default {
   title: "Memories",
+  key: "4",
   lead: "What is known to be true, and what was tried and failed.",
   icon: "M12 3l9 5l-9 5l-9-5zM3 12.5l9 5l9-5M3 17l9 5l9-5",
   follows: ["records"],
-  toolbar: () => [choice("type", "Type", TYPES), choice("status", "Status", STATES)],
-  async draw({ id, type, status }) {
+  toolbar: () => [
+    filterBox(), choice("type", "Type", { "": "Every type", ...TYPES }), choice("status", "Status", STATES),
+    action("New Memory", "n", create, "primary"),
+  ],
+  async draw({ id, query, type, status }) {
     if (id) return one(id);
     const wanted = status === "all" ? { all: true } : { status };
-    const { memories, more } = await call("memory.browse", { type, ...wanted, limit: pageSize() });
-    if (memories.length) return [h("div.card.rows", {}, memories.map((m) => memoryRow(m))), more && showMore()];
-    if (type || status) return empty("None of that kind", "Choose another type or status.");
-    return empty("Nothing is remembered yet", "Approve a candidate under Review, or keep something yourself:",
+    const { memories, more } = await call("memory.browse", { query, type, ...wanted, limit: pageSize() });
+    if (memories.length) return [list(memories.map((m) => memoryRow(m))), more && showMore()];
+    if (query || type || status) return empty("No Memory matches", "Try fewer words, another type or every status.");
+    return empty("Nothing is remembered yet", "Approve a candidate under Review, choose New Memory, or run:",
       'ctx remember "Amounts are whole cents"');
   },
 };

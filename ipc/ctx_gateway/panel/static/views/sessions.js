@@ -1,12 +1,20 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
-import { back, count, empty, meta, number, pageSize, row, section, showMore, tag, unfolding, when } from "../parts.js";
+import {
+  back, count, empty, facts, list, meta, number, pageSize, row, section, showMore, tag, unfolding, when,
+} from "../parts.js";
 import { href } from "../route.js";
 
 const AROUND = 10;
 
 const about = ({ host, turns, lastAt, status }) =>
   meta(host && tag(host), status === "partial" && tag("no answer yet", "warn"), count(turns, "turn"), when(lastAt));
+
+/** A digest's lines are `Label: text`, or else tell of a failure. */
+function labelled(line) {
+  const [, label = "", text] = line.match(/^(?:([A-Z][a-z ]+): )?(.*)$/s);
+  return [label, h("span.text", {}, text)];
+}
 
 function step({ id, at, role, speaker, tool, outcome, preview, tokens }, sought) {
   const summary = [
@@ -20,11 +28,12 @@ function step({ id, at, role, speaker, tool, outcome, preview, tokens }, sought)
 }
 
 async function one(id, turn) {
-  const { session, summary, offset, turns } = await call("session.show", { id, limit: pageSize() });
+  const { session, digest, summary, offset, turns } = await call("session.show", { id, limit: pageSize() });
   const rows = turn ? (await call("turn.timeline", { id: turn, before: AROUND, after: AROUND })).rows : turns;
   return [
     back("sessions", "All sessions"),
     h("section.card", {}, h("h2.large.text", {}, session.title || session.id), about(session),
+      digest && h("div", {}, h("h3", {}, "Digest"), facts(digest.split("\n").map(labelled))),
       summary.length > 0 && h("div", {}, h("h3", {}, "Summary of earlier turns"),
         h("ul", {}, summary.map((line) => h("li.text", {}, line))))),
     section("Timeline",
@@ -36,6 +45,7 @@ async function one(id, turn) {
 
 export default {
   title: "Sessions",
+  key: "6",
   lead: "Conversations with agents, scrubbed of secrets.",
   icon: "M4 5h16v11H10l-4 4v-4H4z",
   follows: ["turns"],
@@ -48,7 +58,7 @@ export default {
         : empty("Conversations are not recorded", "None is stored until you ask for it:", "ctx capture enable");
     }
     return [
-      h("div.card.rows", {}, sessions.map((session) =>
+      list(sessions.map((session) =>
         row(session.id, href("sessions", { id: session.id }),
           h("p.text", {}, session.title || session.id), about(session)))),
       total > sessions.length && showMore(),

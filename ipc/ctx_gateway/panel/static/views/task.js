@@ -1,7 +1,7 @@
 import { call } from "../api.js";
 import { h, present } from "../dom.js";
 import {
-  capital, code, count, empty, joined, meta, notice, pageSize, row, section, showMore, tag, unfolding, when, words,
+  capital, code, count, empty, joined, list, meta, notice, pageSize, row, section, showMore, tag, unfolding, when, words,
 } from "../parts.js";
 import { href } from "../route.js";
 
@@ -34,22 +34,27 @@ async function difference(toSnapshotId) {
   return lines.length ? lines : h("p.soft", {}, "The State did not change.");
 }
 
-function whole({ context, state, drift, notes }, isCurrent) {
+const notesUnder = (title, notes) =>
+  notes.length > 0 && section(title, notes.map((note) =>
+    h("div.wording", {}, h("p.text", {}, note.message),
+      meta(tag(note.kind, note.kind === "problem" ? "bad" : "plain"), when(note.createdAt)))));
+
+function whole({ context, state: saved, drift }, isCurrent) {
+  const unsaved = context.unsavedCheckpoint;
+  const state = unsaved ?? saved;
   const lists = Object.entries(LISTS).filter(([key]) => state[key].length > 0);
-  return h("div.stack", {},
-    h("section.card", {},
-      h("h2.large.text", {}, context.title),
-      meta(isCurrent ? tag("current", "good") : tag(context.status), context.branch && code(context.branch),
-        ["saved ", when(context.updatedAt)]),
-      state.progressSummary && h("p.text", {}, state.progressSummary),
-      state.lastError && notice("bad", h("b", {}, "Last error: "), h("span.text", {}, state.lastError)),
-      drifted(drift),
-      lists.length > 0 && h("div.lists", {}, lists.map(([key, title]) =>
-        titled(title, h(`ul.${key}`, {}, state[key].map((item) => h("li.text", {}, item)))))),
-      state.relatedFiles.length > 0 && titled("Files", meta(state.relatedFiles.map(code)))),
-    notes.length > 0 && section("Open Notes", notes.map((note) =>
-      h("div.wording", {}, h("p.text", {}, note.message),
-        meta(tag(note.kind, note.kind === "problem" ? "bad" : "plain"), when(note.createdAt))))));
+  return h("section.card", {},
+    h("h2.large.text", {}, context.title),
+    meta(isCurrent ? tag("current", "good") : tag(context.status), context.branch && code(context.branch),
+      ["saved ", when(context.updatedAt)]),
+    unsaved && notice("plain", "This is the checkpoint of ", when(unsaved.createdAt),
+      ", which came too soon after the last to be a Snapshot of its own. Agents are given it."),
+    state.progressSummary && h("p.text", {}, state.progressSummary),
+    state.lastError && notice("bad", h("b", {}, "Last error: "), h("span.text", {}, state.lastError)),
+    drifted(drift),
+    lists.length > 0 && h("div.lists", {}, lists.map(([key, title]) =>
+      titled(title, h(`ul.${key}`, {}, state[key].map((item) => h("li.text", {}, item)))))),
+    state.relatedFiles.length > 0 && titled("Files", meta(state.relatedFiles.map(code))));
 }
 
 const chain = (snapshots) =>
@@ -63,27 +68,33 @@ const chain = (snapshots) =>
 
 export default {
   title: "Task",
+  key: "1",
   lead: "What an agent is told when it picks the work up.",
   icon: "M5 21V4m0 0h12l-2.5 4L17 12H5",
   follows: ["records"],
   async draw({ id }) {
-    const { currentId, contexts } = await call("context.list", { all: true });
+    const [{ currentId, contexts }, loose] = await Promise.all([
+      call("context.list", { all: true }), call("note.list", { noContext: true, openOnly: true, limit: pageSize() }),
+    ]);
+    const looseNotes = [notesUnder("Notes with no task", loose), loose.length === pageSize() && showMore()];
     const chosen = id ?? currentId ?? contexts[0]?.id;
     if (!chosen) {
-      return empty("No task is saved yet", "Agents save one as they work. You can too:",
-        'ctx checkpoint --title "Fix the login form"');
+      return [
+        empty("No task is saved yet", "Agents save one as they work. You can too:", 'ctx checkpoint --title "Fix the login form"'),
+        looseNotes,
+      ];
     }
     const shown = await call("context.show", { context: chosen });
     const others = contexts.filter((context) => context.id !== chosen);
     return h("div.split", {},
-      whole(shown, chosen === currentId),
+      h("div.stack", {}, whole(shown, chosen === currentId), notesUnder("Open Notes", shown.notes), looseNotes),
       h("div.stack", {},
         shown.snapshots.length > 0 && chain(shown.snapshots),
-        others.length > 0 && h("section.card.rows", {}, h("h2", {}, "Other tasks"),
+        others.length > 0 && list(
           others.slice(0, pageSize()).map((context) =>
             row(context.id, href("task", { id: context.id }), h("p.text", {}, context.title),
               meta(context.status !== "active" && tag(context.status), context.branch && code(context.branch),
-                when(context.updatedAt))))),
+                when(context.updatedAt)))), "Other tasks"),
         others.length > pageSize() && showMore()));
   },
 };
