@@ -1,53 +1,24 @@
-"""The panel in real Chromium. The policy forbids `eval`, so every wait is on an element."""
+"""The panel in real Chromium."""
 
-import shutil
+import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from ctx_gateway import control
-from ctx_gateway.panel import links
-from ctx_runtime.model.identity import path_id
 from hook_calls import Conversation
+from panel_pages import go, statuses
 from projects import editing, eventually
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=30_000)
 
 HTML = "<img src=x onerror=\"document.title='ran'\"><script>alert(1)</script><i>payload</i> &amp;"
-VIEWS = ("Task", "Review", "Search", "Memories", "Decisions", "Sessions", "Injections", "Usage", "Health")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or pytest.fail("these tests need Chromium: apt-get install chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser, shop, gateway):
-    """The open panel. A script's error, a breach of the policy or a request to elsewhere fails the test."""
-    faults = []
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda said: said.text.startswith("Failed to load") or faults.append(said.text))
-        page.on("request", lambda sent: sent.url.startswith(gateway.url) or faults.append(sent.url))
-        page.goto(links.make_link(gateway.url, path_id(str(shop.root))))
-        expect(page.locator("#live")).to_have_text("Live")
-        yield page
-    assert faults == []
-
-
-def go(page, view):
-    page.get_by_role("navigation").get_by_role("link", name=view).click()
-    expect(page.locator("h1")).to_have_text(view)
-    expect(page.locator(".body")).to_have_attribute("aria-busy", "false")
-
-
-def statuses(shop):
-    return {m["statement"]: m["status"] for m in shop.call("memory.list", kind="knowledge", all=True)}
+# A control as a screen reader gets it, with no name after its role.
+UNNAMED = r'- (button|link|textbox|searchbox|combobox|checkbox|img|progressbar)(?! ")'
+VIEWS = (
+    *("Overview", "Task", "Review", "Search", "Memories", "Decisions"),
+    *("Sessions", "Injections", "Why not", "Usage", "Health"),
+)
 
 
 def test_a_record_from_a_team_names_its_author(page, shop):
@@ -77,10 +48,10 @@ def test_the_queue_is_worked_through_by_keyboard_alone(page, shop, repository):
     expect(focused).to_contain_text("src/pay.py changed since this was verified")
     page.keyboard.press("j")
     page.keyboard.press("e")
-    page.get_by_label("Text").fill("  ")
+    page.get_by_role("dialog").get_by_label("Text").fill("  ")
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("alert")).to_contain_text("Text is empty")
-    page.get_by_label("Text").fill("Amounts are whole cents")
+    page.get_by_role("dialog").get_by_label("Text").fill("Amounts are whole cents")
     page.keyboard.press("Control+Enter")
     expect(focused).to_contain_text("Amounts are whole cents")
     page.keyboard.press("a")
@@ -159,12 +130,17 @@ def test_html_stays_text_in_every_view_and_fits_a_narrow_window(page, shop):
         expect(page.locator(".body")).to_contain_text(said)
         assert page.locator("main :is(img, script, i)").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert not re.search(UNNAMED, page.locator("body").aria_snapshot(), re.MULTILINE)
 
     for view in VIEWS:
         go(page, view)
         if view == "Search":
             page.get_by_role("searchbox").fill("payload")
-        check({"Sessions": HTML[:40], "Usage": "Memories added", "Health": "journal-writer"}.get(view, HTML))
+        if view == "Why not":
+            page.get_by_label("Prompt").fill(text)
+        check(
+            {"Sessions": HTML[:40], "Usage": "Characters given", "Health": "journal-writer"}.get(view, HTML)
+        )
         if view == "Decisions":
             expect(page.locator(".node")).to_have_count(2)
             expect(page.locator(".relation")).to_have_text("rests on")

@@ -20,15 +20,14 @@ function needs({ total, counts, items }) {
   ], "Needs you");
 }
 
-function importing({ pendingImports, features }, sessions) {
-  const isOn = features.some(({ name, enabled }) => enabled && name === "History");
+function importing({ pendingImports }, sessions) {
   return section("Import",
     pendingImports > 0 && [
       h("progress", { "aria-label": "Import" }),
       h("p", {}, `${number(pendingImports)} still to read: past conversations, docs and commits.`),
     ],
     h("p.soft", {}, `${count(sessions, "conversation")} stored. `,
-      !pendingImports && (isOn ? "Nothing waits to be read." : prose("`ctx setup --full` imports this project's history."))));
+      !pendingImports && (sessions > 0 ? "Nothing waits to be read." : prose("`ctx setup --full` imports this project's history."))));
 }
 
 export default {
