@@ -7,7 +7,7 @@ and other copies of the store take the undo as an ordinary edit.
 """
 
 from itertools import islice
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from attrs import evolve
 
@@ -56,6 +56,6 @@ def _before(store: Reader, caller: Caller, record: R, actions: tuple[str, ...]) 
     before = last_two[1].record
     # A verdict on a team's held record was never sent, so a new revision would reach the team as an edit.
     if isinstance(before, Shareable) and before.is_held:
-        return before
+        return last_two[1].record
     lineage = {name: getattr(record, name) for name in ("revision", "parent_revision", "earlier_revisions")}
-    return evolve(before, updated_at=caller.now, **lineage).sealed()
+    return cast(R, evolve(before, updated_at=caller.now, **lineage).sealed())
