@@ -8,7 +8,8 @@ stream breaks, the client's breaks too, so neither side mistakes a partial answe
 import logging
 import re
 import zlib
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from urllib.parse import unquote, urlsplit
 
@@ -24,7 +25,8 @@ from ctx_gateway import files
 from ctx_gateway.component import Component, Gateway
 from ctx_gateway.guard import has_token
 from ctx_gateway.projects import PROJECT_HEADER, SESSION_HEADER, header_text
-from ctx_gateway.proxy.adviser import ADVICE_SECONDS, Advice, Adviser, RequestSource
+from ctx_gateway.proxy.adviser import Advice, Adviser, ModelRequest
+from ctx_gateway.proxy.conversations import RequestSource
 from ctx_gateway.proxy.dialects import DIALECTS, Dialect
 from ctx_gateway.proxy.reply_reader import EITHER_HEADER, READABLE_ENCODINGS, ReplyReader
 from ctx_gateway.proxy.upstreams import checked_upstream, is_loopback, read_connections
@@ -45,6 +47,8 @@ _HOP_BY_HOP = {
 }
 # A larger request is passed on unread.
 _MAX_READ = 64 * 1024 * 1024
+# After this long a request goes upstream with only what it was given before.
+_RECALL_SECONDS = 6.0
 # A model may think for many minutes, and it is the client that decides when to give up.
 _TIMEOUT = httpx2.Timeout(None, connect=30)
 
@@ -107,10 +111,10 @@ class _Relay:
     ) -> Advice | None:
         encoding = request.headers.get("content-encoding", "identity").lower()
 
-        def advise() -> Advice | None:
+        def read() -> ModelRequest | None:
             if encoding == "identity":
-                return self._adviser.advise(source, dialect, content)
-            return self._adviser.advise(
+                return self._adviser.read(source, dialect, content)
+            return self._adviser.read(
                 source, dialect, zlib.decompressobj(EITHER_HEADER).decompress(content, _MAX_READ)
             )
 
@@ -119,14 +123,15 @@ class _Relay:
                 "nothing was recalled for %s: it compresses requests with %.20s", source.agent, encoding
             )
             return None
-        try:
-            with trio.fail_after(ADVICE_SECONDS):
-                return await trio.to_thread.run_sync(advise, abandon_on_cancel=True)
-        except Exception as error:
-            # Whatever went wrong with recall, the agent's work goes on.
-            is_expected = isinstance(error, CtxError | trio.TooSlowError | zlib.error)
-            log.warning("nothing was recalled for %s: %r", source.agent, error, exc_info=not is_expected)
-            return None
+        with _surviving(source):
+            if found := await trio.to_thread.run_sync(read):
+                prefix = found.conversation.prefix
+                with _surviving(source), trio.fail_after(_RECALL_SECONDS):
+                    prefix = await trio.to_thread.run_sync(
+                        self._adviser.recall, found, abandon_on_cancel=True
+                    )
+                return await trio.to_thread.run_sync(self._adviser.extend, found, prefix)
+        return None
 
     async def _exchange(
         self,
@@ -148,18 +153,23 @@ class _Relay:
             return
         reader = None
         if advice and destination.dialect and response.is_success:
-            self._adviser.note_reply(advice, None)
+            advice.progress.is_answered = True
             if advice.reads_reply:
                 described = (response.headers.get(name, "") for name in ("content-type", "content-encoding"))
                 reader = ReplyReader(destination.dialect, *described)
         try:
             headers = _end_to_end(response.headers.raw)
             await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
+            held = b""
             async for chunk in response.aiter_raw():
                 if advice and reader:
-                    reader.feed(chunk)
-                    self._adviser.note_reply(advice, reader.response_id)
+                    await self._read_reply(advice, reader, chunk)
+                    # JSON can be read only when it is whole, and the client must not have it whole before.
+                    if not reader.is_stream:
+                        chunk, held = held, chunk
                 await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            if advice and reader:
+                await self._read_reply(advice, reader, None)
         except httpx2.HTTPError as error:
             # With no last chunk the connection is dropped, and the client sees the break as it was.
             log.warning("the response for %s broke off: %s", destination.source.agent, _cause(error))
@@ -171,11 +181,20 @@ class _Relay:
                 self._conclude(advice, reader)
             with trio.CancelScope(shield=True):
                 await response.aclose()
-        await send({"type": "http.response.body"})
+        await send({"type": "http.response.body", "body": held})
+
+    async def _read_reply(self, advice: Advice, reader: ReplyReader, chunk: bytes | None) -> None:
+        """None ends the reply. Its id is saved before the client has it, and can send the next request."""
+        had_id = bool(reader.response_id)
+        if chunk is None:
+            reader.finish()
+        else:
+            reader.feed(chunk)
+        if advice.may_be_stored and reader.response_id and not had_id:
+            await trio.to_thread.run_sync(self._adviser.note_stored, advice, reader.response_id)
 
     def _conclude(self, advice: Advice, reader: ReplyReader) -> None:
         reader.finish()
-        self._adviser.note_reply(advice, reader.response_id)
         if advice.captures and reader.answer.strip() and not reader.calls_tool:
             self._nursery.start_soon(self._capture, advice, reader.answer)
 
@@ -184,6 +203,16 @@ class _Relay:
             await trio.to_thread.run_sync(self._adviser.capture, advice, answer)
         except Exception:
             log.exception("an answer of %s was not recorded", advice.agent)
+
+
+@contextmanager
+def _surviving(source: RequestSource) -> Iterator[None]:
+    """Whatever goes wrong with recall, the agent's work goes on."""
+    try:
+        yield
+    except Exception as error:
+        is_expected = isinstance(error, CtxError | trio.TooSlowError | zlib.error)
+        log.warning("nothing was recalled for %s: %r", source.agent, error, exc_info=not is_expected)
 
 
 def _destination_of(request: Request) -> _Destination:

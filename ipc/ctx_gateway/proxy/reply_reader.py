@@ -19,7 +19,7 @@ class ReplyReader:
         self.answer = ""
         self.calls_tool = False
         self.response_id: object = None
-        self._dialect, self._is_stream = dialect, "json" not in content_type
+        self._dialect, self.is_stream = dialect, "json" not in content_type
         self._inflater = zlib.decompressobj(EITHER_HEADER) if encoding not in ("", "identity") else None
         self._buffer = bytearray()
         self._gave_up = False
@@ -35,7 +35,7 @@ class ReplyReader:
         self._buffer += chunk
         if len(self._buffer) > _MAX_BUFFERED:
             self._gave_up, self._buffer = True, bytearray()
-        elif self._is_stream and b"\n" in chunk:
+        elif self.is_stream and b"\n" in chunk:
             *lines, self._buffer = self._buffer.split(b"\n")
             for line in lines:
                 if line.startswith(b"data:"):

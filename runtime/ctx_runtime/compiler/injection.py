@@ -43,11 +43,14 @@ class Injection:
     for_user: str = field(default="", metadata=OPTIONAL)
     # Set if a guard stops the tool call. The text is then its reason.
     guard: GuardAction | None = field(default=None, metadata=OPTIONAL, kw_only=True)
+    # The ids of the records in the text, for a caller that keeps it and so must let them be erased.
+    records: tuple[str, ...] = field(default=(), metadata=OPTIONAL, kw_only=True)
 
 
 def inject(call: HookCall, hint: Hint | None = None) -> HandlerResult[Injection]:
     (text, items), log = reply(call, hint), call.log
-    injection = Injection(text, user_line(call, items))
+    records = tuple(item.id for item in items) if call.event.rules_apart else ()
+    injection = Injection(text, user_line(call, items), records=records)
     if log.conversation is None or not (text or call.is_opening):
         return HandlerResult(injection)
     given = Given(

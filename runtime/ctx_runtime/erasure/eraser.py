@@ -35,13 +35,21 @@ from ctx_runtime.erasure.copies import (
 from ctx_runtime.erasure.features import REGISTERED, FeatureCopies
 from ctx_runtime.erasure.remains import Remains, look_again
 from ctx_runtime.erasure.requests import pending_path
-from ctx_runtime.erasure.selection import Target, by_ids, claims_of, turns_quoting, words_of
+from ctx_runtime.erasure.selection import (
+    DISTINCTIVE_LENGTH,
+    Target,
+    by_ids,
+    claims_of,
+    turns_quoting,
+    words_of,
+)
 from ctx_runtime.model.activity import PROMPT_SEEN
 from ctx_runtime.model.conversation import conversation_id
 from ctx_runtime.model.convert import OPTIONAL, Json, from_json, to_json
 from ctx_runtime.model.events import StreamName
 from ctx_runtime.model.identity import compact_json
 from ctx_runtime.model.kinds import SNAPSHOT, TURN
+from ctx_runtime.model.turn import DIGEST_PREFIX
 from ctx_runtime.search.embedding import vector_file
 from ctx_runtime.store.creation import OWN_NAMES, V1_NAMES
 from ctx_runtime.store.home import is_user_store
@@ -49,6 +57,7 @@ from ctx_runtime.store.index.failures import STORAGE_FAILURES
 from ctx_runtime.store.index.scans import line_positions, with_id
 from ctx_runtime.store.index.turns import Turns
 from ctx_runtime.store.journal.backup import all_backups
+from ctx_runtime.store.proxy_files import every_addition, has_proxy_files
 from ctx_runtime.store.store import Store
 from ctx_runtime.store.v1 import file_format
 from ctx_runtime.text.terms import terms
@@ -147,6 +156,8 @@ def places(pending: PendingErasure) -> dict[str, Callable[[Store, PendingErasure
         "inbox": _inbox,
         "logs": _logs,
     }
+    if has_proxy_files():
+        found["proxy"] = _proxy
     if pending.claims:
         found["projects"] = lambda _, pending: requests.send_to_projects(pending.records, pending.claims)
     return found
@@ -250,6 +261,19 @@ def _inbox(store: Store, pending: PendingErasure) -> None:
 def _logs(store: Store, pending: PendingErasure) -> None:
     logs = [path for path in files_under(store.layout.run) if ".log" in os.path.basename(path)]
     scrub_files(logs, pending.content, in_place=True)
+
+
+def _proxy(_: Store, pending: PendingErasure) -> None:
+    ids, texts = pending.content.ids, [text for text in pending.texts if len(text) >= DISTINCTIVE_LENGTH]
+    # A digest is made from many turns, and names only the first.
+    prefixes = (DIGEST_PREFIX,) if pending.turns else ()
+    for path, addition in every_addition():
+        if (
+            addition is None
+            or any(key in ids or key.startswith(prefixes) for key in addition.records)
+            or any(text in addition.text for text in texts)
+        ):
+            remove_file(path)
 
 
 def _is_in(conversation: str, prompt: Json) -> bool:

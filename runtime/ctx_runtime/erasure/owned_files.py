@@ -9,6 +9,7 @@ from ctx_runtime.base.system import list_folder, read_file
 from ctx_runtime.store.creation import GITIGNORE_HEAD, OWN_NAMES, V1_NAMES
 from ctx_runtime.store.home import project_folder, registration
 from ctx_runtime.store.journal.backup import own_folders
+from ctx_runtime.store.proxy_files import ProxyFiles
 from ctx_runtime.workspace.layout import Layout, linked_worktrees
 from ctx_runtime.workspace.path_rules import DEFAULT_CONTEXTIGNORE
 
@@ -30,7 +31,7 @@ def owned_files(layout: Layout) -> OwnedFiles:
     linked = map(Layout, linked_worktrees(layout.root))
     ours.update(worktree.run for worktree in linked if not worktree.initialized)
     ours.update(glob.glob(glob.escape(project_folder(layout.root, "")) + "*"), [registration(layout.root)])
-    ours.update(own_folders(layout))
+    ours.update(own_folders(layout), [ProxyFiles(layout.root).folder])
     beside = [rules, *map(layout.path, list_folder(layout.folder))]
     return OwnedFiles(
         sorted(filter(os.path.lexists, ours)),

@@ -18,6 +18,7 @@ from ctx_runtime.erasure.selection import DISTINCTIVE_LENGTH
 from ctx_runtime.store.journal.backup import all_backups, living_copies
 from ctx_runtime.store.journal.salvage import pieces_of
 from ctx_runtime.store.outside_places import checkouts, outside_places
+from ctx_runtime.store.proxy_files import ProxyFiles
 from ctx_runtime.store.store import Store
 from ctx_runtime.workspace.layout import Layout
 
@@ -82,6 +83,7 @@ def _files_of_the_store(store: Store) -> tuple[list[str], list[str]]:
     chosen = {*listed.folders, *listed.team_folders, *(copies.folder(store.index) for copies in REGISTERED)}
     folders = [os.path.join(root, folder) for root in roots for folder in filter(None, chosen)]
     folders += [layout.folder, *all_backups(layout), *(Layout(root).run for root in roots)]
+    folders.append(ProxyFiles(layout.root).folder)
     cleaned = (layout.journal, layout.cache, layout.path("contexts"), store.backup.copy.folder)
     within = tuple(os.path.join(path, "") for path in (*cleaned, *(Layout(root).run for root in roots)))
     passed_over = (layout.lock, os.path.join(layout.journal, "forgetting"))

@@ -111,7 +111,8 @@ def tool_result(store: Reader, caller: Caller, request: HostEvent) -> HandlerRes
 @operation("hook.rules", "read", text_limit=_TEXT_LIMIT)
 def rules(store: Reader, caller: Caller, request: HostEvent) -> Injection:
     """Give the active rules, in the same bytes until one changes. It leaves no trace."""
-    return Injection(assemble_rules(active_rules(Memories(store, caller))))
+    active = active_rules(Memories(store, caller))
+    return Injection(assemble_rules(active), records=tuple(rule.key for rule in active))
 
 
 @operation("hook.answer", "read", text_limit=_TEXT_LIMIT)

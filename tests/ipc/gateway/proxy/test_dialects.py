@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from ctx_gateway.proxy.conversations import AnchorCache, AnchorState, Conversation, anchors_of
+from ctx_gateway.proxy.conversations import anchors_of
 from ctx_gateway.proxy.dialects import DIALECTS, Slot, ToolResult
 from ctx_gateway.proxy.reply_reader import ReplyReader
 from hosts.mock_model import _PROTOCOLS, ANSWER, ToolCall, _server_sent
@@ -43,7 +43,7 @@ def test_a_tool_result_with_no_flag_is_judged_by_its_text(output, failed):
 def test_a_message_is_recognised_whatever_notes_and_cache_marks_its_host_adds():
     def anchors(content):
         return anchors_of(
-            b"", DIALECTS["/messages"].read({"messages": [{"role": "user", "content": content}]}).entries
+            "", DIALECTS["/messages"].read({"messages": [{"role": "user", "content": content}]}).entries
         )
 
     marked = [
@@ -51,15 +51,6 @@ def test_a_message_is_recognised_whatever_notes_and_cache_marks_its_host_adds():
         {"text": "Why?", "cache_control": {}},
     ]
     assert anchors(marked) == anchors("Why?") != anchors("How?")
-
-
-def test_the_additions_that_have_gone_unseen_longest_make_room():
-    visits, visit = AnchorCache(25_000), AnchorState(Conversation("one"), "x" * 10_000)
-    for key in (b"a", b"b"):
-        visits.put(key, visit)
-    visits.get(b"a")
-    visits.put(b"c", visit)
-    assert [visits.get(key) for key in (b"a", b"b", b"c")] == [visit, None, visit]
 
 
 @pytest.mark.parametrize(
