@@ -97,6 +97,16 @@ def _require_reachable(listener: trio.SocketListener) -> None:
         raise Unavailable(f"nothing can connect to {wire.HOST} here ({error})") from None
 
 
+def _load_everything() -> None:
+    """Out of descriptors, say, the service goes on, and each part is loaded when it is first needed."""
+    try:
+        all_operations()
+        # Loaded on demand for the sake of hooks that find no service. A first start should not wait for it.
+        import_module("ctx_runtime.compiler.handoff")
+    except OSError as error:
+        logging.getLogger(__name__).warning("not everything could be loaded in advance: %s", error)
+
+
 async def _run(store: Store, exits_when_idle: bool, on_ready: Callable[[], None]) -> None:
     [listener] = await trio.open_tcp_listeners(0, host=wire.HOST)
     _require_reachable(listener)
@@ -119,9 +129,7 @@ async def _run(store: Store, exits_when_idle: bool, on_ready: Callable[[], None]
         # Soon, since an upgrade may replace the files under a running service; but the first requests
         # import only what they need, and should not share the interpreter with this.
         await trio.sleep(_WARM_AFTER_SECONDS)
-        await trio.to_thread.run_sync(all_operations)
-        # Loaded on demand for the sake of hooks that find no service. A first start should not wait for it.
-        await trio.to_thread.run_sync(import_module, "ctx_runtime.compiler.handoff")
+        await trio.to_thread.run_sync(_load_everything)
         # What exists by now lives as long as the process, so no collection need walk it again.
         gc.collect()
         gc.freeze()
