@@ -16,11 +16,17 @@ _MOST_MARKS = 32
 def mark(layout: Layout, session: str | None) -> None:
     from contextlib import suppress
 
-    from ctx_runtime.base.system import list_folder, make_private_folder, open_private, remove_file
+    from ctx_runtime.base.system import (
+        list_folder,
+        make_folder,
+        make_private_folder,
+        open_private,
+        remove_file,
+    )
 
     with suppress(OSError):
         make_private_folder(layout.run)
-        os.makedirs(layout.missed_starts, exist_ok=True)
+        make_folder(layout.missed_starts, below=layout.run)
         marks = [os.path.join(layout.missed_starts, name) for name in list_folder(layout.missed_starts)]
         for old in sorted(marks, key=os.path.getmtime)[:-_MOST_MARKS]:
             remove_file(old)
