@@ -119,10 +119,8 @@ def _memory(record: Json) -> str:
 
 def _turns_around(client: StoreClient, turn_id: str) -> str:
     rows = client.call("turn.timeline", {"id": turn_id, "before": 2, "after": 2})["rows"]
-    shown = (
-        "(this turn)" if row["id"] == turn_id else _hit(row | {"role": row.get("tool", row["role"])})
-        for row in rows
-    )
+    hits = (row | {"kind": "turn", "role": row.get("tool", row["role"])} for row in rows)
+    shown = ("(this turn)" if hit["id"] == turn_id else _hit(hit) for hit in hits)
     return lines("Around it:", *shown) if len(rows) > 1 else ""
 
 
