@@ -63,6 +63,8 @@ class RememberOptions(_MemoryFlags, total=False):
     paths: Sequence[ProjectPath]
     cues: Sequence[str]
     triggers: Sequence[str]
+    deny: Sequence[str]
+    ask: Sequence[str]
     expires: str
     title: str
     context_id: str

@@ -60,7 +60,7 @@ class ReviewItem:
     retires_rules: tuple[str, ...] = field(default=(), metadata=OPTIONAL)
     # Every Memory that approving this one retires.
     retires: tuple[Memory, ...] = field(default=(), metadata=OPTIONAL)
-    # The retired premises for which it is flagged.
+    # The retired premises for which it is flagged. An agent is not shown retired text unless it asks.
     premises: tuple[Memory, ...] = field(default=(), metadata=OPTIONAL)
     # One request settles the records of one store, so this one cannot be settled along with a project's.
     in_user_store: bool = field(default=False, metadata=OPTIONAL)
@@ -151,10 +151,10 @@ def settle(store: Reader, caller: Caller, request: Settle) -> HandlerResult[Revi
 @operation("review.undo", "write")
 def undo(store: Reader, caller: Caller, request: UndoVerdicts) -> HandlerResult[Undone]:
     """Take back the latest verdict on each record, all or none, with whatever that verdict retired."""
-    if not by_a_person(caller):
-        raise InvalidRequest("only the user can take a verdict back, with `ctx review ID undo`")
     if not request.ids:
         raise InvalidRequest("name the records whose verdict to take back")
+    if not by_a_person(caller):
+        raise InvalidRequest("only the user can take a verdict back, with `ctx review ID undo`")
     records, events, shared = list[Memory | Note](), list[Event](), list[str]()
     for record_id in dict.fromkeys(request.ids):
         judged = _to_settle(Memories(store, caller), record_id)
@@ -197,11 +197,12 @@ def _item(memories: Memories, reason: Reason, record: Memory | Note) -> ReviewIt
     if isinstance(record, Note):
         return item
     superseded = record.supersedes if record.status == "candidate" else ()
+    premises = record.review_needed.premises if record.review_needed and by_a_person(memories.caller) else ()
     return evolve(
         item,
         retires_rules=rules_retired_by(memories, record),
         retires=tuple(memories.for_lookup(OPEN_STATUSES).among(superseded)),
-        premises=tuple(memories.among(record.review_needed.premises if record.review_needed else ())),
+        premises=tuple(memories.among(premises)),
         in_user_store=not memories.store.revision_of(record.key),
     )
 

@@ -16,13 +16,13 @@ from ctx_runtime.operations.arguments import named_source
 from ctx_runtime.operations.table import HandlerResult, operation
 from ctx_runtime.store.index.reader import Reader
 from ctx_runtime.store.journal.lines import event_id
-from ctx_runtime.tasks.handlers.notes import ListNotes, day_filter
+from ctx_runtime.tasks.handlers.notes import NoteFilter, day_filter
 from ctx_runtime.text.strings import cut
 from ctx_runtime.text.typed_times import minute_warnings, read_time
 
 
 @frozen(kw_only=True)
-class ListActivity(ListNotes):
+class ListActivity(NoteFilter):
     since: str | None = None
 
     def warnings(self) -> Iterator[str]:

@@ -37,16 +37,20 @@ class AddNote(Strict):
 
 
 @frozen(kw_only=True)
-class ListNotes(Strict):
+class NoteFilter(Strict):
     context_id: str | None = None
-    # Only those that belong to no task.
-    no_context: bool = False
     open_only: bool = False
     day: str | None = None
     # The caller's time zone, in which `day` is read.
     utc_offset_minutes: int = field(default=0, validator=[validators.gt(-1440), validators.lt(1440)])
     limit: int = field(default=50, validator=not_negative)
     max_chars: int = field(default=500, validator=not_negative)
+
+
+@frozen(kw_only=True)
+class ListNotes(NoteFilter):
+    # Only those that belong to no task.
+    no_context: bool = False
 
 
 @frozen
@@ -112,7 +116,7 @@ def shortened(note: Note, max_chars: int) -> Note:
     return shown_with(note, message=cut(note.message, max_chars))
 
 
-def day_filter(request: ListNotes, now: str) -> Callable[[str], bool]:
+def day_filter(request: NoteFilter, now: str) -> Callable[[str], bool]:
     """Whether a time lies on the day that the request names, if it names one, in the caller's zone."""
     if request.day is None:
         return lambda _: True
