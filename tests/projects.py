@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 from ctx_ipc import control
 from ctx_ipc.client import StoreClient
 from ctx_runtime.base.system import replace_file
+from ctx_runtime.store.journal.backup import all_backups
 from ctx_runtime.store.lock import WriterLock
 from ctx_runtime.store.store import Store
 from ctx_runtime.workspace.layout import Layout, locate
@@ -89,6 +91,11 @@ class Project:
         [pid] = services_under(self.root)
         os.kill(pid, signal.SIGKILL)
         eventually(lambda: not services_under(self.root))
+
+    def lose_backups(self):
+        """Else what the journal has lost comes back from there."""
+        for folder in all_backups(self.layout):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def lease(self):
         return json.loads(Path(self.layout.lease).read_text())

@@ -28,7 +28,7 @@ def is_a_command(line):
     if isinstance(command, Group) and words and words[0].isalpha() and words[0].islower():
         return False
     flags = {flag for param in command.params for flag in param.opts} | {"--help"}
-    return set(re.findall(r"(?<![\w-])--[a-z][\w-]*", line)) <= flags
+    return set(re.findall(r"(?<![\w-])--[a-z][\w-]*", re.sub(r'"[^"]*"', "", line))) <= flags
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -31,6 +31,7 @@ EXAMPLES = list(
 # These need a download or a server, so only their flags are checked. Their own tests run them.
 NEEDS_THE_OUTSIDE = re.compile(
     r"://|ctx model install|--vectors|ctx gateway (start|install|uninstall)|ctx open|ctx extract"
+    r"|ctx llm set claude"
 )
 
 

@@ -44,7 +44,7 @@ from projects import CTX, opened
 TWINS = ("pin", "candidate", "note", "turn", "context", "skill", "document", "source")
 SAMPLE = [p for p in PLANTED if p.variant == "fact" or (p.state == "visible" and p.variant in TWINS)]
 # These need a person, a team or a file, and are tried only for what their refusals say.
-REFUSED = ("team.", "exchange.", "journal.import", "journal.restore")
+REFUSED = ("team.", "exchange.", "journal.import", "journal.restore", "review.undo")
 # They show retired records on purpose: what a decision once rested on, and what would be erased.
 ABOUT_THE_PAST = ("decision.why", "forget.records")
 BY_CANARY = {p.canary: p for p in PLANTED}

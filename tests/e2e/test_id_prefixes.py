@@ -81,7 +81,9 @@ def test_in_every_argument_of_every_read_and_write(planted):
         (o.name, f.name) for o in operations("read", "write") for f in id_fields(o) if f.name != "evidence"
     }
     # A Snapshot is named only together with its Context.
-    assert {place for place in places - taken - NOT_IDS if place[1] != "snapshot_id"} == set()
+    untried = {place for place in places - taken - NOT_IDS if place[1] != "snapshot_id"}
+    # Only a person may undo, and that is tried with the command.
+    assert untried == {("review.undo", "ids")}
 
 
 def test_for_a_snapshot_together_with_its_context(planted):

@@ -137,7 +137,7 @@ def test_review_lists_flagged_records_and_candidates_and_settles_them(served, re
     assert "## Candidates" in served.text("review")
 
     assert "know-nothing" in served.refusal("review", flagged, "know-nothing", "approve")
-    assert "approve or reject" in served.refusal("review", flagged)
+    assert "approve, reject or undo" in served.refusal("review", flagged)
     assert "name the records" in served.refusal("review", "approve")
     assert len(queue(served)) == 2
 

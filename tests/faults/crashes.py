@@ -48,6 +48,8 @@ def power_cuts(rig, times):
             rig.progress(saved=3)
         rig.kill_all()
         platter.cut(rig.chance)
+        # The backup is never synced, and must not make up for a journal that was not.
+        rig.project.lose_backups()
         rig.tally["power cuts"] += 1
         rig.check()
 

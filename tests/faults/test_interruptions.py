@@ -48,6 +48,7 @@ def test_a_journal_cut_at_any_byte_of_its_last_batch_keeps_all_before_it(project
     for size in sorted({start + 1, *(end + step for end in ends for step in (-200, -2, -1, 0, 1))})[:-2]:
         shutil.rmtree(project.store)
         shutil.copytree(before, project.store)
+        project.lose_backups()
         segment.write_bytes(whole[:size])
         with closing((fallback := open_fallback(project.layout, "")).db):
             assert (fallback.count("note", "open"), fallback.count("context")) == (1, 0)

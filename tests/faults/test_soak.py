@@ -54,4 +54,5 @@ def test_the_power_cut_takes_a_write_whose_file_or_folder_was_not_synced(rig, mo
         rig.project.call("note.add", message="at risk")
     rig.chance.choice = lambda choices: choices[0]
     platter.cut(rig.chance)
+    rig.project.lose_backups()
     assert len(rig.project.call("note.list")) == (skipped is None)

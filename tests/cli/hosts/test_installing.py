@@ -295,9 +295,12 @@ def test_findings_name_the_two_approvals_that_codex_needs(user):
         "codex: Codex does not trust this folder.",
         "codex: Codex has not approved the hooks.",
     ]
-    user.write(
-        user.home / ".codex/config.toml",
-        f"[projects.'{user.project}']\ntrust_level = 'trusted'\n"
-        f"[hooks.state.'{user.project}/.codex/hooks.json:stop:0:0']\ntrusted_hash = 'sha256:0'\n",
+    trusted = f"[projects.'{user.project}']\ntrust_level = 'trusted'\n"
+    stop, guard = (
+        f"[hooks.state.'{user.project}/.codex/hooks.json:{event}:0:0']\ntrusted_hash = 'sha256:0'\n"
+        for event in ("stop", "pre_tool_use")
     )
+    user.write(user.home / ".codex/config.toml", trusted + stop)
+    assert ["no guard holds" in message for _, message, _ in findings(user, "codex")] == [True]
+    user.write(user.home / ".codex/config.toml", trusted + stop + guard)
     assert findings(user, "codex") == []

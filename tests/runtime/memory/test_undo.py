@@ -39,7 +39,7 @@ def test_undoing_an_approval_brings_back_the_rule_that_it_retired(served):
 
     with pytest.raises(InvalidRequest, match="only the user"):
         undo(served, successor, channel="mcp")
-    assert "Back as before" in served.text("review", successor, other, "undo")
+    assert "Back as before" in served.text("review", successor[:-2], other, "undo")
     assert waiting(served) == {successor: "candidate", other: "candidate"}
     assert "Never push" in Conversation(served, "two").start() and recalled(served, "cents") == []
 

@@ -128,6 +128,7 @@ def test_a_host_gets_its_own_shape_for_its_own_payloads(stocked, host, prompt, f
     ):
         reply = hook(stocked, host, event, payload)
         shape = {"hookEventName": payload["hook_event_name"], "additionalContext": injected(reply)}
+        assert reply.pop("systemMessage", "ctx: gave").startswith("ctx: gave")
         assert reply == {"hookSpecificOutput": shape} and expected in injected(reply)
         assert "<" not in injected(reply)
 
