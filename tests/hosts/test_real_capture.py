@@ -61,10 +61,10 @@ def test_what_no_hook_saw_is_imported_and_what_was_captured_is_not_doubled(host,
 def tell_compact_and_search(sandbox):
     prepare(sandbox)
     sandbox.ctx("pin", "add", PIN)
-    sandbox.converse([TOLD, "Thanks.", "/compact"])
+    sandbox.converse([TOLD, "Now rename the invoice module to billing.", "/compact"])
     sandbox.model.requests = []
-    tools_are_up = Until("context_timeline", sandbox.driver.shell("sleep 1"))
-    search = ToolCall("context_search", {"query": "staging bucket", "session": "current"})
+    tools_are_up = Until("context_feedback", sandbox.driver.shell("sleep 1"))
+    search = ToolCall("context_search", {"query": "staging bucket"})
     sandbox.driver.arguments.insert(0, "--continue")
     return sandbox.ask("Where does staging keep its files?", tools_are_up, search)
 

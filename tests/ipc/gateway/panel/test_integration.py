@@ -32,7 +32,7 @@ def test_forgetting_a_shared_memory_warns_and_reaches_a_teammates_store(page, ga
     go(page, "Memories")
     page.locator("a.row").click()
     page.get_by_role("button", name="Forget").click()
-    expect(page.get_by_role("dialog")).to_contain_text("Everyone who shares docs/memory loses it too")
+    expect(page.get_by_role("dialog")).to_contain_text("Everyone who shares git:docs/memory loses it too")
     page.get_by_role("dialog").get_by_role("button", name="Forget").click()
     expect(page.get_by_role("dialog", name="Forgotten")).to_contain_text("your teammates' stores")
     page.goto("about:blank")
@@ -54,11 +54,11 @@ def test_what_the_proxy_injects_is_listed(page, shop, gateway):
 
 def test_usage_equals_what_hook_and_mcp_processes_printed(shop, request):
     remember(shop, MEMORY)
-    shop.call("context.checkpoint", title="Fix the callback")
+    shop.call("context.checkpoint", title="Fix the callback", progressSummary="Found the cause")
     payload = {"session_id": "s", "cwd": str(shop.root)}
     hooks = [
-        injected(hook(shop, "claude", "session-start", payload)),
-        injected(hook(shop, "claude", "user-prompt-submit", payload | {"prompt": PROMPT})),
+        injected(hook(shop, "claude-code", "session-start", payload)),
+        injected(hook(shop, "claude-code", "user-prompt", payload | {"prompt": PROMPT})),
     ]
 
     async def use_tools():
