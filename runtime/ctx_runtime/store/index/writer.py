@@ -166,8 +166,12 @@ class Index(Reader):
     def _put(self, kind: str, record: Json, *, imported: bool) -> None:
         record_id, _, status, *_ = columns = _columns(kind, record)
         old = self.row("SELECT num, status FROM records WHERE id = ? AND kind = ?", record_id, kind)
+        # REPLACE would open a statement journal, and closing that takes time in proportion to all that the
+        # request has changed so far.
+        if old:
+            self.db.execute("DELETE FROM records WHERE num = ?", (old[0],))
         num = self.db.execute(
-            "REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR FAIL INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (old and old[0], *columns, indented_json(record)),
         ).lastrowid
         assert num is not None
