@@ -1,5 +1,6 @@
 """Find earlier conversations: by what was asked in them, or by an error that they met and ended."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from ctx_runtime.text.terms import terms
 _POOL = 4 * SHORTLIST
 # How many of a call's errors are looked for, how many turns for each, and how many of those are followed up.
 _MOST_ERRORS, _TURN_POOL, _MOST_FOLLOWED = 3, 60, 6
+_MOST_COMPARED = 4
+_WORD = re.compile(r"[^\W_]+")
 
 # A conversation with no turn among the hits is taken to have one with this share of the last hit's score.
 _UNSEEN_TURN = 0.8
@@ -86,11 +89,26 @@ def assess_digests(store: Reader, prompt: str, own_session: str | None) -> list[
     if not names_a_subject(prompt):
         return []
     hits = [hit for hit in search_requests(store, prompt) if hit.session != own_session]
+    if template := _template_words(store, prompt, hits):
+        prompt = _WORD.sub(lambda word: "" if word[0] in template else word[0], prompt)
+        hits = [hit for hit in search_requests(store, prompt) if hit.session != own_session]
     sessions = {hit.entry.record_id: hit.session for hit in hits}
     size = searched_size([store], [DIGEST_PARTITION])
     # A long Memory costs its reader more, but a digest is as short however long its request and answer were.
     assessments = assess(prompt, [hit.entry for hit in hits], size, ignored=("text_length",))
     return [(assessment, sessions[assessment.entry.record_id]) for assessment in assessments]
+
+
+def _template_words(store: Reader, prompt: str, hits: Sequence[RequestHit]) -> set[str]:
+    """The words that a slash command, a script or an issue form puts into each of its prompts.
+
+    They match every earlier use of the template, whatever that was about. A template shows by a first line
+    that two other conversations had too, and its words are those that all of these share.
+    """
+    first_line, _, rest = prompt.strip().partition("\n")
+    nearest = (Turns(store).find(hit.entry.record_id) for hit in hits[:_MOST_COMPARED] if rest)
+    alike = [turn.text for turn in nearest if turn and turn.text.lstrip().startswith(f"{first_line}\n")]
+    return set.intersection(*(set(_WORD.findall(text)) for text in alike)) if len(alike) > 1 else set()
 
 
 def shares_the_subject(prompt: str, entry: Scored) -> bool:

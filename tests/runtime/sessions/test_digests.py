@@ -184,3 +184,15 @@ def test_a_digest_is_erased_with_its_turns(served):
     assert hits(served, PROMPT) == files_holding(served, "mismatch") == []
     with pytest.raises(NotFound):
         served.call("search.get", id=key)
+
+
+def test_the_words_of_a_prompt_template_bring_no_digest(served):
+    form = "Triage this ticket by the runbook in handbook.yaml:\nreporter: helpdesk\nsymptom: {}".format
+    subjects = ("Kafka broker certificates expired", "Invoice totals drift a cent", "Avatars upload sideways")
+    for number, subject in enumerate(subjects):
+        store_turns(
+            served, [form(subject), f"Followed the runbook, and closed {number}."], session=f"talk-{number}"
+        )
+    assert Conversation(served, "one").prompt(form("Password reset mails bounce")) == ""
+    given = Conversation(served, "two").prompt(form("Invoice totals drift again"))
+    assert "closed 1" in given and given.count("Asked:") == 1
