@@ -20,8 +20,8 @@ from ctx_gateway.proxy import recall
 from ctx_gateway.proxy.conversations import (
     Conversation,
     Conversations,
-    History,
-    Progress,
+    ConversationTip,
+    RequestHistory,
     RequestSource,
     anchor,
     anchors_of,
@@ -55,7 +55,7 @@ class ModelRequest:
     saved: ProxyFiles
     body: Json
     transcript: Transcript
-    history: History
+    history: RequestHistory
     conversation: Conversation
     # The provider's id for the conversation, if the provider stores it.
     provider_id: object
@@ -68,7 +68,7 @@ class Advice:
     agent: str
     place: Place
     prefix: Prefix
-    progress: Progress
+    progress: ConversationTip
     scope: str
     provider_id: object
     captures: bool
@@ -96,7 +96,7 @@ class Adviser:
         scope = anchor("", source.agent, place.worktree, source.session or source.host_session)
         provider_id = object_of(body.get("conversation")).get("id") or body.get("conversation")
         seed = anchor(scope, provider_id or body.get("previous_response_id"))
-        history = History(
+        history = RequestHistory(
             scope=scope,
             seed=seed,
             anchors=anchors_of(seed, transcript.entries),

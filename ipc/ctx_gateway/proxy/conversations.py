@@ -32,7 +32,7 @@ class RequestSource:
 
 
 @frozen(kw_only=True)
-class History:
+class RequestHistory:
     """A request's entries, as anchors."""
 
     # The agent, the worktree and the session that the request names.
@@ -46,7 +46,7 @@ class History:
 
 
 @define
-class Progress:
+class ConversationTip:
     # The anchor that a request must build on to be the same conversation.
     tip: str
     is_answered: bool = False
@@ -58,7 +58,7 @@ class Conversation:
 
     # What it was given before this request.
     prefix: Prefix
-    progress: Progress
+    progress: ConversationTip
     is_new: bool = False
     # The same request as last time, which gets the same additions.
     is_retry: bool = False
@@ -84,9 +84,9 @@ class Conversations:
     """Threads may share it."""
 
     def __init__(self) -> None:
-        self._progress = Recent[Progress](4096)
+        self._progress = Recent[ConversationTip](4096)
 
-    def recognise(self, source: RequestSource, history: History, saved: ProxyFiles) -> Conversation:
+    def recognise(self, source: RequestSource, history: RequestHistory, saved: ProxyFiles) -> Conversation:
         tip, answered = history.anchors[-1], history.anchors[: history.answered]
         at_tip = saved.prefix(tip)
         earlier = next(filter(None, map(saved.prefix, [*reversed(answered), history.seed])), None)
@@ -100,11 +100,11 @@ class Conversations:
         goes_on = earlier is not None and (not last or not answered or last.tip in answered)
         session = earlier.session if earlier and goes_on else self._new_session(source, history)
         prefix = evolve(earlier or Prefix(session), session=session, is_opening=not (earlier or answered))
-        self._progress.put((history.scope, session), progress := Progress(tip))
+        self._progress.put((history.scope, session), progress := ConversationTip(tip))
         is_saved = prefix == earlier and at_tip is None
         return Conversation(prefix=prefix, progress=progress, is_new=not goes_on, is_saved=is_saved)
 
-    def _new_session(self, source: RequestSource, history: History) -> str:
+    def _new_session(self, source: RequestSource, history: RequestHistory) -> str:
         if source.session:
             return source.session
         # Commands that the agent runs name the host's session, so its first real conversation takes that id.
@@ -114,7 +114,7 @@ class Conversations:
         return f"{hosts or source.agent}-{os.urandom(6).hex()}"
 
 
-def _repeats(at_tip: Prefix, last: Progress, earlier: Prefix | None) -> bool:
+def _repeats(at_tip: Prefix, last: ConversationTip, earlier: Prefix | None) -> bool:
     """The same words after an answer are another conversation, unless they build on the same additions."""
     if earlier is None:
         return not last.is_answered
