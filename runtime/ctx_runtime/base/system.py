@@ -107,8 +107,10 @@ def make_folder(folder: str, mode: int = 0o777, *, below: str | None = None) -> 
 
 def replace_file(
     path: str, chunks: Iterable[bytes], *, mode: int = 0o666, durable: bool = True, own: bool = False
-) -> None:
+) -> str:
     """Readers see the old file or the new one, never a part. A failure leaves the old one.
+
+    Returns the `file_stamp` of what was written. One taken afterwards could be of someone else's edit.
 
     With `own`, a file that root writes stays root's.
     """
@@ -121,14 +123,18 @@ def replace_file(
             file.flush()
             if durable:
                 sync_file(file.fileno())
+        # The rename alters the last part of a stamp, which is the time of the change of status.
+        written = str(file_stamp(temporary)).rpartition(":")[0] + ":"
         os.replace(temporary, path)
     except BaseException as error:
         if isinstance(error, OSError) and error.filename == temporary:
             error.filename = path
         remove_file(temporary)
         raise
+    stamp = stamp_if_reachable(path) or ""
     if durable:
         sync_folder(os.path.dirname(path))
+    return stamp if stamp.startswith(written) else written
 
 
 def read_file(path: str) -> bytes | None:

@@ -68,16 +68,15 @@ def holders_on_disk(
         yield name, claimed_id(read_saved(os.path.join(folder, name))) or last_id
 
 
-def replace_text(folder: str, name: str, text: str) -> bool:
-    """Write a file unless it already holds this text. Returns whether it was written."""
+def replace_text(folder: str, name: str, text: str) -> str | None:
+    """Write a file unless it already holds this text. Returns its stamp, if it was written."""
     path = os.path.join(folder, name)
     if os.path.islink(parent := os.path.dirname(path)):
         raise InvalidRequest(f"{parent} is a link, which could lead anywhere; make it a folder")
     if os.path.isfile(path) and read_saved(path) == text:
-        return False
+        return None
     make_folder(parent)
-    replace_file(path, [text.encode(errors="replace")], durable=False)
-    return True
+    return replace_file(path, [text.encode(errors="replace")], durable=False)
 
 
 def remember_folder(layout: Layout) -> None:

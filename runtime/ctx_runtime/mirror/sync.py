@@ -119,8 +119,10 @@ def _write_out(
             continue
         if not memory.may_go("team") or holds_a_secret(memory):
             remove_file(path)
-        elif replace_text(folder, row.name, memory_file.render(memory)):
+            row.stamp = None
+        elif stamp := replace_text(folder, row.name, memory_file.render(memory)):
+            row.stamp = stamp
             result.written.append(row.name)
         if row.revision not in (_JUST_READ, revision):
             row.base = None
-        row.id, row.revision, row.stamp = memory_id, revision, file_stamp(path)
+        row.id, row.revision = memory_id, revision

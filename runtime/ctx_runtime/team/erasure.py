@@ -30,8 +30,8 @@ def leave_tombstones(store: Store, forgotten: Collection[str]) -> None:
             remove_file(os.path.join(folder, name))
         for name, record_id in holders_on_disk(folder, files.all_stamps(folder), tracked):
             if record_id and record_id in forgotten:
-                replace_text(folder, name, files.tombstone(record_id))
-                tracked[name] = TrackedFile(name, file_stamp(os.path.join(folder, name)), record_id)
+                stamp = replace_text(folder, name, files.tombstone(record_id))
+                tracked[name] = TrackedFile(name, stamp or file_stamp(os.path.join(folder, name)), record_id)
                 note_copy(store.index, record_id, TeamCopy("forgotten"))
         note_seen(store.index, "team", tracked)
         rest = [change for change in pending(store.index, team) if change.action == "forget"]

@@ -202,7 +202,7 @@ def write_changes(
             continue
         if _write(index, team, folder, row, change):
             done.append(change)
-        row.id, row.stamp, tracked[row.name] = change.id, file_stamp(path), row
+        row.id, tracked[row.name] = change.id, row
         if len(done) == most:
             break
     note_seen(index, "team", tracked)
@@ -213,14 +213,21 @@ def _write(index: Index, team: Team, folder: str, row: TrackedFile, change: Outg
     record = change.record
     if record is None:
         note_copy(index, change.id, TeamCopy("forgotten"))
-        return replace_text(folder, row.name, files.tombstone(change.id))
+        return _replace(folder, row, files.tombstone(change.id))
     if row.revision != record.revision:
         row.revision, row.base = record.revision, None
     if change.action == "withdraw":
         note_copy(index, change.id, TeamCopy("withdrawn", change.base))
         remove_file(os.path.join(folder, row.name))
+        row.stamp = None
         return True
     note_copy(index, change.id, TeamCopy("live", record.revision, record.revision))
     if isinstance(record, Handoff):
         note_parts(index, handoff.forgettable_parts(record))
-    return replace_text(folder, row.name, files.render(record, team))
+    return _replace(folder, row, files.render(record, team))
+
+
+def _replace(folder: str, row: TrackedFile, text: str) -> bool:
+    stamp = replace_text(folder, row.name, text)
+    row.stamp = stamp or row.stamp
+    return stamp is not None

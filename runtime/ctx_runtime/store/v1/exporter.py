@@ -58,10 +58,10 @@ def write_behind(index: Index) -> None:
     if any(path.startswith("contexts/") for path, _ in rows) or _index_json_is_foreign(index):
         with _v1_lock(layout, CONTEXT.v1_lock):
             keys = _keys_of(layout, "index.json") | {"journalPosition": end.seq}
-            replace_file(
+            stamp = replace_file(
                 layout.path("index.json"), [file_format.context_index(index.records(Context), at, keys)]
             )
-        index.set_meta(_INDEX_JSON, file_stamp(layout.path("index.json")))
+        index.set_meta(_INDEX_JSON, stamp)
     read_manifest(layout)
     digests = index.db.execute("SELECT path, digest FROM v1_files")
     reflected = {"journalPosition": end.seq, "journal": to_json(end), "filesDigest": files_digest(digests)}
@@ -118,10 +118,10 @@ def _write(index: Index, path: str, seq: int) -> None:
 
     if "/" in path:
         make_folder(os.path.dirname(layout.path(path)), below=layout.folder)
-    replace_file(layout.path(path), hashed())
+    stamp = replace_file(layout.path(path), hashed())
     index.db.execute(
         "UPDATE v1_files SET state = 'ours', digest = ?, stamp = ? WHERE path = ?",
-        (digest.hexdigest(), file_stamp(layout.path(path)), path),
+        (digest.hexdigest(), stamp, path),
     )
 
 
