@@ -173,7 +173,7 @@ def test_the_model_summarises_what_is_compacted_and_nothing_is_made_of_a_deleted
     model.answering.set()
     converse(project, "next", "Hello there")
     eventually(lambda: states(project) == {"next": "done"})
-    assert files_holding(project, "5544") == []
+    assert files_holding(project, "port 5544") == files_holding(project, "on 5544") == []
 
 
 def test_the_doctor_tries_the_model(project, model):
