@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 import pytest
 
@@ -42,6 +43,8 @@ def test_a_prompt_a_tool_call_and_the_answer_are_captured(host, tmp_path):
 
 def talk_before_and_after_setup(sandbox):
     sandbox.ask("Run the checks", sandbox.driver.shell("echo all green"))
+    # The mock always gives the same answer, and one within 3 s of a captured one is taken for a fork's copy.
+    time.sleep(3)
     prepare(sandbox)
     sandbox.ask("Run the linter", sandbox.driver.shell("echo all clean"))
     sandbox.ctx("sessions", "import", "--background")
