@@ -6,11 +6,12 @@ it.
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 from attrs import field, frozen, validators
 
+from ctx_runtime.api.usage_report import GivenAmount, GivenTotals
 from ctx_runtime.base.clock import seconds_after
 from ctx_runtime.model.activity import REPLY_GIVEN
 from ctx_runtime.model.caller import Caller
@@ -22,7 +23,7 @@ from ctx_runtime.model.memory import MEMORY_CLASSES, Use
 from ctx_runtime.model.record import not_negative
 from ctx_runtime.operations.id_prefixes import OTHER_ID, RECORD_ID
 from ctx_runtime.operations.table import HandlerResult, operation
-from ctx_runtime.store.index.reader import Reader
+from ctx_runtime.store.index.reader import Activity, Reader
 
 _MOST_DAYS = 3660
 
@@ -39,24 +40,6 @@ class ReplyGiven(Strict):
 @frozen
 class ReplyCounted:
     counted: bool = True
-
-
-@frozen
-class GivenAmount:
-    replies: int
-    chars: int
-
-
-@frozen(kw_only=True)
-class GivenTotals:
-    # By `hook` (with the proxy), `mcp` and `shell`.
-    by_channel: dict[str, GivenAmount]
-    chars: int
-    # Those in which a hook ran.
-    conversations: int
-    memories: int
-    # Of those, the ones that were afterwards read in full or said to have helped.
-    memories_used: int
 
 
 @frozen(kw_only=True)
@@ -76,12 +59,13 @@ def summary(store: Reader, caller: Caller, request: AskUsageSummary) -> UsageSum
     """Total what models were given, by channel and by day. Unlike the report, it reads no Memory."""
     starts = [seconds_after(caller.now, -86400 * back) for back in range(request.days, -1, -1)]
     counts, chars = Counter[str](), Counter[str]()
-    for event in chain(store.activity(GIVEN), store.activity(REPLY_GIVEN)):
-        if event.at >= starts[0] and (size := event.body.get("chars")):
+    given = given_within(store, lambda at: at >= starts[0])
+    for event in given:
+        if size := event.body.get("chars"):
             counts[event.at[:10]] += 1
             chars[event.at[:10]] += size
     days = {start[:10]: GivenAmount(counts[start[:10]], chars[start[:10]]) for start in starts}
-    return UsageSummary(given_totals(store, lambda at: at >= starts[0]), days)
+    return UsageSummary(given_totals(store, given), days)
 
 
 @operation("usage.given", "read")
@@ -95,12 +79,18 @@ def count_reply(store: Reader, caller: Caller, request: ReplyGiven) -> HandlerRe
     return HandlerResult(ReplyCounted(), [observed(REPLY_GIVEN, caller.channel, body)])
 
 
-def given_totals(store: Reader, in_window: Callable[[str], bool]) -> GivenTotals:
-    hooks = [event for event in store.activity(GIVEN) if in_window(event.at)]
-    replies = [event for event in store.activity(REPLY_GIVEN) if in_window(event.at)]
+def given_within(store: Reader, in_window: Callable[[str], bool]) -> list[Activity]:
+    """What hooks and other replies gave, oldest first."""
+    events = chain(store.activity(GIVEN), store.activity(REPLY_GIVEN))
+    return sorted((event for event in events if in_window(event.at)), key=lambda event: event.seq)
+
+
+def given_totals(store: Reader, given: Sequence[Activity]) -> GivenTotals:
+    hooks = [event for event in given if event.type == GIVEN]
+    replies = [event for event in given if event.type == REPLY_GIVEN]
     counts, chars = Counter[str](), Counter[str]()
     first_given: dict[str, str] = {}
-    for event in sorted(chain(hooks, replies), key=lambda event: event.seq):
+    for event in given:
         channel = "hook" if event.type == GIVEN else event.subject
         if size := event.body.get("chars"):
             counts[channel] += 1

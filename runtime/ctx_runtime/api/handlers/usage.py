@@ -1,8 +1,4 @@
-"""The usage report: what the store holds, how much of it was reused, and how many tokens it cost.
-
-Each figure that is not a plain count is a `Measure`, which says whether it was measured, derived or
-estimated.
-"""
+"""Work out the usage report: what the store holds, how much of it was reused, and what tokens it cost."""
 
 import re
 from collections import Counter, defaultdict
@@ -12,11 +8,32 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from ctx_runtime.api.handlers.given import GivenTotals, given_totals
+from ctx_runtime.api.handlers.given import given_totals, given_within
+from ctx_runtime.api.usage_report import (
+    MAX_BONUS_USES,
+    REUSE_BONUS,
+    Assets,
+    BaselineSource,
+    ContextAssets,
+    DataQuality,
+    Durations,
+    Granularity,
+    Investment,
+    Measure,
+    MemoryAssets,
+    NoteAssets,
+    Operations,
+    OperationTotals,
+    Payback,
+    ReportWindow,
+    Reuse,
+    Trend,
+    UsageReport,
+)
 from ctx_runtime.base.clock import parse_time, timestamp
 from ctx_runtime.base.errors import InvalidRequest, StoreDamaged
 from ctx_runtime.model.caller import Caller
-from ctx_runtime.model.convert import OPTIONAL, Strict
+from ctx_runtime.model.convert import Strict
 from ctx_runtime.model.events import STREAMS
 from ctx_runtime.model.memory import MEMORY_CLASSES
 from ctx_runtime.model.record import not_negative
@@ -31,175 +48,6 @@ _DEFAULT_DAYS, _LONGEST_DAYS = 30, 365 * 50
 # Beyond this many periods, only those in which something happened are listed.
 _EMPTY_PERIODS_LISTED = 400
 _TOKENS, _BY_CHARS = "estimated-tokens", "chars-div-four"
-Granularity = Literal["day", "week", "month"]
-BaselineSource = Literal["manual", "recorded-control"]
-REUSE_BONUS, MAX_BONUS_USES = 0.25, 3
-
-
-@frozen
-class Measure:
-    value: float | None
-    quality: Literal["measured", "estimated", "derived", "unavailable"]
-    unit: str
-    method: str | None = field(default=None, metadata=OPTIONAL)
-
-    @classmethod
-    def unavailable(cls, unit: str) -> "Measure":
-        return cls(None, "unavailable", unit)
-
-
-@frozen
-class ReportWindow:
-    from_: str
-    to: str
-    kind: Literal["rolling", "calendar-month", "explicit"]
-    granularity: Granularity
-
-    def holds(self, at: str) -> bool:
-        return self.from_ <= at < self.to
-
-
-@frozen(kw_only=True)
-class DataQuality:
-    journal_verified: bool
-    journal_event_count: int
-    window_event_count: int
-    usage_event_count: int
-    first_usage_at: str | None
-    last_usage_at: str | None
-    measured_metric_count: int
-    estimated_metric_count: int
-    unavailable_metric_count: int
-
-
-@frozen
-class MemoryAssets:
-    total: int
-    candidate: int
-    verified: int
-    retired: int
-    created: int
-    verified_in_window: int
-
-
-@frozen
-class NoteAssets:
-    total: int
-    created_in_window: int
-
-
-@frozen
-class ContextAssets:
-    total: int
-    active: int
-    snapshots: int
-
-
-@frozen
-class Assumptions:
-    reuse_bonus_per_use: float = REUSE_BONUS
-    max_bonus_uses: int = MAX_BONUS_USES
-
-
-@frozen
-class Assets:
-    knowledge: MemoryAssets
-    deadends: MemoryAssets
-    notes: NoteAssets
-    contexts: ContextAssets
-    raw_verified_asset_count: int
-    effective_asset_points: Measure
-    assumptions: Assumptions = Assumptions()
-
-
-@frozen
-class Reuse:
-    record_used_in_window: int
-    record_used_total: int
-    used_verified_asset_count: int
-    verified_asset_reuse_rate: Measure
-
-
-@frozen
-class Investment:
-    context_output_tokens: Measure
-    provider_tokens: Measure
-
-
-@frozen
-class Payback:
-    baseline_tokens: int | None
-    baseline_source: BaselineSource | None
-    estimated_savings: Measure
-    estimated_roi: float | None = field(metadata={"key": "estimatedROI"})
-    status: Literal["no_baseline", "reached", "not_reached"]
-    payback_at: str | None
-    payback_period_days: float | None
-
-
-@frozen
-class Durations:
-    average: float
-    p50: float
-    p95: float
-    max: float
-
-
-@frozen(kw_only=True)
-class OperationTotals:
-    calls: int
-    successes: int
-    failures: int
-    success_rate: float
-    error_rate: float
-    duration_ms: Durations
-    input_chars: int
-    output_chars: int
-    input_bytes: int
-    output_bytes: int
-    estimated_input_tokens: int
-    estimated_output_tokens: int
-
-
-@frozen
-class Operations:
-    available: bool
-    reason: str | None
-    by_operation: dict[str, OperationTotals]
-
-
-@frozen(kw_only=True)
-class Trend:
-    period_start: str
-    operations: int
-    usage_operations: int
-    records_used: int
-    output_chars: int
-    estimated_output_tokens: int
-    knowledge_created: int
-    knowledge_verified: int
-    deadends_created: int
-    deadends_verified: int
-    cumulative_output_chars: int
-    cumulative_estimated_output_tokens: int
-    cumulative_estimated_savings: int | None
-
-
-@frozen(kw_only=True)
-class UsageReport:
-    schema_version: int = 1
-    generated_at: str
-    project_root: str
-    window: ReportWindow
-    data_quality: DataQuality
-    assets: Assets
-    given: GivenTotals
-    reuse: Reuse
-    investment: Investment
-    payback: Payback
-    operations: Operations
-    trends: tuple[Trend, ...]
-    warnings: tuple[str, ...]
 
 
 @frozen(kw_only=True)
@@ -266,7 +114,7 @@ def report(store: Reader, caller: Caller, request: AskUsage) -> UsageReport:
             unavailable_metric_count=qualities["unavailable"],
         ),
         assets=assets,
-        given=given_totals(store, window.holds),
+        given=given_totals(store, given_within(store, window.holds)),
         reuse=Reuse(len(times["use"]), store.count("use"), len(uses), rate),
         investment=investment,
         payback=payback,
