@@ -113,8 +113,7 @@ def search_turns(store: Reader, caller: Caller, query: TurnQuery) -> TurnRecall:
 def _explained(entry: Scored | None, reasons: list[str]) -> HitExplanation:
     if entry is None:
         return Scored("", 0, None, None).explained("; ".join(["no word matched", *reasons]))
-    basis = entry.basis
-    return entry.explained("; ".join([basis, *reasons]))
+    return entry.explained("; ".join([entry.basis, *reasons]))
 
 
 def _naming(speaker: str) -> re.Pattern[str]:

@@ -8,7 +8,6 @@ deleting an addition's file erases it from every conversation, and nothing can w
 """
 
 import glob
-import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -19,7 +18,7 @@ from attrs import field, frozen
 
 from ctx_runtime.base.system import list_folder, make_folder, read_file, remove_file, replace_file
 from ctx_runtime.model.convert import from_json, to_json
-from ctx_runtime.model.identity import compact_json, path_id
+from ctx_runtime.model.identity import compact_json, path_id, sha256
 from ctx_runtime.store.home import home
 
 T = TypeVar("T")
@@ -37,7 +36,7 @@ class Addition:
 
     @property
     def name(self) -> str:
-        return hashlib.sha256(compact_json(to_json(self))).hexdigest()[:32]
+        return sha256(compact_json(to_json(self)))[:32]
 
 
 @frozen

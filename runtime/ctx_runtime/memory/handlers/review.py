@@ -106,7 +106,8 @@ def list_review(store: Reader, caller: Caller, request: ListReview) -> Queue:
     waiting, plain = list(_flagged_records(memories)), list[_Candidates]()
     for reader in memories.stores:
         candidates = _Candidates(reader, caller, request)
-        plain += [candidates] * (request.waiting_as in (None, "candidate"))
+        if request.waiting_as in (None, "candidate"):
+            plain.append(candidates)
         waiting += (("conflict", memory) for memory in candidates.conflicts)
     waiting = [found for found in waiting if _is_wanted(memories, request, *found)]
     counts = Counter[str](reason for reason, _ in waiting) + Counter(candidate=sum(map(len, plain)))
