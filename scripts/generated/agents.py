@@ -52,6 +52,7 @@ For a host that `ctx setup` does not know:
   other string in place of a list is a list of one. A `null` argument counts as left out, unless a table says
   otherwise.
 - A bad call gives `isError` and the text `TOOL failed: cause`, and the server goes on.
+- A message over 16 MiB is dropped as it is read, and its request gets a protocol error that names the limit.
 - The server is a client of the project's service. It reconnects when that restarts, and works without it.
 - Once ctx has been upgraded under it, it starts the new release for each call, until the host is restarted.
 - It declines an opening `server/discover`, so that hosts go on with `initialize` however slow the start was.
