@@ -87,6 +87,7 @@ def test_a_memory_is_found_with_its_reason_and_forgotten_for_good(page, shop):
 
     page.keyboard.press("f")
     # Enter alone must not erase anything: the focus begins on Cancel.
+    expect(page.get_by_role("button", name="Cancel")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.locator("dialog")).to_have_count(0)
     assert b"marmalade" in shop.journal_bytes()
